@@ -1,0 +1,45 @@
+//! The command line: a file per command, and the only place that prints.
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Result;
+use crate::text;
+
+/// Climb a metric: an agent proposes, upslope measures, and only real gains are committed.
+#[derive(Parser)]
+#[command(name = "upslope", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    match dispatch(Cli::parse().command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {}", text::inert(&error.cause));
+            if let Some(fix) = &error.fix {
+                eprintln!("  fix: {}", text::inert(fix));
+            }
+            ExitCode::from(error.kind.exit_status())
+        }
+    }
+}
+
+fn dispatch(command: Command) -> Result<()> {
+    match command {
+        Command::Completions { shell } => {
+            let mut command = <Cli as clap::CommandFactory>::command();
+            clap_complete::generate(shell, &mut command, "upslope", &mut std::io::stdout());
+            Ok(())
+        }
+    }
+}

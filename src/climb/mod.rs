@@ -1,0 +1,1 @@
+//! The coordinator: the only writer of the journal and the branch.

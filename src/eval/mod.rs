@@ -1,0 +1,1 @@
+//! Runs a command in a copy, locally or on Slurm, and reads its metrics.

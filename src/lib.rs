@@ -1,0 +1,26 @@
+//! upslope asks an agent for one change at a time, measures it, and commits it only if it is
+//! really better. `docs/architecture.md` explains how the modules fit together.
+
+pub mod agent;
+
+pub mod cli;
+
+pub mod climb;
+
+pub mod error;
+
+pub mod eval;
+
+pub mod journal;
+
+pub mod judge;
+
+pub mod plan;
+
+pub mod process;
+
+pub mod repo;
+
+pub mod report;
+
+pub mod text;

@@ -1,0 +1,186 @@
+//! What a plan says once it is checked. The journal stores these as they serialise.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::judge::Direction;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The file that was read; none when flags gave every key.
+    pub source: Option<PathBuf>,
+    /// The plan without its blocks: guidance for the agent.
+    pub prose: String,
+    pub target: Option<Target>,
+    pub build: Option<Build>,
+    pub work: Work,
+}
+
+/// What to climb.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    /// Paths and globs as typed, relative to the folder where upslope started.
+    pub files: Vec<String>,
+    pub eval: String,
+    pub metric: String,
+    pub direction: Direction,
+    /// None: only the budget or the goal ends the climb.
+    pub cycles: Option<u32>,
+    pub pattern: Option<String>,
+    pub in_place: bool,
+    pub probe: bool,
+    pub guard: Option<String>,
+    pub require: Vec<Requirement>,
+    pub holdout: Option<String>,
+    pub min_gain: MinGain,
+    pub runs: Option<u32>,
+    pub goal: Option<f64>,
+    pub prompt: Option<PathBuf>,
+}
+
+/// What to build before the climb.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Build {
+    /// A built-in lane's name, or the path of a lane file.
+    pub lane: String,
+    pub verify: String,
+    pub tasks: Option<PathBuf>,
+    pub tester: Option<AgentSpec>,
+    /// The costlier agent that a stuck task may move to, once the user agrees.
+    pub escalate: Option<AgentSpec>,
+    pub deploy: Option<String>,
+    pub interval: Option<Duration>,
+}
+
+/// How the work is done: the keys that a climb and a build share.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    /// Safe as one part of a branch name and as a folder name.
+    pub name: String,
+    pub log: PathBuf,
+    pub constraints: Option<String>,
+    pub timeout: Option<Duration>,
+    pub setup: Option<String>,
+    pub share: Vec<String>,
+    pub hide: Vec<String>,
+    pub sandbox: bool,
+    /// The `agent` lines; empty means the first one that is installed.
+    pub proposers: Vec<AgentSpec>,
+    /// None: no shell where the back end can work without one.
+    pub shell: Option<bool>,
+    pub agent_timeout: Duration,
+    pub planner: Option<AgentSpec>,
+    pub reviewer: Reviewer,
+    pub ask: bool,
+    pub notify: Option<String>,
+    pub budget: Budget,
+    pub push: Option<String>,
+    /// The `agents` key: proposals in flight. None: chosen from the costs.
+    pub in_flight: Option<u32>,
+    pub slots: Vec<Slot>,
+    pub runner: Runner,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentSpec {
+    Claude(Option<String>),
+    Codex(Option<String>),
+    Gemini(Option<String>),
+    Api(String),
+    Tune,
+    Cmd(String),
+}
+
+impl std::fmt::Display for AgentSpec {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (kind, detail) = match self {
+            AgentSpec::Claude(model) => ("claude", model.as_ref()),
+            AgentSpec::Codex(model) => ("codex", model.as_ref()),
+            AgentSpec::Gemini(model) => ("gemini", model.as_ref()),
+            AgentSpec::Api(model) => ("api", Some(model)),
+            AgentSpec::Tune => ("tune", None),
+            AgentSpec::Cmd(command) => ("cmd", Some(command)),
+        };
+        match detail {
+            Some(detail) => write!(f, "{kind}:{detail}"),
+            None => f.write_str(kind),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reviewer {
+    /// A fresh conversation with the proposing model; nobody for `tune` and `cmd`.
+    Proposer,
+    None,
+    Agent(AgentSpec),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MinGain {
+    Absolute(f64),
+    /// A share of the incumbent's value: 0.005 for `0.5%`.
+    Fraction(f64),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Budget {
+    pub time: Option<Duration>,
+    pub dollars: Option<f64>,
+    pub tokens: Option<u64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Slot {
+    /// The slot's `CUDA_VISIBLE_DEVICES`.
+    pub gpu: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Runner {
+    Local,
+    /// With its options for `sbatch`.
+    Slurm(Vec<String>),
+}
+
+/// A limit on a printed value other than the metric.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Requirement {
+    /// The line as typed, for messages.
+    pub text: String,
+    pub name: String,
+    pub comparison: Comparison,
+    pub bound: Bound,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Comparison {
+    Less,
+    AtMost,
+    Equal,
+    NotEqual,
+    AtLeast,
+    Greater,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bound {
+    Number {
+        value: f64,
+        unit: Option<String>,
+    },
+    /// `baseline * times + plus`
+    Baseline {
+        times: f64,
+        plus: f64,
+    },
+    Word(String),
+}

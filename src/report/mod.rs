@@ -1,0 +1,1 @@
+//! Log readers, the summary and the charts.
