@@ -22,6 +22,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    crate::process::serve_as_keeper();
     match dispatch(Cli::parse().command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -1,1 +1,26 @@
 //! The only place that starts and ends processes.
+//!
+//! Every job runs under a keeper, a second copy of this program that owns the time box and ends
+//! the job's whole tree. It is a separate process so that it still does so when upslope is killed.
+
+mod awake;
+mod clock;
+mod fence;
+mod job;
+mod keeper;
+mod leftovers;
+mod program;
+mod protocol;
+mod run;
+mod tail;
+mod tree;
+
+pub use awake::{Awake, stay_awake};
+pub use clock::AwakeClock;
+pub use fence::{Access, Fence, sandbox_works};
+pub use job::{End, Finished, Job, Polite, Stream};
+pub use leftovers::wait_for_leftovers;
+pub use program::{detach, own_binary, serve_as_keeper, set_binary, which};
+pub use run::{Captured, Sink, capture, run};
+pub use tail::Tail;
+pub use tree::GROUPS_ONLY;
