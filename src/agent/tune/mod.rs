@@ -1,1 +1,158 @@
-//! The built-in agent: searches the knobs marked in comments.
+//! The built-in agent: searches the knobs marked in comments. No I/O and no clock.
+
+mod domain;
+mod literal;
+mod marker;
+mod model;
+mod search;
+mod target;
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use crate::error::{Error, Result};
+use domain::Domain;
+
+const MOST_KNOBS: usize = 256;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Source {
+    pub path: String,
+    pub text: String,
+}
+
+/// Knob id (`kernel.c:TILE`, then `kernel.c:TILE#2`) to its value as written.
+pub type Setting = BTreeMap<String, String>;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Tried {
+    pub setting: Setting,
+    /// Higher is better. None: it crashed, timed out or was rejected.
+    pub score: Option<f64>,
+    /// False once other code has changed: still a hint, but it may be tried again.
+    pub same_code: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Proposal {
+    pub setting: Setting,
+    /// The new text of each file that changes.
+    pub edits: Vec<Source>,
+    pub description: String,
+}
+
+/// The knobs of a set of files.
+#[derive(Debug, Clone)]
+pub struct Space {
+    sources: Vec<Source>,
+    knobs: Vec<Knob>,
+}
+
+#[derive(Debug, Clone)]
+struct Knob {
+    id: String,
+    name: String,
+    source: usize,
+    /// Where the value stands in its source.
+    span: Range<usize>,
+    domain: Domain,
+}
+
+impl Space {
+    pub fn read(sources: &[Source]) -> Result<Space> {
+        let mut space = Space { sources: Vec::new(), knobs: Vec::new() };
+        for source in sources {
+            let markers = marker::find(source)?;
+            if markers.is_empty() {
+                continue;
+            }
+            let mut uses = HashMap::new();
+            for marker::Marker { name, span, domain } in markers {
+                let id = match *uses.entry(name.clone()).and_modify(|n| *n += 1).or_insert(1) {
+                    1 => format!("{}:{name}", source.path),
+                    nth => format!("{}:{name}#{nth}", source.path),
+                };
+                space.knobs.push(Knob { id, name, source: space.sources.len(), span, domain });
+            }
+            space.sources.push(source.clone());
+        }
+        if space.len() > MOST_KNOBS {
+            let cause = format!("{} knobs are marked; the limit is {MOST_KNOBS}", space.len());
+            return Err(Error::usage(cause).fix("keep the `tune:` comments that matter most"));
+        }
+        Ok(space)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.knobs.is_empty()
+    }
+
+    /// The number of knobs.
+    pub fn len(&self) -> usize {
+        self.knobs.len()
+    }
+
+    /// The number of settings; it saturates.
+    pub fn size(&self) -> u64 {
+        self.knobs.iter().fold(1, |size, knob| size.saturating_mul(knob.domain.levels()))
+    }
+
+    pub fn current(&self) -> Setting {
+        self.knobs.iter().map(|knob| (knob.id.clone(), self.written(knob).to_owned())).collect()
+    }
+
+    /// The most promising setting that is not current, pending or tried on this code.
+    pub fn propose(&self, history: &[Tried], pending: &[Setting], seed: u64) -> Option<Proposal> {
+        self.search(history, pending, seed, search::Search::most_promising)
+    }
+
+    /// Any setting that `propose` could give, without regard to scores: the yardstick for it.
+    pub fn draw(&self, history: &[Tried], pending: &[Setting], seed: u64) -> Option<Proposal> {
+        self.search(history, pending, seed, search::Search::any)
+    }
+
+    fn search<'a>(
+        &'a self,
+        history: &'a [Tried],
+        pending: &[Setting],
+        seed: u64,
+        choose: fn(search::Search<'a>) -> Option<search::Point>,
+    ) -> Option<Proposal> {
+        if self.is_empty() {
+            return None;
+        }
+        let point =
+            choose(search::Search::new(&self.knobs, &self.current(), history, pending, seed))?;
+        Some(self.proposal(&point))
+    }
+
+    fn proposal(&self, point: &[u64]) -> Proposal {
+        let mut setting = self.current();
+        let mut edits = BTreeMap::new();
+        let mut changes = Vec::new();
+        // Last to first, so that an edit moves no span that is still to come.
+        for (knob, &level) in self.knobs.iter().zip(point).rev() {
+            let old = self.written(knob);
+            if knob.domain.level_of(old) == Some(level) {
+                continue;
+            }
+            let new = knob.domain.text(level);
+            let edit =
+                edits.entry(knob.source).or_insert_with(|| self.sources[knob.source].clone());
+            edit.text.replace_range(knob.span.clone(), &new);
+            changes.push(format!("{} {old} → {new}", self.label(knob)));
+            setting.insert(knob.id.clone(), new);
+        }
+        changes.reverse();
+        Proposal { setting, edits: edits.into_values().collect(), description: changes.join(", ") }
+    }
+
+    fn written(&self, knob: &Knob) -> &str {
+        &self.sources[knob.source].text[knob.span.clone()]
+    }
+
+    fn label<'a>(&self, knob: &'a Knob) -> &'a str {
+        let shared = self.knobs.iter().filter(|other| other.name == knob.name).count() > 1;
+        if shared { &knob.id } else { &knob.name }
+    }
+}

@@ -1,0 +1,329 @@
+//! The values that a knob may take, numbered from 0 as levels.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::literal::{self, Number};
+
+const MOST_CHOICES: usize = 1000;
+const MOST_FLOAT_STEPS: f64 = 10_000.0;
+/// A range of floats is tried at about this many values.
+const GRID: usize = 1000;
+/// Whole numbers past this are not exact as `f64`.
+const LARGEST_WHOLE: f64 = (1u64 << 53) as f64;
+
+static RANGE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)^(\S+?) *\.\.=? *([^\s,]+)(?:,? +(?:(log)|step +(\S+)))?$")
+        .expect("a valid pattern")
+});
+
+/// What follows `tune:`.
+#[derive(Debug, Clone)]
+pub enum Spec<'a> {
+    List(Vec<&'a str>),
+    Range { low: Number<'a>, high: Number<'a>, log: bool, step: Option<Number<'a>> },
+}
+
+impl<'a> Spec<'a> {
+    pub fn parse(text: &'a str) -> Result<Self, String> {
+        let Some(parts) = RANGE.captures(text).filter(|parts| !parts[1].contains([',', '"', '\'']))
+        else {
+            return list(text).map(Spec::List);
+        };
+        let number = |index| {
+            let text = parts.get(index).map_or("", |part| part.as_str());
+            literal::number(text).ok_or_else(|| format!("`{text}` is not a number"))
+        };
+        let (low, high, log) = (number(1)?, number(2)?, parts.get(3).is_some());
+        let step = parts.get(4).map(|_| number(4)).transpose()?;
+        let width = high.value - low.value;
+        if width <= 0.0 || !width.is_finite() {
+            Err("a range goes from a lower number to a higher one".into())
+        } else if log && low.value <= 0.0 {
+            Err("a `log` range must start above 0".into())
+        } else if step.is_some_and(|step| step.value <= 0.0 || step.value > width) {
+            Err("the step must be above 0 and fit in the range".into())
+        } else if low.suffix != high.suffix && !low.suffix.is_empty() && !high.suffix.is_empty() {
+            Err("the ends of the range have different units".into())
+        } else {
+            Ok(Spec::Range { low, high, log, step })
+        }
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        let Spec::List(choices) = self else { return true };
+        let suffix = |choice| literal::number(choice).map(|number| number.suffix);
+        choices
+            .iter()
+            .all(|choice| suffix(choice).is_some() && suffix(choice) == suffix(choices[0]))
+    }
+
+    pub fn contains(&self, text: &str) -> bool {
+        let value = literal::number(text).map(|number| number.value);
+        match self {
+            Spec::Range { low, high, .. } => {
+                value.is_some_and(|value| (low.value..=high.value).contains(&value))
+            }
+            Spec::List(choices) if self.is_numeric() => {
+                choices.iter().any(|choice| literal::number(choice).map(|n| n.value) == value)
+            }
+            Spec::List(choices) => choices.iter().any(|choice| literal::same(choice, text)),
+        }
+    }
+}
+
+fn list(text: &str) -> Result<Vec<&str>, String> {
+    let mut choices = split(text);
+    if let [only] = choices[..] {
+        if let [b'[', .., b']'] | [b'(', .., b')'] | [b'{', .., b'}'] = only.as_bytes() {
+            choices = split(&only[1..only.len() - 1]);
+        } else if only.split_whitespace().all(|word| literal::number(word).is_some()) {
+            choices = only.split_whitespace().collect();
+        }
+    }
+    if choices.last() == Some(&"") {
+        choices.pop();
+    }
+    // Such a choice would be pasted into the code and crash a cycle.
+    let mistyped = |choice: &&&str| {
+        let numeric = |word| literal::number(word).is_some();
+        let words: Vec<_> = choice.split_whitespace().take(2).collect();
+        matches!(words[..], [first, next] if numeric(first) && next.starts_with(char::is_alphanumeric))
+            || (literal::quote(choice).is_empty()
+                && (choice.contains("..") || choice.contains('…')))
+    };
+    if choices.len() > MOST_CHOICES {
+        Err(format!("the list has more than {MOST_CHOICES} values"))
+    } else if choices.contains(&"") {
+        Err("the list has an empty value".into())
+    } else if let Some(choice) = choices.iter().find(mistyped) {
+        Err(format!("`{choice}` is neither a value nor a range"))
+    } else if choices.len() < 2 {
+        Err("`tune:` needs a range, or at least two values with commas between them".into())
+    } else {
+        Ok(choices)
+    }
+}
+
+/// Splits at the commas outside quotes and brackets.
+fn split(text: &str) -> Vec<&str> {
+    let (mut depth, mut quote) = (0, None);
+    let separates = |c: char| {
+        match (quote, c) {
+            (Some(open), _) if c == open => quote = None,
+            (None, '"' | '\'' | '`') => quote = Some(c),
+            (None, '(' | '[' | '{') => depth += 1,
+            (None, ')' | ']' | '}') => depth -= 1,
+            _ => {}
+        }
+        c == ',' && depth == 0 && quote.is_none()
+    };
+    text.split(separates).map(str::trim).collect()
+}
+
+#[derive(Debug, Clone)]
+pub struct Domain {
+    values: Values,
+    log: bool,
+    /// The quotes and suffix of the current value, which every new value gets.
+    before: String,
+    after: String,
+}
+
+#[derive(Debug, Clone)]
+enum Values {
+    /// In no order.
+    Words(Vec<String>),
+    /// Ascending, with their spellings.
+    Listed(Vec<f64>, Vec<String>),
+    Floats(Vec<f64>),
+    Wholes {
+        low: i64,
+        step: i64,
+        count: u64,
+    },
+}
+
+impl Domain {
+    /// The values of `spec`, spelt in the manner of `current`.
+    pub fn new(spec: &Spec, current: &str) -> Result<Domain, String> {
+        let now = literal::number(current).filter(|_| spec.is_numeric());
+        let mut suffix = now.map_or("", |now| now.suffix);
+        let mut quote = literal::quote(current);
+        let float = now.is_some_and(|now| now.is_float());
+        let values = match spec {
+            Spec::List(choices) => {
+                if choices.iter().any(|choice| !literal::quote(choice).is_empty()) {
+                    (quote, suffix) = ("", "");
+                }
+                if literal::number(choices[0]).is_some_and(|first| !first.suffix.is_empty()) {
+                    suffix = "";
+                }
+                if spec.is_numeric() { listed(choices, float) } else { words(choices, current) }
+            }
+            &Spec::Range { low, high, log, step } => {
+                suffix = [low.suffix, high.suffix, suffix]
+                    .into_iter()
+                    .find(|s| !s.is_empty())
+                    .unwrap_or("");
+                let whole = |number: Number| !number.point && number.value.fract() == 0.0;
+                if !float && [low, high].into_iter().chain(step).all(whole) {
+                    wholes(low.value, high.value, step.map_or(1.0, |step| step.value))?
+                } else if let Some(step) = step {
+                    stepped(low.value, high.value, step.value)?
+                } else {
+                    grid(low.value, high.value, log, now.map(|now| now.value))
+                }
+            }
+        };
+        let log = matches!(spec, Spec::Range { log: true, .. });
+        Ok(Domain { values, log, before: quote.into(), after: format!("{suffix}{quote}") })
+    }
+
+    pub fn levels(&self) -> u64 {
+        match &self.values {
+            Values::Words(words) => words.len() as u64,
+            Values::Listed(numbers, _) | Values::Floats(numbers) => numbers.len() as u64,
+            Values::Wholes { count, .. } => *count,
+        }
+    }
+
+    pub fn is_ordered(&self) -> bool {
+        !matches!(self.values, Values::Words(_))
+    }
+
+    pub fn text(&self, level: u64) -> String {
+        let bare = match &self.values {
+            Values::Words(texts) | Values::Listed(_, texts) => texts[level as usize].clone(),
+            Values::Floats(numbers) => literal::float(numbers[level as usize]),
+            Values::Wholes { low, step, .. } => (low + step * level as i64).to_string(),
+        };
+        format!("{}{bare}{}", self.before, self.after)
+    }
+
+    pub fn level_of(&self, text: &str) -> Option<u64> {
+        self.nearest(text).and_then(|(level, exact)| exact.then_some(level))
+    }
+
+    /// The level that stands in for a value, and whether it is that very value.
+    pub fn nearest(&self, text: &str) -> Option<(u64, bool)> {
+        match &self.values {
+            Values::Words(words) => {
+                Some((words.iter().position(|word| literal::same(word, text))? as u64, true))
+            }
+            Values::Listed(numbers, _) | Values::Floats(numbers) => {
+                let value = literal::number(text)?.value;
+                let level = numbers.partition_point(|&n| n < value).min(numbers.len() - 1);
+                Some((level as u64, numbers[level] == value))
+            }
+            &Values::Wholes { low, step, count } => {
+                let steps = (literal::number(text)?.value - low as f64) / step as f64;
+                let level = (steps.round() as u64).min(count - 1);
+                Some((level, level as f64 == steps))
+            }
+        }
+    }
+
+    /// Where a level lies, from 0 to 1, on the scale along which scores should vary smoothly.
+    pub fn position(&self, level: u64) -> f64 {
+        let last = (self.levels() - 1).max(1) as f64;
+        match self.values {
+            Values::Wholes { low, .. } if self.log => {
+                (level as f64 / low as f64).ln_1p() / (last / low as f64).ln_1p()
+            }
+            _ => level as f64 / last,
+        }
+    }
+
+    pub fn level_at(&self, position: f64) -> u64 {
+        let last = self.levels() - 1;
+        let level = match self.values {
+            Values::Wholes { low, .. } if self.log => {
+                low as f64 * (position * (last as f64 / low as f64).ln_1p()).exp_m1()
+            }
+            _ => position * last as f64,
+        };
+        (level.round() as u64).min(last)
+    }
+
+    pub fn draw(&self, rng: &mut fastrand::Rng) -> u64 {
+        if self.log { self.level_at(rng.f64()) } else { rng.u64(..self.levels()) }
+    }
+}
+
+fn words(choices: &[&str], current: &str) -> Values {
+    let mut words: Vec<String> = Vec::new();
+    for &choice in choices {
+        let spellings = match current {
+            "True" | "False" => ["True", "False"],
+            "TRUE" | "FALSE" => ["TRUE", "FALSE"],
+            "true" | "false" => ["true", "false"],
+            _ => [choice; 2],
+        };
+        let word = spellings.into_iter().find(|s| s.eq_ignore_ascii_case(choice)).unwrap_or(choice);
+        if !words.iter().any(|earlier| literal::same(earlier, word)) {
+            words.push(word.to_owned());
+        }
+    }
+    Values::Words(words)
+}
+
+fn listed(choices: &[&str], float: bool) -> Values {
+    let spell = |choice: &&str| {
+        let number = literal::number(choice)?;
+        let bare = number.suffix.is_empty() && literal::quote(choice).is_empty();
+        let needs_point = float && bare && !number.is_float();
+        let text = if needs_point { literal::float(number.value) } else { choice.to_string() };
+        Some((number.value, text))
+    };
+    let mut pairs: Vec<_> = choices.iter().filter_map(spell).collect();
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    pairs.dedup_by_key(|pair| pair.0);
+    let (numbers, texts) = pairs.into_iter().unzip();
+    Values::Listed(numbers, texts)
+}
+
+fn wholes(low: f64, high: f64, step: f64) -> Result<Values, String> {
+    if low.abs() + high.abs() >= LARGEST_WHOLE {
+        return Err("a range of whole numbers must stay under 2^53".into());
+    }
+    let (low, high, step) = (low as i64, high as i64, step as i64);
+    Ok(Values::Wholes { low, step, count: ((high - low) / step + 1) as u64 })
+}
+
+fn stepped(low: f64, high: f64, step: f64) -> Result<Values, String> {
+    let steps = ((high - low) / step + 1e-9).floor();
+    if steps > MOST_FLOAT_STEPS {
+        return Err(format!("the range has more than {MOST_FLOAT_STEPS} steps"));
+    }
+    let values = (0..=steps as usize).map(|index| tidy(low + step * index as f64, step * 1e-6));
+    Ok(floats(values, low, high))
+}
+
+/// Evenly spread values with few digits, the two ends, and the current value.
+fn grid(low: f64, high: f64, log: bool, current: Option<f64>) -> Values {
+    let gap = if log { high.ln() - low.ln() } else { high - low } / GRID as f64;
+    let inner = (1..GRID).map(|index| match gap * index as f64 {
+        along if log => {
+            let value = (low.ln() + along).exp();
+            tidy(value, value * gap * 2.0)
+        }
+        along => tidy(low + along, gap * 2.0),
+    });
+    floats(inner.chain([low, high]).chain(current), low, high)
+}
+
+fn floats(values: impl Iterator<Item = f64>, low: f64, high: f64) -> Values {
+    let mut values: Vec<_> = values.filter(|value| (low..=high).contains(value)).collect();
+    values.sort_by(f64::total_cmp);
+    values.dedup();
+    Values::Floats(values)
+}
+
+/// Rounds to the largest power of ten within `gap`.
+fn tidy(value: f64, gap: f64) -> f64 {
+    let power = gap.log10().floor() as i32;
+    let units = (value / 10f64.powi(power)).round() as i64;
+    format!("{units}e{power}").parse().expect("two integers make a float")
+}

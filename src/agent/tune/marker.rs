@@ -1,0 +1,121 @@
+//! Finds the `tune:` comments of a file, in any language.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Source;
+use super::domain::{Domain, Spec};
+use super::target;
+use crate::error::{Error, Result};
+
+const EXAMPLES: &str = "write it as `BLOCK = 32  # tune: 16, 32, 64` or `lr = 0.01  # tune: 1e-4..1e-1 log`, \
+                        with one value on the line; or reword the comment";
+
+/// A quoted string. An apostrophe in a word or a Rust lifetime opens none.
+const STRING: &str = r#""(?:[^"\\]|\\.)*"|\B'(?:[^'\\]|\\.)*'\B|`[^`]*`"#;
+
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(&text.replace("STRING", STRING)).expect("a valid pattern")
+}
+
+static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)tune *:"));
+/// Strings are matched only to be stepped over.
+static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"&'\w+|STRING|(?:(?<opener>#+|//[/!]?|[/(]\*+|<!--|--\s|;+|%+|!)|--|[,.(])\s*(?<word>(?i:tune) *:)",
+    )
+});
+static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"STRING|(?<end>\*[/)]|-->|\s#|\s//|\s--\s|\s%\s|;)|[\w\x22'](?<aside>\s+\()")
+});
+static EARLIER_COMMENT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"&'\w+|STRING|(?<start>\s#\s|\s//|/\*|\s--\s)"));
+static COMMENTED_OUT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\s*(?:#|//|--\s|;|%|!|/\*|\*\s)"));
+static DIRECTIVE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\s*(?:#\s*(?:define|pragma)|%(?:define|assign))\s|^\s*#\["));
+
+pub struct Marker {
+    pub name: String,
+    /// Where the value stands in the file.
+    pub span: Range<usize>,
+    pub domain: Domain,
+}
+
+pub fn find(source: &Source) -> Result<Vec<Marker>> {
+    let text = source.text.trim_start_matches('\u{feff}');
+    let mut offset = source.text.len() - text.len();
+    let mut markers = Vec::new();
+    for (index, line) in text.split_inclusive('\n').enumerate() {
+        if WORD.is_match(line) {
+            read_line(line.trim_end(), offset, &mut markers).map_err(|cause| {
+                let cause = crate::text::one_line(&cause, 200);
+                Error::usage(format!("{}:{}: {cause}", source.path, index + 1)).fix(EXAMPLES)
+            })?;
+        }
+        offset += line.len();
+    }
+    Ok(markers)
+}
+
+fn read_line(line: &str, offset: usize, markers: &mut Vec<Marker>) -> Result<(), String> {
+    let mut from = 0;
+    for found in OPENING.captures_iter(line) {
+        let (Some(word), start) = (found.name("word"), found.get_match().start()) else { continue };
+        if start < from {
+            continue;
+        }
+        let opener = found.name("opener").map(|opener| opener.as_str());
+        let before = &line[from..start];
+        let (code, spec) = (without_comment(before, opener), up_to_closing(&line[word.end()..]));
+        if from == 0 && COMMENTED_OUT.is_match(before) && !DIRECTIVE.is_match(before) {
+            return Ok(());
+        }
+        let code_offset = offset + from;
+        let parsed = Spec::parse(spec.trim());
+        let numeric = parsed.as_ref().is_ok_and(Spec::is_numeric);
+        // Further into a comment, only numbers tell a marker from prose.
+        let opens_comment = opener.is_some() && (code.len() == before.len() || opener != Some(";"));
+        let in_comment = code.len() < before.len() || found[0].starts_with("--");
+        if !(opens_comment || numeric && in_comment) {
+            continue;
+        }
+        if code.trim().is_empty() {
+            let one_word_each = spec.split(',').all(|part| part.split_whitespace().count() == 1);
+            if numeric || (parsed.is_ok() && one_word_each) {
+                return Err(
+                    "`tune:` stands on a line of its own, not after the value it marks".into()
+                );
+            }
+            continue;
+        }
+        let parsed = parsed?;
+        let span = target::value(code, &parsed)?;
+        markers.push(Marker {
+            name: target::name(&code[..span.start]),
+            domain: Domain::new(&parsed, &code[span.clone()])?,
+            span: code_offset + span.start..code_offset + span.end,
+        });
+        from = word.end() + spec.len();
+    }
+    Ok(())
+}
+
+fn without_comment<'a>(code: &'a str, opener: Option<&str>) -> &'a str {
+    let starts_comment = |start: &regex::Match| match start.as_str().trim() {
+        // Python divides with these.
+        "//" => opener != Some("#"),
+        "/*" => !code[start.end()..].contains("*/"),
+        _ => !code[..start.start()].trim().is_empty(),
+    };
+    let mut starts = EARLIER_COMMENT.captures_iter(code).filter_map(|found| found.name("start"));
+    starts.find(starts_comment).map_or(code, |start| &code[..start.start()])
+}
+
+fn up_to_closing(rest: &str) -> &str {
+    let end =
+        CLOSING.captures_iter(rest).find_map(|found| found.name("end").or(found.name("aside")));
+    end.map_or(rest, |end| &rest[..end.start()])
+}

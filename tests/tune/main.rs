@@ -1,0 +1,25 @@
+//! The tuner, through its public interface.
+
+mod markers;
+mod search;
+
+use upslope::agent::tune::{Proposal, Source, Space, Tried};
+
+fn source(path: &str, text: &str) -> Source {
+    Source { path: path.into(), text: text.into() }
+}
+
+fn space(text: &str) -> Space {
+    Space::read(&[source("f", text)]).unwrap_or_else(|error| panic!("{text:?}: {error}"))
+}
+
+/// The first `most` proposals, none of them kept.
+fn proposals(space: &Space, most: usize) -> Vec<Proposal> {
+    let mut history = Vec::new();
+    let next = || {
+        let proposal = space.draw(&history, &[], 1)?;
+        history.push(Tried { setting: proposal.setting.clone(), score: None, same_code: true });
+        Some(proposal)
+    };
+    std::iter::from_fn(next).take(most).collect()
+}
