@@ -1,6 +1,26 @@
 //! Samples in; keep, discard or "run this side again" out. No I/O and no clock.
+//!
+//! `docs/judge.md` explains the method. Inside this module values are *scores*: turned so that
+//! higher is better, and scaled so that squaring them cannot overflow.
+
+mod clean;
+mod compare;
+mod decide;
+mod effort;
+mod filter;
+mod fit;
+mod memory;
+mod noise;
+mod state;
+mod stats;
+mod trial;
 
 use serde::{Deserialize, Serialize};
+
+pub use compare::{Comparison, compare};
+pub use effort::Costs;
+pub use state::Judge;
+pub use trial::{Gain, Outcome, Question, Rules, Run, Side, Step, Trial, Verdict, Version};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

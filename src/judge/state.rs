@@ -1,0 +1,261 @@
+//! What the judge has learned, and how it learns.
+
+use std::collections::VecDeque;
+
+use super::clean::{WarmUp, clean};
+use super::effort::Effort;
+use super::filter::{Point, scores};
+use super::fit::Fit;
+use super::memory::{Memory, Series};
+use super::noise::Noise;
+use super::stats::{all_equal, mean, median};
+use super::{Costs, Rules, Run, Side, Trial, Version};
+
+/// Decides whether a candidate is really better than the incumbent.
+///
+/// It learns only in [`Judge::add_baseline`] and [`Judge::close`], so replaying the baseline and
+/// then each trial in the order of closing rebuilds it exactly.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Judge {
+    pub(super) rules: Rules,
+    pub(super) noise: Noise,
+    pub(super) warm_up: WarmUp,
+    pub(super) memory: Memory,
+    /// How far recent repeats fell below their version's median, newest first.
+    pub(super) setbacks: VecDeque<f64>,
+    /// Some repeat has differed.
+    varied: bool,
+    /// Some version has run twice.
+    pub(super) repeated: bool,
+    baseline: Vec<Run>,
+    climbing: bool,
+    /// A power of two near the baseline, so that scores convert without rounding.
+    unit: f64,
+    best: Version,
+}
+
+impl Judge {
+    pub fn new(rules: Rules) -> Judge {
+        Judge {
+            rules,
+            noise: Noise::default(),
+            warm_up: WarmUp::default(),
+            memory: Memory::default(),
+            setbacks: VecDeque::new(),
+            varied: false,
+            repeated: false,
+            baseline: Vec::new(),
+            climbing: false,
+            unit: 1.0,
+            best: 0,
+        }
+    }
+
+    pub fn add_baseline(&mut self, place: &str, value: f64) {
+        let run = Run { side: Side::Incumbent, place: place.to_owned(), value };
+        if self.climbing {
+            return self.learn(&Trial { incumbent: 0, candidate: 0, runs: vec![run] }, false);
+        }
+        // A later run can show that the first was cold, so the baseline is always read as a whole.
+        let mut baseline = std::mem::take(&mut self.baseline);
+        baseline.push(run);
+        *self = Judge::new(self.rules);
+        let size = baseline.iter().map(|run| run.value.abs()).fold(0.0, f64::max);
+        if size > 0.0 {
+            self.unit = size.log2().floor().clamp(-1000.0, 1000.0).exp2();
+        }
+        for (index, run) in baseline.iter().enumerate() {
+            if baseline[..index].iter().all(|earlier| earlier.place != run.place) {
+                let runs = baseline.iter().filter(|other| other.place == run.place).cloned();
+                self.learn(&Trial { incumbent: 0, candidate: 0, runs: runs.collect() }, false);
+            }
+        }
+        self.baseline = baseline;
+    }
+
+    pub fn wants_baseline(&self, costs: &Costs) -> bool {
+        let Some(first) = self.baseline.first() else { return true };
+        let wanted = if self.is_exact() && self.repeated {
+            costs.exact_baseline_runs(first.value)
+        } else {
+            costs.noisy_baseline_runs()
+        };
+        !self.climbing && self.baseline.len() < wanted
+    }
+
+    pub fn open(&self, incumbent: Version, candidate: Version) -> Trial {
+        Trial { incumbent, candidate, runs: Vec::new() }
+    }
+
+    pub fn observe(&mut self, trial: &mut Trial, run: Run) {
+        trial.runs.push(run);
+    }
+
+    /// Learns from a trial, decided or not. With `kept`, its candidate is the new best.
+    pub fn close(&mut self, trial: Trial, kept: bool) {
+        self.climbing = true;
+        self.learn(&trial, kept);
+        if kept {
+            self.best = trial.candidate;
+        }
+    }
+
+    /// After a restart or a long pause, old runs of a noisy incumbent no longer stand in for
+    /// fresh ones. Known values of an exact eval stay known.
+    pub fn forget_recent(&mut self) {
+        if !self.is_exact() {
+            self.memory.mark_stale();
+        }
+    }
+
+    /// No repeat has ever differed.
+    pub fn is_exact(&self) -> bool {
+        !self.varied
+    }
+
+    /// The sd of one run at the best version's level, in the metric's units.
+    pub fn noise(&self) -> f64 {
+        self.level(self.best).map_or(0.0, |level| self.noise.sd(self.score(level)) * self.unit)
+    }
+
+    /// The best estimate for the baseline or a recent incumbent.
+    pub fn level(&self, version: Version) -> Option<f64> {
+        self.memory.home_series(version).map(|series| mean(&recent(series)))
+    }
+
+    /// The smallest gain that is usually kept, in the metric's units. `min_gain` is not counted.
+    pub fn detectable(&self, costs: &Costs) -> f64 {
+        Effort::new(self.rules.question, costs).detectable() * self.noise()
+    }
+
+    /// Whether one value lies clearly outside this version's noise. On a place where the version
+    /// has not run, it is held against the version's level elsewhere.
+    pub fn differs(&self, version: Version, place: &str, value: f64) -> bool {
+        if self.is_exact() {
+            let known = self.memory.exact_value(version, place).or(self.level(version));
+            return known.is_some_and(|known| known != value);
+        }
+        let series = self.memory.series(version, place).or(self.memory.home_series(version));
+        let Some(series) = series else { return false };
+        let recent = recent(series);
+        let level = self.score(mean(&recent));
+        let middle = series.runs[series.runs.len() - recent.len().div_ceil(2)].0;
+        let ticks = self.memory.next_tick(place).saturating_sub(middle);
+        let spread = self.noise.forecast_sd(level, recent.len(), ticks as f64);
+        let reach = (3.0 + 10.0 / self.noise.freedom().max(1.0)) * spread;
+        let cold = self.warm_up.penalty().unwrap_or(0.0);
+        !(level - reach - cold..=level + reach).contains(&self.score(value))
+    }
+
+    /// How many fresh pairs of runs to give [`compare`](super::compare).
+    pub fn closing_pairs(&self, costs: &Costs) -> u32 {
+        if self.is_exact() && self.repeated { 2 } else { costs.noisy_closing_pairs() }
+    }
+
+    pub(super) fn score(&self, value: f64) -> f64 {
+        (self.rules.direction.gain(0.0, value) / self.unit).clamp(-1e100, 1e100)
+    }
+
+    pub(super) fn value(&self, score: f64) -> f64 {
+        self.rules.direction.gain(0.0, self.size(score))
+    }
+
+    /// A difference of scores in the metric's units.
+    pub(super) fn size(&self, scores: f64) -> f64 {
+        (scores * self.unit).clamp(f64::MIN, f64::MAX)
+    }
+
+    /// Whether the eval is still exact, counting this trial's runs.
+    pub(super) fn stays_exact(&self, trial: &Trial, place: &str) -> bool {
+        let mut incumbent = trial.values(Side::Incumbent);
+        incumbent.extend(self.memory.exact_value(trial.incumbent, place));
+        self.is_exact() && all_equal(&incumbent) && all_equal(&trial.values(Side::Candidate))
+    }
+
+    /// The incumbent's earlier runs on the trial's place, then the trial's own.
+    pub(super) fn points(&self, trial: &Trial, place: &str) -> Vec<Point> {
+        let series = self.memory.series(trial.incumbent, place).filter(|series| !series.stale);
+        let earlier = series.into_iter().flat_map(|series| &series.runs).map(|&(tick, value)| {
+            Point { side: Side::Incumbent, tick, score: self.score(value), fresh: false }
+        });
+        let fresh = trial.comparable().zip(self.memory.next_tick(place)..).map(|(run, tick)| {
+            Point { side: run.side, tick, score: self.score(run.value), fresh: true }
+        });
+        earlier.chain(fresh).collect()
+    }
+
+    fn learn(&mut self, trial: &Trial, kept: bool) {
+        let Some(place) = trial.place() else { return };
+        self.varied = !self.stays_exact(trial, place);
+        let raw = self.points(trial, place);
+        self.memory.advance(place, trial.comparable().count() as u64);
+        if self.is_exact() {
+            return self.learn_exact(trial, place, kept);
+        }
+        self.repeated = true;
+
+        let points = clean(&self.noise, &self.warm_up, raw.clone());
+        let is_new = raw[0].fresh && self.memory.series(trial.incumbent, place).is_none();
+        if is_new {
+            self.warm_up.learn(&self.noise, &scores(&raw, Side::Incumbent));
+        }
+        self.warm_up.learn(&self.noise, &scores(&raw, Side::Candidate));
+        self.note_setbacks(&raw);
+        let fit = Fit::new(&self.noise, &points);
+        self.noise.learn(fit.repeats, fit.likelihood);
+
+        // Outliers are stored as they came: more runs may show that they were the new level.
+        let runs = |side| -> Vec<(u64, f64)> {
+            let used = |point: &&Point| points.iter().any(|used| used.tick == point.tick);
+            let fresh = raw.iter().filter(|point| point.fresh && point.side == side).filter(used);
+            fresh.map(|point| (point.tick, self.value(point.score))).collect()
+        };
+        let (incumbent, candidate) = (runs(Side::Incumbent), runs(Side::Candidate));
+        self.memory.record(
+            trial.incumbent,
+            place,
+            &incumbent,
+            points[0].fresh && incumbent.len() > 1,
+        );
+        if kept {
+            self.memory.record(trial.candidate, place, &candidate, true);
+        }
+    }
+
+    fn learn_exact(&mut self, trial: &Trial, place: &str, kept: bool) {
+        let tick = self.memory.next_tick(place) - 1;
+        for (side, version) in
+            [(Side::Incumbent, trial.incumbent), (Side::Candidate, trial.candidate)]
+        {
+            let runs: Vec<(u64, f64)> = trial.values(side).into_iter().map(|v| (tick, v)).collect();
+            let Some(&(_, value)) = runs.first() else { continue };
+            self.memory.join_places(version, place, value);
+            self.repeated |= runs.len() > 1 || self.memory.exact_value(version, place).is_some();
+            if kept || side == Side::Incumbent {
+                self.memory.record(version, place, &runs, false);
+            }
+        }
+    }
+
+    fn note_setbacks(&mut self, raw: &[Point]) {
+        for side in [Side::Candidate, Side::Incumbent] {
+            let scores = scores(raw, side);
+            if scores.len() >= 3 {
+                let centre = median(&scores);
+                let repeats = raw.iter().filter(|point| point.side == side).skip(1);
+                for point in repeats.filter(|point| point.fresh) {
+                    self.setbacks.push_front(centre - point.score);
+                }
+            }
+        }
+        self.setbacks.truncate(100);
+    }
+}
+
+/// The last few values, with the highest and lowest pulled in when there are enough.
+fn recent(series: &Series) -> Vec<f64> {
+    let values: Vec<f64> = series.runs.iter().rev().take(12).map(|run| run.1).collect();
+    let sorted = super::stats::sorted(&values);
+    let cut = values.len() / 5;
+    values.iter().map(|value| value.clamp(sorted[cut], sorted[sorted.len() - 1 - cut])).collect()
+}

@@ -1,0 +1,140 @@
+//! What the judge is asked and what it answers.
+
+use serde::{Deserialize, Serialize};
+
+use super::Direction;
+use crate::plan::MinGain;
+
+/// Names a version of the code. The baseline is 0.
+pub type Version = u64;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Rules {
+    pub direction: Direction,
+    pub min_gain: MinGain,
+    /// The most runs of one candidate, and of the incumbent beside it. None: chosen from the costs.
+    pub most_runs: Option<u32>,
+    pub question: Question,
+}
+
+impl Rules {
+    /// Keep any real gain.
+    pub fn better(direction: Direction) -> Rules {
+        let min_gain = MinGain::Absolute(0.0);
+        Rules { direction, min_gain, most_runs: None, question: Question::Better }
+    }
+
+    /// Catch any real harm: the rules of a holdout.
+    pub fn not_worse(direction: Direction) -> Rules {
+        Rules { question: Question::NotWorse, ..Rules::better(direction) }
+    }
+}
+
+/// Which claim needs proof.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Question {
+    /// Only [`Outcome::Better`] passes.
+    #[default]
+    Better,
+    /// Everything but [`Outcome::Worse`] passes. `min_gain` plays no part.
+    NotWorse,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    Candidate,
+    Incumbent,
+}
+
+/// One finished eval run. The value is finite.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub side: Side,
+    /// The slot or node that it ran on.
+    pub place: String,
+    pub value: f64,
+}
+
+/// One candidate against one incumbent.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Trial {
+    pub(super) incumbent: Version,
+    pub(super) candidate: Version,
+    pub(super) runs: Vec<Run>,
+}
+
+impl Trial {
+    pub fn incumbent(&self) -> Version {
+        self.incumbent
+    }
+
+    pub fn candidate(&self) -> Version {
+        self.candidate
+    }
+
+    pub fn runs(&self) -> &[Run] {
+        &self.runs
+    }
+
+    /// Where the first run took place. A later run elsewhere is spent but proves nothing.
+    pub fn place(&self) -> Option<&str> {
+        self.runs.first().map(|run| run.place.as_str())
+    }
+
+    /// The runs that can be compared with each other.
+    pub(super) fn comparable(&self) -> impl Iterator<Item = &Run> {
+        self.runs.iter().filter(|run| Some(run.place.as_str()) == self.place())
+    }
+
+    pub(super) fn values(&self, side: Side) -> Vec<f64> {
+        self.comparable().filter(|run| run.side == side).map(|run| run.value).collect()
+    }
+
+    pub(super) fn spent(&self, side: Side) -> u32 {
+        self.runs.iter().filter(|run| run.side == side).count() as u32
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Step {
+    Run(Side),
+    Decided(Verdict),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub outcome: Outcome,
+    /// The candidate's estimate; exactly the printed value for an exact eval.
+    pub value: f64,
+    /// The incumbent's estimate at the same place and time.
+    pub incumbent: f64,
+    pub gain: Gain,
+    /// All runs taken, on both sides.
+    pub runs: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Better,
+    /// A real gain, but under `min_gain`.
+    TooSmall,
+    TooClose,
+    Tie,
+    Worse,
+}
+
+/// A gain in the metric's units with its 95% interval. Positive is better in either direction.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Gain {
+    pub estimate: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Gain {
+    pub fn exact(gain: f64) -> Gain {
+        Gain { estimate: gain, low: gain, high: gain }
+    }
+}
