@@ -1,5 +1,7 @@
 //! The command line: a file per command, and the only place that prints.
 
+mod summary;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -17,6 +19,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Summarise a log, upslope's or another loop's, on one screen
+    Summary(summary::Args),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
 }
@@ -37,6 +41,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<()> {
     match command {
+        Command::Summary(args) => summary::run(args),
         Command::Completions { shell } => {
             let mut command = <Cli as clap::CommandFactory>::command();
             clap_complete::generate(shell, &mut command, "upslope", &mut std::io::stdout());

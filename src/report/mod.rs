@@ -1,1 +1,20 @@
-//! Log readers, the summary and the charts.
+//! Log readers, the summary and the charts. Everything here works from a log alone.
+
+mod analysis;
+mod compare;
+mod digest;
+mod json;
+mod log;
+mod markdown;
+mod plot;
+mod read;
+mod terminal;
+
+pub use compare::comparison_text;
+pub use digest::{Verdict, verdict};
+pub use json::summary_json;
+pub use log::{Fresh, Log, Mark, Noise, Row, Segment, Status};
+pub use markdown::{comparison_markdown, summary_markdown};
+pub use plot::{Plot, Point};
+pub use read::{Hints, parse, read};
+pub use terminal::{chart_text, summary_text};

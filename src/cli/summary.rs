@@ -1,0 +1,118 @@
+//! `upslope summary`: one screen about a log, or several logs side by side.
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use crate::error::{Doing, Error, Result};
+use crate::judge::Direction;
+use crate::report::{self, Hints, Log, Verdict};
+use crate::text;
+
+const OWN_LOG: &str = "tmp/optimize_results.tsv";
+const OTHER_LOGS: [&str; 4] =
+    ["optimize_results.tsv", "results.tsv", "autoresearch-results.tsv", "autoresearch.jsonl"];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Logs of upslope or another loop; several are compared [default: this folder's log]
+    #[arg(value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    /// Print JSON, for scripts
+    #[arg(long)]
+    json: bool,
+    /// Print Markdown, for a pull request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+/// The flags that override what is inferred from a log.
+#[derive(clap::Args)]
+pub struct Reading {
+    /// The column to follow [default: inferred]
+    #[arg(long, value_name = "COLUMN")]
+    metric: Option<String>,
+    /// Which way is better [default: inferred]
+    #[arg(long, value_parser = ["higher", "lower"], ignore_case = true)]
+    direction: Option<String>,
+}
+
+impl Reading {
+    pub fn hints(&self) -> Hints {
+        let direction = |word: &String| match word.eq_ignore_ascii_case("higher") {
+            true => Direction::Higher,
+            false => Direction::Lower,
+        };
+        Hints { metric: self.metric.clone(), direction: self.direction.as_ref().map(direction) }
+    }
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let paths = if args.logs.is_empty() { vec![default_log()?] } else { args.logs.clone() };
+    let hints = args.reading.hints();
+    let logs = paths.iter().map(|path| report::read(path, &hints)).collect::<Result<Vec<_>>>()?;
+    let width = terminal_size::terminal_size_of(std::io::stdout()).map_or(80, |(w, _)| w.0.into());
+    print(&match &logs[..] {
+        [log] if args.json => format!("{:#}\n", report::summary_json(log)),
+        [log] if args.markdown => report::summary_markdown(log),
+        [log] => format!("{}Next      {}\n", report::summary_text(log, width), next(log, &args)),
+        _ if args.json => {
+            format!("{:#}\n", logs.iter().map(report::summary_json).collect::<serde_json::Value>())
+        }
+        _ if args.markdown => report::comparison_markdown(&logs),
+        _ => report::comparison_text(&logs, width),
+    })
+}
+
+/// The log to read when none is named.
+pub fn default_log() -> Result<PathBuf> {
+    if Path::new(OWN_LOG).exists() {
+        return Ok(OWN_LOG.into());
+    }
+    let found: Vec<_> = OTHER_LOGS.into_iter().filter(|name| Path::new(name).exists()).collect();
+    match found[..] {
+        [only] => Ok(only.into()),
+        [] => Err(Error::usage(format!(
+            "no log here: looked for {OWN_LOG}, {}",
+            OTHER_LOGS.join(", ")
+        ))
+        .fix("name a log, or start a climb with `upslope run`")),
+        _ => Err(Error::usage(format!("several logs here: {}", found.join(", ")))
+            .fix("name the one to read")),
+    }
+}
+
+fn next(log: &Log, args: &Args) -> String {
+    // A log that was named may come from another folder, where alone its climb can be acted on.
+    let is_here = log.own && args.logs.iter().all(|path| path == Path::new(OWN_LOG));
+    if is_here {
+        return match report::verdict(log, log.focus()) {
+            Verdict::Confirmed | Verdict::Exact => {
+                "upslope apply, to bring the keeps into your branch"
+            }
+            Verdict::NotShown | Verdict::Unconfirmed => {
+                "upslope verify, to measure the result afresh"
+            }
+            Verdict::NothingKept => "upslope report, to see each attempt and why it was not kept",
+        }
+        .to_owned();
+    }
+    let mut words = vec!["upslope", "report"];
+    words.extend(args.logs.first().map(|_| log.name.as_str()));
+    for (flag, value) in
+        [("--metric", &args.reading.metric), ("--direction", &args.reading.direction)]
+    {
+        words.extend(value.iter().flat_map(|value| [flag, value]));
+    }
+    text::inert(&shlex::try_join(words).expect("arguments hold no NUL"))
+}
+
+/// A reader that has had enough, such as `head`, is no failure.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.doing("write to standard output"),
+    }
+}

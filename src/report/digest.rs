@@ -1,0 +1,323 @@
+//! What there is to say about a log, in words that the text, Markdown and HTML views share.
+
+use std::collections::HashMap;
+
+use super::log::{Fresh, Log, Mark, Row, Segment, Status};
+use crate::text::{self, count, figure};
+
+/// How far the gain can be trusted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// A fresh comparison of the last keep with the start shows a gain.
+    Confirmed,
+    /// The eval is exact, and each keep was repeated.
+    Exact,
+    /// A fresh comparison of the last keep with the start does not show a gain.
+    NotShown,
+    /// No fresh comparison covers the last keep.
+    Unconfirmed,
+    NothingKept,
+}
+
+/// The answer: fresh figures where they cover the last keep, or else the logged ones.
+pub struct Headline {
+    pub start: String,
+    pub best: String,
+    /// `12.5% better`.
+    pub change: String,
+    /// `+1.2 ms (95% interval +0.9 to +1.5)`.
+    pub gain: String,
+}
+
+/// A total over the rows that state their share.
+#[derive(serde::Serialize)]
+pub struct Spend {
+    pub known: Option<f64>,
+    pub unknown_rows: usize,
+}
+
+pub fn signed(value: f64, digits: usize) -> String {
+    format!("{}{}", if value > 0.0 { "+" } else { "" }, figure(value, digits))
+}
+
+pub fn interval((low, high): (f64, f64)) -> String {
+    format!("{} to {}", signed(low, 3), signed(high, 3))
+}
+
+/// The fresh comparison, if no keep came after it.
+pub fn closing(segment: &Segment) -> Option<Fresh> {
+    let (last, _) = segment.keeps().next_back()?;
+    segment.fresh().filter(|&(index, _)| index == last).map(|(_, fresh)| fresh)
+}
+
+pub fn verdict(log: &Log, segment: &Segment) -> Verdict {
+    match closing(segment) {
+        _ if segment.keeps().next().is_none() => Verdict::NothingKept,
+        Some(fresh) if fresh.low > 0.0 => Verdict::Confirmed,
+        Some(_) => Verdict::NotShown,
+        None if log.own && segment.noise.as_ref().is_some_and(|n| n.sd == 0.0) => Verdict::Exact,
+        None => Verdict::Unconfirmed,
+    }
+}
+
+impl Verdict {
+    pub fn title(self) -> &'static str {
+        match self {
+            Verdict::Confirmed => "Confirmed afresh",
+            Verdict::Exact => "Exact",
+            Verdict::NotShown => "Not confirmed",
+            Verdict::Unconfirmed => "Not measured afresh",
+            Verdict::NothingKept => "Nothing kept",
+        }
+    }
+}
+
+/// Completes the verdict's title.
+pub fn grounds(log: &Log, segment: &Segment) -> String {
+    let fresh = segment.fresh();
+    let pairs = count(fresh.map_or(0, |(_, fresh)| fresh.pairs as usize), "new pair");
+    match (verdict(log, segment), fresh) {
+        (Verdict::NothingKept, _) if segment.first.is_none() => {
+            "no row has a baseline value.".into()
+        }
+        (Verdict::NothingKept, _) => "the start is still the best.".into(),
+        (Verdict::Exact, _) => "the eval has no noise, and each keep was repeated.".into(),
+        (Verdict::Confirmed, _) => format!("the best beat the start in {pairs} of runs."),
+        (Verdict::NotShown, Some((_, fresh))) if fresh.high < 0.0 => {
+            format!("in {pairs} of runs the best was worse than the start.")
+        }
+        (Verdict::NotShown, _) => {
+            format!("over {pairs} of runs the interval includes 0, so the gain may not be real.")
+        }
+        (_, Some((index, fresh))) => format!(
+            "the last fresh comparison was of #{}: {} (95% interval {}).",
+            segment.rows[index].label,
+            signed(fresh.gain, 4),
+            interval((fresh.low, fresh.high))
+        ),
+        _ if log.own => {
+            let total = segment.keeps().filter_map(|(_, row)| row.gain).sum();
+            format!("the keeps' own gains add up to {}.", segment.with_unit(signed(total, 4)))
+        }
+        _ => "these are the loop's own figures, luck included.".into(),
+    }
+}
+
+pub fn headline(segment: &Segment) -> Option<Headline> {
+    let fresh = closing(segment);
+    let (start, best, gain) = match fresh {
+        Some(fresh) => (fresh.start, fresh.best, fresh.gain),
+        None => (segment.value(segment.first)?, segment.value(segment.best)?, segment.gain()?),
+    };
+    let range = fresh.map(|fresh| format!(" (95% interval {})", interval((fresh.low, fresh.high))));
+    let ratio = start.max(best) / start.min(best);
+    let side = if gain > 0.0 { "better" } else { "worse" };
+    Some(Headline {
+        start: segment.show(start),
+        best: segment.show(best),
+        change: match gain {
+            0.0 => "no change".to_owned(),
+            _ if start.min(best) > 0.0 && ratio >= 2.0 => format!("{}× {side}", figure(ratio, 3)),
+            _ if start == 0.0 => format!("{} {side}", figure(gain.abs(), 4)),
+            _ => format!("{}% {side}", figure((100.0 * gain / start).abs(), 3)),
+        },
+        gain: segment.with_unit(signed(gain, 4)) + &range.unwrap_or_default(),
+    })
+}
+
+/// `loss, lower is better`.
+pub fn goal(segment: &Segment) -> String {
+    format!("{}, {} is better", segment.metric, segment.direction.as_str())
+}
+
+/// `new baseline, rows 12–40`.
+pub fn segment_title(segment: &Segment) -> String {
+    let (first, last) = (&segment.rows[0], &segment.rows[segment.rows.len() - 1]);
+    let rows = match segment.rows.len() {
+        1 => format!("row {}", first.position),
+        _ => format!("rows {}–{}", first.position, last.position),
+    };
+    if segment.name.is_empty() { rows } else { format!("{}, {rows}", segment.name) }
+}
+
+/// Labelled lines about the whole log, and about the segment that it leads with.
+pub fn facts(log: &Log) -> Vec<(&'static str, String)> {
+    let segment = log.focus();
+    let listed = |counts: Vec<(String, usize)>, most| {
+        let shown = counts.iter().take(most).map(|(word, number)| format!("{number} {word}"));
+        let rest: usize = counts.iter().skip(most).map(|(_, number)| number).sum();
+        let rest = (rest > 0).then(|| format!("{rest} other"));
+        Some(shown.chain(rest).collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
+    };
+    let reasons: Vec<_> =
+        failures(log).iter().take(4).map(|(why, n)| format!("{why} ×{n}")).collect();
+    let facts = [
+        ("Rows", listed(statuses(log), 7).map(|list| format!("{}: {list}", log.rows().count()))),
+        ("Not kept", Some(reasons.join(", ")).filter(|list| !list.is_empty())),
+        ("Doubtful", doubts(segment)),
+        ("Noise", noise(segment)),
+        ("Progress", progress(log, segment)),
+        ("Spent", spent(log)),
+    ];
+    facts.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+}
+
+/// The commonest first; among equals, the earliest.
+fn tally<'a>(words: impl Iterator<Item = &'a str>) -> Vec<(String, usize)> {
+    let mut counts: HashMap<&str, (usize, usize)> = HashMap::new();
+    for (index, word) in words.enumerate() {
+        counts.entry(word).or_insert((0, index)).0 += 1;
+    }
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_unstable_by_key(|&(_, (number, index))| (std::cmp::Reverse(number), index));
+    counts.into_iter().take(50).map(|(word, (n, _))| (text::one_line(word, 32), n)).collect()
+}
+
+pub fn statuses(log: &Log) -> Vec<(String, usize)> {
+    tally(log.rows().map(|row| row.word.as_str()))
+}
+
+pub fn failures(log: &Log) -> Vec<(String, usize)> {
+    let missed =
+        |row: &&Row| !row.status.is_kept() && !matches!(row.status, Status::Reset | Status::Other);
+    tally(log.rows().filter(missed).map(failure))
+}
+
+/// The phrase that opens the row's reason or, without one, what the row itself shows.
+fn failure(row: &Row) -> &str {
+    const SIGNS: [(&str, &[&str]); 5] = [
+        ("out of memory", &["oom", "memory"]),
+        ("timeout", &["timeout", "timed", "hang", "hangs"]),
+        ("diverged", &["nan", "diverged", "diverges"]),
+        ("build error", &["compile", "compilation", "syntax"]),
+        ("assertion", &["assert", "assertion"]),
+    ];
+    if let Some(phrase) = row.reason.split(": ").next().filter(|phrase| !phrase.is_empty()) {
+        return phrase;
+    }
+    let says = |sign: &&str| {
+        row.description
+            .split(|c: char| !c.is_alphabetic())
+            .any(|word| word.eq_ignore_ascii_case(sign))
+    };
+    match (row.status, row.gain) {
+        (Status::Discard, Some(0.0)) => "tie",
+        (Status::Discard, Some(gain)) if gain < 0.0 => "worse",
+        (Status::Discard, Some(_)) => "better but dropped",
+        (Status::Discard, None) => "not measured",
+        (Status::Crash, _) => {
+            SIGNS.iter().find(|(_, signs)| signs.iter().any(says)).map_or(&row.word, |sign| sign.0)
+        }
+        _ => &row.word,
+    }
+}
+
+fn doubts(segment: &Segment) -> Option<String> {
+    let groups = Mark::ALL.into_iter().filter_map(|mark| {
+        let marked = segment.keeps().filter(|(_, row)| row.mark == Some(mark));
+        let labels: Vec<_> = marked.map(|(_, row)| &row.label).collect();
+        match labels[..] {
+            [] => None,
+            [only] => Some(format!("1 {} (#{only})", mark.as_str())),
+            _ => Some(format!("{} {}", labels.len(), mark.as_str())),
+        }
+    });
+    let groups: Vec<_> = groups.collect();
+    let keeps = count(segment.keeps().count(), "keep");
+    (!groups.is_empty()).then(|| format!("of {keeps}: {}", groups.join(", ")))
+}
+
+fn noise(segment: &Segment) -> Option<String> {
+    let noise = segment.noise.as_ref()?;
+    let source = match &noise.repeats[..] {
+        [] if noise.sd == 0.0 => return None,
+        [] => return Some(format!("sd {} in one run", segment.with_unit(figure(noise.sd, 2)))),
+        [only] => format!("1 repeat (#{only}): very thin evidence"),
+        few if few.len() < 10 => format!("{} repeats: thin evidence", few.len()),
+        many => format!("{} repeats", many.len()),
+    };
+    Some(match noise.sd {
+        0.0 => format!("none seen in {source}"),
+        _ => format!("±{} between runs, from {source}", segment.with_unit(figure(noise.margin, 2))),
+    })
+}
+
+/// Attempts after the best row.
+pub fn since_best(segment: &Segment) -> Option<usize> {
+    Some(segment.rows.len() - 1 - segment.best?)
+}
+
+fn progress(log: &Log, segment: &Segment) -> Option<String> {
+    let best = &segment.rows[segment.best?];
+    segment.keeps().next()?;
+    let idle = segment.rows.last()?.time.zip(best.time).map(|(end, then)| end - then);
+    let idle = idle.filter(|&idle| idle >= 1.0).map(|idle| format!(" ({})", text::span(idle)));
+    let mut line = match since_best(segment)? {
+        0 => format!("still climbing: the best is the last row, #{}", best.label),
+        since => {
+            let since = count(since, "attempt") + &idle.unwrap_or_default();
+            format!("best at #{}, none better in {since}", best.label)
+        }
+    };
+    if !log.own && segment.last != segment.best {
+        let last = &segment.rows[segment.last?];
+        line += &format!("; last keep {} (#{})", segment.show(last.value?), last.label);
+    }
+    Some(line)
+}
+
+/// From the first timestamp to the last or, without them, the sum of the durations.
+pub fn elapsed(log: &Log) -> Option<f64> {
+    let times = || log.rows().filter_map(|row| row.time);
+    let span =
+        times().nth(1).and_then(|_| Some(times().reduce(f64::max)? - times().reduce(f64::min)?));
+    span.or_else(|| log.rows().filter_map(|row| row.duration).reduce(|a, b| a + b))
+}
+
+pub fn spend(log: &Log, share: fn(&Row) -> Option<f64>) -> Spend {
+    // A baseline asks no agent, so its empty cell hides nothing and its 0 tells nothing.
+    let asked = |row: &&Row| !row.status.is_baseline() || share(row).is_some_and(|s| s != 0.0);
+    let shares = || log.rows().filter(asked).map(share);
+    Spend {
+        known: shares().flatten().reduce(|a, b| a + b),
+        unknown_rows: shares().filter(Option::is_none).count(),
+    }
+}
+
+impl Spend {
+    fn words(&self, amount: fn(f64) -> String) -> Option<String> {
+        match (self.known?, self.unknown_rows) {
+            (known, 0) => Some(amount(known)),
+            (0.0, _) => None,
+            (known, _) => Some(format!("at least {}", amount(known))),
+        }
+    }
+}
+
+pub fn cost(log: &Log) -> Option<String> {
+    spend(log, |row| row.cost).words(|dollars| match dollars {
+        small if small > 0.0 && small < 0.01 => format!("${}", figure(small, 2)),
+        _ => format!("${dollars:.2}"),
+    })
+}
+
+pub fn runs(log: &Log) -> Option<f64> {
+    log.rows().filter_map(|row| row.runs).reduce(|a, b| a + b)
+}
+
+fn spent(log: &Log) -> Option<String> {
+    let tokens = spend(log, |row| row.tokens).words(|tokens| match tokens {
+        1e6.. => format!("{}M tokens", figure(tokens / 1e6, 3)),
+        1e4.. => format!("{}k tokens", figure(tokens / 1e3, 3)),
+        _ => format!("{tokens} tokens"),
+    });
+    let runs = runs(log).map(|runs| count(runs as usize, "eval run"));
+    let mut parts: Vec<_> =
+        [elapsed(log).map(text::span), runs, tokens].into_iter().flatten().collect();
+    match cost(log) {
+        None if parts.is_empty() => return None,
+        cost => parts.push(cost.unwrap_or("cost unknown".into())),
+    }
+    Some(parts.join(", "))
+}

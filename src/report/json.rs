@@ -1,0 +1,76 @@
+//! The summary for scripts.
+
+use serde_json::{Map, Value, json};
+
+use super::digest;
+use super::log::{Log, Row, Segment};
+use crate::text;
+
+/// Figures that belong to one segment are null at the top when there are several.
+pub fn summary_json(log: &Log) -> Value {
+    let focus = log.focus();
+    let statuses: Map<_, _> =
+        digest::statuses(log).into_iter().map(|(word, n)| (word, n.into())).collect();
+    let failures = digest::failures(log).into_iter();
+    let failures: Vec<_> =
+        failures.map(|(reason, count)| json!({"reason": reason, "count": count})).collect();
+    let mut summary = json!({
+        "log": log.name,
+        "column": log.column,
+        "metric": focus.metric,
+        "unit": focus.unit,
+        "direction": focus.direction,
+        "rows": log.rows().count(),
+        "kept": log.kept(),
+        "statuses": statuses,
+        "failures": failures,
+        "seconds": digest::elapsed(log),
+        "runs": digest::runs(log),
+        "tokens": digest::spend(log, |row| row.tokens),
+        "cost": digest::spend(log, |row| row.cost),
+        "skipped": log.skipped.len(),
+        "notes": log.notes,
+    });
+    let segments: Vec<_> = log.segments.iter().map(|one| segment(log, one)).collect();
+    for key in ["first", "best", "last", "gain", "verdict", "confirmed", "fresh", "noise"] {
+        summary[key] = if let [only] = &segments[..] { only[key].clone() } else { Value::Null };
+    }
+    summary["segments"] = segments.into();
+    summary
+}
+
+fn segment(log: &Log, segment: &Segment) -> Value {
+    let verdict = digest::verdict(log, segment);
+    let mut summary = json!({
+        "name": digest::segment_title(segment),
+        "metric": segment.metric,
+        "unit": segment.unit,
+        "direction": segment.direction,
+        "rows": segment.rows.len(),
+        "kept": segment.rows.iter().filter(|row| row.status.is_kept()).count(),
+        "first": segment.value(segment.first),
+        "best": segment.value(segment.best),
+        "last": segment.value(segment.last),
+        "gain": segment.gain(),
+        "best_id": segment.best.map(|best| &segment.rows[best].label),
+        "attempts_since_best": digest::since_best(segment),
+        "verdict": verdict,
+        "confirmed": verdict == digest::Verdict::Confirmed,
+        "fresh": digest::closing(segment),
+        "noise": segment.noise,
+    });
+    summary["keeps"] = segment.ranked().into_iter().map(|(_, row)| keep(row)).collect();
+    summary
+}
+
+fn keep(row: &Row) -> Value {
+    json!({
+        "id": row.label,
+        "commit": text::one_line(&row.commit, 64),
+        "value": row.value,
+        "gain": row.gain,
+        "interval": row.interval,
+        "mark": row.mark.map(|mark| mark.as_str()),
+        "description": text::one_line(&row.description, 2000),
+    })
+}

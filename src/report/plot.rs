@@ -1,0 +1,133 @@
+//! A segment as the data of a chart, for any medium: points, steps and a scale.
+
+use super::log::{Log, Segment, Status};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Point {
+    /// Into the segment's rows; also the place along the x axis.
+    pub index: usize,
+    pub value: Option<f64>,
+    pub status: Status,
+}
+
+#[derive(Debug, Clone)]
+pub struct Plot {
+    /// One for each row.
+    pub points: Vec<Point>,
+    /// Each row where the best so far changes, and what it changes to.
+    pub steps: Vec<(usize, f64)>,
+    /// The values at the bottom and the top. Outliers lie beyond them.
+    pub low: f64,
+    pub high: f64,
+    pub logarithmic: bool,
+    /// Half the width of the noise band; 0 for none.
+    pub margin: f64,
+}
+
+impl Plot {
+    /// None when no row has a value.
+    pub fn of(log: &Log, segment: &Segment) -> Option<Plot> {
+        let rows = || segment.rows.iter().enumerate();
+        let mut steps: Vec<(usize, f64)> = Vec::new();
+        for (index, value) in rows().filter_map(|(index, row)| Some((index, row.standing()?))) {
+            let beats = |&(_, best): &(usize, f64)| segment.direction.gain(best, value) > 0.0;
+            if log.own || steps.last().is_none_or(beats) {
+                steps.push((index, value));
+            }
+        }
+        let all = sorted(segment.rows.iter().filter_map(|row| row.value));
+        let median = *all.get(all.len() / 2)?;
+        let keeps = segment.keeps().filter_map(|(_, row)| row.value);
+        let mut kept =
+            sorted(keeps.chain(segment.value(segment.first)).chain(segment.value(segment.best)));
+        if kept.is_empty() {
+            kept.push(median);
+        }
+        let logarithmic = kept[0] > 0.0 && kept[kept.len() - 1] / kept[0] > 20.0;
+        let (low, high) = match logarithmic {
+            true => (kept[0] / 1.3, kept[kept.len() - 1] * 1.3),
+            false => linear_range(&all, &kept),
+        };
+        Some(Plot {
+            points: rows()
+                .map(|(index, row)| Point { index, value: row.value, status: row.status })
+                .collect(),
+            steps,
+            low,
+            high,
+            logarithmic,
+            margin: segment.noise.as_ref().map_or(0.0, |noise| noise.margin),
+        })
+    }
+
+    /// 0 at the bottom and 1 at the top; beyond those for an outlier.
+    pub fn height(&self, value: f64) -> f64 {
+        match self.logarithmic {
+            true if value <= 0.0 => -1.0,
+            true => (value / self.low).ln() / (self.high / self.low).ln(),
+            // Halved first, so that the widest range of floats does not overflow.
+            false => (value / 2.0 - self.low / 2.0) / (self.high / 2.0 - self.low / 2.0),
+        }
+    }
+
+    /// 0 at the first row and 1 at the last.
+    pub fn across(&self, index: usize) -> f64 {
+        index as f64 / (self.points.len() - 1).max(1) as f64
+    }
+
+    /// About `wanted` round values inside the range.
+    pub fn ticks(&self, wanted: usize) -> Vec<f64> {
+        if !self.logarithmic {
+            return round_values(self.low, self.high, wanted);
+        }
+        let powers = self.low.log10().floor() as i32..=self.high.log10().ceil() as i32;
+        let few = self.high / self.low < 10f64.powf(wanted as f64 / 2.0);
+        let leads: &[f64] = if few { &[1.0, 3.0] } else { &[1.0] };
+        let ticks = powers.flat_map(|power| leads.iter().map(move |lead| lead * 10f64.powi(power)));
+        let ticks: Vec<_> = ticks.filter(|tick| (self.low..=self.high).contains(tick)).collect();
+        ticks.iter().copied().step_by(ticks.len() / (wanted + 2) + 1).collect()
+    }
+}
+
+/// Multiples of 1, 2 or 5 times a power of ten.
+pub fn round_values(low: f64, high: f64, wanted: usize) -> Vec<f64> {
+    let rough = (high - low) / wanted as f64;
+    let power = 10f64.powf(rough.log10().floor());
+    let lead = [1.0, 2.0, 5.0].into_iter().find(|lead| lead * power * 1.4 >= rough).unwrap_or(10.0);
+    let step = lead * power;
+    let values = (0..2 * wanted + 1).map(|nth| ((low / step).ceil() + nth as f64) * step);
+    values.filter(|value| *value <= high).collect()
+}
+
+fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut values: Vec<_> = values.collect();
+    values.sort_unstable_by(f64::total_cmp);
+    values
+}
+
+/// The climb, widened to the attempts near it. Both slices are sorted and not empty.
+fn linear_range(all: &[f64], mut kept: &[f64]) -> (f64, f64) {
+    // One leap far larger than the rest of the climb would flatten it.
+    if let [least, second, .., second_most, most] = *kept
+        && kept.len() >= 8
+        && second < second_most
+    {
+        if second - least > 4.0 * (most - second) {
+            kept = &kept[1..];
+        } else if most - second_most > 4.0 * (second_most - least) {
+            kept = &kept[..kept.len() - 1];
+        }
+    }
+    let (bottom, top) = (kept[0], kept[kept.len() - 1]);
+    let centre = all[all.len() / 2].clamp(bottom, top);
+    let distances = sorted(all.iter().map(|value| (value - centre).abs()));
+    let reach = (0.6 * (top - bottom)).max(3.0 * distances[(distances.len() - 1) / 2]);
+    let reach = if reach > 0.0 { reach } else { distances[distances.len() - 1] };
+    let near = all.iter().copied().filter(|value| (bottom - reach..=top + reach).contains(value));
+    let (low, high) = near.fold((bottom, top), |(low, high), v| (low.min(v), high.max(v)));
+    let pad = match high > low {
+        true => 0.06 * high - 0.06 * low,
+        false => (0.05 * high.abs()).max(if high == 0.0 { 1.0 } else { 0.0 }),
+    };
+    ((low - pad).max(f64::MIN), (high + pad).min(f64::MAX))
+}

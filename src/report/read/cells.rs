@@ -1,0 +1,168 @@
+//! Numbers as loops and spreadsheets write them.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Table;
+
+/// A sign, digits with any separators, an exponent, a unit, and a remark in brackets.
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"^[~≈$']?\s*([-+]?)((?:[0-9]{1,3}(?:[\s'_][0-9]{3})+|[0-9]*)(?:[.,][0-9]+)*)([eE][-+]?[0-9]+)?\s*([\p{L}%×][\p{L}/]{0,9})?(?:\s+\(.*\))?$",
+    )
+    .expect("a valid pattern")
+});
+
+/// The character between a number's whole part and its fraction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Decimal {
+    Point,
+    Comma,
+    /// Nothing tells whether `1,234` is about one or about a thousand.
+    Unknown,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Reading {
+    /// With its unit, which may be empty.
+    Number(f64, String),
+    /// Empty, or a way of saying that there is no value.
+    Blank,
+    Ambiguous,
+    Unreadable,
+}
+
+/// Full-width forms and the typographic minus as ASCII.
+pub fn narrow(c: char) -> char {
+    match c {
+        '\u{ff01}'..='\u{ff5e}' => char::from((u32::from(c) - 0xfee0) as u8),
+        '−' => '-',
+        _ => c,
+    }
+}
+
+pub fn is_number(cell: &str) -> bool {
+    matches!(read(cell.trim(), Decimal::Point), Reading::Number(..))
+}
+
+pub fn number(cell: &str, decimal: Decimal) -> Option<f64> {
+    match read(cell, decimal) {
+        Reading::Number(value, _) => Some(value),
+        _ => None,
+    }
+}
+
+pub fn read(cell: &str, decimal: Decimal) -> Reading {
+    let finite = |value: f64, unit: &str| match value.is_finite() {
+        true => Reading::Number(value, unit.to_owned()),
+        false => Reading::Blank,
+    };
+    if cell.is_empty() {
+        return Reading::Blank;
+    }
+    if let Ok(value) = cell.parse()
+        && (decimal != Decimal::Comma || !cell.contains('.'))
+    {
+        return finite(value, "");
+    }
+    // Most text is turned away here, before the slower pattern.
+    if cell.starts_with(|c: char| c.is_ascii_alphabetic()) || cell.len() > 80 {
+        let blank =
+            ["n/a", "na", "none", "null"].iter().any(|word| cell.eq_ignore_ascii_case(word));
+        return if blank { Reading::Blank } else { Reading::Unreadable };
+    }
+    let cell: String = cell.chars().map(narrow).collect();
+    if cell.chars().all(|c| matches!(c, '-' | '–' | '—' | '?')) {
+        return Reading::Blank;
+    }
+    let Some(parts) = NUMBER.captures(&cell) else { return Reading::Unreadable };
+    let part = |index| parts.get(index).map_or("", |found| found.as_str());
+    let mark = match (evidence(part(2)), decimal) {
+        (Some(Decimal::Comma), _) | (None, Decimal::Comma) => ',',
+        (None, Decimal::Unknown) if part(2).contains(',') => return Reading::Ambiguous,
+        _ => '.',
+    };
+    let whole = part(2).split(mark).next().unwrap_or("");
+    if whole.split(['.', ',']).skip(1).any(|group| group.len() != 3) {
+        return Reading::Unreadable;
+    }
+    let digits = part(2).chars().filter(|&c| c.is_ascii_digit() || c == mark);
+    let digits: String = digits.map(|c| if c == mark { '.' } else { c }).collect();
+    match format!("{}{digits}{}", part(1), part(3)).parse() {
+        Ok(value) => finite(value, part(4)),
+        Err(_) => Reading::Unreadable,
+    }
+}
+
+/// The decimal mark that these digits prove, if they prove one.
+fn evidence(digits: &str) -> Option<Decimal> {
+    let last = digits.rfind(['.', ','])?;
+    let (whole, fraction) = (&digits[..last], &digits[last + 1..]);
+    let (this, other) = match &digits[last..=last] {
+        "." => (Decimal::Point, Decimal::Comma),
+        _ => (Decimal::Comma, Decimal::Point),
+    };
+    if whole.contains(&digits[last..=last]) {
+        return Some(other);
+    }
+    let could_group =
+        fraction.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0');
+    (!could_group).then_some(this)
+}
+
+/// The mark that most of these cells prove.
+fn proven<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Decimal> {
+    let (mut points, mut commas) = (0, 0);
+    let cells = cells.filter(|cell| cell.len() <= 40 && cell.contains(['.', ',']));
+    for cell in cells.filter(|cell| is_number(cell)).take(500) {
+        match NUMBER.captures(cell).and_then(|parts| evidence(&parts[2])) {
+            Some(Decimal::Comma) => commas += 1,
+            Some(_) => points += 1,
+            None => {}
+        }
+    }
+    (points != commas).then_some(if points > commas { Decimal::Point } else { Decimal::Comma })
+}
+
+/// The table's decimal mark, for columns that prove none of their own.
+pub fn table_decimal(table: &Table) -> Decimal {
+    let cells = || table.records.iter().take(2000).flat_map(|(_, record)| record).map(str::trim);
+    let has_commas = || cells().any(|cell| cell.contains(',') && is_number(cell));
+    match table.delimiter {
+        None => Decimal::Point,
+        Some(delimiter) => proven(cells()).unwrap_or_else(|| match delimiter {
+            b';' if has_commas() => Decimal::Comma,
+            _ => Decimal::Unknown,
+        }),
+    }
+}
+
+pub fn column_decimal(table: &Table, column: usize, otherwise: Decimal) -> Decimal {
+    proven(table.sample(column)).unwrap_or(otherwise)
+}
+
+/// Seconds from `95`, `95s`, `1.5 min`, `1m 35s` or `0:01:35`.
+pub fn seconds(cell: &str, decimal: Decimal, bare: f64) -> Option<f64> {
+    if cell.contains(':') {
+        return cell
+            .split(':')
+            .try_fold(0.0, |sum, part| Some(sum * 60.0 + number(part, decimal)?));
+    }
+    match read(cell, decimal) {
+        Reading::Number(value, unit) if unit.is_empty() => Some(value * bare),
+        Reading::Number(value, unit) => Some(value * unit_seconds(&unit)?),
+        Reading::Blank => None,
+        _ => cell.parse::<jiff::SignedDuration>().ok().map(|span| span.as_secs_f64()),
+    }
+}
+
+pub fn unit_seconds(unit: &str) -> Option<f64> {
+    match unit {
+        "ms" => Some(0.001),
+        "s" | "sec" | "secs" | "seconds" => Some(1.0),
+        "m" | "min" | "mins" | "minutes" => Some(60.0),
+        "h" | "hours" => Some(3600.0),
+        _ => None,
+    }
+}

@@ -1,0 +1,293 @@
+//! Which column is which: by its name where that is known, or else by what it holds.
+
+use super::cells::{self, Decimal};
+use super::{Hints, Table, cell, direction, status};
+use crate::error::{Error, Result};
+use crate::report::Status;
+use crate::text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Id,
+    Time,
+    Commit,
+    Metric,
+    MetricName,
+    Unit,
+    Direction,
+    Status,
+    /// Yes or no.
+    Kept,
+    /// Whether the result was right; stands in where there is no status.
+    Check,
+    Description,
+    Reason,
+    Duration,
+    Tokens,
+    Cost,
+    Segment,
+    /// Several things tuned in turns, each with its own values.
+    Workload,
+    /// A number that is never the metric.
+    Aside,
+}
+
+/// Names without case or punctuation; within a role, the likeliest first.
+const NAMES: [(Role, &str); 18] = [
+    (
+        Role::Id,
+        "cycle iteration iter run experiment exp id n no step trial round attempt index idx num runid expid experimentid expnum",
+    ),
+    (
+        Role::Time,
+        "timestamp timestamputc timestampiso datetime ts date when time timeutc utc startedat finishedat createdat",
+    ),
+    (
+        Role::Commit,
+        "commit commithash commitsha commitid gitcommit githash gitsha hash sha shortsha rev revision",
+    ),
+    (Role::Metric, "metric metricvalue primarymetric metricafter value"),
+    (Role::MetricName, "metricname"),
+    (Role::Unit, "unit metricunit"),
+    (Role::Direction, "direction metricdirection bestdirection"),
+    (Role::Status, "status decision outcome verdict result action state"),
+    (Role::Kept, "kept keep accepted improved"),
+    (Role::Check, "correctness"),
+    (
+        Role::Description,
+        "description desc changedescription hypothesis change changes changesummary summary idea notes note message comment what",
+    ),
+    (Role::Reason, "reason failurereason error"),
+    (
+        Role::Duration,
+        "duration durations durationsec durationsecs durationseconds durationms durationmin elapsed elapseds elapsedsec elapsedseconds walltime walltimes seconds secs",
+    ),
+    (Role::Tokens, "tokens iterationtokens"),
+    (Role::Cost, "costusd cost"),
+    (Role::Segment, "segment"),
+    (Role::Workload, "kerneltype workload"),
+    (Role::Aside, "delta deltapct confidence seed guard guardmetric metricbefore"),
+];
+
+fn key(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+impl Role {
+    pub fn of(name: &str) -> Option<Role> {
+        Role::ranked(name).map(|(role, _)| role)
+    }
+
+    fn ranked(name: &str) -> Option<(Role, usize)> {
+        let key = key(Some(name).filter(|name| name.len() <= 30)?);
+        NAMES.iter().find_map(|&(role, names)| {
+            Some((role, names.split(' ').position(|known| known == key)?))
+        })
+    }
+}
+
+pub struct Columns {
+    pub metric: usize,
+    /// The metric column is the one that the log's own declarations speak of.
+    pub primary: bool,
+    /// The layout is upslope's.
+    pub own: bool,
+    pub decimals: Vec<Decimal>,
+    roles: Vec<(Role, usize)>,
+    keys: Vec<String>,
+}
+
+impl Columns {
+    pub fn of(table: &Table, hints: &Hints, notes: &mut Vec<String>) -> Result<Columns> {
+        let usual = cells::table_decimal(table);
+        let all = 0..table.header.len();
+        let mut ranked: Vec<_> =
+            all.clone().filter_map(|at| Some((Role::ranked(&table.header[at])?, at))).collect();
+        ranked.sort_by_key(|&((_, rank), _)| rank);
+        let mut columns = Columns {
+            metric: 0,
+            primary: true,
+            own: false,
+            decimals: all.clone().map(|at| cells::column_decimal(table, at, usual)).collect(),
+            roles: ranked.into_iter().map(|((role, _), at)| (role, at)).collect(),
+            keys: table.header.iter().map(|name| key(name)).collect(),
+        };
+        let numeric: Vec<_> = all.filter(|&at| mostly(table, at, cells::is_number)).collect();
+        columns.check_names(table, &numeric);
+        columns.find_status(table);
+        columns.choose_metric(table, hints, &numeric, notes)?;
+        columns.find_description(table, &numeric);
+        let ours = ["metric", "cycle", "metricname", "direction", "reason"];
+        columns.own = columns.primary && ours.iter().all(|key| columns.named(key).is_some());
+        Ok(columns)
+    }
+
+    pub fn at(&self, role: Role) -> Option<usize> {
+        self.roles.iter().find(|&&(has, _)| has == role).map(|&(_, column)| column)
+    }
+
+    /// `key` is in lower case, without punctuation.
+    pub fn named(&self, key: &str) -> Option<usize> {
+        self.keys.iter().position(|has| has == key)
+    }
+
+    pub fn status(&self) -> Option<usize> {
+        self.at(Role::Status).or(self.at(Role::Kept)).or(self.at(Role::Check))
+    }
+
+    fn role(&self, column: usize) -> Option<Role> {
+        self.roles.iter().find(|&&(_, at)| at == column).map(|&(role, _)| role)
+    }
+
+    /// Names with two meanings: `result` and `time` may be the metric, and `metric` its name.
+    fn check_names(&mut self, table: &Table, numeric: &[usize]) {
+        let several = self.roles.iter().filter(|(role, _)| *role == Role::Metric).count() > 1;
+        let is_epoch = |cell: &str| cell.parse::<f64>().is_ok_and(|value| value > 5e8);
+        self.roles.retain_mut(|(role, at)| match (*role, numeric.contains(at)) {
+            (Role::Status | Role::Reason | Role::Check | Role::Description, true) => false,
+            (Role::Time, true) => self.keys[*at] != "time" || mostly(table, *at, is_epoch),
+            (Role::Metric, false) if several => {
+                *role = Role::MetricName;
+                true
+            }
+            _ => true,
+        });
+    }
+
+    /// The column with the most decisions in it; a guard's "pass" and "fail" are none.
+    fn find_status(&mut self, table: &Table) {
+        let decisions = |at: usize| {
+            let words = table.sample(at).take(200).filter(|cell| status::is_word(cell));
+            words.map(status::of).filter(|&s| s.is_kept() || s == Status::Discard).count()
+        };
+        let open =
+            (0..self.keys.len()).filter(|&at| matches!(self.role(at), None | Some(Role::Status)));
+        let likely = open.filter(|&at| {
+            self.role(at).is_some()
+                || (self.at(Role::Check).is_none() && mostly(table, at, status::is_word))
+        });
+        if let Some((1.., at)) =
+            likely.rev().map(|at| (decisions(at), at)).max_by_key(|pair| pair.0)
+        {
+            self.roles.insert(0, (Role::Status, at));
+        }
+    }
+
+    fn find_description(&mut self, table: &Table, numeric: &[usize]) {
+        let open =
+            (0..self.keys.len()).filter(|at| self.role(*at).is_none() && !numeric.contains(at));
+        let wordy = open.map(|at| (table.sample(at).filter(|cell| cell.contains(' ')).count(), at));
+        if let (None, Some((1.., at))) = (self.at(Role::Description), wordy.max()) {
+            self.roles.push((Role::Description, at));
+        }
+    }
+
+    fn choose_metric(
+        &mut self,
+        table: &Table,
+        hints: &Hints,
+        numeric: &[usize],
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
+        let listed = |columns: &[usize]| {
+            let names: Vec<_> = columns.iter().map(|&at| table.header[at].as_str()).collect();
+            text::one_line(&names.join(", "), 300)
+        };
+        let candidates = self.candidates(table, numeric);
+        let declared = table.declared.metric.as_deref().and_then(|name| self.named(&key(name)));
+        let named = self.at(Role::Metric).or(declared).filter(|at| {
+            numeric.contains(at) || candidates.is_empty() || self.keys[*at] == "metric"
+        });
+        let inferred = named.or_else(|| self.likeliest(table, &candidates));
+
+        if let Some(wanted) = &hints.metric {
+            let logged = self.at(Role::MetricName).and_then(|at| table.sample(at).next());
+            let is_primary =
+                table.declared.metric.as_deref().or(logged).map(key) == Some(key(wanted));
+            let exact = table.header.iter().position(|name| name == wanted);
+            let column = inferred.filter(|_| is_primary).or(exact).or(self.named(&key(wanted)));
+            self.metric = column
+                .filter(|at| numeric.contains(at) || Some(*at) == named)
+                .ok_or_else(|| {
+                    Error::usage(format!("no column of numbers is named `{wanted}`"))
+                        .fix(format!("give --metric one of: {}", listed(numeric)))
+                })?;
+            self.primary = Some(self.metric) == inferred || named.is_none();
+            return Ok(());
+        }
+        self.metric = inferred.ok_or_else(|| match numeric {
+            [] => Error::usage("no column holds numbers, so there is no metric to follow")
+                .fix("try again once a row has a value, or check that this is a results log"),
+            _ => Error::usage("no column is named like a metric")
+                .fix(format!("give --metric one of: {}", listed(numeric))),
+        })?;
+        if named.is_none() && candidates.len() > 1 {
+            let why = match self.metric == candidates[0] {
+                true => "is the first",
+                false => "fits the keeps best",
+            };
+            let (name, count) = (listed(&[self.metric]), candidates.len());
+            notes.push(format!("{name} {why} of {count} numeric columns; --metric picks another."));
+        }
+        Ok(())
+    }
+
+    /// Columns of numbers that could be the metric, the likeliest first.
+    fn candidates(&self, table: &Table, numeric: &[usize]) -> Vec<usize> {
+        let counts_rows = |at: usize| {
+            let values: Vec<_> =
+                table.sample(at).map_while(|cell| cell.parse::<u32>().ok()).collect();
+            values.len() >= 3
+                && values[0] <= 1
+                && values.windows(2).all(|w| w[1].checked_sub(w[0]) == Some(1))
+        };
+        let open = |at: &usize| {
+            self.role(*at).is_none()
+                && !self.keys[*at].is_empty()
+                && !self.keys[*at].contains("delta")
+        };
+        let mut candidates: Vec<_> = numeric.iter().copied().filter(open).collect();
+        candidates.sort_by_cached_key(|&at| {
+            let is_resource = ["memory", "vram"].iter().any(|word| self.keys[at].contains(word));
+            (!self.keys[at].starts_with("metric"), counts_rows(at), is_resource)
+        });
+        if candidates.is_empty() {
+            // With nothing else to follow, the run's own time or cost is what was optimised.
+            let spent = [Role::Duration, Role::Cost, Role::Tokens].map(|role| self.at(role));
+            let alone = self.at(Role::Metric).is_none();
+            candidates
+                .extend(spent.into_iter().flatten().filter(|at| alone && numeric.contains(at)));
+        }
+        candidates
+    }
+
+    /// Loops put their metric first. Another column wins only if it explains the keeps far better.
+    fn likeliest(&self, table: &Table, candidates: &[usize]) -> Option<usize> {
+        let first = *candidates.first()?;
+        let records = || table.records.iter().take(500).map(|(_, record)| record);
+        let statuses: Vec<_> =
+            records().map(|record| status::of(cell(record, self.status()))).collect();
+        let fit = |at: usize| {
+            let values =
+                records().map(|record| cells::number(cell(record, Some(at)), self.decimals[at]));
+            direction::Votes::count(statuses.iter().copied().zip(values)).fit()
+        };
+        let (best, at) =
+            candidates.iter().rev().map(|&at| (fit(at), at)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some(if best >= 0.9 && best - fit(first) >= 0.2 { at } else { first })
+    }
+}
+
+/// Whether the test holds for at least half of the cells that say something.
+fn mostly(table: &Table, column: usize, test: impl Fn(&str) -> bool) -> bool {
+    let rows = table.records.iter().take(2000).map(|(_, record)| record);
+    // A line of prose fills one cell, and says nothing about that column.
+    let rows = rows.filter(|record| record.iter().filter(|cell| !cell.is_empty()).nth(1).is_some());
+    let filled = rows
+        .map(|record| cell(record, Some(column)))
+        .filter(|cell| cells::read(cell, Decimal::Point) != cells::Reading::Blank);
+    let (all, passed) = filled
+        .take(200)
+        .fold((0, 0), |(all, passed), cell| (all + 1, passed + usize::from(test(cell))));
+    passed > 0 && 2 * passed >= all
+}

@@ -1,0 +1,190 @@
+//! Tab-, comma-, semicolon- and bar-separated text into tables.
+
+use std::sync::LazyLock;
+
+use csv::{ReaderBuilder, StringRecord};
+use regex::Regex;
+
+use super::columns::Role;
+use super::{Declared, MOST_COLUMNS, Table, cells, direction, status, too_wide};
+use crate::error::{Doing, Error, Result};
+use crate::report::Status;
+
+const DELIMITERS: [u8; 4] = *b"\t;,|";
+/// How far down the header may be.
+const PREAMBLE: usize = 200;
+
+/// What an agent's `echo` leaves where it meant a tab.
+static FAILED_TAB: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\\t| {2,}").expect("a valid pattern"));
+
+pub fn tables(text: &str, skipped: &mut Vec<u64>) -> Result<Vec<Table>> {
+    let (delimiter, first_line, assumed) = layout(text)?;
+    let mut reader = ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .quoting(matches!(delimiter, b',' | b';') || well_quoted(text.as_bytes(), delimiter))
+        .from_reader(text.as_bytes());
+    let table = |header| Table { header, delimiter: Some(delimiter), ..Table::default() };
+    let mut tables: Vec<Table> = assumed.into_iter().map(table).collect();
+    let mut declared = Declared::default();
+    let mut ends_in_record = false;
+    let mut buffer = StringRecord::new();
+    while reader.read_record(&mut buffer).doing("split the lines into cells")? {
+        // The reader's position is where it began to look, before any blank lines.
+        let start = buffer.position().expect("a record that was read has a position");
+        let blanks = text.as_bytes()[start.byte() as usize..].iter().take_while(|&&b| b == b'\n');
+        let line = start.line() + blanks.count() as u64;
+        ends_in_record = false;
+        let Some(opening) = buffer.iter().map(str::trim).find(|cell| !cell.is_empty()) else {
+            continue;
+        };
+        let is_first_header = line == first_line && tables.is_empty();
+        if !is_first_header && is_comment(opening) {
+            declare(&mut declared, opening);
+            continue;
+        }
+        if line < first_line {
+            skipped.push(line);
+            continue;
+        }
+        let record = repaired(&buffer);
+        if record.len() > MOST_COLUMNS && is_first_header {
+            return Err(too_wide());
+        }
+        if is_first_header || header_score(record.iter()) >= 2 {
+            let mut header: Vec<_> =
+                record.iter().map(|name| name.trim_start_matches('#').trim().to_owned()).collect();
+            header
+                .truncate(header.iter().rposition(|name| !name.is_empty()).map_or(0, |at| at + 1));
+            if tables.last().is_none_or(|table| table.header != header) {
+                tables.push(table(header));
+            }
+            continue;
+        }
+        let Some(mut current) = tables.last_mut() else {
+            skipped.push(line);
+            continue;
+        };
+        if !current.records.is_empty() && current.declared.direction != declared.direction {
+            let header = current.header.clone();
+            tables.push(table(header));
+            current = tables.last_mut().expect("a table was just added");
+        }
+        if current.records.is_empty() {
+            current.declared = declared.clone();
+        }
+        current.records.push((line, record));
+        ends_in_record = true;
+    }
+    if let Some(last) = tables.last_mut() {
+        last.open_ended = ends_in_record && !text.ends_with('\n');
+    }
+    Ok(tables)
+}
+
+/// `#12` is an id.
+fn is_comment(cell: &str) -> bool {
+    cell.strip_prefix('#').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+fn declare(declared: &mut Declared, comment: &str) {
+    let Some((key, value)) = comment.split_once([':', '=']) else { return };
+    if Role::of(key) == Some(Role::Direction) {
+        declared.direction = direction::stated(value).or(declared.direction);
+    }
+}
+
+fn repaired(record: &StringRecord) -> StringRecord {
+    if record.len() == 1 && FAILED_TAB.find_iter(&record[0]).nth(1).is_some() {
+        return FAILED_TAB.split(&record[0]).collect();
+    }
+    record.clone()
+}
+
+/// How many known column names a line has; none if it holds a number or a decision.
+fn header_score<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> usize {
+    if cells.clone().any(cells::is_number) {
+        return 0;
+    }
+    let decides = |cell| Role::of(cell).is_none() && status::is_word(cell);
+    let mut roles: Vec<_> = cells.clone().filter_map(Role::of).collect();
+    roles.dedup();
+    if cells.clone().filter(|&cell| decides(cell)).count() > roles.len() / 2 {
+        0
+    } else {
+        roles.len()
+    }
+}
+
+/// The delimiter, the table's first line and, for a table with no header, the usual one.
+fn layout(text: &str) -> Result<(u8, u64, Option<Vec<String>>)> {
+    let split = |line: &str, delimiter: u8| -> Vec<String> {
+        let cells = line.split(char::from(delimiter)).take(MOST_COLUMNS + 1);
+        let record = repaired(&cells.map(|cell| cell.trim().trim_matches('"')).collect());
+        record.iter().map(str::to_owned).collect()
+    };
+    let mut plain_header = None;
+    for (number, line) in (1..).zip(text.lines().take(PREAMBLE)) {
+        let commented = is_comment(line.trim_start_matches('"'));
+        let delimiters = DELIMITERS.into_iter().filter(|&d| d == b'\t' || !commented);
+        for (delimiter, cells) in delimiters.map(|d| (d, split(line, d))) {
+            if header_score(cells.iter().map(String::as_str)) >= 2 {
+                return Ok((delimiter, number, None));
+            }
+            if commented || cells.iter().filter(|cell| !cell.is_empty()).count() < 2 {
+                continue;
+            }
+            if !cells.iter().any(|cell| cells::is_number(cell)) {
+                if !cells.iter().any(|cell| status::of(cell) == Status::Keep) {
+                    plain_header = Some((delimiter, number, cells.len()));
+                }
+                break;
+            }
+            let decided = cells.iter().rposition(|cell| status::is_word(cell));
+            let above =
+                plain_header.filter(|&(d, _, width)| d == delimiter && width == cells.len());
+            let usual = match (above, decided, cells.len()) {
+                (Some((_, header, _)), ..) if decided.is_some() || header == 1 => {
+                    return Ok((delimiter, header, None));
+                }
+                (_, Some(3), 6) => "timestamp commit metric status description duration",
+                (_, Some(3), 5) => "commit metric memory_gb status description",
+                _ => break,
+            };
+            return Ok((delimiter, number, Some(usual.split(' ').map(str::to_owned).collect())));
+        }
+    }
+    Err(Error::usage(format!("no header of a results table in the first {PREAMBLE} lines"))
+        .fix("start the table with its column names, such as commit, metric, status, description"))
+}
+
+/// Whether quotes wrap cells, as a spreadsheet writes them. A loop that appends raw text leaves
+/// stray ones, which must not swallow the rows that follow.
+fn well_quoted(bytes: &[u8], delimiter: u8) -> bool {
+    let ends_cell = |byte: Option<&u8>| byte.is_none_or(|&b| b == delimiter || b == b'\n');
+    let mut at = 0;
+    while let Some(offset) = bytes[at..].iter().position(|&byte| byte == b'"') {
+        let open = at + offset;
+        at = open + 1;
+        if open > 0 && !ends_cell(bytes.get(open - 1)) {
+            continue;
+        }
+        loop {
+            let Some(offset) = bytes[at..].iter().position(|&byte| byte == b'"') else {
+                return !bytes[open..].contains(&b'\n');
+            };
+            at += offset + 1;
+            if bytes.get(at) != Some(&b'"') {
+                break;
+            }
+            at += 1;
+        }
+        let inside = &bytes[open..at];
+        if !ends_cell(bytes.get(at)) || (inside.contains(&b'\n') && inside.contains(&delimiter)) {
+            return false;
+        }
+    }
+    true
+}

@@ -1,0 +1,153 @@
+//! Whether higher or lower is better: as declared, as the keeps show, or as the name suggests.
+
+use std::collections::HashMap;
+
+use super::{Hints, Part};
+use crate::error::{Error, Result};
+use crate::judge::Direction;
+use crate::report::Status;
+
+const LOWER: &str = "loss bpb bpc ppl perplexity error errors err rmse mse mae mape nll wer cer fid \
+    latency time duration runtime elapsed ms us µs ns s sec secs seconds cycles bytes kb mb gb size \
+    memory cost allocations allocs failures warnings regret p50 p95 p99";
+const HIGHER: &str = "acc accuracy score f1 auc auroc precision recall map iou dice bleu rouge psnr \
+    ssim r2 reward sharpe elo quality coverage pass passed win throughput speedup flops gflops tflops \
+    ops qps rps tps fps bandwidth mfu";
+
+/// `higher`, `lower_is_better`, `maximize`.
+pub fn stated(text: &str) -> Option<Direction> {
+    let text = text.trim().to_lowercase();
+    let begins = |stems: [&str; 3]| stems.iter().any(|stem| text.starts_with(stem));
+    match (begins(["high", "max", "up"]), begins(["low", "min", "down"])) {
+        (true, _) => Some(Direction::Higher),
+        (_, true) => Some(Direction::Lower),
+        _ => None,
+    }
+}
+
+fn suggested(name: &str) -> Option<Direction> {
+    let name = name.to_lowercase();
+    let words: Vec<_> =
+        name.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
+    if let [.., before, "s" | "sec" | "second"] = words[..]
+        && ["per", "tok", "toks", "tokens", "ops", "req", "it", "mb", "gb"].contains(&before)
+    {
+        return Some(Direction::Higher);
+    }
+    let names = |list: &str| list.split(' ').any(|known| words.contains(&known));
+    match (names(HIGHER), names(LOWER)) {
+        (true, false) => Some(Direction::Higher),
+        (false, true) => Some(Direction::Lower),
+        _ => None,
+    }
+}
+
+/// How keeps and discards stood against the incumbent: below it, level, above it.
+#[derive(Default)]
+pub struct Votes {
+    keeps: [usize; 3],
+    discards: [usize; 3],
+}
+
+impl Votes {
+    pub fn count(rows: impl Iterator<Item = (Status, Option<f64>)>) -> Votes {
+        let mut votes = Votes::default();
+        votes.add(rows);
+        votes
+    }
+
+    fn add(&mut self, rows: impl Iterator<Item = (Status, Option<f64>)>) {
+        let mut incumbent: Option<f64> = None;
+        for (status, value) in rows {
+            if let (Some(from), Some(to)) = (incumbent, value) {
+                let side = usize::from(to >= from) + usize::from(to > from);
+                match status {
+                    Status::Keep => self.keeps[side] += 1,
+                    // A discarded 0 is often a crash.
+                    Status::Discard if to != 0.0 => self.discards[side] += 1,
+                    _ => {}
+                }
+            }
+            if status.is_baseline() || (status == Status::Keep && value.is_some()) {
+                incumbent = value;
+            }
+        }
+    }
+
+    /// The share of decisions that the better direction explains, keeps and discards weighing alike.
+    pub fn fit(&self) -> f64 {
+        let (keeps, discards) =
+            (self.keeps.iter().sum::<usize>(), self.discards.iter().sum::<usize>());
+        if keeps < 3 || discards == 0 {
+            return 0.0;
+        }
+        let share = |better: usize| {
+            let wrongly_discarded = self.discards[better] as f64 / discards as f64;
+            (self.keeps[better] as f64 / keeps as f64 + 1.0 - wrongly_discarded) / 2.0
+        };
+        share(0).max(share(2))
+    }
+
+    /// A keep counts double: discards have other causes besides the metric.
+    fn support(&self, direction: Direction) -> usize {
+        let better = if direction == Direction::Higher { 2 } else { 0 };
+        2 * self.keeps[better] + self.discards[2 - better]
+    }
+
+    fn infer(&self, metric: &str) -> Result<(Direction, &'static str)> {
+        let (up, down) = (self.support(Direction::Higher), self.support(Direction::Lower));
+        let (most, least) = (up.max(down), up.min(down));
+        let leader = if up > down { Direction::Higher } else { Direction::Lower };
+        let clear = most > 0 && most >= 2 * least;
+        match suggested(metric) {
+            Some(named) if clear && named == leader => {
+                Ok((named, "inferred from its name and the keeps"))
+            }
+            Some(_) if most >= 4 && most >= 4 * least => {
+                Ok((leader, "inferred from the keeps, against its name"))
+            }
+            Some(named) => Ok((named, "inferred from its name")),
+            None if clear => Ok((leader, "inferred from the keeps")),
+            None => {
+                let rows = match most {
+                    0 => "no keep or discard shows it",
+                    _ => "its keeps and discards point both ways",
+                };
+                let cause = format!(
+                    "cannot tell whether a higher or a lower `{metric}` is better: the log does not say, and {rows}"
+                );
+                Err(Error::usage(cause).fix("add --direction higher or --direction lower"))
+            }
+        }
+    }
+}
+
+/// A direction for each part. Parts that share a metric pool their evidence.
+pub fn settle(
+    parts: &[Part],
+    hints: &Hints,
+    own: bool,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Direction>> {
+    let mut votes: HashMap<&str, Votes> = HashMap::new();
+    for part in parts {
+        let rows = part.rows.iter().map(|row| (row.status, row.value));
+        votes.entry(&part.metric).or_default().add(rows);
+    }
+    let mut directions = Vec::new();
+    let mut said = Vec::new();
+    for part in parts {
+        let (direction, why) = match (hints.direction, part.declared) {
+            (Some(given), _) => (given, "as --direction says"),
+            (None, Some(declared)) => (declared, "as the log declares"),
+            (None, None) => votes[part.metric.as_str()].infer(&part.metric)?,
+        };
+        let note = format!("Column {}: {} is better, {why}.", part.column, direction.as_str());
+        if !(own && Some(direction) == part.declared) && said.len() < 3 && !said.contains(&note) {
+            said.push(note);
+        }
+        directions.push(direction);
+    }
+    notes.splice(0..0, said);
+    Ok(directions)
+}

@@ -1,0 +1,107 @@
+//! JSON lines into tables: one for each config line, with a column for each key.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Map, Value};
+
+use super::columns::Role;
+use super::{Declared, MOST_COLUMNS, Table, direction, too_wide};
+use crate::error::{Error, Result};
+
+type Object = Map<String, Value>;
+
+/// Python writes these, though JSON has no such numbers.
+static NOT_FINITE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"":\s*(NaN|-?Infinity)"#).expect("a valid pattern"));
+
+pub fn recognises(text: &str) -> bool {
+    let opens = |line: &str| line.trim_start_matches(['[', ' ', '\t']).starts_with('{');
+    text.lines().take(20).find(|line| opens(line) || line.contains('\t')).is_some_and(opens)
+}
+
+pub fn tables(text: &str, skipped: &mut Vec<u64>) -> Result<Vec<Table>> {
+    let mut builder = Builder { tables: vec![Table::default()], ..Builder::default() };
+    if text.trim_start().starts_with('[') {
+        let objects: Vec<Object> = serde_json::from_str(text).map_err(|error| {
+            Error::usage(format!("not a JSON array of runs: {error}"))
+                .fix("correct that place, or write one JSON object a line")
+        })?;
+        (1..).zip(objects).try_for_each(|(number, object)| builder.add(number, object))?;
+        return Ok(builder.tables);
+    }
+    for (number, line) in (1..).zip(text.lines()) {
+        let line = line.trim().trim_end_matches(',');
+        if line.is_empty() || line.starts_with("//") || line.starts_with('#') {
+            continue;
+        }
+        let mended = |_| serde_json::from_str(&NOT_FINITE.replace_all(line, r#"":null"#));
+        match serde_json::from_str(line).or_else(mended) {
+            Ok(object) => builder.add(number, object)?,
+            Err(_) => skipped.push(number),
+        }
+    }
+    if builder.configs == 0 && builder.places.is_empty() {
+        return Err(Error::usage("no line is a whole JSON object").fix("write one run a line"));
+    }
+    Ok(builder.tables)
+}
+
+#[derive(Default)]
+struct Builder {
+    tables: Vec<Table>,
+    /// Each key's column in the last table.
+    places: HashMap<String, usize>,
+    configs: usize,
+}
+
+impl Builder {
+    fn add(&mut self, line: u64, mut object: Object) -> Result<()> {
+        let kind = object.get("type").and_then(Value::as_str);
+        if kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("config")) {
+            self.tables.push(Table { declared: declared(&object), ..Table::default() });
+            self.places.clear();
+            self.configs += 1;
+            return Ok(());
+        }
+        // Secondary metrics become columns, so that `--metric` can name them.
+        let secondary = match object.remove("metrics") {
+            Some(Value::Object(metrics)) => metrics,
+            _ => Object::new(),
+        };
+        let table = self.tables.last_mut().expect("there is a table from the start");
+        let mut cells = vec![String::new(); table.header.len()];
+        for (key, value) in secondary.into_iter().chain(object) {
+            let text = match value {
+                Value::String(text) => text,
+                Value::Number(_) | Value::Bool(_) => value.to_string(),
+                Value::Null => String::new(),
+                Value::Array(_) | Value::Object(_) => continue,
+            };
+            match self.places.get(&key) {
+                Some(&place) => cells[place] = text,
+                None if cells.len() == MOST_COLUMNS => return Err(too_wide()),
+                None => {
+                    self.places.insert(key.clone(), cells.len());
+                    table.header.push(key);
+                    cells.push(text);
+                }
+            }
+        }
+        table.records.push((line, cells.into()));
+        Ok(())
+    }
+}
+
+fn declared(config: &Object) -> Declared {
+    let field = |role| {
+        let named = config.iter().filter(|(key, _)| Role::of(key) == Some(role));
+        named.filter_map(|(_, value)| value.as_str()).map(str::trim).find(|text| !text.is_empty())
+    };
+    Declared {
+        metric: field(Role::MetricName).or(field(Role::Metric)).map(str::to_owned),
+        unit: field(Role::Unit).map(str::to_owned),
+        direction: field(Role::Direction).and_then(direction::stated),
+    }
+}

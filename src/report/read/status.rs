@@ -1,0 +1,58 @@
+//! The words that loops use for what became of an experiment.
+
+use crate::report::Status;
+use crate::text;
+
+/// A status cell in lower case, without decoration such as `**Keep.**` or an emoji.
+pub fn word(cell: &str) -> String {
+    if !cell.is_empty() && cell.len() < 30 && cell.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return cell.to_owned();
+    }
+    let whole: String = text::one_line(cell, 30).chars().map(super::cells::narrow).collect();
+    match whole.trim_matches(|c: char| !c.is_alphanumeric()) {
+        "" => whole,
+        word => word.to_lowercase(),
+    }
+}
+
+pub fn of(cell: &str) -> Status {
+    classify(&word(cell), false)
+}
+
+/// Whether the cell is a status and nothing more: "keep the cache warm" is a description.
+pub fn is_word(cell: &str) -> bool {
+    let cell = cell.trim();
+    cell.len() <= 24 && cell.matches(' ').count() <= 1 && of(cell) != Status::Other
+}
+
+/// `measured`: the row has a value other than 0, so "failed" means that it failed to gain.
+pub fn classify(word: &str, measured: bool) -> Status {
+    let begins = |stems: &[&str]| stems.iter().any(|stem| word.starts_with(stem));
+    let bare = || word.replace(['-', '_', ' '], "");
+    match word {
+        "baseline" => Status::Baseline,
+        _ if begins(&["keep", "kept", "accept", "improved", "committed"]) => Status::Keep,
+        _ if begins(&["discard", "revert", "regress", "worse", "roll", "kill"]) => Status::Discard,
+        _ if word.contains("baseline") || word == "reset" => Status::Reset,
+        _ if begins(&["timeout", "timed"]) => Status::Timeout,
+        _ if begins(&["crash", "error", "oom"]) || word.ends_with("error") => Status::Crash,
+        _ if begins(&["fail"]) && measured => Status::Discard,
+        _ if begins(&["fail"]) => Status::Crash,
+        _ if begins(&["reject", "invalid"]) || word.contains("fail") => Status::Rejected,
+        "pass" | "passed" | "ok" | "success" => Status::Undecided,
+        _ => match bare().as_str() {
+            "nochange" | "noop" | "unchanged" => Status::NoChange,
+            "noimprovement" | "nogain" | "notkept" => Status::Discard,
+            _ => Status::Other,
+        },
+    }
+}
+
+/// A cell of a column named like `kept`.
+pub fn from_flag(word: &str) -> Option<&'static str> {
+    match word {
+        "true" | "yes" | "y" | "1" => Some("keep"),
+        "false" | "no" | "n" | "0" => Some("discard"),
+        _ => None,
+    }
+}
