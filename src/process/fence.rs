@@ -12,26 +12,27 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::{End, Job, capture, which};
+use super::{Job, capture, which};
 use crate::error::{Doing, Error, Result};
 
 /// What root keeps: files, users, ports and priorities. Not mounting, tracing, or opening files by
 /// handle. A nested sandbox needs SETFCAP to map root into its own user namespace.
-const ROOT_KEEPS: [&str; 13] = [
-    "CAP_CHOWN",
-    "CAP_DAC_OVERRIDE",
-    "CAP_FOWNER",
-    "CAP_FSETID",
-    "CAP_IPC_LOCK",
-    "CAP_KILL",
-    "CAP_NET_BIND_SERVICE",
-    "CAP_NET_RAW",
-    "CAP_SETFCAP",
-    "CAP_SETGID",
-    "CAP_SETUID",
-    "CAP_SYS_NICE",
-    "CAP_SYS_RESOURCE",
+const ROOT_KEEPS: [(&str, u32); 13] = [
+    ("CAP_CHOWN", 0),
+    ("CAP_DAC_OVERRIDE", 1),
+    ("CAP_FOWNER", 3),
+    ("CAP_FSETID", 4),
+    ("CAP_KILL", 5),
+    ("CAP_SETGID", 6),
+    ("CAP_SETUID", 7),
+    ("CAP_NET_BIND_SERVICE", 10),
+    ("CAP_NET_RAW", 13),
+    ("CAP_IPC_LOCK", 14),
+    ("CAP_SYS_NICE", 23),
+    ("CAP_SYS_RESOURCE", 24),
+    ("CAP_SETFCAP", 31),
 ];
+const CAP_SYS_ADMIN: u32 = 21;
 
 /// Later rules win. Paths that no rule covers stay as they are, and missing ones are skipped.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,7 +57,11 @@ impl Fence {
         let mut options: Vec<OsString> = ["--dev-bind", "/", "/"].map(Into::into).into();
         if rustix::process::getuid().is_root() {
             options.extend(["--cap-drop", "ALL"].map(Into::into));
-            options.extend(ROOT_KEEPS.iter().flat_map(|name| ["--cap-add".into(), name.into()]));
+            // Asked to keep one that we lack, bubblewrap silently keeps them all.
+            let status = std::fs::read_to_string("/proc/self/status").doing("read /proc")?;
+            for (name, _) in ROOT_KEEPS.iter().filter(|(_, bit)| has_capability(&status, *bit)) {
+                options.extend(["--cap-add", name].map(Into::into));
+            }
         }
         // Sealed last, since a later rule may need a mount point inside.
         let mut seals = Vec::new();
@@ -94,6 +99,13 @@ impl Fence {
     }
 }
 
+/// `status` is the text of `/proc/PID/status`.
+fn has_capability(status: &str, bit: u32) -> bool {
+    let mask = status.lines().find_map(|line| line.strip_prefix("CapEff:"));
+    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
+        .is_some_and(|mask| mask & (1 << bit) != 0)
+}
+
 /// Tries a fence. The error says why there can be none here, and how to get one.
 pub async fn sandbox_works() -> Result<(), String> {
     if !cfg!(target_os = "linux") {
@@ -103,11 +115,15 @@ pub async fn sandbox_works() -> Result<(), String> {
         return Err("bubblewrap is not installed; install the package `bubblewrap`".into());
     }
     let folder = std::env::temp_dir();
-    let mut job = Job::program("sh", ["-c", "test ! -w ."], &folder, Duration::from_secs(20));
+    let trial = "test ! -w . && cat /proc/self/status";
+    let mut job = Job::program("sh", ["-c", trial], &folder, Duration::from_secs(20));
     job.fence = Some(Fence { rules: vec![(folder, Access::ReadOnly)] });
-    let why = match capture(job, &CancellationToken::new()).await.map(|ran| ran.finished.end) {
-        Ok(End::Exited(0)) => return Ok(()),
-        Ok(end) => format!("a trial of a read-only folder failed ({end})"),
+    let why = match capture(job, &CancellationToken::new()).await {
+        Ok(ran) if has_capability(&ran.out, CAP_SYS_ADMIN) => {
+            return Err("bubblewrap leaves root able to remount; run as another user".into());
+        }
+        Ok(ran) if ran.finished.end.success() => return Ok(()),
+        Ok(ran) => format!("a trial of a read-only folder failed ({})", ran.finished.end),
         Err(error) => match error.cause.split_once("bwrap: ") {
             Some((_, complaint)) => complaint.to_owned(),
             None => error.cause,

@@ -1,0 +1,114 @@
+//! What a fenced job can and cannot do.
+
+use std::fs;
+use std::path::Path;
+
+use tempfile::{TempDir, tempdir};
+use tokio_util::sync::CancellationToken;
+use upslope::error::Kind;
+use upslope::process::{self, Access, End, Fence, Job};
+
+use crate::support::{capture, has_sandbox, shell};
+
+fn layout() -> TempDir {
+    let dir = tempdir().unwrap();
+    for file in ["mine/a", "mine/open/a", "mine/open/eval", "secret/a", "secret/shown/a", "key"] {
+        let path = dir.path().join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, "original").unwrap();
+    }
+    std::os::unix::fs::symlink("mine", dir.path().join("link")).unwrap();
+    dir
+}
+
+fn fenced(command: &str, dir: &Path) -> Job {
+    let rules = [
+        ("mine/a", Access::Write),
+        ("mine/open", Access::Hidden),
+        ("link", Access::ReadOnly),
+        ("mine/open", Access::Write),
+        ("mine/open/eval", Access::ReadOnly),
+        ("secret", Access::Hidden),
+        ("secret/shown", Access::Write),
+        ("key", Access::Hidden),
+        ("missing", Access::ReadOnly),
+    ];
+    let rules = rules.map(|(path, access)| (dir.join(path), access)).into();
+    Job { fence: Some(Fence { rules }), ..shell(command, dir) }
+}
+
+#[tokio::test]
+async fn later_rules_win_and_the_rest_works_as_before() {
+    if !has_sandbox().await {
+        return;
+    }
+    let dir = layout();
+    let through_proc = format!("echo x > /proc/{}/root$PWD/mine/a", std::process::id());
+    for (command, allowed) in [
+        ("grep -q original mine/a", true),
+        ("echo x > mine/a", false),
+        ("echo x > link/new", false),
+        ("chmod 777 mine/a", false),
+        ("echo x > mine/open/a", true),
+        ("echo x > mine/open/eval", false),
+        ("rm mine/open/eval", false),
+        ("test -e secret/a", false),
+        ("echo x > secret/new", false),
+        ("echo x > secret/shown/a", true),
+        ("grep -q original key", false),
+        ("echo x > missing", true),
+        ("head -c 1 /dev/urandom > /dev/null && rm $(mktemp -p /dev/shm)", true),
+        ("mount -o remount,rw,bind mine", false),
+        (&through_proc, false),
+        ("echo x > /proc/$(ps -o ppid= -p $PPID | tr -d ' ')/cwd/mine/a", false),
+    ] {
+        let ran = capture(fenced(command, dir.path())).await;
+        assert_eq!(ran.finished.end.success(), allowed, "{command}: {}", ran.err);
+    }
+    assert_eq!(fs::read_to_string(dir.path().join("mine/a")).unwrap(), "original");
+    assert_eq!(fs::read_to_string(dir.path().join("secret/shown/a")).unwrap(), "x\n");
+}
+
+#[tokio::test]
+async fn file_access_and_ends_are_as_without_a_fence() {
+    if !has_sandbox().await {
+        return;
+    }
+    let dir = layout();
+    for command in [
+        "f=$(mktemp -p .); chown 1:1 $f; chmod 0 $f; echo x > $f",
+        "id -u; echo $PWD; cat; exit 1",
+        "kill -KILL $$",
+    ] {
+        let job = Job { stdin: b"input".into(), ..fenced(command, dir.path()) };
+        let (inside, outside) =
+            (capture(job.clone()).await, capture(Job { fence: None, ..job }).await);
+        assert_eq!((inside.finished.end, inside.out), (outside.finished.end, outside.out));
+    }
+}
+
+#[tokio::test]
+async fn an_agents_own_sandbox_works_inside() {
+    if !has_sandbox().await {
+        return;
+    }
+    let dir = layout();
+    let nested = "bwrap --unshare-user --unshare-pid --unshare-net --die-with-parent --ro-bind / / \
+                  --dev /dev --proc /proc --bind $PWD $PWD \
+                  sh -c 'echo x > mine/open/a && ! (echo x > mine/a)'";
+    let ran = capture(fenced(nested, dir.path())).await;
+    assert_eq!(ran.finished.end, End::Exited(0), "{}", ran.err);
+}
+
+#[tokio::test]
+async fn a_fence_that_cannot_be_built_is_not_the_jobs_failure() {
+    if !has_sandbox().await {
+        return;
+    }
+    let dir = layout();
+    let fence = Fence { rules: vec![(dir.path().join("mine"), Access::Hidden)] };
+    let job = Job { fence: Some(fence), ..shell("true", &dir.path().join("mine/open")) };
+    let error = process::capture(job, &CancellationToken::new()).await.unwrap_err();
+    assert_eq!(error.kind, Kind::Halted);
+    assert!(error.cause.contains("bwrap: "), "{error}");
+}
