@@ -23,4 +23,6 @@ pub mod repo;
 
 pub mod report;
 
+pub mod secrets;
+
 pub mod text;

@@ -1,0 +1,185 @@
+//! Reads the metric and other named values from an eval's output as it streams by.
+
+mod names;
+mod number;
+mod search;
+mod units;
+mod window;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::text;
+use number::{Parsed, Style};
+use search::Search;
+use window::Window;
+
+pub use number::parse_reading;
+pub use search::compile_pattern;
+pub use units::UnitClash;
+pub(crate) use units::without_float_dust;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    pub value: f64,
+    pub unit: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Value {
+    /// Always finite: `nan` and `inf` are words.
+    Number(Reading),
+    Word(String),
+}
+
+/// Why an output holds no usable value of the metric.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NoValue {
+    NotFinite { metric: String, text: String },
+    Unreadable { metric: String, text: String },
+    Missing { metric: String, printed: Vec<String>, near: Option<String> },
+    NoMatch { pattern: String },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Printed {
+    pub metric: Result<Reading, NoValue>,
+    /// Exact up to 10,000, where counting stops.
+    pub times_printed: u64,
+    /// The last value of the metric, of each watched name, and of names near the output's end.
+    pub values: BTreeMap<String, Value>,
+}
+
+pub struct MetricReader {
+    window: Window,
+    metric: Search,
+    watched: Vec<Search>,
+}
+
+impl MetricReader {
+    /// `watched` names are searched for in the whole output, like the metric.
+    pub fn new(metric: &str, pattern: Option<&str>, watched: &[String]) -> Result<Self> {
+        let others = watched.iter().filter(|name| !name.eq_ignore_ascii_case(metric));
+        Ok(MetricReader {
+            window: Window::default(),
+            metric: match pattern {
+                Some(pattern) => Search::by_pattern(metric, pattern)?,
+                None => Search::by_name(metric)?,
+            },
+            watched: others.map(|name| Search::by_name(name)).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Takes the next bytes of output. Where they are cut makes no difference.
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.window.push(bytes, |pieces| {
+            self.metric.scan(pieces);
+            self.watched.iter_mut().for_each(|search| search.scan(pieces));
+        });
+    }
+
+    pub fn finish(mut self) -> Printed {
+        let pieces = self.window.rest();
+        self.metric.scan(&pieces);
+        self.watched.iter_mut().for_each(|search| search.scan(&pieces));
+
+        let tail = self.window.tail();
+        let style = Style::of(&tail);
+        let latest = names::latest(&tail, style);
+        let metric = self.metric.name().to_owned();
+        let found = match (self.metric.last(style), self.metric.pattern()) {
+            (Some(Parsed::Number(reading)), _) => Ok(reading),
+            (Some(Parsed::NotFinite(text)), _) => Err(NoValue::NotFinite { metric, text }),
+            (Some(Parsed::Text(text)), _) => Err(NoValue::Unreadable { metric, text }),
+            (None, Some(pattern)) => Err(NoValue::NoMatch { pattern: pattern.to_owned() }),
+            (None, None) => Err(missing(metric, &latest)),
+        };
+
+        let mut values: BTreeMap<String, Value> = latest.into_iter().collect();
+        for search in self.watched.iter().chain([&self.metric]) {
+            values.retain(|name, _| !search.is_named(name));
+            if let Some(parsed) = search.last(style) {
+                values.insert(search.name().to_owned(), parsed.into_value());
+            }
+        }
+        Printed { metric: found, times_printed: self.metric.times(), values }
+    }
+}
+
+fn missing(metric: String, latest: &[(String, Value)]) -> NoValue {
+    let numbers = latest.iter().filter(|(_, value)| matches!(value, Value::Number(_)));
+    let printed: Vec<String> = numbers.map(|(name, _)| name.clone()).collect();
+    let wanted = metric.to_lowercase();
+    let likeness = |name: &String| {
+        let name = name.to_lowercase();
+        let nested = name.len() > 2 && (name.contains(&wanted) || wanted.contains(&name));
+        strsim::normalized_damerau_levenshtein(&name, &wanted) + if nested { 0.5 } else { 0.0 }
+    };
+    let near = printed
+        .iter()
+        .filter(|name| likeness(name) >= 0.6)
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .cloned();
+    NoValue::Missing { metric, printed, near }
+}
+
+impl fmt::Display for Reading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let figure = text::figure(self.value, 12);
+        match self.unit.as_deref() {
+            None => f.write_str(&figure),
+            Some(unit @ ("%" | "x")) => write!(f, "{figure}{unit}"),
+            Some(unit) => write!(f, "{figure} {unit}"),
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Value::Number(reading) => reading.fmt(f),
+            Value::Word(word) => f.write_str(word),
+        }
+    }
+}
+
+impl fmt::Display for NoValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const MOST_LISTED: usize = 20;
+        match self {
+            NoValue::NotFinite { metric, text } => {
+                write!(f, "the last `{metric}` printed is {text}, which is not finite")
+            }
+            NoValue::Unreadable { metric, text } if text.is_empty() => {
+                write!(f, "the last `{metric}` printed has no value after it")
+            }
+            NoValue::Unreadable { metric, text } => {
+                write!(f, "the last `{metric}` printed is `{text}`, which is not one number")
+            }
+            NoValue::NoMatch { pattern } => {
+                write!(f, "nothing that the eval printed matches the pattern `{pattern}`")
+            }
+            NoValue::Missing { metric, printed, .. } if printed.is_empty() => {
+                write!(f, "the eval printed no `{metric}=NUMBER`, and no other named number")
+            }
+            NoValue::Missing { metric, printed, near } => {
+                let listed = printed[printed.len().saturating_sub(MOST_LISTED)..].join(", ");
+                let more = if printed.len() > MOST_LISTED { "…, " } else { "" };
+                write!(f, "the eval printed no `{metric}`; it printed {more}{listed}")?;
+                near.iter().try_for_each(|near| write!(f, " (did you mean `{near}`?)"))
+            }
+        }
+    }
+}
+
+impl std::error::Error for NoValue {}
+
+/// Compiles a pattern that is part of this program.
+fn fixed(pattern: &str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("a valid pattern")
+}

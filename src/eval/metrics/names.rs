@@ -1,0 +1,94 @@
+//! Where a printed name begins, and what ties it to a value.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::number::{self, Style};
+use super::{Value, fixed, units};
+
+const MOST_NAMES: usize = 64;
+const LONGEST_VALUE: usize = 400;
+const BLANKS: [char; 3] = [' ', '\t', '\u{a0}'];
+
+pub enum Link<'a> {
+    /// `name=value`, `name: value`
+    Assigned { value: &'a str, unit: Option<&'a str> },
+    /// `name value`, `| name | value |`
+    Adjacent { value: &'a str, unit: Option<&'a str> },
+}
+
+/// Whether a name that follows `before` is whole, unlike the `loss` of `val/loss` or `--loss`.
+pub fn starts_name(before: &str) -> bool {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let mut back = before.chars().rev();
+    match (back.next(), back.next(), back.next()) {
+        (Some(last), ..) if in_word(last) => false,
+        (Some('-'), Some('-'), third) => third == Some('-'),
+        (Some('/' | '.' | '-' | '@'), Some(second), _) => !in_word(second),
+        _ => true,
+    }
+}
+
+/// Reads what follows a name. The value runs to the end of its line.
+pub fn link(after: &str) -> Option<Link<'_>> {
+    let closed = after.trim_start_matches(['"', '\'', '`', '*']);
+    let (unit, rest) = match bracketed_unit(closed.trim_start_matches(BLANKS)) {
+        Some((unit, rest)) => (Some(unit), rest),
+        None => (None, closed),
+    };
+    let signed = rest.trim_start_matches(BLANKS);
+    if signed.starts_with("::") || signed.starts_with("==") || signed.starts_with("://") {
+        return None;
+    }
+    let signs = ["=>", ":=", "->", "=", ":", "：", "→"];
+    if let Some(value) = signs.iter().find_map(|sign| signed.strip_prefix(sign)) {
+        return Some(Link::Assigned { value: assigned(value), unit });
+    }
+    let value = signed.trim_start_matches(['|', '│']).trim_start_matches(BLANKS);
+    (value.len() < rest.len()).then(|| Link::Adjacent { value: first_line(value), unit })
+}
+
+/// The `(ms)` of `time (ms): 12`, and what follows it.
+fn bracketed_unit(text: &str) -> Option<(&str, &str)> {
+    let inside = text.strip_prefix(['(', '['])?;
+    let end = first_line(inside).find([')', ']'])?;
+    units::is_unit(&inside[..end]).then(|| (&inside[..end], &inside[end + 1..]))
+}
+
+/// The rest of the line or, where that is empty, a number alone on the next one.
+fn assigned(after_sign: &str) -> &str {
+    let rest = after_sign.trim_start_matches('*').trim_start_matches(BLANKS);
+    let next = rest.strip_prefix('\n').map(|next| first_line(next).trim());
+    next.filter(|next| number::parse_reading(next).is_some()).unwrap_or_else(|| first_line(rest))
+}
+
+fn first_line(text: &str) -> &str {
+    let text = &text[..text.floor_char_boundary(LONGEST_VALUE)];
+    text.split_once('\n').map_or(text, |(line, _)| line)
+}
+
+/// The last value of each of the names printed last, in the order printed.
+pub fn latest(text: &str, style: Style) -> Vec<(String, Value)> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| fixed(r"[\p{L}_](?:[\w./@-]*\w)?"));
+    let mut latest: Vec<(String, Value)> = Vec::new();
+    let found: Vec<_> = NAME.find_iter(text).collect();
+    for name in found.into_iter().rev().filter(|name| name.len() <= 80) {
+        let Some(Link::Assigned { value, unit }) = link(&text[name.end()..]) else { continue };
+        let seen = latest.iter().any(|(seen, _)| seen == name.as_str());
+        if seen || value.is_empty() || value.starts_with('{') || !starts_name(&text[..name.start()])
+        {
+            continue;
+        }
+        let mut value = number::parse(value, style).into_value();
+        if let Value::Number(reading) = &mut value {
+            reading.unit = reading.unit.take().or(unit.map(str::to_owned));
+        }
+        latest.push((name.as_str().to_owned(), value));
+        if latest.len() == MOST_NAMES {
+            break;
+        }
+    }
+    latest.reverse();
+    latest
+}

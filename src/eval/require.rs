@@ -1,0 +1,99 @@
+//! Holds a run's printed values to the plan's `require` lines.
+
+use std::collections::BTreeMap;
+
+use super::metrics::{Reading, Value, without_float_dust};
+use crate::plan::{Bound, Comparison, Requirement};
+
+type Values = BTreeMap<String, Value>;
+
+/// `Err` is a one-line reason. A value that is missing or not finite never passes.
+pub fn check(requirement: &Requirement, values: &Values, baseline: &Values) -> Result<(), String> {
+    let Requirement { text, name, comparison, bound } = requirement;
+    let fails = |why: String| format!("`{text}` fails: {why}");
+    let value = usable(name, values, "the eval").map_err(fails)?;
+    let (holds, against) = match bound {
+        Bound::Word(word) => (same_word(*comparison, value, word), String::new()),
+        Bound::Number { value: limit, unit } => {
+            // A bare limit is in the baseline's unit, so that 1.2 GB does not pass for under 900 MB.
+            let unit = match (unit, find(name, baseline).unwrap_or(value)) {
+                (None, Value::Number(first)) => first.unit.as_deref(),
+                (unit, _) => unit.as_deref(),
+            };
+            let printed = number(name, value, unit).map_err(fails)?;
+            (compare(*comparison, printed, *limit), String::new())
+        }
+        Bound::Baseline { times, plus } => {
+            match usable(name, baseline, "the baseline").map_err(fails)? {
+                Value::Number(first) => {
+                    let printed = number(name, value, first.unit.as_deref()).map_err(fails)?;
+                    let limit = match (*times, *plus) {
+                        (1.0, 0.0) => first.value,
+                        _ => without_float_dust(first.value * times + plus),
+                    };
+                    let shown = Reading { value: limit, unit: first.unit.clone() };
+                    (compare(*comparison, printed, limit), format!(", against {shown}"))
+                }
+                Value::Word(first) => {
+                    let unscaled = (*times, *plus) == (1.0, 0.0);
+                    (unscaled && same_word(*comparison, value, first), format!(", against {first}"))
+                }
+            }
+        }
+    };
+    if holds { Ok(()) } else { Err(fails(format!("{name} is {value}{against}"))) }
+}
+
+fn find<'a>(name: &str, values: &'a Values) -> Option<&'a Value> {
+    let any_case =
+        || values.iter().find(|(key, _)| name.len() > 1 && key.eq_ignore_ascii_case(name));
+    values.get(name).or_else(|| any_case().map(|(_, value)| value))
+}
+
+fn usable<'a>(name: &str, values: &'a Values, printer: &str) -> Result<&'a Value, String> {
+    let value = find(name, values).ok_or_else(|| format!("{printer} printed no `{name}`"))?;
+    let finite = match value {
+        Value::Word(word) if word.is_empty() => {
+            return Err(format!("{printer} printed `{name}` with no value"));
+        }
+        Value::Number(reading) => reading.value.is_finite(),
+        Value::Word(word) => {
+            let bare = word.trim_start_matches(['-', '+', '−']).to_lowercase();
+            !matches!(&*bare, "nan" | "inf" | "infinity" | "∞") && !bare.starts_with("1.#")
+        }
+    };
+    finite.then_some(value).ok_or_else(|| format!("{printer} printed {value} for `{name}`"))
+}
+
+fn number(name: &str, value: &Value, unit: Option<&str>) -> Result<f64, String> {
+    let Value::Number(reading) = value else {
+        return Err(format!("{name} is {value}, which is not a number"));
+    };
+    // `peak_mb=900` carries its unit in its name.
+    let named = name.rsplit_once('_').filter(|_| reading.unit.is_none() && unit.is_some());
+    let printed_in = named.map(|(_, suffix)| suffix.to_owned()).or_else(|| reading.unit.clone());
+    Reading { value: reading.value, unit: printed_in }.in_unit(unit).map_err(|_| match unit {
+        Some(unit) => format!("{name} is {value}, which cannot be put in `{unit}`"),
+        None => format!("{name} is {value}, and the baseline's had no unit"),
+    })
+}
+
+fn compare(comparison: Comparison, value: f64, limit: f64) -> bool {
+    match comparison {
+        Comparison::Less => value < limit,
+        Comparison::AtMost => value <= limit,
+        Comparison::Equal => value == limit,
+        Comparison::NotEqual => value != limit,
+        Comparison::AtLeast => value >= limit,
+        Comparison::Greater => value > limit,
+    }
+}
+
+fn same_word(comparison: Comparison, value: &Value, word: &str) -> bool {
+    let same = value.to_string().to_lowercase() == word.to_lowercase();
+    match comparison {
+        Comparison::Equal => same,
+        Comparison::NotEqual => !same,
+        _ => false,
+    }
+}
