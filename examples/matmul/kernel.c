@@ -20,10 +20,19 @@ typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alia
 #define EACH(index, count) for (int index = 0; index < count; index++)
 #endif
 
+// On x86-64, eight lanes take instructions that not every processor has.
+#if LANES == 8 && defined(__x86_64__)
+#define TARGET __attribute__((target("avx2,fma")))
+#define SUPPORTED (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+#else
+#define TARGET
+#define SUPPORTED 1
+#endif
+
 enum { COLUMNS = VECTORS * LANES };
 
 // Adds DEPTH products to each entry of a ROWS by COLUMNS tile of C.
-static inline void tile(int n, const float *a, const float *b, int b_stride, float *c) {
+TARGET static inline void tile(int n, const float *a, const float *b, int b_stride, float *c) {
     vector sum[ROWS][VECTORS];
     EACH(r, ROWS) EACH(v, VECTORS) sum[r][v] = ((const vector *)(c + r * n))[v];
     for (int k = 0; k < DEPTH; k++) {
@@ -33,8 +42,7 @@ static inline void tile(int n, const float *a, const float *b, int b_stride, flo
     EACH(r, ROWS) EACH(v, VECTORS) ((vector *)(c + r * n))[v] = sum[r][v];
 }
 
-void matmul(int n, const float *a, const float *b, float *c) {
-    for (int i = 0; i < n * n; i++) c[i] = 0;
+TARGET static void add_by_tiles(int n, const float *a, const float *b, float *c) {
     for (int j = 0; j < n; j += COLUMNS) {
         // With PACK, the columns of B in use are first copied side by side.
         float packed[PACK ? n * COLUMNS : 1];
@@ -48,5 +56,16 @@ void matmul(int n, const float *a, const float *b, float *c) {
                 tile(n, a + i * n + k, panel + k * stride, stride, c + i * n + j);
             }
         }
+    }
+}
+
+void matmul(int n, const float *a, const float *b, float *c) {
+    for (int i = 0; i < n * n; i++) c[i] = 0;
+    if (SUPPORTED) {
+        add_by_tiles(n, a, b, c);
+        return;
+    }
+    for (int i = 0; i < n * n; i++) {
+        for (int k = 0; k < n; k++) c[i] += a[i / n * n + k] * b[k * n + i % n];
     }
 }
