@@ -1,0 +1,89 @@
+//! The tuner against random search. `cargo bench --bench tune -- [synthetic] [cost] [matmul] [mlp]`
+
+mod climb;
+mod examples;
+mod synthetic;
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use climb::{Method, RANDOM, TUNER, median};
+use examples::Example;
+use synthetic::OBJECTIVES;
+use upslope::agent::tune::{Space, Tried};
+use upslope::text::figure;
+
+const CYCLES: usize = 30;
+
+fn main() {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    // `cargo test --all-targets` runs this too, without the flag.
+    if !arguments.iter().any(|argument| argument == "--bench") {
+        return;
+    }
+    let wanted =
+        |part: &str| arguments.len() == 1 || arguments.iter().any(|argument| argument == part);
+
+    println!(
+        "| Objective | Seeds | Start | Tuner | Random | Tuner wins, ties, loses |\n|---|---|---|---|---|---|"
+    );
+    for (name, seeds) in [("matmul", 10), ("mlp", 8)].into_iter().filter(|(name, _)| wanted(name)) {
+        let mut example = Example::new(name);
+        let start = example.source();
+        let label = format!("{name}: {}", example.key("metric"));
+        let (first, sign) = (example.measure_afresh(&start), example.sign());
+        compare(&label, seeds, first, sign, |method, seed| {
+            example.metric_after(method, &start, CYCLES, seed)
+        });
+    }
+    for objective in OBJECTIVES.iter().filter(|_| wanted("synthetic")) {
+        let first = objective.loss_after(RANDOM, 0, 0);
+        compare(objective.name, 50, first, -1.0, |method, seed| {
+            objective.loss_after(method, CYCLES, seed)
+        });
+    }
+    if wanted("cost") {
+        cost();
+    }
+}
+
+fn compare(
+    name: &str,
+    seeds: u64,
+    first: f64,
+    sign: f64,
+    mut result: impl FnMut(Method, u64) -> f64,
+) {
+    let (tuner, random): (Vec<_>, Vec<_>) =
+        (0..seeds).map(|seed| (result(TUNER, seed), result(RANDOM, seed))).unzip();
+    let ahead =
+        |a: &[f64], b: &[f64]| a.iter().zip(b).filter(|&(a, b)| sign * a > sign * b).count();
+    let (wins, losses) = (ahead(&tuner, &random), ahead(&random, &tuner));
+    let ties = tuner.len() - wins - losses;
+    let [first, tuner, random] =
+        [first, median(&tuner), median(&random)].map(|value| figure(value, 3));
+    println!("| {name} | {seeds} | {first} | {tuner} | {random} | {wins}, {ties}, {losses} |");
+}
+
+fn cost() {
+    let objective = &OBJECTIVES[1];
+    let space = Space::read(&[objective.source()]).expect("valid markers");
+    let mut history = Vec::new();
+    while history.len() < 2000 {
+        let setting = space.draw(&history, &[], 0).expect("a large space").setting;
+        let score = objective.loss(&setting).map(|loss| -loss);
+        history.push(Tried { setting, score, same_code: true });
+    }
+    let milliseconds = |tries: usize, seed| {
+        let start = Instant::now();
+        black_box(space.propose(&history[..tries], &[], seed));
+        start.elapsed().as_secs_f64() * 1e3
+    };
+    let (early, late): (Vec<_>, Vec<_>) =
+        (0..21).map(|seed| (milliseconds(100, seed), milliseconds(2000, seed))).unzip();
+    let (early, late) = (median(&early), median(&late));
+    println!(
+        "\nA proposal takes {early:.1} ms after 100 tries and {late:.1} ms after 2,000: {:.2}×.",
+        late / early
+    );
+}
