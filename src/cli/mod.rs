@@ -1,5 +1,6 @@
 //! The command line: a file per command, and the only place that prints.
 
+mod mcp;
 mod summary;
 
 use std::process::ExitCode;
@@ -23,6 +24,9 @@ enum Command {
     Summary(summary::Args),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
+    /// Serve an agent's tools over MCP
+    #[command(hide = true)]
+    Mcp(mcp::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -42,6 +46,7 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command) -> Result<()> {
     match command {
         Command::Summary(args) => summary::run(args),
+        Command::Mcp(args) => mcp::run(args),
         Command::Completions { shell } => {
             let mut command = <Cli as clap::CommandFactory>::command();
             clap_complete::generate(shell, &mut command, "upslope", &mut std::io::stdout());

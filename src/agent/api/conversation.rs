@@ -1,0 +1,195 @@
+//! One conversation with a model: ask, run the tools it calls, and ask again.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::endpoint::Endpoint;
+use super::plain;
+use crate::agent::events::{doing, items, total, word};
+use crate::agent::tools::{Arguments, Parameter, Tool, Toolbox, argument};
+use crate::agent::{Call, Failure, Reply};
+use crate::process::{self, Job};
+use crate::text;
+
+const MOST_TURNS: usize = 40;
+/// Small models fall into making the same call for ever.
+const MOST_REPEATS: usize = 3;
+const SHELL_TIME: Duration = Duration::from_secs(600);
+const SYSTEM: &str = "You work on a software project through the tools provided. Paths are \
+    relative to the working folder. Nobody can answer you, so finish the task and then reply.";
+
+pub struct Conversation<'a> {
+    call: &'a Call,
+    model: &'a str,
+    endpoint: Endpoint,
+    toolbox: Toolbox,
+    /// Empty once the model is to answer in plain text.
+    offered: Vec<Tool>,
+    messages: Vec<Value>,
+    edited: bool,
+    pub reply: Reply,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn new(call: &'a Call, model: &'a str, endpoint: Endpoint, toolbox: Toolbox) -> Self {
+        let mut offered = toolbox.tools();
+        if call.gives_shell() {
+            let command = Parameter::required("command", "A shell command");
+            offered.push(Tool::new("shell", "Run a command in the working folder.", &[command]));
+        }
+        let tools = offered.iter().map(|tool| tool.name.clone()).collect();
+        let reply =
+            Reply { from_model: true, model: Some(model.into()), tools, ..Reply::default() };
+        let messages = vec![said("system", SYSTEM), said("user", &call.prompt)];
+        Conversation { call, model, endpoint, toolbox, offered, messages, edited: false, reply }
+    }
+
+    pub async fn hold(&mut self) -> Result<(), Failure> {
+        match self.work_with_tools().await {
+            Err(Failure::Failed(cause) | Failure::Outage(cause))
+                if self.messages.len() == 2 && plain::refuses_tools(&cause) =>
+            {
+                self.reply.tools.clear();
+            }
+            Err(failure) => return Err(failure),
+            Ok(()) if self.edited || !self.call.edits() => return Ok(()),
+            // A model that can call tools, and used them to look, has chosen to change nothing.
+            Ok(()) if self.used_tools_well() => return Ok(()),
+            Ok(()) => {}
+        }
+        self.work_in_plain_text().await
+    }
+
+    fn used_tools_well(&self) -> bool {
+        let answered =
+            |m: &Value| m["role"] == "tool" && !word(m, "content").starts_with("Error: ");
+        !self.offered.is_empty()
+            && self.messages.iter().any(answered)
+            && !self.reply.text.contains("```")
+    }
+
+    async fn work_with_tools(&mut self) -> Result<(), Failure> {
+        let (mut previous, mut repeats) = (Vec::new(), 0);
+        for turn in 0..MOST_TURNS {
+            let mut message = self.ask().await?;
+            if items(&message["tool_calls"]).is_empty() {
+                match plain::call_in(&self.reply.text, &self.offered) {
+                    Some(function) => {
+                        let call = json!({"id": format!("call{turn:05}"), "type": "function", "function": function});
+                        message = json!({"role": "assistant", "content": "", "tool_calls": [call]});
+                    }
+                    None => return Ok(()),
+                }
+            }
+            let calls = items(&message["tool_calls"]).to_vec();
+            self.messages.push(message);
+            for call in &calls {
+                let answer = self.use_tool(&call["function"]).await;
+                let content = answer.unwrap_or_else(|error| format!("Error: {error}"));
+                self.messages
+                    .push(json!({"role": "tool", "tool_call_id": call["id"], "content": content}));
+            }
+            let functions: Vec<_> = calls.iter().map(|call| call["function"].clone()).collect();
+            repeats = if functions == previous { repeats + 1 } else { 1 };
+            previous = functions;
+            if repeats > MOST_REPEATS {
+                break;
+            }
+        }
+        // Its edits stand, but they need a description.
+        self.offered.clear();
+        if self.edited || !self.call.edits() {
+            self.messages.push(said("user", "The tools are closed. Give your final reply now."));
+            self.ask().await?;
+        }
+        Ok(())
+    }
+
+    /// Starts afresh, with the files in the prompt and the edit in the reply.
+    async fn work_in_plain_text(&mut self) -> Result<(), Failure> {
+        let files = plain::files_named(&self.call.prompt, &self.toolbox.files);
+        self.offered.clear();
+        self.messages = vec![said("user", &plain::prompt(self.call, &files))];
+        self.ask().await?;
+        if self.call.edits() {
+            for (path, content) in plain::files_in(&self.reply.text, &files) {
+                self.call.tell(&format!("write {path}"));
+                self.toolbox.files.write(&path, &content).map_err(Failure::Failed)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the model's message, and records its text and usage.
+    async fn ask(&mut self) -> Result<Value, Failure> {
+        self.call.tell("thinking");
+        let mut body = json!({"model": self.model, "messages": self.messages});
+        if !self.offered.is_empty() {
+            let function = |t: &Tool| json!({"name": t.name, "description": t.description, "parameters": t.schema});
+            let tools =
+                self.offered.iter().map(|t| json!({"type": "function", "function": function(t)}));
+            body["tools"] = tools.collect();
+        }
+        let mut outcome = self.endpoint.complete(&body, self.call.time_box).await;
+        // The caller's retry starts from nothing, so one here may save the turns so far.
+        if self.messages.len() > 2
+            && matches!(outcome, Err(Failure::Outage(_) | Failure::Limit { .. }))
+        {
+            tokio::time::sleep(Duration::from_secs(2)).await;
+            outcome = self.endpoint.complete(&body, self.call.time_box).await;
+        }
+        let completion = outcome?;
+
+        let (used, usage) = (&completion["usage"], &mut self.reply.usage);
+        let tokens =
+            total(used, &["prompt_tokens", "completion_tokens"]).max(used["total_tokens"].as_u64());
+        usage.tokens = usage.tokens.into_iter().chain(tokens).reduce(u64::saturating_add);
+        usage.dollars = usage.dollars.into_iter().chain(used["cost"].as_f64()).reduce(|a, b| a + b);
+        if let Some(model) = completion["model"].as_str() {
+            self.reply.model = Some(model.to_owned());
+        }
+        let message = &completion["choices"][0]["message"];
+        if !message.is_object() {
+            let start = text::one_line(&completion.to_string(), 200);
+            return Err(Failure::Failed(format!(
+                "{} sent no message: {start}",
+                self.endpoint.name()
+            )));
+        }
+        let content = word(message, "content");
+        self.reply.text = content.rsplit("</think>").next().unwrap_or(content).trim().to_owned();
+        Ok(message.clone())
+    }
+
+    async fn use_tool(&mut self, function: &Value) -> Result<String, String> {
+        let name = word(function, "name");
+        let arguments: Arguments = match &function["arguments"] {
+            Value::Object(arguments) => arguments.clone(),
+            Value::String(json) if !json.trim().is_empty() => serde_json::from_str(json)
+                .map_err(|error| format!("the arguments are not a JSON object: {error}"))?,
+            _ => Arguments::new(),
+        };
+        self.call.tell(&doing(name, &arguments.clone().into()));
+        let answer = match name {
+            "shell" if self.call.gives_shell() => {
+                self.shell(&argument(&arguments, "command")?).await
+            }
+            _ => self.toolbox.call(name, arguments).await,
+        };
+        self.edited |= answer.is_ok() && matches!(name, "edit" | "write" | "shell");
+        answer
+    }
+
+    async fn shell(&self, command: &str) -> Result<String, String> {
+        let mut job =
+            Job::shell(command, &self.call.folder, SHELL_TIME).env_remove("OPENAI_API_KEY");
+        (job.fence, job.merge_streams) = (self.call.fence.clone(), true);
+        let ran = process::capture(job, &self.call.cancel).await.map_err(|error| error.cause)?;
+        Ok(format!("{}\n[{}]", text::tail(&ran.out, 20_000), ran.finished.end))
+    }
+}
+
+fn said(role: &str, content: &str) -> Value {
+    json!({"role": role, "content": content})
+}

@@ -1,0 +1,72 @@
+//! `api:MODEL`: any OpenAI-compatible server, with upslope itself running the tools.
+
+mod conversation;
+mod endpoint;
+mod plain;
+
+use std::path::Path;
+use std::time::Instant;
+
+use async_trait::async_trait;
+
+use self::conversation::Conversation;
+use self::endpoint::{Endpoint, LOGIN};
+use super::program::variable;
+use super::time_box::TimeBox;
+use super::tools::{self, Files, Toolbox};
+use super::{Backend, Call, Failure, Identity, Reply, unavailable};
+use crate::error::Result;
+use crate::plan::AgentSpec;
+
+pub struct Api {
+    pub model: String,
+}
+
+#[async_trait]
+impl Backend for Api {
+    async fn check(&self, _: &Path) -> Result<Identity> {
+        let stop = |cause, fix| Err(unavailable(&AgentSpec::Api(self.model.clone()), cause, fix));
+        if variable("OPENAI_BASE_URL").or(variable("OPENAI_API_KEY")).is_none() {
+            let fix = "set OPENAI_BASE_URL to your server (such as http://localhost:8080/v1), \
+                and OPENAI_API_KEY if it needs a key";
+            return stop(format!("`api:{}` has no server and no key", self.model), fix);
+        }
+        let endpoint = Endpoint::from_environment()?;
+        // A server need not list its models, so only what would fail every call counts.
+        match endpoint.models().await {
+            Err(Failure::Outage(cause)) if cause.starts_with("cannot reach") => {
+                stop(cause, "start the server, or correct OPENAI_BASE_URL")
+            }
+            Err(Failure::NeedsPerson(cause)) if cause.contains("(HTTP 401)") => {
+                stop(format!("{} refused the key", endpoint.name()), LOGIN)
+            }
+            _ => Ok(Identity { version: endpoint.name() }),
+        }
+    }
+
+    fn reports_cost(&self) -> bool {
+        false
+    }
+
+    fn reports_tokens(&self) -> bool {
+        true
+    }
+
+    async fn call(&self, call: Call) -> Result<Reply> {
+        let began = Instant::now();
+        let time_box = TimeBox::new(call.time_box);
+        let toolbox = Toolbox {
+            files: Files::new(&call.copy, &call.folder, call.access)?,
+            host: tools::off_the_clock(&call, &time_box),
+        };
+        let endpoint = Endpoint::from_environment()?;
+        let mut conversation = Conversation::new(&call, &self.model, endpoint, toolbox);
+        let failure = tokio::select! {
+            biased;
+            () = call.cancel.cancelled() => Some(Failure::Cancelled),
+            () = time_box.runs_out() => Some(Failure::Stalled),
+            outcome = conversation.hold() => outcome.err(),
+        };
+        Ok(Reply { failure, seconds: began.elapsed().as_secs_f64(), ..conversation.reply })
+    }
+}

@@ -1,0 +1,169 @@
+//! `codex[:MODEL]`: `codex exec`, with only the tools that the call needs.
+
+mod config;
+mod rollout;
+mod stream;
+
+use std::path::Path;
+
+use async_trait::async_trait;
+
+use self::config::UserConfig;
+use self::stream::CodexStream;
+use super::program::{Program, variable};
+use super::session::{FOREVER, Session, utf8};
+use super::tools::SERVER;
+use super::{Access, Backend, Call, Identity, Reply, Verdict, events};
+use crate::error::{Doing, Result};
+use crate::plan::AgentSpec;
+
+const PROGRAM: Program = Program {
+    spec: AgentSpec::Codex(None),
+    name: "codex",
+    package: "@openai/codex@0.177.4",
+    login: "log in with `codex login`, or set CODEX_API_KEY",
+};
+
+const DISABLED: [&str; 8] = [
+    "apps",
+    "plugins",
+    "hooks",
+    "goals",
+    "image_generation",
+    "sleep_tool",
+    "view_image",
+    "unbounded_connection_retries",
+];
+
+const SETTINGS: [&str; 10] = [
+    r#"approval_policy="never""#,
+    r#"web_search="disabled""#,
+    "agents.enabled=false",
+    "tools.experimental_request_user_input.enabled=false",
+    "skills.include_instructions=false",
+    "analytics.enabled=false",
+    "shell_environment_policy.ignore_default_excludes=false",
+    // The prompt carries AGENTS.md already.
+    "project_doc_max_bytes=0",
+    "sandbox_workspace_write.exclude_slash_tmp=true",
+    "sandbox_workspace_write.network_access=false",
+];
+
+/// Its sandbox leaves these behind, empty, when it is ended in mid-command.
+const LITTER: [&str; 4] = [".codex", ".agents", ".aws", ".git"];
+
+pub struct Codex {
+    pub model: Option<String>,
+}
+
+#[async_trait]
+impl Backend for Codex {
+    async fn check(&self, folder: &Path) -> Result<Identity> {
+        let identity = PROGRAM.identify(folder).await?;
+        let has_key = variable("CODEX_API_KEY").or(variable("OPENAI_API_KEY")).is_some();
+        if UserConfig::read()?.needs_login() && !has_key && logged_out(folder).await? {
+            return Err(PROGRAM.logged_out());
+        }
+        Ok(identity)
+    }
+
+    fn reports_cost(&self) -> bool {
+        false
+    }
+
+    fn reports_tokens(&self) -> bool {
+        true
+    }
+
+    async fn call(&self, call: Call) -> Result<Reply> {
+        if let failure @ Some(_) = PROGRAM.missing() {
+            return Ok(Reply { failure, ..Reply::default() });
+        }
+        let session = Session::open(&call)?;
+        let config = UserConfig::read()?;
+        let mut job = session.job(PROGRAM.name, self.arguments(&session, &config)?);
+        // Its sandbox lets commands write here, so it must not be the system's.
+        job = job.env("TMPDIR", &call.scratch);
+        for (name, secret) in config.secrets.into_iter().chain(openai_key(&call.scratch).await?) {
+            job = job.env(name, secret);
+        }
+        let places = [&call.copy, &call.folder].into_iter();
+        let mut litter: Vec<_> = places.flat_map(|p| LITTER.map(|name| p.join(name))).collect();
+        litter.retain(|path| !path.exists());
+
+        let mut stream = CodexStream::default();
+        let ended = events::follow(&session, job, &mut stream).await?;
+        for path in litter {
+            if path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+                std::fs::remove_dir(&path).doing(format!("remove {}", path.display()))?;
+            }
+        }
+        let thread = stream.thread.clone();
+        let rollout = tokio::task::spawn_blocking(move || rollout::read(&thread));
+        let mut reply = stream.reply(&ended, call.access, rollout.await.doing("read Codex's log")?);
+        reply.model = reply.model.or_else(|| self.model.clone());
+        Ok(session.close(reply, ended.end))
+    }
+}
+
+impl Codex {
+    fn arguments(&self, session: &Session, config: &UserConfig) -> Result<Vec<String>> {
+        let call = session.call;
+        let opening = "exec --json --ignore-user-config --ignore-rules --skip-git-repo-check";
+        let mut args: Vec<String> = opening.split(' ').map(Into::into).collect();
+        let mut option = |name: &str, value: &str| args.extend([name.into(), value.into()]);
+        option("-s", if call.edits() { "workspace-write" } else { "read-only" });
+        DISABLED.iter().for_each(|feature| option("--disable", feature));
+        if !call.gives_shell() {
+            option("--disable", "shell_tool");
+        }
+        SETTINGS.iter().for_each(|setting| option("-c", setting));
+        config.settings.iter().for_each(|(key, value)| option("-c", &format!("{key}={value}")));
+
+        // A model that Codex does not know gets no patch tool, and would have no way to edit.
+        let unknown = self.model.is_some() || config.settings.contains_key("model");
+        let (command, server_args) =
+            session.server(if unknown { call.access } else { Access::ReadOnly })?;
+        let server: [(&str, toml::Value); 5] = [
+            ("command", command.into()),
+            ("args", server_args.into()),
+            ("required", true.into()),
+            ("default_tools_approval_mode", "approve".into()),
+            ("tool_timeout_sec", FOREVER.as_secs_f64().into()),
+        ];
+        for (key, value) in server {
+            option("-c", &format!("mcp_servers.{SERVER}.{key}={value}"));
+        }
+        if call.edits() && call.folder != call.copy {
+            option("--add-dir", &utf8(&call.copy)?);
+        }
+        if let Some(model) = &self.model {
+            option("-m", model);
+        }
+        if call.wants_verdict {
+            option(
+                "--output-schema",
+                &session.save("verdict.json", &Verdict::schema().to_string())?,
+            );
+        }
+        args.push("-".into());
+        Ok(args)
+    }
+}
+
+/// `codex exec` ignores OPENAI_API_KEY, so it is passed on, except in place of a stored login:
+/// that would turn a subscription's calls into paid ones.
+async fn openai_key(folder: &Path) -> Result<Option<(String, String)>> {
+    let Some(key) = variable("OPENAI_API_KEY").filter(|_| variable("CODEX_API_KEY").is_none())
+    else {
+        return Ok(None);
+    };
+    let wanted = variable("OPENAI_BASE_URL").is_some() || logged_out(folder).await?;
+    Ok(wanted.then(|| ("CODEX_API_KEY".to_owned(), key)))
+}
+
+/// Any other failure of this command is left for a call to explain.
+async fn logged_out(folder: &Path) -> Result<bool> {
+    let status = PROGRAM.ask(&["login", "status"], folder).await?;
+    Ok((status.out + &status.err).to_lowercase().contains("not logged in"))
+}

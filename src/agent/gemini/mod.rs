@@ -1,0 +1,117 @@
+//! `gemini[:MODEL]`: Gemini CLI, with only the tools that the call needs.
+
+mod home;
+mod stream;
+
+use std::path::Path;
+
+use async_trait::async_trait;
+
+use self::home::UserHome;
+use self::stream::GeminiStream;
+use super::program::Program;
+use super::session::{Session, utf8};
+use super::tools::SERVER;
+use super::{Backend, Call, Identity, Reply, events};
+use crate::error::Result;
+use crate::plan::AgentSpec;
+
+const PROGRAM: Program = Program {
+    spec: AgentSpec::Gemini(None),
+    name: "gemini",
+    package: "@google/gemini-cli@0.72.0",
+    login: "run `gemini` once and log in, or set GEMINI_API_KEY",
+};
+
+pub struct Gemini {
+    pub model: Option<String>,
+}
+
+#[async_trait]
+impl Backend for Gemini {
+    async fn check(&self, folder: &Path) -> Result<Identity> {
+        let identity = PROGRAM.identify(folder).await?;
+        UserHome::read()?.login().map(|_| identity).ok_or_else(|| PROGRAM.logged_out())
+    }
+
+    fn reports_cost(&self) -> bool {
+        false
+    }
+
+    fn reports_tokens(&self) -> bool {
+        true
+    }
+
+    async fn call(&self, call: Call) -> Result<Reply> {
+        if let failure @ Some(_) = PROGRAM.missing() {
+            return Ok(Reply { failure, ..Reply::default() });
+        }
+        let session = Session::open(&call)?;
+        let home = UserHome::read()?.stand_in(&session)?;
+        let job = session
+            .job(PROGRAM.name, self.arguments(&session)?)
+            .env("GEMINI_CLI_HOME", &home)
+            // It would start itself a second time, only to raise its memory limit.
+            .env("GEMINI_CLI_NO_RELAUNCH", "true")
+            .env("NO_BROWSER", "true")
+            // It leaves a report of each error in the temporary folder.
+            .env("TMPDIR", &call.scratch);
+        let mut stream = GeminiStream::default();
+        let ended = events::follow(&session, job, &mut stream).await?;
+        let mut reply = stream.reply(&ended, call.access);
+        if reply.usage.tokens.is_none() {
+            reply.usage.tokens = home::tokens_logged(&home);
+        }
+        Ok(session.close(reply, ended.end))
+    }
+}
+
+impl Gemini {
+    fn arguments(&self, session: &Session) -> Result<Vec<String>> {
+        let call = session.call;
+        let mut args = vec!["--skip-trust".to_owned()];
+        let mut option = |name: &str, value: &str| args.extend([name.into(), value.into()]);
+        option("-o", "stream-json");
+        option("-e", "none");
+        option("--allowed-mcp-server-names", SERVER);
+        option("--approval-mode", if call.edits() { "auto_edit" } else { "default" });
+        option("--policy", &session.save("gemini-policy.toml", &policy(call))?);
+        if call.folder != call.copy {
+            option("--include-directories", &utf8(&call.copy)?);
+        }
+        if let Some(model) = &self.model {
+            option("-m", model);
+        }
+        Ok(args)
+    }
+}
+
+/// Denies whatever it does not name. Plan mode, for one, would lead on to every permission.
+fn policy(call: &Call) -> String {
+    let mut allowed = vec!["list_directory", "read_file", "grep_search", "glob"];
+    if call.edits() {
+        allowed.extend(["replace", "write_file"]);
+    }
+    if call.gives_shell() {
+        allowed.push("run_shell_command");
+    }
+    let policy = toml::toml! {
+        [[rule]]
+        toolName = "*"
+        decision = "deny"
+        priority = 900
+
+        [[rule]]
+        toolName = allowed
+        decision = "allow"
+        allowRedirection = true
+        priority = 910
+
+        [[rule]]
+        toolName = "*"
+        mcpName = SERVER
+        decision = "allow"
+        priority = 910
+    };
+    policy.to_string()
+}

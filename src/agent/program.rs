@@ -1,0 +1,107 @@
+//! An installed agent program: its version, its login, and the user's settings for it.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::session::last_words;
+use super::{Failure, Identity, unavailable};
+use crate::error::{Doing, Error, Result};
+use crate::plan::AgentSpec;
+use crate::process::{self, Captured, Job};
+use crate::text;
+
+pub struct Program {
+    pub spec: AgentSpec,
+    pub name: &'static str,
+    pub package: &'static str,
+    /// How to log in.
+    pub login: &'static str,
+}
+
+impl Program {
+    pub async fn identify(&self, folder: &Path) -> Result<Identity> {
+        if process::which(self.name).is_none() {
+            return Err(unavailable(&self.spec, self.absence(), &self.install()));
+        }
+        let Captured { finished, out, err } = self.ask(&["--version"], folder).await?;
+        if !finished.end.success() {
+            let cause =
+                format!("`{} --version` failed: {}{}", self.name, finished.end, last_words(&err));
+            return Err(unavailable(&self.spec, cause, &self.install()));
+        }
+        Ok(Identity { version: text::one_line(out.lines().next().unwrap_or("unknown"), 80) })
+    }
+
+    /// Runs one of the program's own commands that calls no model.
+    pub async fn ask(&self, args: &[&str], folder: &Path) -> Result<Captured> {
+        let job = Job::program(self.name, args, folder, Duration::from_secs(60));
+        process::capture(job, &CancellationToken::new()).await
+    }
+
+    /// A program can vanish in mid-climb, as when it updates itself.
+    pub fn missing(&self) -> Option<Failure> {
+        let failure = || Failure::Failed(format!("{}; {}", self.absence(), self.install()));
+        process::which(self.name).is_none().then(failure)
+    }
+
+    pub fn logged_out(&self) -> Error {
+        unavailable(&self.spec, format!("`{}` is not logged in", self.name), self.login)
+    }
+
+    /// The failure of a program that is too old or too new for the options it was given.
+    pub fn mismatch(&self, stderr: &str) -> Option<Failure> {
+        let complaints = [
+            "unknown option",
+            "unknown argument",
+            "unexpected argument",
+            "unknown feature",
+            "unknown configuration",
+        ];
+        let line =
+            stderr.lines().find(|l| complaints.iter().any(|c| l.to_lowercase().contains(c)))?;
+        Some(Failure::NeedsPerson(format!(
+            "this version of {} does not take upslope's options ({}); to get one that does, {}",
+            self.name,
+            text::one_line(line, 200),
+            self.install()
+        )))
+    }
+
+    fn absence(&self) -> String {
+        format!("`{}` is not installed, or not on the PATH", self.name)
+    }
+
+    fn install(&self) -> String {
+        format!("run `npm install -g {}`", self.package)
+    }
+}
+
+/// A variable of the environment, unless it is empty.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// The folder that `name` gives, or else `default` in the user's home.
+pub fn settings_folder(name: &str, default: &str) -> PathBuf {
+    variable(name)
+        .map_or_else(|| std::env::home_dir().unwrap_or_default().join(default), Into::into)
+}
+
+/// One of the user's settings files; the default if it is absent or blank.
+pub fn read_settings<T: Default, E: std::error::Error>(
+    path: &Path,
+    parse: impl FnOnce(&str) -> Result<T, E>,
+) -> Result<T> {
+    let reading = format!("read {}", path.display());
+    let content = match std::fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+        other => text::decode(&other.doing(&reading)?),
+    };
+    if content.trim().is_empty() {
+        return Ok(T::default());
+    }
+    parse(&content).doing(reading).map_err(|error| Error::halted(error.cause).fix("mend that file"))
+}

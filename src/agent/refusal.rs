@@ -1,0 +1,127 @@
+//! Sorts a model service's refusals by what would help: a wait, a retry, or a person.
+
+use std::sync::LazyLock;
+
+use jiff::{SignedDuration, Timestamp};
+use regex::Regex;
+
+use super::Failure;
+use crate::text;
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(&format!("(?i){text}")).expect("a valid pattern")
+}
+
+static NO_CREDIT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"credit balance|insufficient.(quota|credit|balance)|out of credits|billing.(error|details)",
+    )
+});
+static BAD_LOGIN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"not logged in|(log|sign) ?in again|authentication.failed|unauthori[sz]ed|unauthenticated",
+        r"|api.key (is )?(not valid|invalid|expired)|(invalid|incorrect) (x-)?api.key",
+        r"|missing environment variable",
+    ))
+});
+static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"usage.limit|rate.limit|hit your .*limit|exhausted your|resource.exhausted|too many requests",
+    )
+});
+static OUTAGE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"overloaded|high demand|at capacity|server.error|connection|stream disconnected|timed out",
+        r"|fetch failed|network|error sending request|malformed response|unable to connect",
+        r"|\bE(CONN\w+|NOTFOUND|AI_AGAIN|TIMEDOUT)\b",
+    ))
+});
+static DELAY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?:again in|retry in|retry after|reset after|resets in) ((?:[\d.]+ ?[hms][a-z]*,? ?)+)",
+    )
+});
+
+/// One refusal. The words decide only where the status leaves room.
+pub struct Refusal<'a> {
+    pub agent: &'a str,
+    /// How to log in.
+    pub login: &'a str,
+    pub status: Option<u16>,
+    /// The service's name for the error, if any.
+    pub code: &'a str,
+    pub message: &'a str,
+    pub reset: Option<Timestamp>,
+}
+
+impl Refusal<'_> {
+    pub fn failure(&self) -> Failure {
+        let cause = format!("{}: {}", self.agent, text::one_line(self.message, 600));
+        let words = format!("{} {}", self.code, self.message);
+        let says = |pattern: &Regex| pattern.is_match(&words);
+        let until = self.reset.or_else(|| delay(self.message));
+        let mend =
+            |fix: &str| Failure::NeedsPerson(format!("{}; {fix}", cause.trim_end_matches('.')));
+        match self.status {
+            Some(401 | 403) => mend(self.login),
+            Some(408 | 409 | 500..) => Failure::Outage(cause),
+            // Google words its per-minute limits like OpenAI's lack of credit, but gives a delay.
+            status if status == Some(402) || says(&NO_CREDIT) && until.is_none() => {
+                mend("add credit to the account, or use another agent")
+            }
+            Some(429) => Failure::Limit { until, cause },
+            _ if says(&BAD_LOGIN) => mend(self.login),
+            _ if says(&LIMIT) => Failure::Limit { until, cause },
+            Some(404) => mend("check the model's name and the server's address"),
+            None if says(&OUTAGE) => Failure::Outage(cause),
+            _ => Failure::Failed(cause),
+        }
+    }
+}
+
+/// The moment that "try again in 1m30s" means.
+fn delay(message: &str) -> Option<Timestamp> {
+    let words = DELAY.captures(message)?.get(1)?.as_str().trim_end_matches([',', ' ']);
+    Timestamp::now().checked_add(words.parse::<SignedDuration>().ok()?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sort(status: Option<u16>, message: &str) -> Failure {
+        Refusal { agent: "x", login: "log in", status, code: "", message, reset: None }.failure()
+    }
+
+    #[test]
+    fn refusals_are_sorted_by_what_would_help() {
+        let billing = "You exceeded your current quota, check your plan and billing details.";
+        for (status, message, expected) in [
+            (Some(401), "no", "NeedsPerson"),
+            (Some(400), "API key not valid.", "NeedsPerson"),
+            (Some(404), "no such model", "NeedsPerson"),
+            (Some(429), billing, "NeedsPerson"),
+            (Some(429), &format!("{billing} Please retry in 12.5s."), "Limit"),
+            (Some(429), "slow down", "Limit"),
+            (None, "You’ve hit your usage limit. Purchase more credits", "Limit"),
+            (Some(529), "Overloaded", "Outage"),
+            (Some(503), "the rate limiter is down", "Outage"),
+            (None, "Connection failed: error sending request", "Outage"),
+            (Some(400), "the prompt about a network is too long", "Failed"),
+            (None, "something new", "Failed"),
+        ] {
+            let failure = format!("{:?}", sort(status, message));
+            assert!(failure.starts_with(expected), "{message}: {failure}");
+        }
+    }
+
+    #[test]
+    fn a_stated_delay_becomes_a_moment() {
+        for (words, seconds) in [("reset after 2h3m4s.", 7384), ("again in 5 minutes, or pay", 300)]
+        {
+            let before = Timestamp::now();
+            let stated = delay(words).unwrap() - SignedDuration::from_secs(seconds);
+            assert!((before..=Timestamp::now()).contains(&stated), "{words}");
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! A call's time box, which stands still while upslope runs a tool for the agent.
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
+
+#[derive(Clone)]
+pub struct TimeBox {
+    length: Duration,
+    holds: watch::Sender<usize>,
+}
+
+/// Stops the clock until dropped.
+pub struct Hold(watch::Sender<usize>);
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.send_modify(|holds| *holds -= 1);
+    }
+}
+
+impl TimeBox {
+    pub fn new(length: Duration) -> Self {
+        TimeBox { length, holds: watch::Sender::new(0) }
+    }
+
+    pub fn hold(&self) -> Hold {
+        self.holds.send_modify(|holds| *holds += 1);
+        Hold(self.holds.clone())
+    }
+
+    /// Counts down from the first poll.
+    pub async fn runs_out(&self) {
+        let mut holds = self.holds.subscribe();
+        let mut left = self.length;
+        loop {
+            let running = *holds.borrow_and_update() == 0;
+            let since = Instant::now();
+            tokio::select! {
+                () = sleep(left), if running => return,
+                _ = holds.changed() => {}
+            }
+            if running {
+                left = left.saturating_sub(since.elapsed());
+            }
+        }
+    }
+}
