@@ -1,5 +1,6 @@
 //! The command line: a file per command, and the only place that prints.
 
+mod hidden;
 mod mcp;
 mod summary;
 
@@ -30,7 +31,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    crate::process::serve_as_keeper();
+    hidden::serve();
     match dispatch(Cli::parse().command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -1,0 +1,149 @@
+//! The files through which upslope and a node talk.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::NODE_ARGUMENT;
+use crate::error::{Doing, Result};
+use crate::process::{self, Access, Fence, Finished, Job, Polite};
+use crate::text;
+
+pub const ORDER: &str = "order.json";
+pub const OUTPUT: &str = "output";
+pub const RESULT: &str = "result.json";
+const COMPLAINT: &str = "log";
+/// NFS may take this long to show a file that another machine wrote.
+const FILE_SYSTEM_LAG: Duration = Duration::from_secs(70);
+
+/// A job without its environment, which may hold secrets.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub program: OsString,
+    pub args: Vec<OsString>,
+    pub cwd: PathBuf,
+    pub stdin: Vec<u8>,
+    pub time_box: Duration,
+    pub fence: Option<Fence>,
+    pub merge_streams: bool,
+    pub polite: Polite,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NodeResult {
+    pub finished: Finished,
+    pub node: String,
+    /// Why the job's fence could not be put up on this node.
+    pub unfenced: Option<String>,
+}
+
+/// Copies this program to where the nodes can run it, safe from an upgrade during the climb.
+pub async fn install(spool: &Path) -> Result<PathBuf> {
+    let action = format!("copy upslope to {}", spool.display());
+    let spool = std::path::absolute(spool).doing(&action)?;
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(&spool).doing(&action)?;
+    let (fresh, binary) = (spool.join("upslope.new"), spool.join("upslope"));
+    tokio::fs::copy(process::own_binary()?, &fresh).await.doing(&action)?;
+    fs::rename(fresh, &binary).doing(action)?;
+    Ok(binary)
+}
+
+pub fn remove_jobs(spool: &Path) -> Result<()> {
+    let action = format!("clear {}", spool.display());
+    let Some(entries) = if_present(fs::read_dir(spool)).doing(&action)? else { return Ok(()) };
+    for entry in entries {
+        let path = entry.doing(&action)?.path();
+        if path.is_dir() {
+            drop(Folder(path));
+        }
+    }
+    Ok(())
+}
+
+/// One job's folder, removed when dropped. A job whose folder is gone ends by itself.
+pub struct Folder(PathBuf);
+
+impl Folder {
+    pub fn create(spool: &Path, name: &str, job: &Job) -> Result<Folder> {
+        let action = format!("write a job to {}", spool.display());
+        let spool = std::path::absolute(spool).doing(&action)?;
+        let Job { program, args, cwd, stdin, time_box, mut fence, merge_streams, polite, env: _ } =
+            job.clone();
+        let cwd = std::path::absolute(cwd).doing(&action)?;
+        if let Some(fence) = &mut fence {
+            for (path, _) in &mut fence.rules {
+                *path = std::path::absolute(&path).doing(&action)?;
+            }
+            fence.rules.push((spool.clone(), Access::ReadOnly));
+        }
+        let order = Order { program, args, cwd, stdin, time_box, fence, merge_streams, polite };
+        fs::create_dir(spool.join(name)).doing(&action)?;
+        let folder = Folder(spool.join(name));
+        fs::write(folder.0.join(ORDER), serde_json::to_vec(&order).doing(&action)?)
+            .doing(action)?;
+        Ok(folder)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn output(&self) -> PathBuf {
+        self.0.join(OUTPUT)
+    }
+
+    pub fn script(&self, binary: &Path) -> Vec<u8> {
+        let quote = |path: &Path| {
+            let quoted = shlex::bytes::try_quote(path.as_os_str().as_encoded_bytes());
+            quoted.expect("a path that exists holds no NUL").into_owned()
+        };
+        let (binary, folder, log) = (quote(binary), quote(&self.0), quote(&self.0.join(COMPLAINT)));
+        let words = [b"#!/bin/sh\nexec", &*binary, NODE_ARGUMENT.as_bytes(), &folder, b">", &log];
+        [&words.join(&b' ')[..], b" 2>&1\n"].concat()
+    }
+
+    /// Lists the folder, since NFS would remember that a name it was asked for was missing.
+    pub fn has_result(&self) -> bool {
+        let mut entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        entries.any(|entry| entry.file_name() == RESULT)
+    }
+
+    /// The node's result. One that is `expected` is waited for.
+    pub async fn result(&self, expected: bool) -> Result<Option<NodeResult>> {
+        let deadline = tokio::time::Instant::now() + FILE_SYSTEM_LAG;
+        while !self.has_result() && expected && tokio::time::Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+        }
+        let path = self.0.join(RESULT);
+        let action = format!("read {}", path.display());
+        let bytes = if_present(fs::read(path)).doing(&action)?;
+        bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose().doing(action)
+    }
+
+    /// What the batch script or our part of the job said went wrong.
+    pub fn complaint(&self) -> Option<String> {
+        let log = fs::read(self.0.join(COMPLAINT)).ok()?;
+        Some(text::one_line(&String::from_utf8_lossy(&log), 600)).filter(|log| !log.is_empty())
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        // NFS refuses while a node has a file open. The next start tries again.
+        if let Err(error) = fs::remove_dir_all(&self.0) {
+            tracing::warn!("cannot remove {}: {error}", self.0.display());
+        }
+    }
+}
+
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
