@@ -1,14 +1,14 @@
 //! The tuner against random search. `cargo bench --bench tune -- [synthetic] [cost] [matmul] [mlp]`
 
 mod climb;
-mod examples;
+mod example;
 mod synthetic;
 
 use std::hint::black_box;
 use std::time::Instant;
 
 use climb::{Method, RANDOM, TUNER, median};
-use examples::Example;
+use example::Example;
 use synthetic::OBJECTIVES;
 use upslope::agent::tune::{Space, Tried};
 use upslope::text::figure;
@@ -27,7 +27,7 @@ fn main() {
     println!(
         "| Objective | Seeds | Start | Tuner | Random | Tuner wins, ties, loses |\n|---|---|---|---|---|---|"
     );
-    for (name, seeds) in [("matmul", 10), ("mlp", 8)].into_iter().filter(|(name, _)| wanted(name)) {
+    for (name, seeds) in [("matmul", 10), ("mlp", 5)].into_iter().filter(|(name, _)| wanted(name)) {
         let mut example = Example::new(name);
         let start = example.source();
         let label = format!("{name}: {}", example.key("metric"));

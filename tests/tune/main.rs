@@ -1,7 +1,15 @@
 //! The tuner, through its public interface.
 
+#[path = "../../benches/tune/climb.rs"]
+mod climb;
+#[path = "../../benches/tune/example.rs"]
+#[expect(dead_code, reason = "the benchmark uses the rest")]
+mod example;
+mod examples;
 mod markers;
 mod search;
+#[path = "../../benches/tune/synthetic.rs"]
+mod synthetic;
 
 use upslope::agent::tune::{Proposal, Source, Space, Tried};
 

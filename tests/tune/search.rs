@@ -4,7 +4,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use upslope::agent::tune::{Setting, Space, Tried};
 
-use crate::space;
+use crate::climb::{RANDOM, TUNER, climb, median};
+use crate::synthetic::OBJECTIVES;
+use crate::{source, space};
 
 fn setting(pairs: &[(&str, &str)]) -> Setting {
     pairs.iter().map(|(name, value)| (format!("f:{name}"), value.to_string())).collect()
@@ -53,6 +55,32 @@ fn the_last_setting_of_a_large_space_is_found() {
     assert_eq!(space.propose(&history, &[], 3), None);
     let left = history.remove(123);
     assert_eq!(space.propose(&history, &[], 3).unwrap().setting, left.setting);
+}
+
+#[test]
+fn thirty_cycles_beat_random_search_over_all_objectives() {
+    let mut losses = Vec::new();
+    for objective in OBJECTIVES {
+        let random: Vec<_> = (0..9).map(|seed| objective.loss_after(RANDOM, 30, seed)).collect();
+        let tuner: Vec<_> = (0..3).map(|seed| objective.loss_after(TUNER, 30, seed)).collect();
+        if median(&tuner) >= median(&random) {
+            losses.push(objective.name);
+        }
+    }
+    assert!(losses.len() <= 1, "{losses:?}");
+}
+
+#[test]
+fn values_that_crash_are_learnt() {
+    let text = "a = 0 # tune: 0..99\nb = 0 # tune: 0..99\nmode = ok # tune: ok, bad, worse";
+    let mut crashes = 0;
+    climb(TUNER, source("f", text), 30, 0, |_, setting| {
+        crashes += usize::from(setting["f:mode"] != "ok");
+        let a: f64 = setting["f:a"].parse().unwrap();
+        (setting["f:mode"] == "ok").then_some(-1e9 - (a - 60.0).abs())
+    });
+    // Random search would crash 20 times.
+    assert!(crashes <= 10, "{crashes}");
 }
 
 proptest! {

@@ -14,7 +14,7 @@ const GRID: usize = 1000;
 const LARGEST_WHOLE: f64 = (1u64 << 53) as f64;
 
 static RANGE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)^(\S+?) *\.\.=? *([^\s,]+)(?:,? +(?:(log)|step +(\S+)))?$")
+    Regex::new(r"(?i)^(\S+?) *\.\.=? *([^\s,]+)(?:,? +\(?(?:(?:(log)|linear)(?:[ -]scale)?|step +([^\s)]+))\)?)?$")
         .expect("a valid pattern")
 });
 

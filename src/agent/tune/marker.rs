@@ -28,7 +28,9 @@ static OPENING: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"STRING|(?<end>\*[/)]|-->|\s#|\s//|\s--\s|\s%\s|;)|[\w\x22'](?<aside>\s+\()")
+    pattern(
+        r"STRING|(?<end>\*[/)]|-->|\s#|\s//|\s--\s|\s%\s|;)|\w\s+\((?i:log|step)|[\w\x22'](?<aside>\s+\()",
+    )
 });
 static EARLIER_COMMENT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"&'\w+|STRING|(?<start>\s#\s|\s//|/\*|\s--\s)"));
@@ -76,10 +78,14 @@ fn read_line(line: &str, offset: usize, markers: &mut Vec<Marker>) -> Result<(),
         let code_offset = offset + from;
         let parsed = Spec::parse(spec.trim());
         let numeric = parsed.as_ref().is_ok_and(Spec::is_numeric);
-        // Further into a comment, only numbers tell a marker from prose.
-        let opens_comment = opener.is_some() && (code.len() == before.len() || opener != Some(";"));
-        let in_comment = code.len() < before.len() || found[0].starts_with("--");
-        if !(opens_comment || numeric && in_comment) {
+        let in_comment = code.len() < before.len();
+        let is_marker = match opener {
+            // These are also the punctuation of prose and of code.
+            Some(";" | "!" | "%") if !in_comment => parsed.is_ok() || before.ends_with([' ', '\t']),
+            Some(";" | "!" | "%") | None => numeric && (in_comment || found[0].starts_with("--")),
+            Some(_) => true,
+        };
+        if !is_marker {
             continue;
         }
         if code.trim().is_empty() {

@@ -65,7 +65,7 @@ impl<'a> Search<'a> {
     pub fn most_promising(mut self) -> Option<Point> {
         let samples = self.samples();
         if samples.len() < OPENING || samples.iter().all(|sample| sample.score == 0.0) {
-            return self.any();
+            return self.step_aside(samples.len()).or_else(|| self.any());
         }
         let ordered: Vec<_> = self.knobs.iter().map(|knob| knob.domain.is_ordered()).collect();
         let mut model = Model::fit(&samples, &ordered);
@@ -104,6 +104,19 @@ impl<'a> Search<'a> {
             candidates = (0..CANDIDATES_PER_ROUND).map(|_| self.near(centre, radius)).collect();
         }
         best.map(|best| best.1)
+    }
+
+    /// Changes a third of the knobs, since most of a person's values are sensible. It changes
+    /// more the longer the scores have shown nothing.
+    fn step_aside(&mut self, tries: usize) -> Option<Point> {
+        let changes = self.knobs.len().div_ceil(3) + tries.saturating_sub(OPENING);
+        (0..CANDIDATES).find_map(|_| {
+            let mut point = self.point_at(&self.current);
+            for index in self.rng.choose_multiple(0..point.len(), changes) {
+                point[index] = self.knobs[index].domain.draw(&mut self.rng);
+            }
+            (!self.taken.contains(&point)).then_some(point)
+        })
     }
 
     /// The best tries, the latest, and a draw from the rest. Those on this code come first.

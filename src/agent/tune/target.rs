@@ -12,7 +12,9 @@ use super::marker::pattern;
 const LONGEST_CODE: usize = 10_000;
 
 static ATOM: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"&'\w+|\{\w+:-|<-|\.\.=?|(?<atom>STRING|[-+]?\.?\w+(?:[-+./]\w+)*\.?%?)")
+    pattern(
+        r"&'\w+|\{\w+:-|<-|(?<bound>\w+)\.\.=?|\.\.=?|(?<atom>STRING|[-+]?\.?\w+(?:[-+./]\w+)*\.?%?)",
+    )
 });
 static ASSIGNS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:[^=!<>]=|[^:]:|=>|<-|:-|define\s+\w+\s)\s*$"));
@@ -44,8 +46,10 @@ pub fn value(code: &str, spec: &Spec) -> Result<Range<usize>, String> {
     if let Some(side) = right_side.filter(|side| spec.contains(text(side))) {
         return Ok(side);
     }
-    let all: Vec<_> =
-        ATOM.captures_iter(code).filter_map(|found| Some(found.name("atom")?.range())).collect();
+    let all: Vec<_> = ATOM
+        .captures_iter(code)
+        .filter_map(|found| Some(found.name("atom").or(found.name("bound"))?.range()))
+        .collect();
     let is_assigned = |span: &Range<usize>| {
         ENDS_VALUE.is_match(&code[span.end..]) && ASSIGNS.is_match(&code[..span.start])
     };
