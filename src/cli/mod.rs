@@ -1,6 +1,7 @@
 //! The command line: a file per command, and the only place that prints.
 
 mod hidden;
+mod init;
 mod mcp;
 mod summary;
 
@@ -21,6 +22,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a plan
+    Init(Box<init::Args>),
     /// Summarise a log, upslope's or another loop's, on one screen
     Summary(summary::Args),
     /// Print a shell's completions
@@ -46,6 +49,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<()> {
     match command {
+        Command::Init(args) => init::run(*args),
         Command::Summary(args) => summary::run(args),
         Command::Mcp(args) => mcp::run(args),
         Command::Completions { shell } => {

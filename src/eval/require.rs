@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::metrics::{Reading, Value, without_float_dust};
+use super::metrics::{Reading, Value, is_long_integer, parse_reading, without_float_dust};
 use crate::plan::{Bound, Comparison, Requirement};
 
 type Values = BTreeMap<String, Value>;
@@ -24,20 +24,19 @@ pub fn check(requirement: &Requirement, values: &Values, baseline: &Values) -> R
             (compare(*comparison, printed, *limit), String::new())
         }
         Bound::Baseline { times, plus } => {
-            match usable(name, baseline, "the baseline").map_err(fails)? {
-                Value::Number(first) => {
-                    let printed = number(name, value, first.unit.as_deref()).map_err(fails)?;
-                    let limit = match (*times, *plus) {
-                        (1.0, 0.0) => first.value,
-                        _ => without_float_dust(first.value * times + plus),
-                    };
-                    let shown = Reading { value: limit, unit: first.unit.clone() };
-                    (compare(*comparison, printed, limit), format!(", against {shown}"))
+            let first = usable(name, baseline, "the baseline").map_err(fails)?;
+            let unscaled = (*times, *plus) == (1.0, 0.0);
+            let equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
+            if let (Value::Word(word), true) = (first, unscaled && equality) {
+                (same_word(*comparison, value, word), format!(", against {word}"))
+            } else {
+                let no_number = || fails(format!("the baseline's {name} is {first}, not a number"));
+                let mut limit = reading(first).ok_or_else(no_number)?;
+                if !unscaled {
+                    limit.value = without_float_dust(limit.value * times + plus);
                 }
-                Value::Word(first) => {
-                    let unscaled = (*times, *plus) == (1.0, 0.0);
-                    (unscaled && same_word(*comparison, value, first), format!(", against {first}"))
-                }
+                let printed = number(name, value, limit.unit.as_deref()).map_err(fails)?;
+                (compare(*comparison, printed, limit.value), format!(", against {limit}"))
             }
         }
     };
@@ -58,15 +57,24 @@ fn usable<'a>(name: &str, values: &'a Values, printer: &str) -> Result<&'a Value
         }
         Value::Number(reading) => reading.value.is_finite(),
         Value::Word(word) => {
-            let bare = word.trim_start_matches(['-', '+', '−']).to_lowercase();
-            !matches!(&*bare, "nan" | "inf" | "infinity" | "∞") && !bare.starts_with("1.#")
+            let bare = word.trim_start_matches(['-', '+', '−']);
+            !bare.parse::<f64>().is_ok_and(|number| !number.is_finite())
+                && bare != "∞"
+                && !bare.starts_with("1.#")
         }
     };
     finite.then_some(value).ok_or_else(|| format!("{printer} printed {value} for `{name}`"))
 }
 
+fn reading(value: &Value) -> Option<Reading> {
+    match value {
+        Value::Number(reading) => Some(reading.clone()),
+        Value::Word(word) => parse_reading(word).filter(|_| is_long_integer(word)),
+    }
+}
+
 fn number(name: &str, value: &Value, unit: Option<&str>) -> Result<f64, String> {
-    let Value::Number(reading) = value else {
+    let Some(reading) = reading(value) else {
         return Err(format!("{name} is {value}, which is not a number"));
     };
     // `peak_mb=900` carries its unit in its name.

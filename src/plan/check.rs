@@ -44,17 +44,6 @@ pub fn plan(
     Ok(Plan { source, prose: sheet.prose, target, build, work })
 }
 
-/// Checks one value among examples of the required ones.
-pub fn value(folder: &Path, key: Key, value: &str) -> Result<()> {
-    let others =
-        [(Key::File, "*"), (Key::Eval, "true"), (Key::Metric, "m"), (Key::Direction, "higher")];
-    let verify = (key.section() == Section::Build).then_some((Key::Verify, "true"));
-    let all = others.into_iter().chain(verify).filter(|other| other.0 != key).chain([(key, value)]);
-    let entries =
-        all.map(|(key, value)| Entry { key, value: value.into(), origin: Origin::Flag(key) });
-    plan(folder, None, Sheet::default(), entries.collect()).map(drop)
-}
-
 fn mentions(sheet: &Sheet, section: Section) -> bool {
     sheet.headings.iter().any(|(headed, _)| *headed == section)
         || sheet.entries.iter().any(|entry| entry.key.section() == section)

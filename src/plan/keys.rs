@@ -147,10 +147,12 @@ impl Key {
 
     /// Whether every character of the value counts, so that nothing in it is a comment.
     pub fn is_verbatim(self, value: &str) -> bool {
-        let runs_command = value.trim_start_matches(['`', '"', '\'', '“']).get(..4);
-        self.is_command()
-            || self == Key::Pattern
-            || runs_command.is_some_and(|kind| kind.eq_ignore_ascii_case("cmd:"))
+        let runs_command = |item: &str| {
+            let kind = item.trim_start_matches([' ', '`', '"', '\'', '“']).get(..4);
+            kind.is_some_and(|kind| kind.eq_ignore_ascii_case("cmd:"))
+        };
+        let names_agents = self != Key::Constraints && value.split(',').any(runs_command);
+        self.is_command() || self == Key::Pattern || names_agents
     }
 
     pub fn flag(self) -> String {

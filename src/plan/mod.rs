@@ -1,6 +1,7 @@
 //! Markdown, TOML and flags into one checked `Plan`.
 
 mod check;
+pub mod draft;
 mod entry;
 mod flags;
 mod keys;
@@ -34,7 +35,7 @@ pub fn discover(folder: &Path) -> Result<Option<PathBuf>> {
     let mut found = Vec::new();
     for item in folder.read_dir().doing(&listing)? {
         let path = item.doing(&listing)?.path();
-        if has_extension(&path, &["md", "markdown"]) && path.is_file() {
+        if is_markdown(&path) && path.is_file() {
             let text = text::decode(&first_bytes(&path)?);
             found.extend(markdown::standing(&text).map(|standing| (standing, path)));
         }
@@ -69,7 +70,7 @@ pub fn load(folder: &Path, source: Option<&Path>, flags: &Flags) -> Result<Plan>
         return Err(Error::usage(format!("the plan {name} {why}")).fix(fix));
     }
     let text = read(&path)?;
-    let sheet = match has_extension(&path, &["toml"]) {
+    let sheet = match is_toml(&path) {
         true => toml_file::read(&name, &text)?,
         false => markdown::read(&name, &text)?,
     };
@@ -86,9 +87,21 @@ pub fn has_block(text: &str) -> bool {
     markdown::standing(text).is_some()
 }
 
-/// Checks one value as a plan line would, for `init` to ask again.
-pub fn check_value(folder: &Path, key: Key, value: &str) -> Result<()> {
-    check::value(folder, key, value)
+/// Checks the values that `flags` gives, without asking for the keys that it lacks.
+pub fn check_flags(folder: &Path, flags: &Flags) -> Result<()> {
+    let mut filled = flags.clone();
+    for key in draft::unanswered(flags) {
+        filled.set(key, if key == Key::File { "*" } else { key.example() });
+    }
+    load(folder, None, &filled).map(drop)
+}
+
+pub fn is_markdown(path: &Path) -> bool {
+    has_extension(path, &["md", "markdown"])
+}
+
+pub fn is_toml(path: &Path) -> bool {
+    has_extension(path, &["toml"])
 }
 
 /// The text of a plan file.

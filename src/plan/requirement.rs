@@ -7,7 +7,7 @@ use regex::Regex;
 use super::settings::{Bound, Comparison, Requirement};
 use super::values::is_not;
 use crate::error::{Error, Result};
-use crate::eval::metrics::{Reading, parse_reading};
+use crate::eval::metrics::{Reading, is_long_integer, parse_reading};
 
 static SIGN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("<=|>=|==|!=|=<|=>|[<>=≤≥≠]").expect("a valid pattern"));
@@ -42,11 +42,13 @@ fn one(text: &str) -> Result<Requirement> {
     };
     let word = limit.trim_matches(['"', '\'', '“', '”', '‘', '’']);
     let one_word = !word.is_empty() && (word != limit || !word.contains(char::is_whitespace));
+    let equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
+    let number = parse_reading(word).filter(|_| !(equality && is_long_integer(word)));
     let bound = if limit.to_lowercase().contains("baseline") {
         relative(&limit.to_lowercase().replace(' ', "")).ok_or_else(bad)?
-    } else if let Some(Reading { value, unit }) = parse_reading(word) {
+    } else if let Some(Reading { value, unit }) = number {
         Bound::Number { value, unit }
-    } else if one_word && matches!(comparison, Comparison::Equal | Comparison::NotEqual) {
+    } else if one_word && equality {
         Bound::Word(word.to_owned())
     } else {
         return Err(Error {

@@ -8,7 +8,9 @@ use super::keys::Key;
 use crate::error::{Error, Result};
 
 pub fn is_plan(text: &str) -> bool {
-    read("", text).is_ok_and(|sheet| !sheet.entries.is_empty())
+    let known = |label: &str| Key::named(label).is_some() || is_block_name(label);
+    DeTable::parse(text)
+        .is_ok_and(|table| table.get_ref().keys().any(|label| known(label.get_ref())))
 }
 
 pub fn read(name: &str, text: &str) -> Result<Sheet> {

@@ -17,7 +17,7 @@ use number::{Parsed, Style};
 use search::Search;
 use window::Window;
 
-pub use number::parse_reading;
+pub use number::{is_long_integer, parse_reading};
 pub use search::compile_pattern;
 pub use units::UnitClash;
 pub(crate) use units::without_float_dust;
@@ -31,7 +31,7 @@ pub struct Reading {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Value {
-    /// Always finite: `nan` and `inf` are words.
+    /// Always finite: `nan` and `inf` are words, and so is an integer too long for a float.
     Number(Reading),
     Word(String),
 }
@@ -103,9 +103,7 @@ impl MetricReader {
         let mut values: BTreeMap<String, Value> = latest.into_iter().collect();
         for search in self.watched.iter().chain([&self.metric]) {
             values.retain(|name, _| !search.is_named(name));
-            if let Some(parsed) = search.last(style) {
-                values.insert(search.name().to_owned(), parsed.into_value());
-            }
+            values.extend(search.last_value(style).map(|value| (search.name().to_owned(), value)));
         }
         Printed { metric: found, times_printed: self.metric.times(), values }
     }

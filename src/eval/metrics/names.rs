@@ -80,11 +80,7 @@ pub fn latest(text: &str, style: Style) -> Vec<(String, Value)> {
         {
             continue;
         }
-        let mut value = number::parse(value, style).into_value();
-        if let Value::Number(reading) = &mut value {
-            reading.unit = reading.unit.take().or(unit.map(str::to_owned));
-        }
-        latest.push((name.as_str().to_owned(), value));
+        latest.push((name.as_str().to_owned(), number::value(value, unit, style)));
         if latest.len() == MOST_NAMES {
             break;
         }

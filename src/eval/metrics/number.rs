@@ -35,12 +35,17 @@ impl Style {
     }
 }
 
-impl Parsed {
-    pub fn into_value(self) -> Value {
-        match self {
-            Parsed::Number(reading) => Value::Number(reading),
-            Parsed::NotFinite(word) | Parsed::Text(word) => Value::Word(word),
-        }
+/// Whether `text` is a whole number with more digits than a float keeps, as a checksum may be.
+pub fn is_long_integer(text: &str) -> bool {
+    text.len() > 15 && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Reads the value of a name other than the metric. `unit` is one printed apart from it.
+pub fn value(text: &str, unit: Option<&str>, style: Style) -> Value {
+    match parse(text, unit, style) {
+        Parsed::Number(_) if is_long_integer(&first_word(text)) => Value::Word(first_word(text)),
+        Parsed::Number(reading) => Value::Number(reading),
+        Parsed::NotFinite(word) | Parsed::Text(word) => Value::Word(word),
     }
 }
 
@@ -60,7 +65,7 @@ pub fn stands_alone(text: &str) -> bool {
 }
 
 /// Reads the value at the start of `text`.
-pub fn parse(text: &str, style: Style) -> Parsed {
+pub fn parse(text: &str, unit: Option<&str>, style: Style) -> Parsed {
     static WRAPPERS: LazyLock<Regex> =
         LazyLock::new(|| fixed(r#"^(?:[A-Za-z][A-Za-z0-9_.]*\(|[\["'`*~≈])*"#));
     let opening = WRAPPERS.find(text).map_or("", |found| found.as_str());
@@ -70,7 +75,10 @@ pub fn parse(text: &str, style: Style) -> Parsed {
     }
     match reading(inner, style) {
         Some((reading, rest)) if closes(opening, rest) => match reading.value.is_finite() {
-            true => Parsed::Number(reading),
+            true => Parsed::Number(Reading {
+                unit: reading.unit.or(unit.map(str::to_owned)),
+                ..reading
+            }),
             false => Parsed::NotFinite(inner[..inner.len() - rest.len()].to_owned()),
         },
         _ => Parsed::Text(first_word(text)),

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use regex::{Regex, RegexBuilder};
 
+use super::Value;
 use super::names::{self, Link};
 use super::number::{self, Parsed, Style};
 use super::window::{self, Piece};
@@ -112,11 +113,12 @@ impl Search {
 
     pub fn last(&self, style: Style) -> Option<Parsed> {
         let print = self.tally().last.as_ref()?;
-        let mut parsed = number::parse(&print.text, style);
-        if let Parsed::Number(reading) = &mut parsed {
-            reading.unit = reading.unit.take().or_else(|| print.unit.clone());
-        }
-        Some(parsed)
+        Some(number::parse(&print.text, print.unit.as_deref(), style))
+    }
+
+    pub fn last_value(&self, style: Style) -> Option<Value> {
+        let print = self.tally().last.as_ref()?;
+        Some(number::value(&print.text, print.unit.as_deref(), style))
     }
 
     fn tally(&self) -> &Tally {

@@ -184,7 +184,7 @@ fn counted(unit: &str) -> Option<Scale> {
     let prefix = &word[..word.len() - noun.len()];
     let power = ["", "k", "m", "g", "t", "p"].iter().position(|known| *known == prefix)?;
     // `top` and `pop` are words; `TOPS` is a unit.
-    let is_word = power > 0 && noun != "flop" && unit == word;
+    let is_word = power > 0 && noun == "op" && unit == word;
     (!is_word).then(|| Scale::new(noun.trim_end_matches("en"), 1000f64.powi(power as i32)))
 }
 

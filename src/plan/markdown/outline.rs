@@ -40,6 +40,12 @@ impl Line<'_> {
         text.starts_with("```") || text.starts_with("~~~")
     }
 
+    /// Whether this opens a fence in a language where `# Build` and `verify:` mean other things.
+    pub fn opens_program(&self) -> bool {
+        let language = self.text.trim_matches([' ', '`', '~', '>']).to_lowercase();
+        ["make", "makefile", "just", "sh", "bash", "python"].contains(&&*language)
+    }
+
     /// A row of `-` or `=`, or the rule under a table's header.
     pub fn is_rule(&self) -> bool {
         let text = self.text.trim();
@@ -55,9 +61,8 @@ pub fn lines(text: &str) -> Vec<Line<'_>> {
         };
         let closed = end > at + 1 && lines[end - 1].is_fence_mark();
         let inside = at + 1..end - usize::from(closed);
-        let language = lines[at].text.trim_matches([' ', '`', '~', '>']).to_lowercase();
-        let is_program = ["make", "makefile", "sh", "bash", "python"].contains(&&*language);
-        if is_program || !lines[inside.clone()].iter().any(|line| title(line.text, true).is_some())
+        if lines[at].opens_program()
+            || !lines[inside.clone()].iter().any(|line| title(line.text, true).is_some())
         {
             continue;
         }

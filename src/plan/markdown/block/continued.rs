@@ -134,14 +134,12 @@ impl<'a> Reader<'a> {
             let Some(next) = nested.or_else(|| self.wrapped(parent)) else { break };
             let item = label::item(self.lines[next].text);
             // "timeout: must stay as it is" is a rule; "timeout: 90s" is a key.
+            let in_sub_list = item.bulleted && (raw.is_empty() || item.indent > parent.indent);
             let is_key = item.labelled(0).is_some_and(|line| {
-                let key = Key::named(&line.label)
-                    .filter(|_| !item.bulleted || item.indent <= parent.indent);
-                key.is_some_and(|key| {
-                    !line.reads_as_sentence() || key.is_command() && !item.bulleted
-                })
+                Key::named(&line.label)
+                    .is_some_and(|key| key.is_command() || !line.reads_as_sentence())
             });
-            if is_key {
+            if is_key && !in_sub_list {
                 break;
             }
             rules.push(self.lines[next].text.trim_start_matches('>').trim().to_owned());

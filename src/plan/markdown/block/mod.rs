@@ -54,6 +54,7 @@ pub fn read(name: &str, lines: &[Line], title: usize, section: Section) -> Block
         columns: 0,
     };
     while reader.at < end && reader.step() {}
+    reader.refuse_stray_gates();
     reader.block
 }
 
@@ -122,6 +123,9 @@ impl<'a> Reader<'a> {
     /// Other fences hold sample output or code.
     fn fence_holds_keys(&self, end: usize) -> bool {
         let mut inside = self.at + 1..end.min(self.lines.len());
+        if self.block.section == Section::Build && self.lines[self.at].opens_program() {
+            return false;
+        }
         if self.block.entries.is_empty() {
             return inside.any(|at| self.key_at(at).is_some());
         }
@@ -153,7 +157,7 @@ impl<'a> Reader<'a> {
                 Role::Opening { .. } => self.key_at(next + 1).is_some(),
                 _ => self
                     .labelled(next)
-                    .is_some_and(|line| matches!(self.meaning(&line, false), Meaning::Key(_))),
+                    .is_some_and(|line| matches!(self.meaning(&line, false), Meaning::Key(key) if !self.has(key))),
             });
         let goes_on = commented_out || among_keys || leads_keys;
         if goes_on {
@@ -253,13 +257,11 @@ impl<'a> Reader<'a> {
 
     fn key(&mut self, key: Key, item: &Item, line: Labelled) {
         let first = self.at;
+        // A README's `## Build` section may well show a `deploy:` or a `name:` further down.
         let leads =
             self.block.entries.is_empty() && self.next_filled(self.block.title + 1) == Some(first);
-        self.block.sets_up_a_build |= match key.section() {
-            Section::Build => true,
-            Section::Work => leads && !line.is_capitalised(),
-            Section::Target => false,
-        };
+        self.block.sets_up_a_build |= matches!(key, Key::Verify | Key::Lane)
+            || leads && !line.is_capitalised() && key.section() != Section::Target;
         if ![Section::Work, self.block.section].contains(&key.section()) {
             let (name, home) = (key.name(), key.section().heading());
             let guard = if key == Key::Verify { "; a climb's own check is `guard`" } else { "" };
@@ -272,6 +274,20 @@ impl<'a> Reader<'a> {
         for (at, value) in self.values(key, item, &line.value) {
             let origin = Origin::line(self.name, at, self.lines[at].text);
             self.block.entries.push(Entry { key, value, origin });
+        }
+    }
+
+    /// A gate under a later heading would be taken for prose, and the climb would run without it.
+    fn refuse_stray_gates(&mut self) {
+        let is_gate = |line: Labelled| {
+            let gates = [Key::Guard, Key::Require, Key::Holdout, Key::Hide];
+            gates.iter().any(|gate| gate.name() == line.label && !self.has(*gate))
+        };
+        let mut later = (self.at..self.lines.len()).filter(|&at| self.lines[at].role == Role::Text);
+        let stray = later.find(|&at| self.labelled(at).is_some_and(is_gate));
+        if let Some(at) = stray.filter(|_| !self.block.is_empty()) {
+            let error = Error::usage("this gate is outside the block, so it would not be enforced");
+            self.refuse(at, error.fix("move it up among the keys, or reword it if it is prose"));
         }
     }
 

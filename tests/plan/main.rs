@@ -1,0 +1,12 @@
+//! Plans, metrics, requirements, secrets and `upslope init`.
+
+mod faults;
+mod init;
+mod markdown;
+mod metrics;
+mod properties;
+mod require;
+mod secrets;
+mod sources;
+mod support;
+mod values;
