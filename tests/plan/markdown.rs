@@ -46,6 +46,8 @@ fn any_decoration_of_the_lines_reads_the_same() {
         "KEY = “VALUE”",
         "KEY :\tVALUE  ",
         "KEY:VALUE",
+        "- 🎯 **KEY:** VALUE",
+        "\x1b[1mKEY\x1b[0m: VALUE",
         "KEY:\u{a0}VALUE",
         "> KEY: VALUE",
         "    KEY: VALUE",

@@ -186,7 +186,9 @@ fn a_metric_is_found_anywhere_in_one_giant_line() {
 
 #[test]
 fn the_last_print_wins_after_counting_stops() {
-    let prints: String = (0..200_000).map(|n| format!("cost={n}\n")).collect();
-    let found = printed("cost", &(prints + &"quiet\n".repeat(50_000)));
-    assert_eq!((found.metric, found.times_printed), (Ok(reading(199_999.0, "")), 10_000));
+    for (sign, count) in [('=', 200_000), (' ', 20_000)] {
+        let prints: String = (1..=count).map(|n| format!("cost{sign}{n}\n")).collect();
+        let found = printed("cost", &(prints + &"quiet\n".repeat(50_000)));
+        assert_eq!((found.metric, found.times_printed), (Ok(reading(count.into(), "")), 10_000));
+    }
 }

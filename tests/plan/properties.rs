@@ -109,6 +109,10 @@ proptest! {
         prop_assert!(printed("m", &noise).metric.iter().all(|reading| reading.value.is_finite()));
         prop_assert_eq!(printed("m", &format!("{noise}\nm=42.5\n")).metric.unwrap().value, 42.5);
     }
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn no_cut_in_the_stream_splits_or_doubles_a_print(
@@ -121,7 +125,7 @@ proptest! {
         let print = " \x1b[1mtime_µs\x1b[0m = \x1b[32m1,234,567.5\x1b[0m ms\r\n";
         let output = [".".repeat(border - back), print.into(), ".".repeat(70_000)].concat();
         let pattern = by_pattern.then_some(r"= ([0-9,.]+) (\w+)$");
-        let mut reader = MetricReader::new("time_µs", pattern.filter(|_| border < 1 << 20), &[]).unwrap();
+        let mut reader = MetricReader::new("time_µs", pattern, &[]).unwrap();
         output.as_bytes().chunks(chunk).for_each(|bytes| reader.feed(bytes));
         let found = reader.finish();
         prop_assert_eq!(found.metric.unwrap().to_string(), "1234567.5 ms");

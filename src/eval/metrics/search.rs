@@ -146,20 +146,17 @@ impl Search {
         match &self.shape {
             Shape::Pattern(pattern) => match_pattern(pattern, &text, body, &mut self.assigned),
             Shape::Name { name, .. } => {
+                let mut adjacent = Vec::new();
                 for found in name.find_iter(&text).filter(|found| body.contains(&found.start())) {
-                    if !names::starts_name(&text[..found.start()]) {
-                        continue;
+                    let whole = names::starts_name(&text[..found.start()]);
+                    match whole.then(|| names::link(&text[found.end()..])).flatten() {
+                        Some(Link::Assigned { value, unit }) => self.assigned.add(value, unit),
+                        Some(Link::Adjacent { value, unit }) => adjacent.push((value, unit)),
+                        None => {}
                     }
-                    let (tally, value, unit) = match names::link(&text[found.end()..]) {
-                        Some(Link::Assigned { value, unit }) => (&mut self.assigned, value, unit),
-                        Some(Link::Adjacent { value, unit })
-                            if self.assigned.times == 0 && number::stands_alone(value) =>
-                        {
-                            (&mut self.adjacent, value, unit)
-                        }
-                        _ => continue,
-                    };
-                    tally.add(value, unit);
+                }
+                if self.assigned.times == 0 {
+                    self.adjacent.add_those_alone(adjacent);
                 }
             }
         }
@@ -182,6 +179,15 @@ impl Shape {
 }
 
 impl Tally {
+    fn add_those_alone(&mut self, prints: Vec<(&str, Option<&str>)>) {
+        let mut alone = prints.into_iter().filter(|(value, _)| number::stands_alone(value));
+        if self.times < MOST_COUNTED {
+            alone.for_each(|(value, unit)| self.add(value, unit));
+        } else if let Some((value, unit)) = alone.next_back() {
+            self.add(value, unit);
+        }
+    }
+
     fn add(&mut self, text: &str, unit: Option<&str>) {
         self.times += 1;
         self.last = Some(Print { text: text.to_owned(), unit: unit.map(str::to_owned) });

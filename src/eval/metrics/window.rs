@@ -91,11 +91,11 @@ impl Piece<'_> {
 
 /// Whether `clean` would change more than broken characters.
 pub fn has_controls(raw: &[u8]) -> bool {
-    b"\x1b\r\x08\0".iter().any(|control| raw.contains(control))
+    b"\x1b\r\x08".iter().any(|control| raw.contains(control))
 }
 
 fn clean(raw: &[u8]) -> String {
     let text = String::from_utf8_lossy(raw);
-    // A backspace or a NUL ends what stood before it, as a carriage return does.
-    if has_controls(raw) { text::inert(&text.replace(['\x08', '\0'], "\n")) } else { text.into() }
+    // A backspace ends what stood before it, as a carriage return does.
+    if has_controls(raw) { text::inert(&text.replace('\x08', "\n")) } else { text.into() }
 }

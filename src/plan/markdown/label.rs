@@ -45,8 +45,9 @@ impl Item<'_> {
 fn split(body: &str) -> Option<Labelled> {
     static LINE: LazyLock<Regex> = LazyLock::new(|| {
         let marks = r#"([*_`"'“”]*)"#;
+        let icon = r"(?:[\u{2190}-\u{2bff}\u{1f000}-\u{1faff}\u{fe0f}]+ ?)?";
         let label = r"([A-Za-z][A-Za-z0-9 \u{a0}_\\-]{0,30}?)";
-        Regex::new(&format!(r"^{marks}{label}{marks}(?: ?\([^()]{{0,40}}\))?\s*[:：=]"))
+        Regex::new(&format!(r"^{icon}{marks}{icon}{label}{marks}(?: ?\([^()]{{0,40}}\))?\s*[:：=]"))
             .expect("a valid pattern")
     });
     let parts = LINE.captures(body)?;

@@ -61,7 +61,11 @@ pub fn read(name: &str, text: &str) -> Result<Sheet> {
 }
 
 fn unix_lines(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    // A line copied from a terminal may bring its colour along.
+    let plain =
+        |line: &str| if line.starts_with('\x1b') { crate::text::inert(line) } else { line.into() };
+    text.split_inclusive('\n').map(plain).collect()
 }
 
 /// The blocks that count. An example in a fence, or a heading with no keys, yields to a real one.

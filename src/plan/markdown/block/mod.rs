@@ -52,6 +52,7 @@ pub fn read(name: &str, lines: &[Line], title: usize, section: Section) -> Block
         attached: false,
         capitalised: false,
         columns: 0,
+        seen: Vec::new(),
     };
     while reader.at < end && reader.step() {}
     reader.refuse_stray_gates();
@@ -69,6 +70,7 @@ struct Reader<'a> {
     capitalised: bool,
     /// The width of the table being read, or 0.
     columns: usize,
+    seen: Vec<Key>,
 }
 
 enum Meaning {
@@ -136,7 +138,7 @@ impl<'a> Reader<'a> {
     }
 
     fn has(&self, key: Key) -> bool {
-        self.block.entries.iter().rev().any(|entry| entry.key == key)
+        self.seen.contains(&key)
     }
 
     /// Steps over a `# comment` or a subheading among the keys. False for any other heading.
@@ -267,6 +269,9 @@ impl<'a> Reader<'a> {
             let guard = if key == Key::Verify { "; a climb's own check is `guard`" } else { "" };
             let error = Error::usage(format!("`{name}` belongs in the `{home}` block"));
             self.refuse(first, error.fix(format!("move it there{guard}")));
+        }
+        if !self.has(key) {
+            self.seen.push(key);
         }
         self.capitalised = line.is_capitalised();
         self.take(1);
