@@ -36,8 +36,10 @@ pub fn question(key: Key) -> &'static str {
     }
 }
 
+type Block = (Section, Vec<(Key, Vec<String>)>);
+
 /// Each block's keys and values, with placeholders for what is missing.
-fn blocks(flags: &Flags) -> Vec<(Section, Vec<(Key, Vec<String>)>)> {
+fn blocks(flags: &Flags) -> Vec<Block> {
     let sections = sections(flags);
     let values = |key: Key| match flags.get(key) {
         [] if key.is_required() => vec![format!("TODO {}", question(key))],
@@ -54,7 +56,7 @@ fn blocks(flags: &Flags) -> Vec<(Section, Vec<(Key, Vec<String>)>)> {
 }
 
 pub fn as_markdown(flags: &Flags) -> String {
-    let block = |(section, keys): (Section, Vec<(Key, Vec<String>)>)| {
+    let block = |(section, keys): Block| {
         let lines =
             keys.iter().flat_map(|(key, values)| values.iter().map(|v| markdown_line(*key, v)));
         format!("{}\n{}", section.heading(), lines.collect::<String>())

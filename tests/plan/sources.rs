@@ -80,6 +80,23 @@ fn the_manual_lists_every_key() {
 }
 
 #[test]
+fn the_manual_s_examples_are_plans() {
+    let folder = Folder::new();
+    ["kernel.h", "include/simd.h"].iter().for_each(|name| folder.write(name, ""));
+    let fences = include_str!("../../docs/plan.md").split("```").skip(1).step_by(2);
+    for (language, text) in fences.filter_map(|fence| fence.split_once('\n')) {
+        let (name, text) = match language {
+            "toml" => ("upslope.toml", text.to_owned()),
+            "markdown" => ("plan.md", text.to_owned()),
+            _ if text.starts_with("error") => continue,
+            _ => ("plan.md", format!("{BLOCK}{text}")),
+        };
+        folder.write(name, &text);
+        assert_eq!(folder.open(name, &[]).unwrap().prose, "", "{text}");
+    }
+}
+
+#[test]
 fn the_folder_s_plan_is_found() {
     let folder = Folder::new();
     let found = || plan::discover(folder.path()).unwrap();
