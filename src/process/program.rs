@@ -95,3 +95,25 @@ fn search(name: &OsStr, path: Option<OsString>, cwd: &Path) -> Option<PathBuf> {
     let path = path.unwrap_or_else(|| "/usr/bin:/bin".into());
     std::env::split_paths(&path).map(|folder| cwd.join(folder).join(name)).find(runnable)
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn jobs_still_run_after_the_binary_is_replaced() {
+        let run = async |job| crate::process::capture(job, &Default::default()).await.unwrap();
+        let shell = |command| Job::shell(command, ".", std::time::Duration::from_secs(120));
+        if let Some(copy) = std::env::var_os("RUNNING_COPY") {
+            std::fs::remove_file(&copy).unwrap();
+            std::fs::write(&copy, "another version").unwrap();
+            return assert_eq!(run(shell("echo still")).await.out, "still\n");
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let job = shell(r#"cp "$ORIGINAL" "$RUNNING_COPY" && "$RUNNING_COPY" binary_is_replaced"#)
+            .env("ORIGINAL", std::env::current_exe().unwrap())
+            .env("RUNNING_COPY", folder.path().join("copy"));
+        let ran = run(job).await;
+        assert!(ran.out.contains("ok. 1 passed"), "{ran:?}");
+    }
+}

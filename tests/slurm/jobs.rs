@@ -94,7 +94,7 @@ async fn a_flood_is_bounded_and_keeps_its_start_and_end() {
 #[ignore = "needs the cluster that .ci/slurm starts"]
 async fn running_out_of_memory_is_the_candidates_crash() {
     let cluster = Cluster::take();
-    let job = cluster.job("(head -c 300000000 /dev/zero; sleep 100) | tail -n 1 > /dev/null");
+    let job = cluster.job("(head -c 300000000 /dev/zero; sleep 30) | tail -n 1 > /dev/null");
     let outcome = cluster.run(&cluster.slurm(&["--mem=100M"]), job).await;
     assert_eq!(outcome.end(), End::Signalled(9));
     assert!(outcome.err.contains("out of memory"), "{}", outcome.err);

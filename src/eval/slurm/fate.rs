@@ -16,9 +16,11 @@ pub enum Fate {
 pub const FORGOTTEN: &str = "FORGOTTEN";
 
 /// Slurm's state comes first: a pre-empted eval may catch the signal, print a metric and exit 0.
-pub fn decide(state: &str, result: Option<Finished>) -> Fate {
+pub fn decide(state: &str, result: Option<Finished>, log: &str) -> Fate {
     match (state, result) {
         ("OUT_OF_MEMORY", _) => Fate::OutOfMemory,
+        // Without cgroups Slurm enforces memory limits by cancelling, and says so only in the log.
+        ("CANCELLED" | "FAILED", _) if log.contains("memory limit") => Fate::OutOfMemory,
         ("TIMEOUT", _) => Fate::OutOfTime,
         ("PREEMPTED", _) => Fate::Lost("was pre-empted"),
         ("NODE_FAIL" | "BOOT_FAIL", _) => Fate::Lost("lost its node"),
@@ -37,6 +39,7 @@ mod tests {
     #[test]
     fn a_result_counts_only_if_the_cluster_left_the_job_alone() {
         let ended = |end| Finished { end, elapsed: Default::default() };
+        let decide = |state, result| decide(state, result, "");
         let (good, crash) = (ended(End::Exited(0)), ended(End::Signalled(11)));
         assert_eq!(decide("COMPLETED", Some(crash)), Fate::Finished(crash));
         assert_eq!(decide(FORGOTTEN, Some(good)), Fate::Finished(good));

@@ -121,7 +121,7 @@ impl Slurm {
             let mut claim = client::Claim::new(&name);
             let our_limit = self.sets_limit.load(Relaxed);
             let mut args = self.arguments(&name, job.time_box, node);
-            args.push(format!("--chdir={}", folder.path().display()));
+            args.extend(folder.options());
 
             let submitting = client::submit(args, folder.script(binary), job.env.clone());
             let Some(submitted) = cancel.run_until_cancelled(submitting).await else {
@@ -181,7 +181,6 @@ impl Slurm {
         let mut args = self.options.clone();
         let fixed = ["--parsable", "--no-requeue", "--export=ALL"];
         args.extend(fixed.map(String::from));
-        args.extend(["--output=/dev/null", "--error=/dev/null"].map(String::from));
         args.push(format!("--job-name={name}"));
         args.extend(node.map(|node| format!("--nodelist={node}")));
         if self.sets_limit.load(Relaxed) {
@@ -209,9 +208,10 @@ impl Slurm {
         if let Some(why) = result.as_ref().and_then(|result| result.unfenced.as_ref()) {
             tracing::warn!("the eval ran on {node} without a sandbox: {why}");
         }
+        let log = folder.log()?;
         let finished = result.map(|result| result.finished);
         let elapsed = finished.map(|finished| finished.elapsed);
-        let (finished, note) = match fate::decide(&status.state, finished) {
+        let (finished, note) = match fate::decide(&status.state, finished, &log) {
             Fate::Finished(finished) => (finished, ""),
             Fate::OutOfMemory => (
                 Finished { end: End::Signalled(9), elapsed: elapsed.unwrap_or_default() },
@@ -222,7 +222,7 @@ impl Slurm {
                 "\nslurm: the job reached its time limit\n",
             ),
             Fate::Lost(why) => return Ok(Ran::Lost(format!("the job on {node} {why}"))),
-            Fate::Broken => return self.broken(folder, &node),
+            Fate::Broken => return self.broken(&log, &node),
         };
         self.broken_jobs.store(0, Relaxed);
         output::replay(&folder.output(), sink).await?;
@@ -233,8 +233,8 @@ impl Slurm {
     }
 
     /// Our own part of the job failed. One node may be at fault; three jobs in a row are the set-up.
-    fn broken(&self, folder: &Folder, node: &str) -> Result<Ran> {
-        let why = folder.complaint().unwrap_or_else(|| "it left no result".into());
+    fn broken(&self, log: &str, node: &str) -> Result<Ran> {
+        let why = if log.is_empty() { "it left no result" } else { log };
         let cause = format!("the Slurm job on {node} failed: {why}");
         if self.broken_jobs.fetch_add(1, Relaxed) < 2 {
             return Ok(Ran::Lost(cause));

@@ -17,7 +17,7 @@ use crate::text;
 pub const ORDER: &str = "order.json";
 pub const OUTPUT: &str = "output";
 pub const RESULT: &str = "result.json";
-const COMPLAINT: &str = "log";
+const LOG: &str = "log";
 /// NFS may take this long to show a file that another machine wrote.
 const FILE_SYSTEM_LAG: Duration = Duration::from_secs(70);
 
@@ -89,8 +89,15 @@ impl Folder {
         Ok(folder)
     }
 
-    pub fn path(&self) -> &Path {
-        &self.0
+    /// Options for sbatch that keep Slurm's own files here.
+    pub fn options(&self) -> [String; 3] {
+        // Slurm expands `%j` and the like anywhere in the path.
+        let log = self.0.join(LOG).display().to_string().replace('%', "%%");
+        [
+            format!("--chdir={}", self.0.display()),
+            format!("--output={log}"),
+            format!("--error={log}"),
+        ]
     }
 
     pub fn output(&self) -> PathBuf {
@@ -102,9 +109,8 @@ impl Folder {
             let quoted = shlex::bytes::try_quote(path.as_os_str().as_encoded_bytes());
             quoted.expect("a path that exists holds no NUL").into_owned()
         };
-        let (binary, folder, log) = (quote(binary), quote(&self.0), quote(&self.0.join(COMPLAINT)));
-        let words = [b"#!/bin/sh\nexec", &*binary, NODE_ARGUMENT.as_bytes(), &folder, b">", &log];
-        [&words.join(&b' ')[..], b" 2>&1\n"].concat()
+        let (binary, folder) = (quote(binary), quote(&self.0));
+        [b"#!/bin/sh\nexec", &*binary, NODE_ARGUMENT.as_bytes(), &folder, b"\n"].join(&b' ')
     }
 
     /// Lists the folder, since NFS would remember that a name it was asked for was missing.
@@ -125,10 +131,10 @@ impl Folder {
         bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose().doing(action)
     }
 
-    /// What the batch script or our part of the job said went wrong.
-    pub fn complaint(&self) -> Option<String> {
-        let log = fs::read(self.0.join(COMPLAINT)).ok()?;
-        Some(text::one_line(&String::from_utf8_lossy(&log), 600)).filter(|log| !log.is_empty())
+    /// What Slurm, the batch script or our part of the job had to say. The eval has no voice here.
+    pub fn log(&self) -> Result<String> {
+        let log = if_present(fs::read(self.0.join(LOG))).doing("read the Slurm job's log")?;
+        Ok(text::one_line(&String::from_utf8_lossy(&log.unwrap_or_default()), 2000))
     }
 }
 
