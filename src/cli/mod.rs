@@ -3,6 +3,7 @@
 mod hidden;
 mod init;
 mod mcp;
+mod report;
 mod summary;
 
 use std::process::ExitCode;
@@ -26,6 +27,8 @@ enum Command {
     Init(Box<init::Args>),
     /// Summarise a log, upslope's or another loop's, on one screen
     Summary(summary::Args),
+    /// Write a log as one HTML page, or its chart as SVG
+    Report(report::Args),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
     /// Serve an agent's tools over MCP
@@ -52,6 +55,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Init(args) => init::run(*args),
         Command::Summary(args) => summary::run(args),
         Command::Mcp(args) => mcp::run(args),
+        Command::Report(args) => report::run(args),
         Command::Completions { shell } => {
             let mut command = <Cli as clap::CommandFactory>::command();
             clap_complete::generate(shell, &mut command, "upslope", &mut std::io::stdout());

@@ -94,8 +94,9 @@ fn moved(from: f64, to: f64) -> bool {
 /// The index of each segment's first row.
 fn starts(rows: &[Row], direction: Direction, own: bool) -> Vec<usize> {
     let last_keep = rows.iter().rposition(|row| row.status == Status::Keep);
+    let beats = |record: Option<f64>, to| record.is_none_or(|from| direction.gain(from, to) > 0.0);
     let mut starts = vec![0];
-    let mut incumbent = None;
+    let (mut incumbent, mut record) = (None, None);
     let mut tried = false;
     for (index, row) in rows.iter().enumerate() {
         if let Some(from) = incumbent.filter(|_| tried && row.status.is_baseline()) {
@@ -103,15 +104,14 @@ fn starts(rows: &[Row], direction: Direction, own: bool) -> Vec<usize> {
                 _ if own => true,
                 None => row.status == Status::Reset,
                 // A worse baseline that nothing was kept on starts no climb, and cannot be the best.
-                Some(to) => {
-                    moved(from, to) && (Some(index) < last_keep || direction.gain(from, to) > 0.0)
-                }
+                Some(to) => moved(from, to) && (Some(index) < last_keep || beats(record, to)),
             };
             if splits {
                 starts.push(index);
-                (incumbent, tried) = (None, false);
+                (incumbent, record, tried) = (None, None, false);
             }
         }
+        record = row.standing().filter(|&value| beats(record, value)).or(record);
         tried |= incumbent.is_some() && !row.status.is_baseline();
         incumbent = row.standing().or(incumbent);
     }

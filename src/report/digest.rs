@@ -42,7 +42,10 @@ pub fn signed(value: f64, digits: usize) -> String {
 }
 
 pub fn interval((low, high): (f64, f64)) -> String {
-    format!("{} to {}", signed(low, 3), signed(high, 3))
+    // Enough digits to tell the ends of a narrow interval apart.
+    let digits =
+        ((low.abs().max(high.abs()) / (high - low).abs()).log10() + 2.0).clamp(3.0, 6.0) as usize;
+    format!("{} to {}", signed(low, digits), signed(high, digits))
 }
 
 /// The fresh comparison, if no keep came after it.
@@ -124,11 +127,6 @@ pub fn headline(segment: &Segment) -> Option<Headline> {
         },
         gain: segment.with_unit(signed(gain, 4)) + &range.unwrap_or_default(),
     })
-}
-
-/// `loss, lower is better`.
-pub fn goal(segment: &Segment) -> String {
-    format!("{}, {} is better", segment.metric, segment.direction.as_str())
 }
 
 /// `new baseline, rows 12–40`.

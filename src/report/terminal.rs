@@ -26,14 +26,15 @@ pub fn summary_text(log: &Log, width: usize) -> String {
 
     // The chart and the keeps share the lines that are left.
     let room = SCREEN.saturating_sub(top.len() + bottom.len() + 2);
-    let keeps = keep_table(segment, room.saturating_sub(8).clamp(3, 5), width);
+    let keeps =
+        keep_table(segment, room.saturating_sub(7).clamp(if room < 9 { 2 } else { 3 }, 5), width);
     let height = room.saturating_sub(keeps.len() + 1).clamp(4, 9);
     let chart = Plot::of(log, segment).filter(|plot| plot.points.len() > 1);
     let chart = chart.map_or(Vec::new(), |plot| chart_text(segment, &plot, width, height));
     let blocks = [top, [chart, keeps].concat(), bottom];
     let blocks =
         blocks.iter().filter(|block| !block.is_empty()).map(|block| block.join("\n") + "\n");
-    blocks.collect::<Vec<_>>().join("\n")
+    blocks.collect::<Vec<_>>().join(if room < 8 { "" } else { "\n" })
 }
 
 fn answer(log: &Log, width: usize) -> Vec<String> {
@@ -59,7 +60,7 @@ fn segment_table(log: &Log, width: usize) -> Vec<String> {
     let total = log.segments.len();
     let mut shown: Vec<_> = (0..total).collect();
     shown.sort_by_key(|&at| std::cmp::Reverse((at == log.focus, log.segments[at].rows.len())));
-    shown.truncate(4);
+    shown.truncate(if total == 4 { 4 } else { 3 });
     shown.sort_unstable();
     let rows = shown.iter().map(|&at| {
         let segment = &log.segments[at];
@@ -114,7 +115,7 @@ pub fn chart_text(segment: &Segment, plot: &Plot, width: usize, height: usize) -
     };
     let mut labels = vec![String::new(); height];
     let named = [segment.first, segment.best].into_iter().filter_map(|index| segment.value(index));
-    for value in plot.ticks(2).into_iter().chain(named) {
+    for value in plot.ticks(2).into_iter().filter(|_| height > 5).chain(named) {
         labels[level(value)] = figure(value, 5);
     }
     let margin = labels.iter().map(String::len).max().unwrap_or(0);

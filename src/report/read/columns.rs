@@ -92,6 +92,8 @@ pub struct Columns {
     pub primary: bool,
     /// The layout is upslope's.
     pub own: bool,
+    /// The log has no word for a keep, or only a column that tells whether results were right.
+    pub undecided: bool,
     pub decimals: Vec<Decimal>,
     roles: Vec<(Role, usize)>,
     keys: Vec<String>,
@@ -108,6 +110,7 @@ impl Columns {
             metric: 0,
             primary: true,
             own: false,
+            undecided: false,
             decimals: all.clone().map(|at| cells::column_decimal(table, at, usual)).collect(),
             roles: ranked.into_iter().map(|((role, _), at)| (role, at)).collect(),
             keys: table.header.iter().map(|name| key(name)).collect(),
@@ -115,6 +118,10 @@ impl Columns {
         let numeric: Vec<_> = all.filter(|&at| mostly(table, at, cells::is_number)).collect();
         columns.check_names(table, &numeric);
         columns.find_status(table);
+        columns.undecided = columns.at(Role::Kept).is_none()
+            && columns
+                .at(Role::Status)
+                .is_none_or(|at| !table.sample(at).any(|cell| status::of(cell) == Status::Keep));
         columns.choose_metric(table, hints, &numeric, notes)?;
         columns.find_description(table, &numeric);
         let ours = ["metric", "cycle", "metricname", "direction", "reason"];
@@ -226,8 +233,8 @@ impl Columns {
                 true => "is the first",
                 false => "fits the keeps best",
             };
-            let (name, count) = (listed(&[self.metric]), candidates.len());
-            notes.push(format!("{name} {why} of {count} numeric columns; --metric picks another."));
+            let count = candidates.len();
+            notes.push(format!("It {why} of {count} numeric columns; --metric picks another."));
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::judge::Direction;
 use crate::report::Status;
 
 const LOWER: &str = "loss bpb bpc ppl perplexity error errors err rmse mse mae mape nll wer cer fid \
-    latency time duration runtime elapsed ms us µs ns s sec secs seconds cycles bytes kb mb gb size \
+    latency time duration runtime elapsed ms us µs ns sec secs seconds cycles bytes kb mb gb size \
     memory cost allocations allocs failures warnings regret p50 p95 p99";
 const HIGHER: &str = "acc accuracy score f1 auc auroc precision recall map iou dice bleu rouge psnr \
     ssim r2 reward sharpe elo quality coverage pass passed win throughput speedup flops gflops tflops \
@@ -33,6 +33,9 @@ fn suggested(name: &str) -> Option<Direction> {
         && ["per", "tok", "toks", "tokens", "ops", "req", "it", "mb", "gb"].contains(&before)
     {
         return Some(Direction::Higher);
+    }
+    if let [_, .., "s"] = words[..] {
+        return Some(Direction::Lower);
     }
     let names = |list: &str| list.split(' ').any(|known| words.contains(&known));
     match (names(HIGHER), names(LOWER)) {
@@ -100,14 +103,12 @@ impl Votes {
         let leader = if up > down { Direction::Higher } else { Direction::Lower };
         let clear = most > 0 && most >= 2 * least;
         match suggested(metric) {
-            Some(named) if clear && named == leader => {
-                Ok((named, "inferred from its name and the keeps"))
-            }
+            Some(named) if clear && named == leader => Ok((named, "by its name and the keeps")),
             Some(_) if most >= 4 && most >= 4 * least => {
-                Ok((leader, "inferred from the keeps, against its name"))
+                Ok((leader, "by the keeps, against its name"))
             }
-            Some(named) => Ok((named, "inferred from its name")),
-            None if clear => Ok((leader, "inferred from the keeps")),
+            Some(named) => Ok((named, "by its name")),
+            None if clear => Ok((leader, "by the keeps")),
             None => {
                 let rows = match most {
                     0 => "no keep or discard shows it",
@@ -142,7 +143,7 @@ pub fn settle(
             (None, Some(declared)) => (declared, "as the log declares"),
             (None, None) => votes[part.metric.as_str()].infer(&part.metric)?,
         };
-        let note = format!("Column {}: {} is better, {why}.", part.column, direction.as_str());
+        let note = format!("Column {}; {} is better, {why}.", part.column, direction.as_str());
         if !(own && Some(direction) == part.declared) && said.len() < 3 && !said.contains(&note) {
             said.push(note);
         }

@@ -140,7 +140,7 @@ fn assemble(name: &str, text: &str, hints: &Hints) -> Result<Log> {
     let Findings { mut notes, mut skipped, .. } = found;
     let directions = direction::settle(&parts, hints, own, &mut notes)?;
     if parts.iter().flat_map(|part| &part.rows).any(|row| row.status == Status::Undecided) {
-        notes.push("Where no decision is logged, a row that beat the last counts as kept.".into());
+        notes.push("Undecided rows count as kept if they gained.".into());
     }
     let mut segments = Vec::new();
     for (part, direction) in parts.into_iter().zip(directions) {

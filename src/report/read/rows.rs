@@ -269,6 +269,7 @@ impl<'a> Reader<'a> {
         let is_check = self.columns.status() == self.columns.at(Role::Check);
         match status::classify(word, measured) {
             _ if self.columns.status().is_none() => Status::Undecided,
+            Status::Undecided if !self.columns.undecided => Status::Other,
             Status::Undecided if description.starts_with("REVERT") => Status::Discard,
             // A wrong result failed, however fast it was.
             Status::Discard if is_check && word.starts_with("fail") => Status::Rejected,

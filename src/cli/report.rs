@@ -1,0 +1,63 @@
+//! `upslope report`: a log as one HTML page, or its chart as SVG.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::summary::{Reading, default_log, print};
+use crate::error::{Doing, Error, Result};
+use crate::report;
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A log of upslope or another loop [default: this folder's log]
+    log: Option<PathBuf>,
+    /// Where to write: NAME.html, NAME.svg for the chart alone, or - for standard output
+    /// [default: beside the log, ending in .html]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let path = args.log.map_or_else(default_log, Ok)?;
+    let log = report::read(&path, &args.reading.hints())?;
+    let page = || report::page_html(&log, &|_cycle| Ok(None));
+    let output = match args.output {
+        Some(output) if output == Path::new("-") => return print(&page()?),
+        Some(output) => output,
+        None => beside(&path)?,
+    };
+    let name = text::one_line(&output.display().to_string(), 1000);
+    let content = match output.extension().map(|ending| ending.to_ascii_lowercase()) {
+        Some(ending) if ending == "svg" => report::chart_svg(&log)?,
+        Some(ending) if ending == "html" || ending == "htm" => page()?,
+        _ => {
+            return Err(Error::usage(format!("cannot tell what to write to {name}"))
+                .fix("end the name in .html for the page, or in .svg for the chart alone"));
+        }
+    };
+    if output.canonicalize().is_ok_and(|real| path.canonicalize().is_ok_and(|log| log == real)) {
+        return Err(Error::usage(format!("{name} is the log itself")).fix("give -o another name"));
+    }
+    let folder = output.parent().map_or(Ok(()), fs::create_dir_all);
+    folder
+        .and_then(|()| fs::write(&output, content))
+        .doing(format!("write {name}"))
+        .map_err(|error| error.fix("give -o a file in a folder that you can write to"))?;
+    print(&format!("Wrote {name}\n"))
+}
+
+/// The name that nobody chose must not cost anybody a page of their own.
+fn beside(log: &Path) -> Result<PathBuf> {
+    let output = log.with_extension("html");
+    if output.exists() {
+        let earlier = fs::read(&output).doing(format!("read {}", output.display()))?;
+        if !text::decode(&earlier).contains(r#"<meta name="generator" content="upslope">"#) {
+            let cause = format!("{} exists and is not an upslope report", output.display());
+            return Err(Error::usage(cause).fix("name the file to write with -o"));
+        }
+    }
+    Ok(output)
+}

@@ -1,0 +1,328 @@
+//! A segment's plot as SVG.
+
+use std::collections::HashSet;
+
+use super::attempts::escaped;
+use super::labels::{Area, Placer, Spot, text_width};
+use crate::judge::Direction;
+use crate::report::digest::{self, signed};
+use crate::report::log::Segment;
+use crate::report::plot::{Plot, round_values};
+use crate::text::{self, figure};
+
+pub const STYLE: &str = include_str!("chart.css");
+
+/// Past this many attempts, those that would be drawn on top of each other are drawn once.
+const CROWD: usize = 3000;
+
+#[derive(Clone, Copy)]
+pub struct Size {
+    class: &'static str,
+    width: f64,
+    height: f64,
+    /// Room above the legend, for a title.
+    head: f64,
+    labels: usize,
+    label_length: usize,
+}
+
+impl Size {
+    /// Text does not scale well, so the page holds one drawing for each range of screen widths.
+    pub const IN_PAGE: [Size; 3] = [
+        Size { class: "wide", width: 960.0, height: 440.0, head: 0.0, labels: 8, label_length: 40 },
+        Size {
+            class: "medium",
+            width: 620.0,
+            height: 380.0,
+            head: 0.0,
+            labels: 5,
+            label_length: 30,
+        },
+        Size {
+            class: "narrow",
+            width: 340.0,
+            height: 340.0,
+            head: 0.0,
+            labels: 3,
+            label_length: 20,
+        },
+    ];
+    pub const ALONE: Size = Size { class: "alone", height: 500.0, head: 60.0, ..Size::IN_PAGE[0] };
+}
+
+pub struct Chart<'a> {
+    segment: &'a Segment,
+    plot: &'a Plot,
+    size: Size,
+    frame: Area,
+    ticks: Vec<(f64, String)>,
+}
+
+impl<'a> Chart<'a> {
+    pub fn new(segment: &'a Segment, plot: &'a Plot, size: Size) -> Self {
+        let ticks = tick_labels(&plot.ticks(5));
+        let widest = ticks.iter().map(|(_, label)| text_width(label)).fold(12.0, f64::max);
+        let frame = Area {
+            left: widest + 4.0,
+            top: size.head + if size.width < 500.0 { 52.0 } else { 36.0 },
+            right: size.width - 4.0,
+            bottom: size.height - 40.0,
+        };
+        Chart { segment, plot, size, frame, ticks }
+    }
+
+    pub fn in_page(&self) -> String {
+        let Size { class, width, height, .. } = self.size;
+        let (title, body) = (escaped(&self.title()), self.body());
+        format!(
+            r#"<svg class="chart {class}" viewBox="0 0 {width} {height}" role="img" aria-label="{title}">{body}</svg>"#
+        )
+    }
+
+    /// A file of its own, with a title, a margin and a background.
+    pub fn alone(&self, subtitle: &str) -> String {
+        let (width, height) = (self.size.width + 48.0, self.size.height + 36.0);
+        let (title, subtitle) = (escaped(&self.title()), escaped(subtitle));
+        [
+            format!(r#"<svg xmlns="http://www.w3.org/2000/svg" class="chart" viewBox="0 0 {width} {height}" width="{width}" height="{height}" role="img">"#),
+            format!("<title>{title}</title><style>{STYLE}</style>"),
+            format!(r#"<rect class="paper" width="{width}" height="{height}" rx="12"/>"#),
+            format!(r#"<g transform="translate(24 24)"><text class="title" y="18">{title}</text>"#),
+            format!(r#"<text y="40">{subtitle}</text>{}</g></svg>"#, self.body()),
+            String::new(),
+        ]
+        .join("\n")
+    }
+
+    fn title(&self) -> String {
+        let metric = &self.segment.metric;
+        digest::headline(self.segment).map_or(metric.clone(), |line| {
+            format!(
+                "{metric}: {} → {}, {}",
+                line.start,
+                self.segment.with_unit(line.best),
+                line.change
+            )
+        })
+    }
+
+    fn x(&self, index: usize) -> f64 {
+        self.frame.left
+            + 12.0
+            + self.plot.across(index) * (self.frame.right - self.frame.left - 24.0)
+    }
+
+    fn y(&self, value: f64) -> f64 {
+        self.frame.bottom
+            - self.plot.height(value).clamp(0.0, 1.0) * (self.frame.bottom - self.frame.top)
+    }
+
+    fn body(&self) -> String {
+        let line = self.corners(0.0);
+        let (points, keeps, dots) = self.points();
+        let mut svg = self.legend() + &self.axes();
+        if let (Some(start), Some(end)) = (line.first(), line.last()) {
+            let gained = [&line[..], &[(end.0, start.1)]].concat();
+            svg += &format!(r#"<path class="gained" d="{}Z"/>"#, path(&gained));
+            if self.plot.margin > 0.0 {
+                let mut band = self.corners(self.plot.margin);
+                band.extend(self.corners(-self.plot.margin).into_iter().rev());
+                svg += &format!(r#"<path class="band" d="{}Z"/>"#, path(&band));
+            }
+            svg += &format!(r#"<path class="steps" d="{}"/>"#, path(&line));
+        }
+        let mut solid: Vec<_> =
+            line.windows(2).map(|ends| Area::around(ends[0], ends[1], 3.0)).collect();
+        solid.extend(keeps.iter().map(|&keep| Area::around(keep, keep, 6.0)));
+        svg + &points + &self.labels(Placer::new(self.frame, solid, dots))
+    }
+
+    /// The steps of the best so far, moved by `shift`; those too small to see are left out.
+    fn corners(&self, shift: f64) -> Vec<Spot> {
+        let mut corners: Vec<Spot> = Vec::new();
+        for &(index, value) in &self.plot.steps {
+            let (x, y) = (self.x(index), self.y(value + shift));
+            match corners.last_mut() {
+                Some(last) if x - last.0 < 0.3 && self.plot.steps.len() > CROWD => last.1 = y,
+                Some(&mut last) => corners.extend([(x, last.1), (x, y)]),
+                None => corners.push((x, y)),
+            }
+        }
+        corners.extend(corners.last().map(|last| (self.frame.right, last.1)));
+        corners
+    }
+
+    fn axes(&self) -> String {
+        let Area { left, right, bottom, .. } = self.frame;
+        let mut svg = String::new();
+        for (value, label) in &self.ticks {
+            let y = self.y(*value);
+            svg += &format!(r#"<path class="grid" d="M{left:.1} {y:.1}H{right}"/>"#);
+            svg += &format!(
+                r#"<text x="{:.1}" y="{:.1}" text-anchor="end">{label}</text>"#,
+                left - 6.0,
+                y + 4.0
+            );
+        }
+        svg += &format!(r#"<path class="axis" d="M{left:.1} {bottom}H{right}"/>"#);
+        // Rows numbered from 1 get their ticks at round numbers too.
+        let rows = &self.segment.rows;
+        let origin = rows[0].label.parse::<u32>().map_or(0.0, f64::from);
+        let wanted = (self.size.width / 110.0) as usize;
+        for tick in round_values(origin, origin + (rows.len() - 1).max(wanted) as f64, wanted) {
+            let index = (tick - origin) as usize;
+            let Some(row) = rows.get(index) else { break };
+            let label = escaped(&text::head(&row.label, 8));
+            let x = self.x(index).min(self.size.width - text_width(&label) / 2.0);
+            svg += &format!(
+                r#"<text x="{x:.1}" y="{}" text-anchor="middle">{label}</text>"#,
+                bottom + 34.0
+            );
+        }
+        svg
+    }
+
+    fn legend(&self) -> String {
+        let (plot, rows) = (self.plot, &self.segment.rows);
+        let is_outside = |value: f64| !(0.0..=1.0).contains(&plot.height(value));
+        let noise = format!("noise ±{}", figure(plot.margin, 2));
+        let entries = [
+            (true, r#"<circle class="keep" cx="6" r="4.5"/>"#, "kept"),
+            (
+                rows.iter().any(|row| row.mark.is_some() && row.value.is_some()),
+                r#"<circle class="keep doubtful" cx="6" r="3.5"/>"#,
+                "kept, in doubt",
+            ),
+            (true, r#"<circle class="dot" cx="6" r="3.2"/>"#, "not kept"),
+            (
+                rows.iter().any(|row| row.status.is_failure()),
+                r#"<path class="failed" d="M3-3l6 6m0-6l-6 6"/>"#,
+                "failed",
+            ),
+            (
+                rows.iter().filter_map(|row| row.value).any(is_outside),
+                r#"<path class="dot" d="M6-4l4 7h-8z"/>"#,
+                "off scale",
+            ),
+            (plot.margin > 0.0, r#"<rect class="band" y="-5" width="12" height="10"/>"#, &noise),
+            (plot.logarithmic, "", "log scale"),
+        ];
+        let (mut x, mut y, mut svg) = (0.0, self.size.head + 10.0, String::new());
+        for (_, symbol, name) in entries.into_iter().filter(|entry| entry.0) {
+            let width = 26.0 + text_width(name) * 0.95;
+            if x + width > self.size.width + 8.0 {
+                (x, y) = (0.0, y + 17.0);
+            }
+            svg += &format!(
+                r#"<g transform="translate({x:.0} {y})">{symbol}<text x="17" y="4">{name}</text></g>"#
+            );
+            x += width;
+        }
+        svg
+    }
+
+    /// The drawing, where the keeps are, and where the other attempts are.
+    fn points(&self) -> (String, Vec<Spot>, Vec<Spot>) {
+        let count = self.plot.points.len();
+        let radius = (11.0 * (self.size.width / 960.0 / count as f64).powf(0.25)).clamp(1.3, 4.2);
+        let (mut under, mut over) = (String::new(), String::new());
+        let (mut keeps, mut dots, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
+        for (point, row) in self.plot.points.iter().zip(&self.segment.rows) {
+            // Attempts without a value lie in a strip below the axis.
+            let (x, y) =
+                (self.x(point.index), point.value.map_or(self.frame.bottom + 11.0, |v| self.y(v)));
+            let kept = point.status.is_kept();
+            if count > CROWD && !taken.insert((x as i32 / 4, y as i32 / 4, kept)) {
+                continue;
+            }
+            let (class, size) = match row.mark {
+                Some(_) => ("keep doubtful", radius + 0.4),
+                None if kept => ("keep", radius + 1.6),
+                None => ("dot", radius),
+            };
+            let height = point.value.map_or(0.5, |value| self.plot.height(value));
+            let shape = if point.status.is_failure() {
+                let (left, top, side) = (x - size, y - size, 2.0 * size);
+                format!(
+                    r#"path class="failed" d="M{left:.1} {top:.1}l{side:.1} {side:.1}m0-{side:.1}l-{side:.1} {side:.1}""#
+                )
+            } else if (0.0..=1.0).contains(&height) {
+                format!(r#"circle class="{class}" cx="{x:.1}" cy="{y:.1}" r="{size:.1}""#)
+            } else {
+                let (half, tip) = (size + 1.0, if height > 1.0 { -size } else { size });
+                let corners = [(x, y + tip), (x + half, y - tip), (x - half, y - tip)];
+                format!(r#"path class="{class}" d="{}Z""#, path(&corners))
+            };
+            let (layer, spots) =
+                if kept { (&mut over, &mut keeps) } else { (&mut under, &mut dots) };
+            *layer += &format!(r#"<{shape} data-row="{}"/>"#, row.position);
+            spots.push((x, y));
+        }
+        (under + &over, keeps, dots)
+    }
+
+    /// The start, the best, then the largest keeps for as long as there is room.
+    fn labels(&self, mut placer: Placer) -> String {
+        let segment = self.segment;
+        let ends = [
+            (segment.first, "start"),
+            (segment.best.filter(|_| segment.best != segment.first), "best"),
+        ];
+        let ends = ends.into_iter().filter_map(|(index, name)| {
+            Some((index?, name.to_owned(), segment.show(segment.value(index)?)))
+        });
+        let gains = segment.ranked().into_iter();
+        let gains = gains.take(self.size.labels).filter_map(|(index, row)| {
+            let gain = row.gain.filter(|&gain| gain > 0.0)?;
+            // The sign is the way that the line moves, as the eye expects.
+            let change = if segment.direction == Direction::Higher { gain } else { -gain };
+            Some((
+                index,
+                signed(change, 3).replace('-', "−"),
+                text::one_line(&row.description, self.size.label_length),
+            ))
+        });
+        let mut svg = String::new();
+        for (index, lead, rest) in ends.chain(gains) {
+            let Some(value) = segment.rows[index].value else { continue };
+            let width = 1.15 * text_width(&lead) + text_width(&rest);
+            let Some(placed) = placer.place((self.x(index), self.y(value)), width) else {
+                continue;
+            };
+            let (x, anchor) = match placed.rightwards {
+                true => (placed.area.left, "start"),
+                false => (placed.area.right, "end"),
+            };
+            let (y, rest) = (placed.area.bottom - 4.0, escaped(&rest));
+            svg += &format!(
+                r#"<path class="leader" d="{}"/>"#,
+                path(&[placed.leader.0, placed.leader.1])
+            );
+            svg += &format!(
+                r#"<text class="label" x="{x:.1}" y="{y:.1}" text-anchor="{anchor}"><tspan>{lead}</tspan> {rest}</text>"#
+            );
+        }
+        svg
+    }
+}
+
+fn path(spots: &[Spot]) -> String {
+    let spots: Vec<_> = spots.iter().map(|(x, y)| format!("{x:.1} {y:.1}")).collect();
+    format!("M{}", spots.join("L"))
+}
+
+/// Large round values get a suffix: `25M`.
+fn tick_labels(ticks: &[f64]) -> Vec<(f64, String)> {
+    let label = |value: f64| {
+        // Steps that cancel out leave dust in place of 0.
+        let value =
+            if ticks.len() > 1 && value.abs() < 1e-9 * (ticks[1] - ticks[0]) { 0.0 } else { value };
+        match value.abs() {
+            1e9..1e12 => figure(value / 1e9, 10) + "G",
+            1e6..1e9 => figure(value / 1e6, 10) + "M",
+            1e4..1e6 => figure(value / 1e3, 10) + "k",
+            _ => figure(value, 10),
+        }
+    };
+    ticks.iter().map(|&value| (value, label(value))).collect()
+}

@@ -1,0 +1,130 @@
+//! A log as one HTML page that needs nothing else, and its chart as SVG.
+
+mod attempts;
+mod chart;
+mod labels;
+
+use minijinja::{Environment, UndefinedBehavior, Value, context};
+
+use self::chart::{Chart, Size};
+use super::digest::{self, signed};
+use super::log::{Log, Segment};
+use super::plot::Plot;
+use crate::error::{Doing, Error, Result};
+use crate::text;
+
+const MOST_CHARTS: usize = 12;
+const MOST_RANKED: usize = 8;
+
+/// What the journal holds about one cycle.
+#[derive(Debug, Clone, Default)]
+pub struct Detail {
+    pub diff: String,
+    pub output: String,
+}
+
+/// Looks up a cycle of upslope's own log. It is not called once the page has no more room.
+pub type Details<'a> = &'a dyn Fn(u32) -> Result<Option<Detail>>;
+
+pub fn page_html(log: &Log, details: Details) -> Result<String> {
+    let focus = log.focus();
+    let mut others: Vec<_> = log.segments.iter().filter(|one| !std::ptr::eq(*one, focus)).collect();
+    others.retain(|segment| segment.keeps().next().is_some());
+    let charted = others.iter().take(MOST_CHARTS - 1);
+    let page = context! {
+        name => std::path::Path::new(&log.name).file_name().map(|name| name.display().to_string()),
+        own => log.own,
+        focus => section(log, focus),
+        others => charted.map(|segment| section(log, segment)).collect::<Value>(),
+        segments => log.segments.len(),
+        verdict => format!("{:?}", digest::verdict(log, focus)).to_lowercase(),
+        verdict_title => digest::verdict(log, focus).title(),
+        grounds => digest::grounds(log, focus),
+        tiles => pairs(tiles(log)),
+        ranked => ranked(focus),
+        keeps => focus.keeps().count(),
+        facts => pairs(digest::facts(log)),
+        notes => log.notes.join(" "),
+        attempts => attempts::table(log, details)?,
+        style => Value::from_safe_string([include_str!("page.css"), chart::STYLE].concat()),
+        script => Value::from_safe_string(include_str!("page.js").to_owned()),
+    };
+    let mut templates = Environment::new();
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    // The name's ending turns escaping on.
+    templates
+        .render_named_str("page.html", include_str!("page.html"), page)
+        .doing("render the page")
+}
+
+/// The chart of the segment that the log leads with, under its headline.
+pub fn chart_svg(log: &Log) -> Result<String> {
+    let segment = log.focus();
+    let plot = Plot::of(log, segment).ok_or_else(|| {
+        Error::usage(format!("{}: no row has a value to draw", log.name))
+            .fix("try again once a row has one")
+    })?;
+    let mut subtitle = format!("{} is better", segment.direction.as_str());
+    if log.segments.len() > 1 {
+        subtitle += &format!(" · {}", digest::segment_title(segment));
+    }
+    subtitle += &format!(" · {}", digest::verdict(log, segment).title().to_lowercase());
+    Ok(Chart::new(segment, &plot, Size::ALONE).alone(&subtitle))
+}
+
+fn section(log: &Log, segment: &Segment) -> Value {
+    let charts = Plot::of(log, segment).map(|plot| {
+        let drawn = Size::IN_PAGE.map(|size| Chart::new(segment, &plot, size).in_page());
+        Value::from_safe_string(drawn.concat())
+    });
+    let headline = digest::headline(segment).map(|line| {
+        context! { start => line.start, best => line.best, change => line.change }
+    });
+    context! {
+        title => digest::segment_title(segment),
+        metric => segment.metric.as_str(),
+        unit => segment.unit.as_str(),
+        direction => segment.direction.as_str(),
+        climbed => segment.keeps().next().is_some(),
+        headline,
+        charts,
+    }
+}
+
+fn tiles(log: &Log) -> Vec<(&'static str, String)> {
+    let segment = log.focus();
+    let closing = digest::closing(segment);
+    let gain = closing.map(|fresh| fresh.gain).or(segment.gain());
+    let tried = segment.rows.iter().enumerate();
+    let tried = tried.filter(|&(at, row)| !row.status.is_baseline() && Some(at) != segment.first);
+    let tiles = [
+        ("Gain", gain.map(|gain| segment.with_unit(signed(gain, 4)))),
+        ("95% interval", closing.map(|fresh| digest::interval((fresh.low, fresh.high)))),
+        ("Changes kept", Some(format!("{} of {}", segment.keeps().count(), tried.count()))),
+        ("Time", digest::elapsed(log).map(text::span)),
+        ("Cost", digest::cost(log).or(log.own.then(|| "unknown".into()))),
+    ];
+    tiles.into_iter().filter_map(|(label, figure)| Some((label, figure?))).collect()
+}
+
+fn pairs(pairs: Vec<(&'static str, String)>) -> Value {
+    pairs.into_iter().map(|(label, text)| context! { label, text }).collect()
+}
+
+fn ranked(segment: &Segment) -> Value {
+    let ranked = segment.ranked();
+    let gains =
+        ranked.iter().filter_map(|(_, row)| Some((row, row.gain.filter(|&gain| gain > 0.0)?)));
+    let largest = gains.clone().next().map_or(1.0, |(_, gain)| gain);
+    let bars = gains.take(MOST_RANKED).map(|(row, gain)| {
+        context! {
+            position => row.position,
+            label => row.label.as_str(),
+            description => text::one_line(&row.description, 120),
+            gain => signed(gain, 3),
+            share => format!("{:.1}", 100.0 * gain / largest),
+            mark => row.mark.map(|mark| mark.as_str()),
+        }
+    });
+    bars.collect()
+}
