@@ -17,7 +17,7 @@ static REPEAT: LazyLock<Regex> = LazyLock::new(|| {
         r"(?ix)
         ^((random|rng|change|changed|try|set|use|different|new|another)\ ){0,3}seed
             (\ (only|change|from))?[\ =:]*(\d+(\ ?(to|->|→)\ ?\d+)?)?\ *($|\(|only)
-        | seed-only | no\ code\ changes? | ^no\ changes?\ *($|[(:,.])
+        | seed-only | (^|[.—]\ ?)no\ code\ changes? | ^no\ changes?\ *($|[(:,.])
         | ^(re-?run|repeat|replicate|re-?measure)(\ of)?(\ the)?
             (\ (baseline|best|previous|same|incumbent|run|config))*(\ \#?\d+)?\ *($|[(:,.])
         | ^baseline\ \(?(re-?run|repeat|again)

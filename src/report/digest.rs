@@ -37,8 +37,18 @@ pub struct Spend {
     pub unknown_rows: usize,
 }
 
+/// A rounded figure; large ones as `1.32M`.
+pub fn amount(value: f64, digits: usize) -> String {
+    match value.abs() {
+        1e9..1e12 => figure(value / 1e9, digits) + "G",
+        1e6..1e9 => figure(value / 1e6, digits) + "M",
+        1e4..1e6 => figure(value / 1e3, digits) + "k",
+        _ => figure(value, digits),
+    }
+}
+
 pub fn signed(value: f64, digits: usize) -> String {
-    format!("{}{}", if value > 0.0 { "+" } else { "" }, figure(value, digits))
+    format!("{}{}", if value > 0.0 { "+" } else { "" }, amount(value, digits))
 }
 
 pub fn interval((low, high): (f64, f64)) -> String {
@@ -121,7 +131,9 @@ pub fn headline(segment: &Segment) -> Option<Headline> {
         best: segment.show(best),
         change: match gain {
             0.0 => "no change".to_owned(),
-            _ if start.min(best) > 0.0 && ratio >= 2.0 => format!("{}× {side}", figure(ratio, 3)),
+            _ if start.min(best) > 0.0 && (2.0..1e9).contains(&ratio) => {
+                format!("{}× {side}", figure(ratio, 3))
+            }
             _ if start == 0.0 => format!("{} {side}", figure(gain.abs(), 4)),
             _ => format!("{}% {side}", figure((100.0 * gain / start).abs(), 3)),
         },
@@ -218,6 +230,7 @@ fn doubts(segment: &Segment) -> Option<String> {
         match labels[..] {
             [] => None,
             [only] => Some(format!("1 {} (#{only})", mark.as_str())),
+            [one, other] => Some(format!("2 {} (#{one}, #{other})", mark.as_str())),
             _ => Some(format!("{} {}", labels.len(), mark.as_str())),
         }
     });
@@ -230,14 +243,14 @@ fn noise(segment: &Segment) -> Option<String> {
     let noise = segment.noise.as_ref()?;
     let source = match &noise.repeats[..] {
         [] if noise.sd == 0.0 => return None,
-        [] => return Some(format!("sd {} in one run", segment.with_unit(figure(noise.sd, 2)))),
+        [] => return Some(format!("sd {} in one run", segment.with_unit(amount(noise.sd, 2)))),
         [only] => format!("1 repeat (#{only}): very thin evidence"),
         few if few.len() < 10 => format!("{} repeats: thin evidence", few.len()),
         many => format!("{} repeats", many.len()),
     };
     Some(match noise.sd {
         0.0 => format!("none seen in {source}"),
-        _ => format!("±{} between runs, from {source}", segment.with_unit(figure(noise.margin, 2))),
+        _ => format!("±{} between runs, from {source}", segment.with_unit(amount(noise.margin, 2))),
     })
 }
 
@@ -284,11 +297,11 @@ pub fn spend(log: &Log, share: fn(&Row) -> Option<f64>) -> Spend {
 }
 
 impl Spend {
-    fn words(&self, amount: fn(f64) -> String) -> Option<String> {
+    fn words(&self, show: fn(f64) -> String) -> Option<String> {
         match (self.known?, self.unknown_rows) {
-            (known, 0) => Some(amount(known)),
+            (known, 0) => Some(show(known)),
             (0.0, _) => None,
-            (known, _) => Some(format!("at least {}", amount(known))),
+            (known, _) => Some(format!("at least {}", show(known))),
         }
     }
 }
@@ -305,11 +318,7 @@ pub fn runs(log: &Log) -> Option<f64> {
 }
 
 fn spent(log: &Log) -> Option<String> {
-    let tokens = spend(log, |row| row.tokens).words(|tokens| match tokens {
-        1e6.. => format!("{}M tokens", figure(tokens / 1e6, 3)),
-        1e4.. => format!("{}k tokens", figure(tokens / 1e3, 3)),
-        _ => format!("{tokens} tokens"),
-    });
+    let tokens = spend(log, |row| row.tokens).words(|tokens| amount(tokens, 3) + " tokens");
     let runs = runs(log).map(|runs| count(runs as usize, "eval run"));
     let mut parts: Vec<_> =
         [elapsed(log).map(text::span), runs, tokens].into_iter().flatten().collect();

@@ -40,13 +40,14 @@ impl Plot {
         let keeps = segment.keeps().filter_map(|(_, row)| row.value);
         let mut kept =
             sorted(keeps.chain(segment.value(segment.first)).chain(segment.value(segment.best)));
+        kept.dedup();
         if kept.is_empty() {
             kept.push(median);
         }
         let logarithmic = kept[0] > 0.0 && kept[kept.len() - 1] / kept[0] > 20.0;
         let (low, high) = match logarithmic {
-            true => (kept[0] / 1.3, kept[kept.len() - 1] * 1.3),
-            false => linear_range(&all, &kept),
+            true => (kept[0] / 1.3, (kept[kept.len() - 1] * 1.3).min(f64::MAX)),
+            false => linear_range(segment, &all, &kept),
         };
         Some(Plot {
             points: rows()
@@ -64,7 +65,7 @@ impl Plot {
     pub fn height(&self, value: f64) -> f64 {
         match self.logarithmic {
             true if value <= 0.0 => -1.0,
-            true => (value / self.low).ln() / (self.high / self.low).ln(),
+            true => (value.ln() - self.low.ln()) / (self.high.ln() - self.low.ln()),
             // Halved first, so that the widest range of floats does not overflow.
             false => (value / 2.0 - self.low / 2.0) / (self.high / 2.0 - self.low / 2.0),
         }
@@ -106,7 +107,7 @@ fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
 }
 
 /// The climb, widened to the attempts near it. Both slices are sorted and not empty.
-fn linear_range(all: &[f64], mut kept: &[f64]) -> (f64, f64) {
+fn linear_range(segment: &Segment, all: &[f64], mut kept: &[f64]) -> (f64, f64) {
     // One leap far larger than the rest of the climb would flatten it.
     if let [least, second, .., second_most, most] = *kept
         && kept.len() >= 8
@@ -119,10 +120,11 @@ fn linear_range(all: &[f64], mut kept: &[f64]) -> (f64, f64) {
         }
     }
     let (bottom, top) = (kept[0], kept[kept.len() - 1]);
-    let centre = all[all.len() / 2].clamp(bottom, top);
-    let distances = sorted(all.iter().map(|value| (value - centre).abs()));
-    let reach = (0.6 * (top - bottom)).max(3.0 * distances[(distances.len() - 1) / 2]);
-    let reach = if reach > 0.0 { reach } else { distances[distances.len() - 1] };
+    let misses = segment.rows.iter().filter(|row| !row.status.is_kept());
+    let misses = misses.filter_map(|row| Some(row.gain.unwrap_or(row.value? - top).abs()));
+    let misses = sorted(misses.filter(|&miss| miss > 0.0));
+    let usual_miss = misses.get(misses.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
+    let reach = (0.25 * (top - bottom)).max(4.0 * usual_miss);
     let near = all.iter().copied().filter(|value| (bottom - reach..=top + reach).contains(value));
     let (low, high) = near.fold((bottom, top), |(low, high), v| (low.min(v), high.max(v)));
     let pad = match high > low {

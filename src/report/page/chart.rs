@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use super::attempts::escaped;
 use super::labels::{Area, Placer, Spot, text_width};
 use crate::judge::Direction;
-use crate::report::digest::{self, signed};
+use crate::report::digest::{self, amount};
 use crate::report::log::Segment;
 use crate::report::plot::{Plot, round_values};
-use crate::text::{self, figure};
+use crate::text;
 
 pub const STYLE: &str = include_str!("chart.css");
 
@@ -60,7 +60,7 @@ pub struct Chart<'a> {
 
 impl<'a> Chart<'a> {
     pub fn new(segment: &'a Segment, plot: &'a Plot, size: Size) -> Self {
-        let ticks = tick_labels(&plot.ticks(5));
+        let ticks = tick_labels(&plot.ticks(6));
         let widest = ticks.iter().map(|(_, label)| text_width(label)).fold(12.0, f64::max);
         let frame = Area {
             left: widest + 4.0,
@@ -119,7 +119,7 @@ impl<'a> Chart<'a> {
 
     fn body(&self) -> String {
         let line = self.corners(0.0);
-        let (points, keeps, dots) = self.points();
+        let [(dot_shapes, dots), (keep_shapes, keeps)] = self.points();
         let mut svg = self.legend() + &self.axes();
         if let (Some(start), Some(end)) = (line.first(), line.last()) {
             let gained = [&line[..], &[(end.0, start.1)]].concat();
@@ -129,12 +129,16 @@ impl<'a> Chart<'a> {
                 band.extend(self.corners(-self.plot.margin).into_iter().rev());
                 svg += &format!(r#"<path class="band" d="{}Z"/>"#, path(&band));
             }
+        }
+        svg += &dot_shapes;
+        if !line.is_empty() {
             svg += &format!(r#"<path class="steps" d="{}"/>"#, path(&line));
         }
         let mut solid: Vec<_> =
             line.windows(2).map(|ends| Area::around(ends[0], ends[1], 3.0)).collect();
         solid.extend(keeps.iter().map(|&keep| Area::around(keep, keep, 6.0)));
-        svg + &points + &self.labels(Placer::new(self.frame, solid, dots))
+        let room = Area { top: self.frame.top - 14.0, ..self.frame };
+        svg + &keep_shapes + &self.labels(Placer::new(room, solid, dots))
     }
 
     /// The steps of the best so far, moved by `shift`; those too small to see are left out.
@@ -185,7 +189,7 @@ impl<'a> Chart<'a> {
     fn legend(&self) -> String {
         let (plot, rows) = (self.plot, &self.segment.rows);
         let is_outside = |value: f64| !(0.0..=1.0).contains(&plot.height(value));
-        let noise = format!("noise ±{}", figure(plot.margin, 2));
+        let noise = format!("noise ±{}", amount(plot.margin, 2));
         let entries = [
             (true, r#"<circle class="keep" cx="6" r="4.5"/>"#, "kept"),
             (
@@ -221,12 +225,12 @@ impl<'a> Chart<'a> {
         svg
     }
 
-    /// The drawing, where the keeps are, and where the other attempts are.
-    fn points(&self) -> (String, Vec<Spot>, Vec<Spot>) {
+    /// The shapes and their places: of the attempts that were not kept, then of those that were.
+    fn points(&self) -> [(String, Vec<Spot>); 2] {
         let count = self.plot.points.len();
         let radius = (11.0 * (self.size.width / 960.0 / count as f64).powf(0.25)).clamp(1.3, 4.2);
-        let (mut under, mut over) = (String::new(), String::new());
-        let (mut keeps, mut dots, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut layers: [(String, Vec<Spot>); 2] = Default::default();
+        let mut taken = HashSet::new();
         for (point, row) in self.plot.points.iter().zip(&self.segment.rows) {
             // Attempts without a value lie in a strip below the axis.
             let (x, y) =
@@ -253,12 +257,11 @@ impl<'a> Chart<'a> {
                 let corners = [(x, y + tip), (x + half, y - tip), (x - half, y - tip)];
                 format!(r#"path class="{class}" d="{}Z""#, path(&corners))
             };
-            let (layer, spots) =
-                if kept { (&mut over, &mut keeps) } else { (&mut under, &mut dots) };
+            let (layer, spots) = &mut layers[usize::from(kept)];
             *layer += &format!(r#"<{shape} data-row="{}"/>"#, row.position);
             spots.push((x, y));
         }
-        (under + &over, keeps, dots)
+        layers
     }
 
     /// The start, the best, then the largest keeps for as long as there is room.
@@ -269,16 +272,21 @@ impl<'a> Chart<'a> {
             (segment.best.filter(|_| segment.best != segment.first), "best"),
         ];
         let ends = ends.into_iter().filter_map(|(index, name)| {
-            Some((index?, name.to_owned(), segment.show(segment.value(index)?)))
+            // Beside a headline of fresh figures, the logged ones would only confuse.
+            let value = segment.value(index).filter(|_| digest::closing(segment).is_none());
+            Some((
+                index?,
+                name.to_owned(),
+                value.map(|value| segment.show(value)).unwrap_or_default(),
+            ))
         });
         let gains = segment.ranked().into_iter();
         let gains = gains.take(self.size.labels).filter_map(|(index, row)| {
             let gain = row.gain.filter(|&gain| gain > 0.0)?;
-            // The sign is the way that the line moves, as the eye expects.
-            let change = if segment.direction == Direction::Higher { gain } else { -gain };
+            let arrow = if segment.direction == Direction::Higher { '↑' } else { '↓' };
             Some((
                 index,
-                signed(change, 3).replace('-', "−"),
+                format!("{arrow}{}", amount(gain, 3)),
                 text::one_line(&row.description, self.size.label_length),
             ))
         });
@@ -311,18 +319,12 @@ fn path(spots: &[Spot]) -> String {
     format!("M{}", spots.join("L"))
 }
 
-/// Large round values get a suffix: `25M`.
 fn tick_labels(ticks: &[f64]) -> Vec<(f64, String)> {
     let label = |value: f64| {
         // Steps that cancel out leave dust in place of 0.
         let value =
             if ticks.len() > 1 && value.abs() < 1e-9 * (ticks[1] - ticks[0]) { 0.0 } else { value };
-        match value.abs() {
-            1e9..1e12 => figure(value / 1e9, 10) + "G",
-            1e6..1e9 => figure(value / 1e6, 10) + "M",
-            1e4..1e6 => figure(value / 1e3, 10) + "k",
-            _ => figure(value, 10),
-        }
+        amount(value, 10)
     };
     ticks.iter().map(|&value| (value, label(value))).collect()
 }

@@ -29,7 +29,7 @@ pub type Details<'a> = &'a dyn Fn(u32) -> Result<Option<Detail>>;
 pub fn page_html(log: &Log, details: Details) -> Result<String> {
     let focus = log.focus();
     let mut others: Vec<_> = log.segments.iter().filter(|one| !std::ptr::eq(*one, focus)).collect();
-    others.retain(|segment| segment.keeps().next().is_some());
+    others.retain(|segment| segment.first.is_some() && segment.rows.len() > 1);
     let charted = others.iter().take(MOST_CHARTS - 1);
     let page = context! {
         name => std::path::Path::new(&log.name).file_name().map(|name| name.display().to_string()),
@@ -120,7 +120,7 @@ fn ranked(segment: &Segment) -> Value {
         context! {
             position => row.position,
             label => row.label.as_str(),
-            description => text::one_line(&row.description, 120),
+            description => text::one_line(&row.description, 80),
             gain => signed(gain, 3),
             share => format!("{:.1}", 100.0 * gain / largest),
             mark => row.mark.map(|mark| mark.as_str()),

@@ -6,10 +6,10 @@ use regex::Regex;
 
 use super::Table;
 
-/// A sign, digits with any separators, an exponent, a unit, and a remark in brackets.
+/// A sign, digits with any separators, an exponent, a unit or `/50`, and a remark or a `±`.
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
-        r"^[~≈$']?\s*([-+]?)((?:[0-9]{1,3}(?:[\s'_][0-9]{3})+|[0-9]*)(?:[.,][0-9]+)*)([eE][-+]?[0-9]+)?\s*([\p{L}%×][\p{L}/]{0,9})?(?:\s+\(.*\))?$",
+        r"^[~≈$']?\s*([-+]?)((?:[0-9]{1,3}(?:[\s'_][0-9]{3})+|[0-9]*)(?:[.,][0-9]+)*)([eE][-+]?[0-9]+)?\s*([\p{L}%×][\p{L}/]{0,9}|/[0-9]+)?(?:\s+[(\[].*[)\]]|\s*±.*)?$",
     )
     .expect("a valid pattern")
 });

@@ -69,8 +69,15 @@ const NAMES: [(Role, &str); 18] = [
     (Role::Aside, "delta deltapct confidence seed guard guardmetric metricbefore"),
 ];
 
-fn key(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+/// Parts of names that describe how a run was set up, or what it used, more often than its result.
+const SET_UP: &str = "memory vram budget epoch batchsize numsteps numparams trainingseconds";
+
+pub fn key(name: &str) -> String {
+    name.chars()
+        .map(cells::narrow)
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 impl Role {
@@ -146,12 +153,13 @@ impl Columns {
         self.roles.iter().find(|&&(_, at)| at == column).map(|&(role, _)| role)
     }
 
-    /// Names with two meanings: `result` and `time` may be the metric, and `metric` its name.
+    /// Names with two meanings: `result`, `time` and `change` may be numbers, and `metric` a name.
     fn check_names(&mut self, table: &Table, numeric: &[usize]) {
         let several = self.roles.iter().filter(|(role, _)| *role == Role::Metric).count() > 1;
         let is_epoch = |cell: &str| cell.parse::<f64>().is_ok_and(|value| value > 5e8);
         self.roles.retain_mut(|(role, at)| match (*role, numeric.contains(at)) {
-            (Role::Status | Role::Reason | Role::Check | Role::Description, true) => false,
+            (Role::Status | Role::Reason | Role::Check, true) => false,
+            (Role::Description, true) => !self.keys[*at].starts_with("change"),
             (Role::Time, true) => self.keys[*at] != "time" || mostly(table, *at, is_epoch),
             (Role::Metric, false) if several => {
                 *role = Role::MetricName;
@@ -255,8 +263,8 @@ impl Columns {
         };
         let mut candidates: Vec<_> = numeric.iter().copied().filter(open).collect();
         candidates.sort_by_cached_key(|&at| {
-            let is_resource = ["memory", "vram"].iter().any(|word| self.keys[at].contains(word));
-            (!self.keys[at].starts_with("metric"), counts_rows(at), is_resource)
+            let is_set_up = SET_UP.split(' ').any(|word| self.keys[at].contains(word));
+            (!self.keys[at].starts_with("metric"), counts_rows(at), is_set_up)
         });
         if candidates.is_empty() {
             // With nothing else to follow, the run's own time or cost is what was optimised.

@@ -53,7 +53,7 @@ pub fn tables(text: &str, skipped: &mut Vec<u64>) -> Result<Vec<Table>> {
         if record.len() > MOST_COLUMNS && is_first_header {
             return Err(too_wide());
         }
-        if is_first_header || header_score(record.iter()) >= 2 {
+        if is_first_header || is_later_header(&record) {
             let mut header: Vec<_> =
                 record.iter().map(|name| name.trim_start_matches('#').trim().to_owned()).collect();
             header
@@ -84,9 +84,12 @@ pub fn tables(text: &str, skipped: &mut Vec<u64>) -> Result<Vec<Table>> {
     Ok(tables)
 }
 
-/// `#12` is an id.
+/// `#12` is an id, and `#NUM!` is what a spreadsheet makes of a commit like `12e4567`.
 fn is_comment(cell: &str) -> bool {
-    cell.strip_prefix('#').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+    let errors = ["N/A", "NUM!", "VALUE!", "REF!", "NAME?", "DIV/0!"];
+    cell.strip_prefix('#').is_some_and(|rest| {
+        !rest.starts_with(|c: char| c.is_ascii_digit()) && !errors.contains(&rest)
+    })
 }
 
 fn declare(declared: &mut Declared, comment: &str) {
@@ -101,6 +104,17 @@ fn repaired(record: &StringRecord) -> StringRecord {
         return FAILED_TAB.split(&record[0]).collect();
     }
     record.clone()
+}
+
+/// Stricter than for the first: a crash with no value can read "error", "change".
+fn is_later_header(record: &StringRecord) -> bool {
+    // Nearly every row ends here, on its first cell.
+    if record.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit())) {
+        return false;
+    }
+    let names_a_status =
+        |cell| matches!(Role::of(cell), Some(Role::Status | Role::Check | Role::Commit));
+    record.iter().any(names_a_status) && header_score(record.iter()) >= 2
 }
 
 /// How many known column names a line has; none if it holds a number or a decision.
@@ -151,6 +165,10 @@ fn layout(text: &str) -> Result<(u8, u64, Option<Vec<String>>)> {
                 }
                 (_, Some(3), 6) => "timestamp commit metric status description duration",
                 (_, Some(3), 5) => "commit metric memory_gb status description",
+                (_, Some(5), 7) => "iteration commit metric delta guard status description",
+                (_, Some(6), 8) => {
+                    "iteration commit metric delta guard guard-metric status description"
+                }
                 _ => break,
             };
             return Ok((delimiter, number, Some(usual.split(' ').map(str::to_owned).collect())));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use csv::StringRecord;
 
 use super::cells::{self, Reading};
-use super::columns::{Columns, Role};
+use super::columns::{self, Columns, Role};
 use super::{Findings, Part, Table, cell, direction, lines, status, time};
 use crate::error::{Error, Result};
 use crate::report::{Fresh, Row, Status};
@@ -68,10 +68,14 @@ pub fn parts(table: &Table, columns: &Columns, found: &mut Findings) -> Result<V
     let mut key = grouping.map(|at| {
         records.iter().map(|record| cell(record, at)).find(|cell| !cell.is_empty()).unwrap_or("")
     });
+    let mut spellings: HashMap<_, _> = key.iter().map(|&name| (columns::key(name), name)).collect();
     let (mut parts, mut places) = (Vec::<Part>::new(), HashMap::new());
     for (row, record) in rows.into_iter().zip(&records) {
         for (name, at) in key.iter_mut().zip(grouping) {
-            *name = Some(cell(record, at)).filter(|cell| !cell.is_empty()).unwrap_or(name);
+            let given = cell(record, at);
+            if !given.is_empty() && given != *name {
+                *name = *spellings.entry(columns::key(given)).or_insert(given);
+            }
         }
         let place = *places.entry(key).or_insert(parts.len());
         if place == parts.len() {
@@ -188,11 +192,12 @@ impl<'a> Reader<'a> {
                 None
             }
         };
-        // Other loops write 0 for a run that gave nothing; only a decision on it makes it real.
+        // Other loops write 0, or 99, for a run that gave nothing; only a decision makes it real.
         let decided = status.is_kept() || status == Status::Discard;
         let zero_is_real = columns.own
             || columns.status().is_none()
             || (decided && columns.status() != columns.at(Role::Check));
+        let is_placeholder = !columns.own && matches!(status, Status::Crash | Status::Timeout);
         let [gain, low, high, noise, runs, fresh @ ..] = self.judged.map(number);
         let id = field(Role::Id).trim_start_matches('#').trim_end_matches(".0");
         let duration = columns.at(Role::Duration).filter(|&at| at != columns.metric);
@@ -206,7 +211,7 @@ impl<'a> Reader<'a> {
             cycle: id.parse().ok().filter(|_| columns.own),
             time: None,
             commit: field(Role::Commit).to_owned(),
-            value: value.filter(|&value| value != 0.0 || zero_is_real),
+            value: value.filter(|&value| (value != 0.0 || zero_is_real) && !is_placeholder),
             status,
             word: if word.is_empty() { "no status".to_owned() } else { word },
             description,

@@ -42,7 +42,7 @@ pub fn classify(word: &str, measured: bool) -> Status {
         "pass" | "passed" | "ok" | "success" => Status::Undecided,
         _ => match bare().as_str() {
             "nochange" | "noop" | "unchanged" => Status::NoChange,
-            "noimprovement" | "nogain" | "notkept" => Status::Discard,
+            "same" | "noimprovement" | "nogain" | "notkept" => Status::Discard,
             _ => Status::Other,
         },
     }

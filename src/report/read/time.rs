@@ -13,22 +13,17 @@ const TIMES: [&str; 7] =
 
 /// One time for each cell. None if the column's dates are unreadable, or could be read two ways.
 pub fn column(cells: &[&str], decimal: Decimal) -> Option<Vec<Option<f64>>> {
-    let Some(first) = cells.iter().find(|cell| !cell.is_empty()) else {
-        return Some(vec![None; cells.len()]);
-    };
     let times: Vec<_> = cells.iter().map(|cell| standard(cell, decimal)).collect();
-    if times.iter().any(Option::is_some) {
-        return Some(times);
-    }
+    let is_local =
+        |at: usize| times[at].is_none() && cells[at].contains(|c: char| c.is_ascii_digit());
+    let Some(first) = (0..cells.len()).find(|&at| is_local(at)) else { return Some(times) };
     let formats = DATES.iter().flat_map(|date| TIMES.map(|time| format!("{date}{time}")));
-    let mut readings =
-        formats.filter(|format| local(first, format).is_some()).filter_map(|format| {
-            let read = |cell: &&str| match cell.is_empty() {
-                true => Some(None),
-                false => local(cell, &format).map(Some),
-            };
-            cells.iter().map(read).collect::<Option<Vec<_>>>()
-        });
+    let formats = formats.filter(|format| local(cells[first], format).is_some());
+    let mut readings = formats.filter_map(|format| {
+        let read =
+            |at| if is_local(at) { local(cells[at], &format).map(Some) } else { Some(times[at]) };
+        (0..cells.len()).map(read).collect::<Option<Vec<_>>>()
+    });
     let reading = readings.next()?;
     let span = |times: &[Option<f64>]| {
         Some(times.iter().flatten().next_back()? - times.iter().flatten().next()?)

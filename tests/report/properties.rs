@@ -1,0 +1,73 @@
+//! Seeded properties of the readers and the views.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use upslope::judge::Direction;
+use upslope::report::{self, Hints};
+
+use crate::support::fixture;
+
+fn config() -> Config {
+    Config {
+        cases: 100,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+fn value() -> impl Strategy<Value = f64> {
+    prop_oneof![4 => -1e4..1e4, 1 => Just(0.0), 1 => prop::num::f64::NORMAL | prop::num::f64::SUBNORMAL]
+}
+
+/// Every view renders, with no control character and no coordinate that is not a number.
+fn check_views(log: &report::Log) -> Result<(), TestCaseError> {
+    let page = report::page_html(log, &|_| Ok(None)).unwrap();
+    prop_assert!(!page[..page.find("<script>").unwrap()].contains("NaN"));
+    for view in [report::summary_text(log, 80), report::summary_markdown(log), page] {
+        prop_assert!(view.chars().all(|c| c == '\n' || !c.is_control()), "{view}");
+    }
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn the_figures_are_those_of_the_kept_rows(
+        rows in prop::collection::vec((value(), 0..3usize, "[a-z \"';,=<#é更]{0,12}"), 1..30),
+        delimiter in prop::sample::select(vec![b'\t', b',', b';']),
+    ) {
+        let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(vec![]);
+        writer.write_record(["commit", "score", "status", "description"]).unwrap();
+        for (value, status, text) in &rows {
+            writer.write_record(["abc", &format!("{value:e}"), ["keep", "discard", "crash"][*status], text]).unwrap();
+        }
+        let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
+        let hints = Hints { direction: Some(Direction::Higher), ..Hints::default() };
+        let log = report::parse("log", &text, &hints).unwrap();
+        let summary = report::summary_json(&log);
+        let kept: Vec<_> = rows.iter().filter(|row| row.1 == 0).map(|row| row.0).collect();
+        prop_assert_eq!(&summary["rows"], rows.len());
+        prop_assert_eq!(&summary["kept"], kept.len());
+        prop_assert_eq!(summary["first"].as_f64(), kept.first().copied());
+        prop_assert_eq!(summary["best"].as_f64(), kept.iter().copied().reduce(f64::max));
+        check_views(&log)?;
+    }
+
+    #[test]
+    fn a_damaged_log_gives_a_summary_or_a_fix(
+        name in prop::sample::select(vec!["own.tsv", "ragged.tsv", "kernels.tsv", "two-configs.jsonl"]),
+        edits in prop::collection::vec((any::<prop::sample::Index>(), 0..40usize, "[\t\n\r\",.;#{}0-9e\\-\x00\x1b更]{0,4}"), 1..6),
+    ) {
+        let mut text: Vec<_> = fixture(name).chars().collect();
+        for (at, length, insert) in edits {
+            let at = at.index(text.len());
+            text.splice(at..(at + length).min(text.len()), insert.chars());
+        }
+        match report::parse("log", &String::from_iter(text), &Hints::default()) {
+            Ok(log) => check_views(&log)?,
+            Err(error) => prop_assert!(error.fix.is_some(), "{error}"),
+        }
+    }
+}
