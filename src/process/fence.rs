@@ -1,8 +1,9 @@
 //! Makes chosen paths read-only or invisible to a job, through bubblewrap.
 //!
 //! There is no PID namespace, so jobs see real process ids, which GPU tools and profilers need.
-//! `/proc/PID/root` is still no way round: the kernel refuses it across user namespaces, and to a
-//! root that lacks some of the other process's capabilities.
+//! `/proc/PID/root` does not lead outside: the kernel refuses it across user namespaces, and to a
+//! root that lacks some of the other process's capabilities. Under root, though, two fenced jobs
+//! have the same capabilities, so one can reach what the other can while both run.
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
