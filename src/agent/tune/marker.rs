@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Source;
-use super::domain::{Domain, Spec};
+use super::domain::Domain;
+use super::spec::Spec;
 use super::target;
 use crate::error::{Error, Result};
 

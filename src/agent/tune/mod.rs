@@ -5,6 +5,7 @@ mod literal;
 mod marker;
 mod model;
 mod search;
+mod spec;
 mod target;
 
 use std::collections::{BTreeMap, HashMap};

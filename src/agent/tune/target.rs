@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::domain::Spec;
 use super::literal;
 use super::marker::pattern;
+use super::spec::Spec;
 
 const LONGEST_CODE: usize = 10_000;
 
