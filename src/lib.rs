@@ -7,6 +7,8 @@ pub mod cli;
 
 pub mod climb;
 
+pub mod copy;
+
 pub mod error;
 
 pub mod eval;
@@ -24,5 +26,9 @@ pub mod repo;
 pub mod report;
 
 pub mod secrets;
+
+pub mod scope;
+
+pub mod session;
 
 pub mod text;

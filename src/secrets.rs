@@ -3,6 +3,11 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::error::{Doing, Result};
 
 /// Masking anything shorter would mangle ordinary text.
 const SHORTEST: usize = 6;
@@ -96,6 +101,39 @@ impl Secrets {
         }
         masked + &text[done..]
     }
+
+    /// Masks every text in a value.
+    pub fn mask_all<T: Serialize + DeserializeOwned>(&self, value: &T) -> Result<T> {
+        rewrite_texts(value, &|text| self.mask(text))
+    }
+
+    /// Puts back the variables that are set now, so that a remembered command runs as typed.
+    pub fn unmask_all<T: Serialize + DeserializeOwned>(value: &T) -> Result<T> {
+        static MASK: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\[masked ([\w.-]+)\]").expect("a valid pattern"));
+        let set_now =
+            |mask: &regex::Captures| std::env::var(&mask[1]).unwrap_or_else(|_| mask[0].to_owned());
+        rewrite_texts(value, &|text| MASK.replace_all(text, set_now).into_owned())
+    }
+}
+
+fn rewrite_texts<T: Serialize + DeserializeOwned>(
+    value: &T,
+    new: &dyn Fn(&str) -> String,
+) -> Result<T> {
+    fn visit(value: &mut Value, new: &dyn Fn(&str) -> String) {
+        match value {
+            Value::String(text) => *text = new(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| visit(item, new)),
+            Value::Object(fields) => {
+                fields.values_mut().for_each(|field| visit(field, new));
+            }
+            _ => {}
+        }
+    }
+    let mut json = serde_json::to_value(value).doing("mask secrets")?;
+    visit(&mut json, new);
+    serde_json::from_value(json).doing("mask secrets")
 }
 
 fn is_secret_name(name: &str) -> bool {

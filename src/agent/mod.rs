@@ -7,6 +7,7 @@ mod codex;
 mod events;
 mod gemini;
 mod program;
+pub mod prompts;
 mod refusal;
 mod reply;
 mod session;

@@ -1,17 +1,31 @@
 //! The command line: a file per command, and the only place that prints.
 
+mod apply;
+mod clean;
+mod console;
+mod demo;
+mod detach;
+mod direct;
+mod doctor;
+mod drive;
 mod hidden;
 mod init;
 mod mcp;
 mod report;
+mod run;
+mod show;
+mod status;
 mod summary;
+mod verify;
+mod which;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use crate::error::Result;
-use crate::text;
+use crate::session::inbox::Message;
+use which::Which;
 
 /// Climb a metric: an agent proposes, upslope measures, and only real gains are committed.
 #[derive(Parser)]
@@ -23,8 +37,36 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start a climb, or go on where it stopped
+    Run(Box<run::Args>),
+    /// Tune a matrix kernel: a real climb that needs no account
+    Demo(demo::Args),
     /// Write a plan
     Init(Box<init::Args>),
+    /// Check everything short of calling a model, and measure the noise
+    Doctor(Box<doctor::Args>),
+    /// Say where the climb stands
+    Status(status::Args),
+    /// Give a direction for the next proposals
+    Steer(direct::Words),
+    /// Answer the agent's question
+    Answer(direct::Words),
+    /// Pause after the current cycle
+    Pause(Which),
+    /// Go on after a pause
+    Resume(Which),
+    /// End after the current cycle
+    Stop(Which),
+    /// End at once
+    Kill(Which),
+    /// Print one attempt in full
+    Show(show::Args),
+    /// Measure the start and the best afresh
+    Verify(verify::Args),
+    /// Bring the keeps into the current branch
+    Apply(apply::Args),
+    /// Remove the copies; the branch, the journal and the log stay
+    Clean(clean::Args),
     /// Summarise a log, upslope's or another loop's, on one screen
     Summary(summary::Args),
     /// Write a log as one HTML page, or its chart as SVG
@@ -41,10 +83,8 @@ pub fn main() -> ExitCode {
     match dispatch(Cli::parse().command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {}", text::inert(&error.cause));
-            if let Some(fix) = &error.fix {
-                eprintln!("  fix: {}", text::inert(fix));
-            }
+            let fix = error.fix.map(|fix| format!("\n  fix: {fix}")).unwrap_or_default();
+            console::write_line(std::io::stderr(), &format!("error: {}{fix}", error.cause));
             ExitCode::from(error.kind.exit_status())
         }
     }
@@ -52,6 +92,20 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<()> {
     match command {
+        Command::Run(args) => run::run(*args),
+        Command::Demo(args) => demo::run(args),
+        Command::Doctor(args) => doctor::run(*args),
+        Command::Status(args) => status::run(args),
+        Command::Steer(words) => direct::steer(words),
+        Command::Answer(words) => direct::answer(words),
+        Command::Pause(which) => direct::order(&which, Message::Pause),
+        Command::Resume(which) => direct::order(&which, Message::Resume),
+        Command::Stop(which) => direct::order(&which, Message::Stop),
+        Command::Kill(which) => direct::order(&which, Message::Kill),
+        Command::Show(args) => show::run(args),
+        Command::Verify(args) => verify::run(args),
+        Command::Apply(args) => apply::run(args),
+        Command::Clean(args) => clean::run(args),
         Command::Init(args) => init::run(*args),
         Command::Summary(args) => summary::run(args),
         Command::Mcp(args) => mcp::run(args),

@@ -3,9 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::summary::{Reading, default_log, print};
+use super::summary::{Reading, climb_here, default_log, print};
+use super::which::Found;
 use crate::error::{Doing, Error, Result};
 use crate::report;
+use crate::secrets::Secrets;
 use crate::text;
 
 #[derive(clap::Args)]
@@ -23,7 +25,13 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let path = args.log.map_or_else(default_log, Ok)?;
     let log = report::read(&path, &args.reading.hints())?;
-    let page = || report::page_html(&log, &|_cycle| Ok(None));
+    let climb = log.own.then(climb_here).flatten();
+    let climb = climb.filter(|found| found.log().canonicalize().ok() == path.canonicalize().ok());
+    let page = || {
+        report::page_html(&log, &|cycle| {
+            climb.as_ref().map_or(Ok(None), |found| detail(found, cycle))
+        })
+    };
     let output = match args.output {
         Some(output) if output == Path::new("-") => return print(&page()?),
         Some(output) => output,
@@ -47,6 +55,13 @@ pub fn run(args: Args) -> Result<()> {
         .doing(format!("write {name}"))
         .map_err(|error| error.fix("give -o a file in a folder that you can write to"))?;
     print(&format!("Wrote {name}\n"))
+}
+
+fn detail(found: &Found, cycle: u32) -> Result<Option<report::Detail>> {
+    let Some(row) = found.state.rows.get(cycle as usize) else { return Ok(None) };
+    let diff = found.repo.diff(&row.cycle.against, &row.cycle.commit)?;
+    let output = found.home.read(&found.home.output(cycle))?.unwrap_or_default();
+    Ok(Some(report::Detail { diff: Secrets::from_env().mask(&diff), output }))
 }
 
 /// The name that nobody chose must not cost anybody a page of their own.

@@ -3,8 +3,11 @@
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use super::console::write_line;
+use super::which::{Found, Which, here};
 use crate::error::{Doing, Error, Result};
 use crate::judge::Direction;
+use crate::repo::Repo;
 use crate::report::{self, Hints, Log, Verdict};
 use crate::text;
 
@@ -52,7 +55,7 @@ pub fn run(args: Args) -> Result<()> {
     let paths = if args.logs.is_empty() { vec![default_log()?] } else { args.logs.clone() };
     let hints = args.reading.hints();
     let logs = paths.iter().map(|path| report::read(path, &hints)).collect::<Result<Vec<_>>>()?;
-    let width = terminal_size::terminal_size_of(std::io::stdout()).map_or(80, |(w, _)| w.0.into());
+    let width = width();
     print(&match &logs[..] {
         [log] if args.json => format!("{:#}\n", report::summary_json(log)),
         [log] if args.markdown => report::summary_markdown(log),
@@ -65,8 +68,24 @@ pub fn run(args: Args) -> Result<()> {
     })
 }
 
+pub fn width() -> usize {
+    terminal_size::terminal_size_of(std::io::stdout()).map_or(80, |(width, _)| width.0.into())
+}
+
+/// The climb in this repository, if any. A log can be read without it, so a fault only warns.
+pub fn climb_here() -> Option<Found> {
+    let look = || Repo::find(&here()?)?.map_or(Ok(None), |repo| Which::default().look(repo));
+    look().unwrap_or_else(|error| {
+        write_line(std::io::stderr(), &format!("warning: reading the log alone: {error}"));
+        None
+    })
+}
+
 /// The log to read when none is named.
 pub fn default_log() -> Result<PathBuf> {
+    if let Some(log) = climb_here().map(|found| found.log()).filter(|log| log.exists()) {
+        return Ok(log.strip_prefix(here()?).unwrap_or(&log).to_owned());
+    }
     if Path::new(OWN_LOG).exists() {
         return Ok(OWN_LOG.into());
     }
@@ -87,16 +106,7 @@ fn next(log: &Log, args: &Args) -> String {
     // A log that was named may come from another folder, where alone its climb can be acted on.
     let is_here = log.own && args.logs.iter().all(|path| path == Path::new(OWN_LOG));
     if is_here {
-        return match report::verdict(log, log.focus()) {
-            Verdict::Confirmed | Verdict::Exact => {
-                "upslope apply, to bring the keeps into your branch"
-            }
-            Verdict::NotShown | Verdict::Unconfirmed => {
-                "upslope verify, to measure the result afresh"
-            }
-            Verdict::NothingKept => "upslope report, to see each attempt and why it was not kept",
-        }
-        .to_owned();
+        return next_for_climb(log).to_owned();
     }
     let mut words = vec!["upslope", "report"];
     words.extend(args.logs.first().map(|_| log.name.as_str()));
@@ -106,6 +116,14 @@ fn next(log: &Log, args: &Args) -> String {
         words.extend(value.iter().flat_map(|value| [flag, value]));
     }
     text::inert(&shlex::try_join(words).expect("arguments hold no NUL"))
+}
+
+pub fn next_for_climb(log: &Log) -> &'static str {
+    match report::verdict(log, log.focus()) {
+        Verdict::Confirmed | Verdict::Exact => "upslope apply, to bring the keeps into your branch",
+        Verdict::NotShown | Verdict::Unconfirmed => "upslope verify, to measure the result afresh",
+        Verdict::NothingKept => "upslope report, to see each attempt and why it was not kept",
+    }
 }
 
 /// A reader that has had enough, such as `head`, is no failure.

@@ -204,6 +204,16 @@ impl Flags {
         self
     }
 
+    /// These flags, but for each key whose line in the plan has changed since they were given.
+    #[must_use]
+    pub fn unless_edited(&self, then: &Flags, now: &Flags) -> Flags {
+        let mut kept = Flags::default();
+        for &key in Key::ALL.iter().filter(|&&key| then.get(key) == now.get(key)) {
+            self.get(key).iter().for_each(|value| kept.set(key, value));
+        }
+        kept
+    }
+
     pub(super) fn entries(&self) -> Vec<Entry> {
         let entries = |&key: &Key| {
             let entry = move |value: &String| Entry {

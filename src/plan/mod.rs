@@ -69,12 +69,24 @@ pub fn load(folder: &Path, source: Option<&Path>, flags: &Flags) -> Result<Plan>
         let why = if path.exists() { "is not a file" } else { "does not exist" };
         return Err(Error::usage(format!("the plan {name} {why}")).fix(fix));
     }
-    let text = read(&path)?;
-    let sheet = match is_toml(&path) {
-        true => toml_file::read(&name, &text)?,
-        false => markdown::read(&name, &text)?,
-    };
+    let sheet = sheet(&path, &name)?;
     check::plan(folder, Some(path), sheet, flags.entries())
+}
+
+/// The keys as a plan file has them, unchecked.
+pub fn written(path: &Path) -> Result<Flags> {
+    let mut keys = Flags::default();
+    for entry in sheet(path, &path.display().to_string())?.entries {
+        keys.set(entry.key, entry.value);
+    }
+    Ok(keys)
+}
+
+fn sheet(path: &Path, name: &str) -> Result<Sheet> {
+    match is_toml(path) {
+        true => toml_file::read(name, &read(path)?),
+        false => markdown::read(name, &read(path)?),
+    }
 }
 
 /// A plan's text without its blocks, even if they have faults. A TOML plan has no prose.

@@ -1,1 +1,135 @@
 //! The only place that knows git.
+//!
+//! git2 handles objects and refs. Whatever touches working files or an index goes through the git
+//! program, because git2 skips filters and damages LFS and sparse checkouts.
+
+mod apply;
+mod checkout;
+mod content;
+mod git;
+mod lend;
+mod objects;
+mod refs;
+mod remote;
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock};
+
+use git2::{Index, Oid, Repository};
+use serde::{Deserialize, Serialize};
+
+pub use apply::Pick;
+pub use checkout::{Listing, Snapshot};
+pub use objects::{Changes, Entry, Mode};
+
+use crate::error::{Doing, Error, Result};
+use git::Git;
+
+/// The id of a commit, tree or blob, in hex.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Id(String);
+
+impl Id {
+    pub fn short(&self) -> &str {
+        self.0.get(..12).unwrap_or(&self.0)
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl From<Oid> for Id {
+    fn from(oid: Oid) -> Self {
+        Id(oid.to_string())
+    }
+}
+
+pub struct Repo {
+    /// The top of the user's checkout.
+    pub root: PathBuf,
+    /// The folder where upslope was started, from `root`.
+    pub prefix: PathBuf,
+    pub git_dir: PathBuf,
+    /// Shared by all of the repository's worktrees.
+    pub common_dir: PathBuf,
+    store: Mutex<Repository>,
+    converts_everything: OnceLock<bool>,
+}
+
+impl Repo {
+    pub fn open(folder: &Path) -> Result<Repo> {
+        Repo::find(folder)?.ok_or_else(|| {
+            Error::usage(format!("{} is not in a git repository", folder.display()))
+                .fix("run `git init && git add . && git commit -m start` there first")
+        })
+    }
+
+    pub fn find(folder: &Path) -> Result<Option<Repo>> {
+        let asked = Git::at(folder)
+            .args(["rev-parse", "--path-format=absolute"])
+            .args(["--show-toplevel", "--git-dir", "--git-common-dir", "--show-prefix"])
+            .run();
+        let answer = match asked {
+            Err(error) if error.cause.contains("not a git repository") => return Ok(None),
+            other => other?,
+        };
+        let paths: Vec<PathBuf> = answer.split(|&byte| byte == b'\n').map(path_of).collect();
+        let [root, git_dir, common_dir, prefix, ..] = &paths[..] else {
+            return Err(Error::failed("git did not say where the repository is")
+                .fix("upslope needs git 2.31 or later"));
+        };
+
+        static NO_CACHE: Once = Once::new();
+        // SAFETY: every use of git2 starts here, after this call has finished.
+        // The cache would grow all night with objects that are read once.
+        NO_CACHE.call_once(|| unsafe { git2::opts::enable_caching(false) });
+
+        let store = Repository::open(git_dir).doing("open the git repository")?;
+        // git2 cannot read a split or sparse index, and must never write the user's.
+        Index::new_ext(store.object_format())
+            .and_then(|mut empty| store.set_index(&mut empty))
+            .doing("open the git repository")?;
+        Ok(Some(Repo {
+            root: root.clone(),
+            prefix: prefix.components().collect(),
+            git_dir: git_dir.clone(),
+            common_dir: common_dir.clone(),
+            store: Mutex::new(store),
+            converts_everything: OnceLock::new(),
+        }))
+    }
+
+    /// Makes `folder` a repository with all its files in one commit.
+    pub fn create(folder: &Path, message: &str) -> Result<()> {
+        Git::at(folder).args(["init", "--quiet"]).run()?;
+        Git::at(folder).commit_everything(message)
+    }
+
+    /// The folder where upslope was started.
+    pub fn folder(&self) -> PathBuf {
+        self.root.join(&self.prefix).components().collect()
+    }
+
+    fn git(&self) -> Git {
+        Git::at(&self.root)
+    }
+
+    fn store(&self) -> MutexGuard<'_, Repository> {
+        self.store.lock().expect("no panic while the repository is held")
+    }
+}
+
+fn oid(store: &Repository, id: &Id) -> Result<Oid, git2::Error> {
+    Oid::from_str_ext(&id.0, store.object_format())
+}
+
+fn path_of(bytes: &[u8]) -> PathBuf {
+    PathBuf::from(OsStr::from_bytes(bytes))
+}

@@ -1,0 +1,90 @@
+//! `steer`, `answer`, `pause`, `resume`, `stop` and `kill`: a word to a climb from another terminal.
+
+use std::time::{Duration, Instant};
+
+use super::summary::print;
+use super::which::{Found, Which};
+use crate::error::{Error, Result};
+use crate::secrets::Secrets;
+use crate::session::inbox::{self, Message};
+
+const LONGEST_TEXT: usize = 2000;
+const TIME_TO_HEAR: Duration = Duration::from_secs(5);
+const TIME_TO_DIE: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Words {
+    /// What to say
+    #[arg(required = true, allow_hyphen_values = true)]
+    text: String,
+    #[command(flatten)]
+    which: Which,
+}
+
+pub fn steer(words: Words) -> Result<()> {
+    let found = words.which.find()?;
+    let when = if found.home.is_running()? { "" } else { ", once you `upslope run` again" };
+    send(&found, &Message::Steer(checked(&words.text)?))?;
+    print(&format!("The next proposal will have that{when}.\n"))
+}
+
+pub fn answer(words: Words) -> Result<()> {
+    let found = words.which.find()?;
+    if found.state.question.is_none() {
+        return Err(
+            Error::failed("no question is open").fix("to give a direction, use `upslope steer`")
+        );
+    }
+    let when = if found.home.is_running()? { "" } else { ", once you `upslope run` again" };
+    send(&found, &Message::Answer(checked(&words.text)?))?;
+    print(&format!("The agent will get your answer{when}.\n"))
+}
+
+pub fn order(which: &Which, message: Message) -> Result<()> {
+    let found = which.find()?;
+    if !found.home.is_running()? {
+        return match message {
+            Message::Stop | Message::Kill => print("The climb is not running.\n"),
+            _ => {
+                Err(Error::failed("the climb is not running").fix("`upslope run` goes on with it"))
+            }
+        };
+    }
+    send(&found, &message)?;
+    if message == Message::Kill && !within(TIME_TO_DIE, || Ok(!found.home.is_running()?))? {
+        return Err(Error::failed("the climb has not ended within a minute")
+            .fix("if its process is suspended, wake it with `fg`; a SIGKILL is safe too"));
+    }
+    print(match message {
+        Message::Pause => "The climb pauses after the current cycle; `upslope resume` goes on.\n",
+        Message::Stop => "The climb stops after the current cycle; `upslope kill` does not wait.\n",
+        Message::Kill => "The climb has ended; `upslope run` goes on from here.\n",
+        _ => "The climb goes on.\n",
+    })
+}
+
+pub fn checked(text: &str) -> Result<String> {
+    match text.trim().chars().count() {
+        0 => Err(Error::usage("the text is empty")),
+        1..=LONGEST_TEXT => Ok(Secrets::from_env().mask(text.trim())),
+        _ => Err(Error::usage(format!("the text is over {LONGEST_TEXT} characters"))
+            .fix("put it in the plan's prose, which reaches the next proposal too")),
+    }
+}
+
+/// Waits a moment for a running climb to take it, so that `status` right afterwards agrees.
+fn send(found: &Found, message: &Message) -> Result<()> {
+    let file = inbox::send(&found.home, message)?;
+    within(TIME_TO_HEAR, || Ok(!file.exists() || !found.home.is_running()?)).map(drop)
+}
+
+fn within(limit: Duration, is_done: impl Fn() -> Result<bool>) -> Result<bool> {
+    let began = Instant::now();
+    while !is_done()? {
+        if began.elapsed() > limit {
+            return Ok(false);
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(true)
+}

@@ -1,0 +1,136 @@
+//! `upslope doctor`: checks everything short of calling a model, and says what to expect.
+
+use std::path::PathBuf;
+
+use super::drive::Drive;
+use super::{summary, which};
+use crate::climb::Climb;
+use crate::error::Result;
+use crate::plan::{AgentSpec, Flags};
+use crate::repo::Repo;
+use crate::session::{Cause, Purpose, Session, plan_for};
+use crate::text::{self, count, figure, span};
+
+/// What the judge's benchmark finds for a usual mix of proposals, rounded up.
+const RUNS_PER_NOISY_CYCLE: f64 = 2.0;
+const RUNS_PER_EXACT_CYCLE: f64 = 1.2;
+const SECONDS_PER_MODEL_CALL: f64 = 60.0;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A Markdown or TOML plan [default: this folder's]
+    plan: Option<PathBuf>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let repo = Repo::open(&which::here()?)?;
+    let (plan, flags) = plan_for(&repo, args.plan.as_deref(), args.flags, true)?;
+    let drive = Drive {
+        repo,
+        plan,
+        flags,
+        purpose: Purpose::Rehearse,
+        fresh: true,
+        more_agents: Vec::new(),
+    };
+    let mut findings = Vec::new();
+    drive.run(async |session, _| {
+        findings = agents(&session);
+        let outcome = match session.plan.build {
+            Some(_) => Ok(vec![("Eval", "not run: the build may be what makes it work".into())]),
+            None => Climb::open(session.clone()).await.map(|climb| outlook(&climb)),
+        };
+        crate::copy::remove(&session.base.folder)?;
+        findings.extend(outcome?);
+        Ok(Cause::Done("checked".into()))
+    })?;
+    let lines: String =
+        findings.iter().map(|(name, finding)| format!("{name:<10}{finding}\n")).collect();
+    summary::print(&text::inert(&format!("\n{lines}\nAll is ready. Next: upslope run\n")))
+}
+
+fn agents(session: &Session) -> Vec<(&'static str, String)> {
+    let settings = session.with_state(|state| state.settings.clone());
+    let agent = |(name, version): (&String, &String)| {
+        ("Agent", format!("{} {version}", text::head(name, 60)))
+    };
+    let mut findings: Vec<_> = settings.agents.iter().map(agent).collect();
+    if session.plan.work.proposers.contains(&AgentSpec::Tune) {
+        findings.push(("Agent", "tune, built in".into()));
+    }
+    let sandbox = if settings.sandboxed {
+        "on, through bubblewrap"
+    } else {
+        "off; tampering is only detected"
+    };
+    findings.push(("Sandbox", sandbox.into()));
+    findings
+}
+
+fn outlook(climb: &Climb) -> Vec<(&'static str, String)> {
+    let (outlook, target) = (climb.outlook(), &climb.target);
+    let with_share = |amount: f64| match outlook.value {
+        0.0 => climb.shown(amount, 2),
+        value => {
+            format!("{} ({}%)", climb.shown(amount, 2), figure(amount / value.abs() * 100.0, 2))
+        }
+    };
+    let runs = count(outlook.baseline_runs, "run");
+    let (noise, detects, runs_per_cycle) = match outlook.noise {
+        0.0 => (format!("none in {runs}"), "any gain".to_owned(), RUNS_PER_EXACT_CYCLE),
+        noise => (
+            format!("one run varies by about {}, from {runs}", with_share(noise)),
+            format!(
+                "the smallest gain that it can detect is about {}",
+                with_share(outlook.detectable)
+            ),
+            RUNS_PER_NOISY_CYCLE,
+        ),
+    };
+    let thinks = climb
+        .session
+        .plan
+        .work
+        .proposers
+        .iter()
+        .any(|agent| !matches!(agent, AgentSpec::Tune | AgentSpec::Cmd(_)));
+    let measuring = outlook.run_seconds * runs_per_cycle;
+    let (cycle, basis) = match thinks {
+        true => (measuring + SECONDS_PER_MODEL_CALL, "if the agent takes a minute each time"),
+        false => (measuring, "plus the agent's time"),
+    };
+    let time = match target.cycles {
+        Some(cycles) => format!(
+            "about {} for {}, {basis}",
+            span(cycle * f64::from(cycles)),
+            count(cycles as usize, "cycle")
+        ),
+        None => format!("about {} a cycle, {basis}, until the budget is spent", span(cycle)),
+    };
+    let gates = [
+        ("guard", target.guard.is_some()),
+        ("require", !target.require.is_empty()),
+        ("holdout", target.holdout.is_some()),
+    ];
+    let gates: Vec<&str> =
+        gates.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name).collect();
+    let mut findings = vec![
+        (
+            "Baseline",
+            format!(
+                "{}={}, {} a run",
+                target.metric,
+                climb.shown(outlook.value, 6),
+                span(outlook.run_seconds)
+            ),
+        ),
+        ("Probe", if target.probe { "the eval reads `file`" } else { "off" }.to_owned()),
+    ];
+    findings.extend(
+        (!gates.is_empty()).then(|| ("Gates", format!("the baseline passes {}", gates.join(", ")))),
+    );
+    findings.extend([("Noise", noise), ("Detects", detects), ("Time", time)]);
+    findings
+}

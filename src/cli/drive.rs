@@ -1,0 +1,94 @@
+//! What the commands that run evals share: a runtime, signals, the trace, and a session.
+
+use std::fs::{self, OpenOptions};
+use std::io::IsTerminal;
+use std::sync::{Arc, Mutex};
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::console::Console;
+use crate::error::{Doing, Error, Result};
+use crate::journal::Home;
+use crate::plan::{AgentSpec, Flags, Plan};
+use crate::process;
+use crate::repo::Repo;
+use crate::session::{Cause, Opening, Purpose, Session};
+
+pub struct Drive {
+    pub repo: Repo,
+    pub plan: Plan,
+    pub flags: Flags,
+    pub purpose: Purpose,
+    pub fresh: bool,
+    pub more_agents: Vec<AgentSpec>,
+}
+
+pub fn runtime() -> Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start the runtime")
+}
+
+impl Drive {
+    /// Opens the session, does `work`, and closes it whatever happens.
+    pub fn run(
+        self,
+        work: impl AsyncFnOnce(Arc<Session>, &Console) -> Result<Cause>,
+    ) -> Result<(Arc<Session>, Cause)> {
+        let Drive { repo, plan, flags, purpose, fresh, more_agents } = self;
+        let console = Console::new(&plan, purpose == Purpose::Work);
+        let outcome = runtime()?.block_on(async {
+            let cancel = cancel_on_signals()?;
+            let observer = console.observer();
+            let opening = Opening {
+                repo,
+                plan,
+                flags,
+                purpose,
+                fresh,
+                more_agents,
+                observer,
+                cancel: cancel.clone(),
+            };
+            let opened = cancel.run_until_cancelled(Session::open(opening)).await;
+            let session = opened.ok_or_else(Error::interrupted)??;
+            trace_to(&session.home)?;
+            let _awake = process::stay_awake();
+            let outcome = work(session.clone(), &console).await;
+            session.close(outcome).await.map(|cause| (session, cause))
+        });
+        console.finish();
+        outcome
+    }
+}
+
+fn cancel_on_signals() -> Result<CancellationToken> {
+    let cancel = CancellationToken::new();
+    // A handler would undo `nohup`, which also takes the terminal away from standard error.
+    let hangup = std::io::stderr().is_terminal().then(SignalKind::hangup);
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
+        let (mut signals, cancel) = (signal(kind).doing("listen for signals")?, cancel.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            cancel.cancel();
+        });
+    }
+    Ok(cancel)
+}
+
+/// The trace holds the latest process's detail; the journal has the lasting record.
+fn trace_to(home: &Home) -> Result<()> {
+    let file = fs::write(home.trace(), "")
+        .and_then(|()| OpenOptions::new().append(true).open(home.trace()));
+    let subscriber = tracing_subscriber::fmt()
+        .with_writer(Mutex::new(file.doing("open the trace")?))
+        .with_max_level(tracing::Level::DEBUG)
+        .log_internal_errors(false)
+        .finish();
+    // Libraries would add their requests, which are not masked.
+    let own =
+        tracing_subscriber::filter::Targets::new().with_target("upslope", tracing::Level::DEBUG);
+    tracing::subscriber::set_global_default(tracing_subscriber::layer::SubscriberExt::with(
+        subscriber, own,
+    ))
+    .doing("start the trace")
+}

@@ -1,0 +1,70 @@
+//! `upslope run`: start a climb, or go on where it stopped.
+
+use std::path::PathBuf;
+
+use super::drive::Drive;
+use super::{detach, summary, which};
+use crate::error::{Error, Result};
+use crate::plan::Flags;
+use crate::repo::Repo;
+use crate::report::{self, Hints};
+use crate::session::{Cause, Purpose, Session, plan_for};
+use crate::{climb, text};
+
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// A Markdown or TOML plan [default: this folder's climb, or else its one plan]
+    pub plan: Option<PathBuf>,
+    /// Start anew, and archive the earlier climb of this name
+    #[arg(long)]
+    pub fresh: bool,
+    /// Go on in the background, even when the terminal closes
+    #[arg(long)]
+    pub detach: bool,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let repo = Repo::open(&which::here()?)?;
+    let (mut plan, flags) = plan_for(&repo, args.plan.as_deref(), args.flags, args.fresh)?;
+    if plan.target.is_none() {
+        return Err(Error::usage("the plan has no `## Optimization Target` block")
+            .fix("add one, or work through the plan's tasks with `upslope build`"));
+    }
+    if args.detach {
+        return detach::start(&repo, &plan.work.name);
+    }
+    plan.build = None;
+    let drive = Drive {
+        repo,
+        plan,
+        flags,
+        purpose: Purpose::Work,
+        fresh: args.fresh,
+        more_agents: Vec::new(),
+    };
+    let (session, cause) = drive.run(async |session, _| climb::run(session).await)?;
+    closing_words(&session, &cause)
+}
+
+pub fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
+    let (ending, has_log) =
+        session.with_state(|state| (state.ended.clone(), !state.rows.is_empty()));
+    let reason = ending.map(|(_, reason)| reason).unwrap_or_default();
+    let mut words = match cause {
+        Cause::Asked => "\nStopped. `upslope run` goes on from here.\n".to_owned(),
+        _ => format!("\nFinished: {reason}.\n"),
+    };
+    if has_log {
+        let log = report::read(&session.log_path(), &Hints::default())?;
+        let branch = session.with_state(|state| state.branch());
+        words += &format!("\n{}", report::summary_text(&log, summary::width()));
+        words += &format!(
+            "Branch    {branch}\nLog       {}\n",
+            text::inert(&session.plan.work.log.to_string_lossy())
+        );
+        words += &format!("Next      {}\n", summary::next_for_climb(&log));
+    }
+    summary::print(&words)
+}

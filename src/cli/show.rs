@@ -1,0 +1,47 @@
+//! `upslope show`: one attempt in full.
+
+use super::summary;
+use super::which::Which;
+use crate::climb::{describe_attempt, subject};
+use crate::error::{Error, Result};
+use crate::journal::{self, Event};
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The cycle's number; 0 is the baseline
+    cycle: u32,
+    /// Leave out the prompts and replies
+    #[arg(long)]
+    brief: bool,
+    #[command(flatten)]
+    which: Which,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let found = args.which.find()?;
+    let home = &found.home;
+    let Some(row) = found.state.rows.get(args.cycle as usize) else {
+        return Err(Error::usage(format!("there is no cycle {}", args.cycle))
+            .fix(format!("this climb has cycles 0 to {}", found.state.cycles())));
+    };
+    let mut shown = describe_attempt(&found.repo, home, &row.cycle, None)?;
+    if let Some(holdout) = home.read(&home.holdout(args.cycle))? {
+        shown += &format!("\n======== holdout ========\n{}\n", holdout.trim_end());
+    }
+    journal::records(&home.journal(), |record| {
+        if let Event::Called(call) = record.event
+            && call.subject == subject(row.cycle.ticket)
+            && !args.brief
+        {
+            let model = call.model.map(|model| format!(" ({model})")).unwrap_or_default();
+            shown +=
+                &format!("\n======== prompt: {}, to {}{model} ========\n", call.role, call.agent);
+            shown += &home
+                .read(&home.call(call.number))?
+                .unwrap_or_else(|| "(no longer stored)\n".into());
+        }
+        Ok(())
+    })?;
+    summary::print(&text::inert(&shown))
+}

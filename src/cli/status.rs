@@ -1,0 +1,58 @@
+//! `upslope status`: where a climb stands.
+
+use jiff::tz::TimeZone;
+
+use super::summary;
+use super::which::Which;
+use crate::error::{Doing, Result};
+use crate::session::{Phase, Standing};
+use crate::text::{self, figure, span};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print JSON, for scripts
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    which: Which,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let found = args.which.find()?;
+    let standing = Standing::of(&found.home, found.state.clone())?;
+    if args.json {
+        let mut json = serde_json::to_value(&standing).doing("write JSON")?;
+        json["log"] = found.log().to_string_lossy().into();
+        return summary::print(&format!("{json:#}\n"));
+    }
+    let mut lines = vec![("State", standing.state.as_str().to_owned())];
+    lines.extend(standing.reason.clone().map(|reason| ("Because", reason)));
+    if let Some(cause) = &standing.waiting_for {
+        let local = standing.until.map(|until| until.to_zoned_datetime(TimeZone::system()));
+        let until =
+            local.map(|until| format!(", until {}", until.strftime("%a %d %b %H:%M:%S %Z")));
+        lines.push(("Waits for", format!("{cause}{}", until.unwrap_or_default())));
+    }
+    lines.extend(standing.question.clone().map(|question| ("Question", question)));
+    let of = standing.cycles.map(|cycles| format!(" of {cycles}")).unwrap_or_default();
+    lines.push(("Cycles", format!("{}{of} done, {} kept", standing.cycle, standing.keeps)));
+    if let (Some(metric), Some(start), Some(best)) =
+        (&standing.metric, standing.baseline, standing.best)
+    {
+        lines.push(("Best", format!("{metric}={}, from {}", figure(best, 8), figure(start, 8))));
+    }
+    lines.extend(standing.jobs.iter().map(|job| ("Now", format!("{}  {}", job.title, job.line))));
+    lines.push(("Spent", format!("{}, {}", span(standing.elapsed), found.state.spend)));
+    lines.push(("Branch", standing.branch.clone()));
+    let next = match standing.state {
+        _ if standing.question.is_some() => "upslope answer \"…\"",
+        Phase::Running | Phase::Waiting => "upslope watch",
+        Phase::Paused => "upslope resume",
+        Phase::Stopped if found.state.settings.plan.build.is_some() => "upslope build",
+        Phase::Stopped => "upslope run",
+        Phase::Finished => "upslope summary",
+    };
+    lines.push(("Next", next.to_owned()));
+    let lines = lines.iter().map(|(name, value)| format!("{name:<10}{}\n", value.trim_end()));
+    summary::print(&text::inert(&lines.collect::<String>()))
+}

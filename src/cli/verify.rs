@@ -1,0 +1,91 @@
+//! `upslope verify`: measures the result afresh.
+
+use super::drive::Drive;
+use super::summary;
+use super::which::{Found, Which};
+use crate::climb::Climb;
+use crate::error::{Error, Result};
+use crate::judge::Comparison;
+use crate::plan::Flags;
+use crate::secrets::Secrets;
+use crate::session::{Cause, Purpose};
+use crate::text::{self, figure};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also measure what each keep still adds
+    #[arg(long)]
+    each: bool,
+    #[command(flatten)]
+    which: Which,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let Found { repo, state, .. } = args.which.find()?;
+    if state.facts.is_none() {
+        return Err(Error::failed("there is no baseline to compare with yet")
+            .fix("go on with the work first"));
+    }
+    let keeps: Vec<_> = state.keeps().cloned().collect();
+    if keeps.is_empty() {
+        return summary::print(
+            "Nothing was kept, so the best is the start and there is no gain to verify.\n",
+        );
+    }
+    let mut plan = Secrets::unmask_all(&state.settings.plan)?;
+    plan.source = plan.source.map(|path| repo.folder().join(path)).filter(|path| path.exists());
+    plan.target.iter_mut().for_each(|target| target.prompt = None);
+    let drive = Drive {
+        repo,
+        plan,
+        flags: Flags::default(),
+        purpose: Purpose::Verify,
+        fresh: false,
+        more_agents: Vec::new(),
+    };
+    let verified = drive.run(async |session, console| {
+        let climb = Climb::open(session).await?;
+        for keep in keeps.into_iter().filter(|_| args.each) {
+            let part = climb.contribution(keep).await?;
+            let basis = if part.is_against_best {
+                "in the best"
+            } else {
+                "when it was kept; later keeps build on it"
+            };
+            let verdict = if part.comparison.gain.low > 0.0 {
+                "adds"
+            } else {
+                "is not shown to add anything:"
+            };
+            let (number, description) = (part.keep.number, text::head(&part.keep.description, 100));
+            console.say(&format!(
+                "cycle {number}: {description}\n    {verdict} {} {basis}",
+                gain(&part.comparison)
+            ));
+        }
+        let fresh = climb.confirm().await?;
+        let verdict = match fresh.gain {
+            gain if gain.low > 0.0 => "Confirmed",
+            gain if gain.high < 0.0 => "Not confirmed; the best is worse than the start",
+            _ => "Not confirmed; the interval includes no gain",
+        };
+        console.say(&format!(
+            "{}: {} → {} in {} of fresh runs\n{verdict}: gain {}",
+            climb.target.metric,
+            climb.shown(fresh.before, 6),
+            climb.shown(fresh.after, 6),
+            text::count(fresh.pairs as usize, "pair"),
+            gain(&fresh)
+        ));
+        Ok(Cause::Done("verified".into()))
+    });
+    verified.map(drop)
+}
+
+pub fn gain(Comparison { before, gain, .. }: &Comparison) -> String {
+    let share =
+        (*before != 0.0).then(|| format!("{}%; ", figure(gain.estimate / before.abs() * 100.0, 3)));
+    let (estimate, low, high) =
+        (figure(gain.estimate, 4), figure(gain.low, 4), figure(gain.high, 4));
+    format!("{estimate} ({}95% interval {low} to {high})", share.unwrap_or_default())
+}

@@ -1,0 +1,50 @@
+//! The climb that a command is about.
+
+use std::path::PathBuf;
+
+use crate::error::{Doing, Error, Result};
+use crate::journal::{Home, State, place_of};
+use crate::repo::Repo;
+use crate::session::find_climb;
+
+#[derive(clap::Args, Default)]
+pub struct Which {
+    /// The climb's name [default: this folder's climb]
+    #[arg(long)]
+    name: Option<String>,
+}
+
+pub struct Found {
+    pub repo: Repo,
+    pub home: Home,
+    pub state: State,
+}
+
+pub fn here() -> Result<PathBuf> {
+    std::env::current_dir().doing("find the current folder")
+}
+
+impl Which {
+    pub fn find(&self) -> Result<Found> {
+        self.look(Repo::open(&here()?)?)?.ok_or_else(|| {
+            Error::failed("there is no climb in this repository")
+                .fix("start one with `upslope run`")
+        })
+    }
+
+    /// `repo` of the result stands in the folder where the climb was started.
+    pub fn look(&self, mut repo: Repo) -> Result<Option<Found>> {
+        let Some((home, state)) = find_climb(&repo, self.name.as_deref())? else { return Ok(None) };
+        if state.start.place != place_of(&repo) {
+            let place = state.start.place.to_string_lossy();
+            repo.prefix = place.split_once(":/").map_or("", |(_, folder)| folder).into();
+        }
+        Ok(Some(Found { repo, home, state }))
+    }
+}
+
+impl Found {
+    pub fn log(&self) -> PathBuf {
+        crate::scope::normalise(&self.repo.folder().join(&self.state.settings.plan.work.log))
+    }
+}

@@ -1,0 +1,201 @@
+//! Measures the starting point, and checks that a climb from it could be trusted.
+
+use std::time::Instant;
+
+use super::runs::{self, Sample};
+use super::{Climb, guess_proposal_cost};
+use crate::copy::Inventory;
+use crate::error::{Error, Result};
+use crate::eval::metrics::Value;
+use crate::eval::{FIRST_TIME_BOX, Order, require};
+use crate::journal::{Cycle, Event, Facts, Status};
+use crate::judge::{Costs, Judge, Run, Side};
+use crate::plan::Target;
+use crate::session::{Notice, Purpose, Session, Workshop, held, measure_of};
+use crate::text;
+
+/// The baseline's row, and what its last run printed.
+pub struct FirstRow {
+    began: Instant,
+    output: String,
+}
+
+pub async fn measure(
+    workshop: &Workshop,
+    target: &Target,
+    judge: &mut Judge,
+) -> Result<(Facts, FirstRow)> {
+    let session = &workshop.session;
+    let activity = session.board.begin("measuring the baseline");
+    let began = Instant::now();
+    let commit = session.with_state(|state| state.tip.clone());
+    let mut bench = workshop.bench().await;
+    let mut facts = Facts {
+        measure: measure_of(target, &workshop.scope, &session.repo)?,
+        unit: None,
+        prints_once: true,
+        values: Default::default(),
+        outputs: Vec::new(),
+        runs: Vec::new(),
+        fastest_seconds: f64::INFINITY,
+        slowest_seconds: 0.0,
+    };
+    loop {
+        let place = facts.runs.first().map(|run| run.place.clone());
+        let order = Order {
+            commit: &commit,
+            command: &target.eval,
+            time_box: session.plan.work.timeout.unwrap_or(FIRST_TIME_BOX),
+            beside: place.as_deref(),
+            reads: Some(target),
+            outputs: None,
+            progress: &|line| activity.say(line),
+        };
+        let ran = bench.run(&order).await?;
+        bench.built = Some(commit.clone());
+        if place.is_none() {
+            let reading = ran.printed.as_ref().and_then(|printed| printed.metric.as_ref().ok());
+            facts.unit = reading.and_then(|reading| reading.unit.clone());
+        }
+        let Sample { value, place, times_printed, values, ran } =
+            runs::read(ran, facts.unit.as_deref()).map_err(|failure| {
+                refusal(session, failure.status, &failure.reason, &failure.output)
+            })?;
+        for limit in &target.require {
+            require::check(limit, &values, &values).map_err(|why| {
+                Error::failed(format!("the baseline fails `require: {}`: {why}", limit.text))
+                    .fix("loosen the limit, or start from a version that meets it")
+            })?;
+        }
+        judge.add_baseline(&place, value);
+        facts.runs.push(Run { side: Side::Incumbent, place, value });
+        facts.prints_once &= times_printed == 1;
+        facts.values =
+            session.secrets.mask_all::<std::collections::BTreeMap<String, Value>>(&values)?;
+        facts.outputs.extend(ran.rewrote);
+        facts.outputs.sort();
+        facts.outputs.dedup();
+        facts.fastest_seconds = facts.fastest_seconds.min(ran.seconds);
+        facts.slowest_seconds = facts.slowest_seconds.max(ran.seconds);
+        let costs = Costs { run: facts.fastest_seconds, proposal: guess_proposal_cost(session) };
+        if !judge.wants_baseline(&costs) {
+            return Ok((facts, FirstRow { began, output: ran.output }));
+        }
+    }
+}
+
+fn refusal(session: &Session, status: Status, reason: &str, output: &str) -> Error {
+    let output = text::tail(output.trim_end(), 2000);
+    let error =
+        Error::failed(format!("the baseline gives no result ({reason})\n{output}").trim_end());
+    if status == Status::Timeout {
+        return error.fix("raise `timeout`, or make the eval shorter");
+    }
+    let plain = match reason.starts_with("no value") {
+        true => "set `metric` to a name that the eval prints as name=value, or give a `pattern`",
+        false => {
+            "make the eval pass in your checkout; if it does, and is tied to that path, \
+                  add `in_place: true`"
+        }
+    };
+    let read_only = output.contains("Read-only file system").then(|| {
+        "the eval may not write into your checkout by its absolute path; use a relative path, \
+         or name the folder in a `share:` line"
+            .to_owned()
+    });
+    let left_out = left_out_advice(session, &session.base.inventory);
+    let advice: Vec<String> = left_out.into_iter().chain(read_only).collect();
+    error.fix([advice, vec![plain.to_owned()]].concat().join("\n  or: "))
+}
+
+fn left_out_advice(session: &Session, inventory: &Inventory) -> Vec<String> {
+    let advice = inventory.left_out.iter().take(5).map(|left_out| {
+        let full = session.repo.root.join(&left_out.path);
+        let path = super::intro::as_typed(session, &left_out.path);
+        if left_out.is_build_folder {
+            format!("{path} is rebuilt in each copy; if the eval does not build it, add `setup: <the build command>`")
+        } else if full.join("pyvenv.cfg").exists() {
+            format!("{path} was left out of the copy; add `setup: uv sync` (or your install command), or `share: {path}`")
+        } else {
+            format!("{path} was left out of the copy; add the line `share: {path}`")
+        }
+    });
+    advice.collect()
+}
+
+impl Climb {
+    /// Logs the baseline once the gates and the probe have passed on it.
+    pub(super) async fn accept_baseline(&self, first: FirstRow) -> Result<()> {
+        let session = &self.session;
+        self.prompt_for(1, &session.plan.work.proposers[0], &self.incumbent()).await?;
+        self.check_gates().await?;
+        if self.target.probe {
+            self.probe().await?;
+        }
+        let commit = self.incumbent().commit;
+        let (value, noise) = {
+            let judge = held(&self.judge);
+            (judge.level(0), judge.noise())
+        };
+        let cycle = Cycle {
+            number: 0,
+            ticket: 0,
+            status: Status::Baseline,
+            tree: session.repo.tree_of(&commit)?,
+            against: commit.clone(),
+            commit: commit.clone(),
+            version: 0,
+            agent: String::new(),
+            description: "baseline".into(),
+            reason: String::new(),
+            seconds: first.began.elapsed().as_secs_f64(),
+            metric: value,
+            gain: None,
+            noise: Some(noise),
+            runs: self.facts.runs.len() as u32,
+            printed: text::one_line(
+                &runs::other_values(&self.facts.values, &self.target.metric),
+                400,
+            ),
+            knobs: self.knobs_of(&commit)?,
+            trials: Vec::new(),
+        };
+        self.store_output(0, &first.output, None)?;
+        let (facts, cycle) = (Box::new(self.facts.clone()), Box::new(cycle));
+        session.publish(Event::Baseline { facts, cycle: cycle.clone() }, Some(&commit))?;
+        if session.purpose == Purpose::Work {
+            session.notice(Notice::Row(cycle));
+        }
+        *held(&self.is_checked) = true;
+        Ok(())
+    }
+
+    /// After a restart: whatever the eval depends on may have changed in the meantime.
+    pub(super) async fn check_resumed(&self) -> Result<()> {
+        if std::mem::replace(&mut *held(&self.is_checked), true) {
+            return Ok(());
+        }
+        let done = self.session.with_state(|state| state.cycles());
+        self.session.tell(format!("Going on after {}", text::count(done as usize, "cycle")));
+        super::tuning::check_start(&self.workshop)?;
+        self.check_gates().await?;
+        // A noisy incumbent is measured afresh in each trial anyway.
+        if !held(&self.judge).is_exact() {
+            return Ok(());
+        }
+        let activity = self.session.board.begin("checking the best version");
+        let (best, mut bench) = (self.incumbent(), self.workshop.bench().await);
+        let first = self.run_proven(&mut bench, &best.commit, None, &activity).await?;
+        let elsewhere = self.session.plan.work.slots.len() > 1 || self.session.rig.slurm.is_some();
+        if elsewhere || !held(&self.judge).differs(best.version, &first.place, first.value) {
+            return Ok(());
+        }
+        let then = held(&self.judge).level(best.version).map(|level| self.shown(level, 10));
+        Err(Error::usage(format!(
+            "the eval now gives {} for the best version, not {}, so the old figures no longer compare",
+            self.shown(first.value, 10),
+            then.unwrap_or_default()
+        ))
+        .fix("undo what changed (its data or a script that it uses), or start anew with `upslope run --fresh`"))
+    }
+}

@@ -1,0 +1,247 @@
+//! Starts jobs as the schedule allows, and acts on what they hand back, one at a time.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use tokio::task::JoinSet;
+
+use super::Climb;
+use super::candidate::{Candidate, Finding, Proof, Step};
+use super::schedule::{Load, Mode};
+use crate::error::{Error, Result};
+use crate::journal::Status;
+use crate::plan::AgentSpec;
+use crate::session::{Activity, Cause, held};
+use crate::text;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Job {
+    Proposal,
+    Fix,
+    Review,
+    Trial,
+}
+
+enum FollowUp {
+    Fix(Candidate, Finding),
+    Review(Candidate, Box<Proof>),
+}
+
+struct Coordinator {
+    climb: Arc<Climb>,
+    jobs: JoinSet<(Job, Activity, Result<Step>)>,
+    running: Vec<Job>,
+    queue: VecDeque<(Candidate, Option<Finding>)>,
+    follow_ups: VecDeque<FollowUp>,
+    /// Tickets that are neither logged nor in flight are these, and all from `next_ticket` on.
+    free_tickets: BTreeSet<u32>,
+    next_ticket: u32,
+    /// The number of cycles done when the tuner last had nothing left.
+    exhausted_at: Option<u32>,
+    mode: Mode,
+}
+
+pub async fn run(climb: &Arc<Climb>) -> Result<Cause> {
+    let used: BTreeSet<u32> =
+        climb.session.with_state(|state| state.attempts().map(|cycle| cycle.ticket).collect());
+    let next_ticket = used.last().map_or(1, |last| last + 1);
+    let mut coordinator = Coordinator {
+        climb: climb.clone(),
+        jobs: JoinSet::new(),
+        running: Vec::new(),
+        queue: VecDeque::new(),
+        follow_ups: VecDeque::new(),
+        free_tickets: (1..next_ticket).filter(|ticket| !used.contains(ticket)).collect(),
+        next_ticket,
+        exhausted_at: None,
+        mode: held(&climb.schedule).mode(),
+    };
+    if coordinator.cause_to_end().is_none() {
+        climb.check_resumed().await?;
+    }
+    let outcome = coordinator.work().await;
+    if let Err(error) = &outcome {
+        // Each job ends its own processes, and puts back what it swapped.
+        climb.session.fail(error.clone());
+        while coordinator.jobs.join_next().await.is_some() {}
+    }
+    outcome
+}
+
+impl Coordinator {
+    async fn work(&mut self) -> Result<Cause> {
+        let session = self.climb.session.clone();
+        loop {
+            session.read_inbox()?;
+            let cause = self.cause_to_end();
+            if cause == Some(Cause::TimeSpent) || self.climb.has_reached_goal() {
+                self.queue.clear();
+            }
+            while self.start_one(cause.is_none() && !session.is_pausing())? {}
+            if self.jobs.is_empty()
+                && let Some(cause) = self.cause_to_end()
+            {
+                return Ok(cause);
+            }
+            tokio::select! {
+                Some(done) = self.jobs.join_next() => {
+                    let (job, _activity, step) =
+                        done.unwrap_or_else(|failed| std::panic::resume_unwind(failed.into_panic()));
+                    let position = self.running.iter().position(|running| *running == job);
+                    self.running.remove(position.expect("every job is listed"));
+                    self.take(step?).await?;
+                }
+                napped = session.nap() => napped?,
+            }
+            if session.cancel.is_cancelled() {
+                return Err(Error::interrupted());
+            }
+        }
+    }
+
+    fn cause_to_end(&self) -> Option<Cause> {
+        let done = self.climb.session.with_state(|state| state.cycles());
+        if self.climb.has_reached_goal() {
+            Some(Cause::Done("the goal is reached".into()))
+        } else if self.climb.target.cycles.is_some_and(|cycles| done >= cycles) {
+            Some(Cause::Done(format!("{} done", text::count(done as usize, "cycle"))))
+        } else if self.exhausted_at == Some(done) {
+            Some(Cause::Done("the tuner has tried every setting".into()))
+        } else {
+            self.climb.session.must_end()
+        }
+    }
+
+    fn load(&self) -> Load {
+        let running = |job: Job| self.running.iter().filter(|running| **running == job).count();
+        let reviews = self.follow_ups.iter().filter(|next| matches!(next, FollowUp::Review(..)));
+        Load {
+            asking: self.running.len() - running(Job::Trial),
+            follow_ups: self.follow_ups.len(),
+            in_review: reviews.count() + running(Job::Review),
+            queued: self.queue.len(),
+            measuring: running(Job::Trial),
+        }
+    }
+
+    /// Starts the most urgent job that may start; false when there is none.
+    fn start_one(&mut self, wants_proposals: bool) -> Result<bool> {
+        let (climb, load) = (self.climb.clone(), self.load());
+        let (may_follow_up, may_propose, may_measure) = {
+            let schedule = held(&climb.schedule);
+            self.announce(schedule.mode());
+            (schedule.may_follow_up(load), schedule.may_propose(load), schedule.may_measure(load))
+        };
+        let in_flight = self.running.len() + self.queue.len() + self.follow_ups.len();
+        let begun = climb.session.with_state(|state| state.cycles()) + in_flight as u32;
+        let has_room = climb.target.cycles.is_none_or(|cycles| begun < cycles);
+
+        if let Some(next) = self.follow_ups.pop_front_if(|_| may_follow_up) {
+            match next {
+                FollowUp::Fix(candidate, crash) => self.spawn(Job::Fix, |activity| async move {
+                    climb.fix(candidate, crash, &activity).await
+                }),
+                FollowUp::Review(candidate, proof) => self
+                    .spawn(Job::Review, |activity| async move {
+                        climb.review(candidate, *proof, &activity).await
+                    }),
+            }
+        } else if wants_proposals && has_room && may_propose {
+            let ticket = self.free_tickets.pop_first().unwrap_or_else(|| {
+                self.next_ticket += 1;
+                self.next_ticket - 1
+            });
+            self.spawn(
+                Job::Proposal,
+                |activity| async move { climb.propose(ticket, &activity).await },
+            );
+        } else if let Some((candidate, finding)) = self.queue.pop_front_if(|_| may_measure) {
+            let step = match finding {
+                Some(finding) => Step::Settled(candidate, finding),
+                None => climb.bring_up_to_date(candidate)?,
+            };
+            let beside_agent = load.asking > 0 || (wants_proposals && has_room);
+            match step {
+                Step::Queue(candidate, None) => self.spawn(Job::Trial, |activity| async move {
+                    climb.try_out(candidate, beside_agent, &activity).await
+                }),
+                Step::Queue(candidate, Some(finding)) | Step::Settled(candidate, finding) => {
+                    climb.settle(candidate, finding, 0)?;
+                }
+                Step::Void(ticket) => self.free(ticket),
+                _ => unreachable!("nothing has been measured"),
+            }
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn spawn<F>(&mut self, job: Job, work: impl FnOnce(Activity) -> F)
+    where
+        F: Future<Output = Result<Step>> + Send + 'static,
+    {
+        // The job stays on the board until its step is taken, so `paused` is never shown early.
+        let activity = self.climb.session.board.begin("starting");
+        let work = work(activity.clone());
+        self.running.push(job);
+        self.jobs.spawn(async move { (job, activity, work.await) });
+    }
+
+    async fn take(&mut self, step: Step) -> Result<()> {
+        let climb = self.climb.clone();
+        match step {
+            Step::Queue(candidate, finding) if candidate.runs > 0 => {
+                self.queue.push_front((candidate, finding));
+            }
+            Step::Queue(candidate, finding) => self.queue.push_back((candidate, finding)),
+            Step::Crashed(candidate, crash)
+                if crash.status == Status::Crash
+                    && !candidate.has_had_fix
+                    && candidate.agent != AgentSpec::Tune
+                    && climb.session.must_end().is_none() =>
+            {
+                self.follow_ups.push_back(FollowUp::Fix(candidate, crash));
+            }
+            Step::Crashed(candidate, finding) | Step::Settled(candidate, finding) => {
+                climb.settle(candidate, finding, 0)?;
+            }
+            // What is committed is exactly what was measured, so it must win again on the new best.
+            Step::Passed(mut candidate, proof) | Step::Approved(mut candidate, proof)
+                if candidate.against != climb.incumbent() =>
+            {
+                climb.close_proof(&mut candidate, proof, false).await;
+                self.queue.push_front((candidate, None));
+            }
+            Step::Passed(candidate, proof) if climb.reviewer_of(&candidate.author).is_some() => {
+                self.follow_ups.push_back(FollowUp::Review(candidate, Box::new(proof)));
+            }
+            Step::Passed(candidate, proof) | Step::Approved(candidate, proof) => {
+                climb.keep(candidate, proof).await?;
+            }
+            Step::Void(ticket) => self.free(ticket),
+            Step::Exhausted(ticket) => {
+                self.exhausted_at = Some(climb.session.with_state(|state| state.cycles()));
+                self.free(ticket);
+            }
+        }
+        Ok(())
+    }
+
+    fn free(&mut self, ticket: u32) {
+        held(&self.climb.under_way).remove(&ticket);
+        self.free_tickets.insert(ticket);
+    }
+
+    fn announce(&mut self, mode: Mode) {
+        match (std::mem::replace(&mut self.mode, mode), mode) {
+            (Mode::Turns(_), Mode::Overlap(_)) => {
+                self.climb.session.tell("Overlap is on: the agent now thinks while the eval runs");
+            }
+            (Mode::Overlap(_), Mode::Turns(_)) => {
+                self.climb.session.tell("Overlap is off: the agent and the eval take turns");
+            }
+            _ => {}
+        }
+    }
+}

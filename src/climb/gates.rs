@@ -1,0 +1,246 @@
+//! The guard and the holdout: the costly checks, run only for a would-be keep.
+
+use std::time::Duration;
+
+use super::candidate::{Candidate, Finding, Proof, Step};
+use super::runs::{self, tampered};
+use super::{Climb, Incumbent};
+use crate::error::{Error, Result};
+use crate::eval::{Bench, FIRST_TIME_BOX, Order, Ran};
+use crate::journal::Event;
+use crate::judge::{self, Judge, Outcome, Rules, Run, Side, Version};
+use crate::repo::Id;
+use crate::session::Activity;
+use crate::text;
+
+/// A second judge, whose figures are never journalled beside the others or put in a prompt.
+pub struct Holdout {
+    judge: Judge,
+    unit: Option<String>,
+    /// The climb's name for the version that this judge knows as its baseline.
+    first: Version,
+}
+
+impl Climb {
+    /// A gate that fails on the incumbent would reject everything, so it stops the start.
+    pub(super) async fn check_gates(&self) -> Result<()> {
+        let (guard, holdout) = (&self.target.guard, &self.target.holdout);
+        let digest = text::digest(format!("{guard:?} {holdout:?}").as_bytes());
+        let is_known = self
+            .session
+            .with_state(|state| state.gates.as_ref().is_some_and(|(known, _)| *known == digest));
+        if is_known || (guard.is_none() && holdout.is_none()) {
+            return Ok(());
+        }
+        let activity = self.session.board.begin("checking the gates on the baseline");
+        let (best, mut bench) = (self.incumbent(), self.workshop.bench().await);
+        let mut slowest_seconds = 0.0;
+        if let Some(guard) = guard {
+            let ran =
+                self.run_gate(&mut bench, guard, &best.commit, Stage::Learning, &activity).await?;
+            if !ran.end.success() {
+                let output = text::tail(ran.output.trim_end(), 2000);
+                return Err(Error::failed(format!(
+                    "`guard` fails on the baseline ({}):\n{output}",
+                    ran.end
+                ))
+                .fix("make it pass before the climb starts: no change could be kept"));
+            }
+            slowest_seconds = ran.seconds;
+        }
+        if let Some(command) = holdout {
+            let (learnt, seconds) =
+                self.learn_holdout(&mut bench, command, &best, &activity).await?;
+            *self.holdout.lock().await = Some(learnt);
+            slowest_seconds = seconds.max(slowest_seconds);
+        }
+        self.session.record(Event::GatesChecked { digest, slowest_seconds })
+    }
+
+    pub(super) async fn pass_gates(
+        &self,
+        bench: &mut Bench,
+        mut candidate: Candidate,
+        mut proof: Proof,
+        activity: &Activity,
+    ) -> Result<Step> {
+        let mut objection =
+            self.guard_objection(bench, &candidate, &mut proof.finding, activity).await?;
+        if objection.is_none() {
+            objection = self.holdout_objection(bench, &candidate, &mut proof, activity).await?;
+        }
+        let Some(reason) = objection else { return Ok(Step::Passed(candidate, proof)) };
+        let finding = self.close_proof(&mut candidate, proof, false).await;
+        Ok(Step::Settled(candidate, finding.rejected(reason)))
+    }
+
+    async fn guard_objection(
+        &self,
+        bench: &mut Bench,
+        candidate: &Candidate,
+        finding: &mut Finding,
+        activity: &Activity,
+    ) -> Result<Option<String>> {
+        let Some(guard) = &self.target.guard else { return Ok(None) };
+        activity.retitle(format!("cycle {}: running the guard", candidate.ticket));
+        let ran =
+            self.run_gate(bench, guard, &candidate.commit, Stage::Judging(None), activity).await?;
+        if ran.end.success() {
+            return Ok(self.rewritten_script(&ran));
+        }
+        let reason = format!("guard failed: {}: {}", ran.end, ran.last_words());
+        finding.output = ran.output;
+        Ok(Some(reason))
+    }
+
+    async fn holdout_objection(
+        &self,
+        bench: &mut Bench,
+        candidate: &Candidate,
+        proof: &mut Proof,
+        activity: &Activity,
+    ) -> Result<Option<String>> {
+        let Some(command) = &self.target.holdout else { return Ok(None) };
+        activity.retitle(format!("cycle {}: running the holdout", candidate.ticket));
+        let mut known = self.holdout.lock().await;
+        let holdout = match &mut *known {
+            Some(holdout) => holdout,
+            None => known
+                .insert(self.learn_holdout(bench, command, &candidate.against, activity).await?.0),
+        };
+        let incumbent = Some(candidate.against.version).filter(|version| *version != holdout.first);
+        let trial = proof
+            .holdout
+            .insert(holdout.judge.open(incumbent.unwrap_or(0), proof.trial.candidate()));
+        let verdict = loop {
+            let side = match holdout.judge.next(trial, &self.costs()) {
+                judge::Step::Run(side) => side,
+                judge::Step::Decided(verdict) => break verdict,
+            };
+            let commit =
+                if side == Side::Candidate { &candidate.commit } else { &candidate.against.commit };
+            let ran = self
+                .run_gate(bench, command, commit, Stage::Judging(trial.place()), activity)
+                .await?;
+            match runs::read(ran, holdout.unit.as_deref()) {
+                Ok(sample)
+                    if side == Side::Candidate && self.rewritten_script(&sample.ran).is_some() =>
+                {
+                    return Ok(self.rewritten_script(&sample.ran));
+                }
+                Ok(sample) => holdout
+                    .judge
+                    .observe(trial, Run { side, place: sample.place, value: sample.value }),
+                Err(failure) if side == Side::Candidate => {
+                    proof.finding.holdout = Some(format!("{}\n{}", failure.reason, failure.output));
+                    return Ok(Some("holdout failed: it gave no result for this change".into()));
+                }
+                Err(failure) => {
+                    tracing::warn!("holdout: {}\n{}", failure.reason, failure.output);
+                    return Err(Error::halted(format!(
+                        "`holdout` now fails for the best version too ({})",
+                        failure.reason
+                    ))
+                    .fix("mend it, then `upslope run` goes on from here"));
+                }
+            }
+        };
+        let (from, to) = (text::figure(verdict.incumbent, 6), text::figure(verdict.value, 6));
+        proof.finding.holdout = Some(format!("{from} → {to}"));
+        Ok((verdict.outcome == Outcome::Worse).then(|| "holdout: the change makes it worse".into()))
+    }
+
+    async fn learn_holdout(
+        &self,
+        bench: &mut Bench,
+        command: &str,
+        best: &Incumbent,
+        activity: &Activity,
+    ) -> Result<(Holdout, f64)> {
+        let mut judge = Judge::new(Rules::not_worse(self.target.direction));
+        let (mut unit, mut slowest) = (None, 0.0_f64);
+        loop {
+            let ran =
+                self.run_gate(bench, command, &best.commit, Stage::Learning, activity).await?;
+            let reading = ran.printed.as_ref().and_then(|printed| printed.metric.as_ref().ok());
+            let unit = unit.get_or_insert_with(|| reading.and_then(|reading| reading.unit.clone()));
+            let sample = runs::read(ran, unit.as_deref()).map_err(|failure| {
+                let output = text::tail(failure.output.trim_end(), 2000);
+                Error::failed(format!(
+                    "`holdout` fails on the baseline ({}):\n{output}",
+                    failure.reason
+                ))
+                .fix(format!("make it print `{}` as the eval does", self.target.metric))
+            })?;
+            judge.add_baseline(&sample.place, sample.value);
+            slowest = slowest.max(sample.ran.seconds);
+            if !judge.wants_baseline(&judge::Costs { run: sample.ran.seconds, ..self.costs() }) {
+                return Ok((Holdout { judge, unit: unit.clone(), first: best.version }, slowest));
+            }
+        }
+    }
+
+    async fn run_gate(
+        &self,
+        bench: &mut Bench,
+        command: &str,
+        commit: &Id,
+        stage: Stage<'_>,
+        activity: &Activity,
+    ) -> Result<Ran> {
+        // A gate may use what the eval built or trained, which must be this commit's.
+        if bench.built.as_ref() != Some(commit) {
+            let ran = self.order_eval(bench, commit, None, activity).await?;
+            if !ran.end.success() {
+                return Ok(ran);
+            }
+        }
+        let usual = self
+            .session
+            .with_state(|state| state.gates.as_ref().map_or(0.0, |(_, seconds)| *seconds));
+        let is_holdout = self.target.holdout.as_deref() == Some(command);
+        let order = Order {
+            commit,
+            command,
+            time_box: match stage {
+                Stage::Learning => FIRST_TIME_BOX,
+                Stage::Judging(_) => self.time_box().max(Duration::from_secs_f64(usual * 3.0)),
+            },
+            beside: if let Stage::Judging(beside) = stage { beside } else { None },
+            reads: is_holdout.then_some(&self.target),
+            outputs: Some(&self.facts.outputs),
+            progress: &|line| activity.say(if is_holdout { "" } else { line }),
+        };
+        bench.run(&order).await
+    }
+
+    /// Tests write snapshots and lock files of their own, so only the scripts are held to account.
+    fn rewritten_script(&self, ran: &Ran) -> Option<String> {
+        let scope = &self.workshop.scope;
+        ran.rewrote.iter().find(|path| scope.protection(path).is_some()).map(|path| tampered(path))
+    }
+
+    /// Lets both judges learn from a would-be keep, and returns its finding.
+    pub(super) async fn close_proof(
+        &self,
+        candidate: &mut Candidate,
+        proof: Proof,
+        kept: bool,
+    ) -> Finding {
+        self.close_trial(candidate, proof.trial, kept);
+        if let Some(trial) = proof.holdout.filter(|trial| !trial.runs().is_empty())
+            && let Some(holdout) = &mut *self.holdout.lock().await
+        {
+            holdout.judge.close(trial, kept);
+        }
+        proof.finding
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Stage<'a> {
+    /// On the incumbent, to learn how long it takes.
+    Learning,
+    /// Beside an earlier run, if there was one.
+    Judging(Option<&'a str>),
+}

@@ -1,0 +1,117 @@
+//! What a prompt carries of the climb so far. Its size does not grow with the number of cycles.
+
+use std::collections::HashSet;
+
+use crate::journal::{Cycle, State, Status};
+use crate::text::{self, figure};
+
+const LATEST_KEEPS: usize = 10;
+const LARGEST_KEEPS: usize = 10;
+const NEAR_MISSES: usize = 6;
+const LATEST_DEAD_ENDS: usize = 15;
+const OLDER_DEAD_ENDS: usize = 20;
+/// Failures in a row before the prompt changes course, and before it changes again.
+const STALL: usize = 5;
+const CYCLES_PER_COURSE: usize = 2;
+
+#[derive(Default)]
+pub struct Memory {
+    pub tally: String,
+    pub keeps: Vec<String>,
+    pub near_misses: Vec<String>,
+    pub dead_ends: Vec<String>,
+    pub course: String,
+    /// The latest recent cycle whose output tells why it failed.
+    pub last_failure: Option<u32>,
+}
+
+fn gain_of(cycle: &Cycle) -> f64 {
+    cycle.gain.map_or(f64::NEG_INFINITY, |gain| gain.estimate)
+}
+
+/// The `count` with the largest gains, without sorting them all.
+fn largest<'a>(mut cycles: Vec<&'a Cycle>, count: usize) -> Vec<&'a Cycle> {
+    let by_gain =
+        |a: &&Cycle, b: &&Cycle| gain_of(b).total_cmp(&gain_of(a)).then(b.number.cmp(&a.number));
+    if cycles.len() > count {
+        cycles.select_nth_unstable_by(count, by_gain);
+        cycles.truncate(count);
+    }
+    cycles
+}
+
+pub fn recall(state: &State) -> Memory {
+    if state.cycles() == 0 {
+        return Memory::default();
+    }
+    let all_keeps: Vec<&Cycle> = state.keeps().collect();
+    let (earlier, latest) = all_keeps.split_at(all_keeps.len().saturating_sub(LATEST_KEEPS));
+    let keeps = [largest(earlier.to_vec(), LARGEST_KEEPS), latest.to_vec()].concat();
+
+    // A sweep's settings would crowd out the ideas.
+    let failed =
+        || state.attempts().filter(|cycle| cycle.status != Status::Keep && cycle.agent != "tune");
+    let is_near = |cycle: &&Cycle| cycle.status == Status::Discard && gain_of(cycle) > 0.0;
+    let near_misses = largest(failed().filter(is_near).collect(), NEAR_MISSES);
+    let is_listed = |cycle: &&Cycle| near_misses.iter().any(|near| near.number == cycle.number);
+    let rest: Vec<&Cycle> = failed().filter(|cycle| !is_listed(cycle)).collect();
+    let (older, latest) = rest.split_at(rest.len().saturating_sub(LATEST_DEAD_ENDS));
+    // An even sample of the older ones, which shifts from cycle to cycle.
+    let stride = older.len().div_ceil(OLDER_DEAD_ENDS).max(1);
+    let mut seen: HashSet<&str> = latest.iter().map(|cycle| &*cycle.description).collect();
+    let sample = older.iter().skip(state.cycles() as usize % stride).step_by(stride);
+    let mut dead_ends =
+        lines(sample.filter(|cycle| seen.insert(&cycle.description)).copied().collect(), false);
+    dead_ends.extend(lines(latest.to_vec(), true));
+
+    let streak = state.since_best().len();
+    let has_output = |cycle: &&Cycle| {
+        cycle.runs > 0
+            && (matches!(cycle.status, Status::Crash | Status::Timeout)
+                || cycle.reason.starts_with("guard"))
+    };
+    Memory {
+        tally: format!(
+            "{} so far, {} kept. A positive gain is an improvement.",
+            text::count(state.cycles() as usize, "cycle"),
+            all_keeps.len()
+        ),
+        keeps: lines(keeps, false),
+        course: course(streak, near_misses.len()),
+        near_misses: lines(near_misses, false),
+        dead_ends,
+        last_failure: state.attempts().rev().take(3).find(has_output).map(|cycle| cycle.number),
+    }
+}
+
+fn lines(mut cycles: Vec<&Cycle>, with_values: bool) -> Vec<String> {
+    cycles.sort_by_key(|cycle| cycle.number);
+    let line = |cycle: &Cycle| {
+        let mut line =
+            format!("cycle {}: {} → ", cycle.number, text::head(&cycle.description, 160));
+        if !matches!(cycle.status, Status::Keep | Status::Discard | Status::NoChange) {
+            line += &format!("{}, ", cycle.status.as_str());
+        }
+        line += &cycle.metric.map(|value| format!("{}, ", figure(value, 6))).unwrap_or_default();
+        line += &text::head(&cycle.reason, 180);
+        if with_values && !cycle.printed.is_empty() {
+            line += &format!(" [{}]", text::head(&cycle.printed, 100));
+        }
+        line
+    };
+    cycles.into_iter().map(line).collect()
+}
+
+fn course(streak: usize, near_misses: usize) -> String {
+    let Some(stalled_for) = streak.checked_sub(STALL) else { return String::new() };
+    let courses = [
+        "Try a different kind of change from all of those: another algorithm, data layout or part \
+         of the program. Check first that what you take for the bottleneck really is.",
+        "Simplify: take out something that may cost more than it earns, an earlier keep included.",
+        "Combine two or three of the near misses into one change: gains too small to show alone add up.",
+    ];
+    let choices = if near_misses >= 2 { &courses[..] } else { &courses[..2] };
+    // Near misses come first, as the likeliest to pay.
+    let turn = stalled_for / CYCLES_PER_COURSE + if near_misses >= 2 { 2 } else { 0 };
+    format!("The last {streak} attempts were not kept. {}", choices[turn % choices.len()])
+}

@@ -1,0 +1,56 @@
+//! The optional `planner`: a list of ideas at the start, and a new one at each stall.
+
+use super::Climb;
+use super::propose::{short_name, subject};
+use crate::agent::{Access, prompts};
+use crate::error::Result;
+use crate::journal::Event;
+use crate::session::{Activity, Desk, Request};
+use crate::text;
+
+const STALL: u32 = 8;
+const LONGEST_LIST: usize = 5000;
+
+impl Climb {
+    pub(super) async fn plan_if_due(
+        &self,
+        ticket: u32,
+        desk: &Desk,
+        activity: &Activity,
+    ) -> Result<()> {
+        let session = &self.session;
+        let Some(planner) = &session.plan.work.planner else { return Ok(()) };
+        let _one_list_at_a_time = self.planning.lock().await;
+        let is_due = session.with_state(|state| match &state.ideas {
+            None => true,
+            Some((written_at, _)) => {
+                (state.since_best().len() as u32).min(state.cycles() - written_at) >= STALL
+            }
+        });
+        // A planner that waits on a limit does not hold up the others; it is asked again later.
+        if !is_due || !session.is_ready(planner) {
+            return Ok(());
+        }
+        activity.retitle(format!("cycle {ticket}: asking {} for ideas", short_name(planner)));
+        let best = self.incumbent();
+        let values = self.prompt_values(ticket, planner, &best).await?;
+        let request = Request {
+            role: "plan".into(),
+            cycle: ticket,
+            subject: subject(ticket),
+            prompt: prompts::render("ideas", prompts::IDEAS, values)?,
+            access: Access::ReadOnly,
+            wants_verdict: false,
+            tools: None,
+            head: best.commit.clone(),
+            files: best.commit,
+        };
+        let reply = session.call(planner, &request, desk, activity).await?;
+        if reply.failure.is_some() {
+            return Ok(());
+        }
+        session.record(Event::Ideas {
+            text: text::head(text::inert(&reply.text).trim(), LONGEST_LIST),
+        })
+    }
+}

@@ -1,0 +1,138 @@
+//! Fills the prompt templates.
+
+use minijinja::{Value, context};
+
+use super::{Climb, Incumbent, has_shell, intro, memory};
+use crate::agent::prompts;
+use crate::error::Result;
+use crate::plan::{self, AgentSpec, MinGain, Target};
+use crate::session::{Session, held};
+use crate::text;
+
+pub fn users_template(session: &Session, target: &Target) -> Result<Option<(String, String)>> {
+    let read = |path: &std::path::PathBuf| {
+        Ok((path.display().to_string(), plan::read(&session.repo.folder().join(path))?))
+    };
+    target.prompt.as_ref().map(read).transpose()
+}
+
+pub fn clipped_diff(diff: &str, most: usize) -> String {
+    if diff.chars().nth(most).is_none() {
+        return diff.to_owned();
+    }
+    let files: Vec<&str> =
+        diff.lines().filter_map(|line| line.strip_prefix("+++ b/")).take(100).collect();
+    format!(
+        "{}\n[The diff is cut here for length. Read the rest in the files: {}]",
+        text::head(diff, most),
+        files.join(", ")
+    )
+}
+
+impl Climb {
+    pub(super) async fn prompt_for(
+        &self,
+        ticket: u32,
+        agent: &AgentSpec,
+        best: &Incumbent,
+    ) -> Result<String> {
+        let values = self.prompt_values(ticket, agent, best).await?;
+        held(&self.under_way).insert(ticket, (String::new(), None));
+        match &self.template {
+            Some((name, template)) => prompts::render(name, template, values),
+            None => prompts::render("built-in", prompts::PROPOSE, values),
+        }
+    }
+
+    /// Every name that a template can use; `docs/overnight.md` lists them.
+    pub(super) async fn prompt_values(
+        &self,
+        ticket: u32,
+        agent: &AgentSpec,
+        best: &Incumbent,
+    ) -> Result<Value> {
+        let (session, target, work) = (&self.session, &self.target, &self.session.plan.work);
+        let guidance = session.guidance(&best.commit, &self.workshop.scope).await?;
+        let memory = session.with_state(memory::recall);
+        let last_output =
+            memory.last_failure.map(|cycle| session.home.read(&session.home.output(cycle)));
+        let last_output = last_output.transpose()?.flatten().unwrap_or_default();
+        let (costs, tuner) = (self.costs(), work.proposers.contains(&AgentSpec::Tune));
+        let (noise, detectable) = {
+            let judge = held(&self.judge);
+            (judge.noise(), judge.detectable(&costs))
+        };
+        let shown = |value: Option<f64>, digits| {
+            value.map(|value| self.shown(value, digits)).unwrap_or_default()
+        };
+        let withheld =
+            self.workshop.scope.withheld().take(20).map(|(path, _)| intro::as_typed(session, path));
+        let from_state = session.with_state(|state| {
+            context! {
+                baseline => shown(state.baseline().and_then(|row| row.metric), 8),
+                best => shown(state.best().and_then(|row| row.metric), 8),
+                printed => state.best().map_or("", |row| &row.printed),
+                notes => state.notes.iter().collect::<Value>(),
+                ideas => state.ideas.as_ref().map_or("", |(_, ideas)| ideas),
+                has_knobs => state.best().is_some_and(|row| row.knobs.is_some()),
+            }
+        });
+        Ok(context! {
+            cycle => ticket,
+            cycles => target.cycles.unwrap_or(0),
+            metric => &target.metric,
+            direction => target.direction.as_str(),
+            goal => shown(target.goal, 8),
+            noise => shown(Some(noise).filter(|noise| *noise > 0.0), 2),
+            detectable => shown(Some(detectable), 2),
+            eval => &target.eval,
+            files => target.files.join(", "),
+            withheld => withheld.collect::<Vec<_>>().join(", "),
+            run_time => text::span(costs.run),
+            timeout => text::span(self.time_box().as_secs_f64()),
+            guard => target.guard.as_deref().unwrap_or_default(),
+            require => target.require.iter().map(|limit| &limit.text).collect::<Value>(),
+            min_gain => match target.min_gain {
+                MinGain::Absolute(gain) => shown(Some(gain).filter(|gain| *gain > 0.0), 6),
+                MinGain::Fraction(share) => format!("{}%", text::figure(share * 100.0, 4)),
+            },
+            has_holdout => target.holdout.is_some(),
+            constraints => work.constraints.as_deref().unwrap_or_default(),
+            prose => guidance.prose,
+            rules => guidance.rules,
+            directions => guidance.directions.into_iter().collect::<Value>(),
+            tally => memory.tally,
+            keeps => memory.keeps.into_iter().collect::<Value>(),
+            near_misses => memory.near_misses.into_iter().collect::<Value>(),
+            dead_ends => memory.dead_ends.into_iter().collect::<Value>(),
+            course => memory.course,
+            last_failure => memory.last_failure.map(|cycle| format!("cycle {cycle}")).unwrap_or_default(),
+            last_output => text::tail(last_output.trim_end(), 3000),
+            others => self.others(ticket).into_iter().collect::<Value>(),
+            tuner => tuner,
+            has_shell => has_shell(session, agent),
+            has_tools => !matches!(agent, AgentSpec::Cmd(_)),
+            tries => text::count(self.try_quota() as usize, "time"),
+            ..from_state
+        })
+    }
+
+    fn others(&self, ticket: u32) -> Vec<String> {
+        let under_way = held(&self.under_way);
+        let others = || under_way.iter().filter(|(other, _)| **other != ticket);
+        let written = others().filter(|(_, (line, _))| !line.is_empty()).take(16);
+        let mut lines: Vec<String> = written
+            .map(|(other, (line, _))| format!("cycle {other}: {}", text::head(line, 160)))
+            .collect();
+        // Agents that start together see the same prompt, and would all have the same idea.
+        let thinking = others().filter(|(_, (line, _))| line.is_empty()).count();
+        if thinking > 0 {
+            lines.push(format!(
+                "{} still choosing from this same prompt: rank your ideas, and take number {}",
+                text::count(thinking, "other agent"),
+                thinking + 1
+            ));
+        }
+        lines
+    }
+}

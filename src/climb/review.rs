@@ -1,0 +1,88 @@
+//! The last gate: a fresh, read-only conversation reads the diff against the constraints.
+
+use minijinja::context;
+
+use super::candidate::{Candidate, Proof, Step};
+use super::propose::{short_name, subject};
+use super::{Climb, intro, prompt};
+use crate::agent::{Access, prompts};
+use crate::error::Result;
+use crate::judge::Verdict;
+use crate::plan::{AgentSpec, Reviewer, Work};
+use crate::session::{Activity, Request};
+
+const TRIES_FOR_A_VERDICT: usize = 2;
+const LONGEST_DIFF: usize = 120_000;
+/// One change that makes the metric this many times better, or zero, deserves suspicion.
+const IMPLAUSIBLE_FACTOR: f64 = 3.0;
+
+pub fn reviewer_for(work: &Work, author: &AgentSpec) -> Option<AgentSpec> {
+    match (&work.reviewer, author) {
+        (Reviewer::Agent(reviewer), _) => Some(reviewer.clone()),
+        (Reviewer::None, _) | (_, AgentSpec::Tune | AgentSpec::Cmd(_)) => None,
+        (Reviewer::Proposer, model) => Some(model.clone()),
+    }
+}
+
+impl Climb {
+    pub(super) fn reviewer_of(&self, author: &AgentSpec) -> Option<AgentSpec> {
+        reviewer_for(&self.session.plan.work, author)
+    }
+
+    pub(super) async fn review(
+        &self,
+        mut candidate: Candidate,
+        proof: Proof,
+        activity: &Activity,
+    ) -> Result<Step> {
+        let (session, ticket) = (&self.session, candidate.ticket);
+        let reviewer =
+            self.reviewer_of(&candidate.author).expect("only then is a review asked for");
+        activity.retitle(format!("cycle {ticket}: review by {}", short_name(&reviewer)));
+        let verdict = proof.finding.verdict.expect("a would-be keep has been judged");
+        let scorers = self.workshop.scope.scores_itself().iter();
+        let diff = session.repo.diff(&candidate.against.commit, &candidate.commit)?;
+        let values = context! {
+            result => format!("from {} to {}", self.shown(verdict.incumbent, 6), self.shown(verdict.value, 6)),
+            implausible => is_implausible(&verdict),
+            scores_itself => scorers.map(|path| intro::as_typed(session, path)).collect::<Vec<_>>().join(", "),
+            description => &candidate.description,
+            diff => prompt::clipped_diff(&diff, LONGEST_DIFF),
+            ..self.prompt_values(ticket, &reviewer, &candidate.against).await?
+        };
+        let request = Request {
+            role: "review".into(),
+            cycle: ticket,
+            subject: subject(ticket),
+            prompt: prompts::render("review", prompts::REVIEW, values)?,
+            access: Access::ReadOnly,
+            wants_verdict: true,
+            tools: None,
+            head: candidate.against.commit.clone(),
+            files: candidate.commit.clone(),
+        };
+
+        let seat = self.workshop.seat().await?;
+        let mut reason = "reviewer: gave no valid verdict".to_owned();
+        for _ in 0..TRIES_FOR_A_VERDICT {
+            let Some(reply) = session.insist(&reviewer, &request, &seat, activity).await? else {
+                return Ok(Step::Void(ticket));
+            };
+            match reply.verdict() {
+                Some(verdict) if verdict.approve => return Ok(Step::Approved(candidate, proof)),
+                Some(verdict) => {
+                    reason = format!("reviewer: {}", verdict.reason);
+                    break;
+                }
+                None => {}
+            }
+        }
+        let finding = self.close_proof(&mut candidate, proof, false).await;
+        Ok(Step::Settled(candidate, finding.rejected(reason)))
+    }
+}
+
+fn is_implausible(verdict: &Verdict) -> bool {
+    let (before, after) = (verdict.incumbent.abs(), verdict.value.abs());
+    before != 0.0 && before.max(after) >= IMPLAUSIBLE_FACTOR * before.min(after)
+}

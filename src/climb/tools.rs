@@ -1,0 +1,166 @@
+//! The tools that a proposing agent can call.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use async_trait::async_trait;
+
+use super::{Climb, prompt};
+use crate::agent::{ToolHost, ToolSpec};
+use crate::error::Result;
+use crate::journal::{Cycle, Home};
+use crate::repo::{Id, Repo};
+use crate::session::{Activity, Desk};
+use crate::text;
+
+/// Above this many seconds a run, an agent gets one try instead of three.
+const COSTLY_RUN: f64 = 60.0;
+
+pub struct Tools {
+    climb: Arc<Climb>,
+    desk: Desk,
+    /// The commit that the agent started from.
+    files: Id,
+    activity: Activity,
+    tries: AtomicU32,
+}
+
+impl Climb {
+    pub(super) fn try_quota(&self) -> u32 {
+        if self.facts.fastest_seconds > COSTLY_RUN { 1 } else { 3 }
+    }
+}
+
+impl Tools {
+    pub fn new(climb: Arc<Climb>, desk: Desk, files: Id, activity: Activity) -> Tools {
+        Tools { climb, desk, files, activity, tries: AtomicU32::new(0) }
+    }
+
+    fn look_up(&self, cycle: &str) -> Result<String> {
+        let session = &self.climb.session;
+        let number = cycle.trim().trim_start_matches("cycle").trim().parse::<usize>().ok();
+        let (found, last) = session.with_state(|state| {
+            (
+                number.and_then(|number| state.rows.get(number)).map(|row| row.cycle.clone()),
+                state.cycles(),
+            )
+        });
+        match found {
+            Some(cycle) => {
+                describe_attempt(&session.repo, &session.home, &cycle, Some((20_000, 4000)))
+            }
+            None => Ok(format!(
+                "There is no such cycle. Give a number from 0 (the baseline) to {last}."
+            )),
+        }
+    }
+
+    /// The run is not shown to the judge: an agent would stop trying after a lucky one.
+    async fn try_edit(&self) -> Result<String> {
+        let (climb, repo) = (&self.climb, &self.climb.session.repo);
+        let edit = self.desk.peek().await?;
+        if let Some(offence) = edit.offence {
+            return Ok(format!("Not run. This edit would be rejected: {offence}"));
+        }
+        let used = self.tries.fetch_add(1, Ordering::Relaxed) + 1;
+        let Some(left) = climb.try_quota().checked_sub(used) else {
+            return Ok("Not run: you have no try left in this cycle. Finish your change.".into());
+        };
+        let commit =
+            repo.commit(&repo.edit(&self.files, &edit.changes)?, &[&self.files], "A try\n")?;
+        let mut bench = climb.workshop.bench().await;
+        let (result, output) =
+            match climb.run_eval(&mut bench, &commit, None, &self.activity).await? {
+                Err(failure) => (format!("It failed: {}", failure.reason), failure.output),
+                Ok(sample) => {
+                    let offence = climb
+                        .offence_in(&sample)
+                        .map(|why| format!(" It would be rejected: {why}"));
+                    let (value, best) =
+                        (climb.shown(sample.value, 8), climb.shown(climb.outlook().value, 8));
+                    let metric = &climb.target.metric;
+                    (
+                        format!(
+                            "{metric} = {value} in one run; the best has {best}.{}",
+                            offence.unwrap_or_default()
+                        ),
+                        sample.ran.output,
+                    )
+                }
+            };
+        Ok(format!("{result}\nTries left: {left}\n\n{}", text::tail(output.trim_end(), 4000)))
+    }
+}
+
+#[async_trait]
+impl ToolHost for Tools {
+    fn tools(&self) -> Vec<ToolSpec> {
+        vec![
+            ToolSpec::new(
+                "look_up_attempt",
+                "Show an earlier cycle in full: its result, its diff and the end of its output.",
+                Some(("cycle", "The cycle's number")),
+            ),
+            ToolSpec::new(
+                "leave_note",
+                "Leave a short note for later cycles, which remember nothing else of this one.",
+                Some(("text", "What you learnt, in a sentence or two")),
+            ),
+            ToolSpec::new(
+                "try_edit",
+                "Run the eval once on your edit as it stands, to see that it works and roughly \
+                 what it gives. Tries are few, and do not count towards the verdict.",
+                None,
+            ),
+        ]
+    }
+
+    async fn call(&self, name: &str, argument: &str) -> Result<String, String> {
+        let session = &self.climb.session;
+        let answer = match name {
+            "look_up_attempt" => self.look_up(argument),
+            "leave_note" => self.climb.leave_note(argument).map(|()| "Noted.".to_owned()),
+            "try_edit" => self.try_edit().await,
+            _ => return Err(format!("There is no tool named {name}.")),
+        };
+        answer.map(|answer| session.secrets.mask(&answer)).map_err(|error| {
+            // The fault is upslope's or the machine's, and an agent would only work around it.
+            session.fail(error);
+            "upslope cannot go on. Stop here.".to_owned()
+        })
+    }
+}
+
+/// One cycle's result, diff and output; `most` limits the last two, in characters.
+pub fn describe_attempt(
+    repo: &Repo,
+    home: &Home,
+    cycle: &Cycle,
+    most: Option<(usize, usize)>,
+) -> Result<String> {
+    let (most_diff, most_output) = most.unwrap_or((usize::MAX, usize::MAX));
+    let mut fields =
+        vec![("cycle", cycle.number.to_string()), ("status", cycle.status.as_str().to_owned())];
+    fields.extend([
+        ("change", cycle.description.clone()),
+        ("metric", cycle.metric.map(|value| text::figure(value, 10)).unwrap_or_default()),
+        ("reason", cycle.reason.clone()),
+        ("printed", cycle.printed.clone()),
+        ("agent", cycle.agent.clone()),
+        (
+            "took",
+            format!("{}, {}", text::span(cycle.seconds), text::count(cycle.runs as usize, "run")),
+        ),
+        ("commit", cycle.commit.short().to_owned()),
+    ]);
+    let fields = fields.iter().filter(|(_, value)| !value.is_empty());
+    let mut text: String = fields.map(|(name, value)| format!("{name:<8} {value}\n")).collect();
+    let diff = prompt::clipped_diff(&repo.diff(&cycle.against, &cycle.commit)?, most_diff);
+    let output = home.read(&home.output(cycle.number))?.unwrap_or_default();
+    for (title, body) in [("diff", diff), ("output", text::tail(output.trim_end(), most_output))] {
+        if !body.is_empty() {
+            text += &format!("\n======== {title} ========\n{body}\n");
+        }
+    }
+    Ok(text)
+}

@@ -1,0 +1,215 @@
+//! The copy in which an agent edits. Only the allowed part of what it does there comes out.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use walkdir::WalkDir;
+
+use super::base::Base;
+use super::files;
+use super::inventory::{Class, is_build_folder, is_environment};
+use super::mirror::{Mirror, mode_of};
+use super::stamps::{Scan, Stamp};
+use crate::error::{Doing, Result};
+use crate::repo::{Changes, Id};
+use crate::scope::Scope;
+
+const MOST_BYTES: u64 = 50 << 20;
+
+pub struct AgentCopy {
+    mirror: Mirror,
+    scope: Arc<Scope>,
+    /// The commit that the copy's own git folder is at, and how that folder looked.
+    lent: Option<(Id, Vec<Stamp>)>,
+    hides_history: bool,
+    /// What the last look found, if no agent has been let in since.
+    seen: Option<Scan>,
+}
+
+/// What an agent did to its copy.
+#[derive(Debug, Default)]
+pub struct Edit {
+    /// The part that it was allowed to make.
+    pub changes: Changes,
+    /// The first rule that it broke, as a row's reason.
+    pub offence: Option<String>,
+    /// Files outside `file` that it left, and that were dropped.
+    pub dropped: Vec<PathBuf>,
+}
+
+impl AgentCopy {
+    pub fn open(base: Arc<Base>, name: &str, scope: Arc<Scope>) -> Result<AgentCopy> {
+        let mut mirror = Mirror::open(base.clone(), name)?;
+        let mut hides_history = scope.hides_anything();
+        let mut environment: Option<&Path> = None;
+        for (path, &item) in &base.inventory.items {
+            let is_package = environment.is_some_and(|folder| path.starts_with(folder));
+            if item.class == Class::Ignored || is_package {
+                continue;
+            } else if item.class == Class::Untracked
+                && item.is_folder
+                && is_environment(&base.root.join(path))
+            {
+                environment = Some(path);
+            } else if scope.is_hidden(path) {
+                hides_history |= item.class == Class::Tracked;
+            } else {
+                mirror.adopt(path, item)?;
+            }
+        }
+        Ok(AgentCopy { mirror, scope, lent: None, hides_history, seen: None })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.mirror.root
+    }
+
+    pub fn hides_history(&self) -> bool {
+        self.hides_history
+    }
+
+    /// Forgets all that was done here. The files become those of `files`; git's HEAD is `head`.
+    pub fn reset(&mut self, head: &Id, files: &Id) -> Result<()> {
+        let scan = self.seen.take().map_or_else(|| self.mirror.scan(), Ok)?;
+        scan.strays.iter().try_for_each(|path| files::remove(&self.mirror.root.join(path)))?;
+        scan.changed.iter().try_for_each(|path| self.mirror.restore(path))?;
+        let scope = self.scope.clone();
+        let shown = |path: &Path| !scope.is_hidden(path);
+        let as_lent = Some((head.clone(), self.git_folder()?));
+        if self.lent != as_lent {
+            self.mirror.switch(head, &shown)?;
+            files::remove(&self.mirror.root.join(".git"))?;
+            match self.hides_history {
+                true => self.mirror.base.repo.lend_without_history(&self.mirror.root)?,
+                false => self.mirror.base.repo.lend_history(&self.mirror.root, head)?,
+            }
+            self.lent = Some((head.clone(), self.git_folder()?));
+        }
+        self.mirror.switch(files, &shown).map(drop)
+    }
+
+    fn git_folder(&self) -> Result<Vec<Stamp>> {
+        let git_dir = self.mirror.root.join(".git");
+        if files::look(&git_dir).doing("read a copy")?.is_none() {
+            return Ok(Vec::new());
+        }
+        let walk = WalkDir::new(&git_dir).follow_links(false).max_depth(2).into_iter();
+        let walk = walk.filter_entry(|entry| entry.file_name() != "objects");
+        let stamp = |entry: Result<walkdir::DirEntry, walkdir::Error>| {
+            let found = fs::symlink_metadata(entry.doing("read a copy")?.path());
+            Ok(Stamp::of(&found.doing("read a copy")?))
+        };
+        walk.map(stamp).collect()
+    }
+
+    /// The edit of an agent that has finished.
+    pub fn collect(&mut self) -> Result<Edit> {
+        let scan = self.mirror.scan()?;
+        let edit = self.edit_in(&scan)?;
+        self.seen = Some(scan);
+        Ok(edit)
+    }
+
+    /// The edit so far of an agent that is still at work.
+    pub fn peek(&mut self) -> Result<Edit> {
+        let scan = self.mirror.scan()?;
+        self.edit_in(&scan)
+    }
+
+    fn edit_in(&self, scan: &Scan) -> Result<Edit> {
+        let Mirror { root, base, commit, .. } = &self.mirror;
+        let mut edit = Edit::default();
+        let mut offences = Vec::new();
+        let mut touched = Vec::new();
+        let mut new_places = scan.strays.clone();
+        for path in &scan.changed {
+            if self.mirror.stamps.stamp(path) == Some(Stamp::Folder) {
+                // It is gone, or is something else now. What it held is listed by itself.
+                new_places.push(path.clone());
+            } else if !self.is_reached_directly(path)? || !self.mirror.is_intact(path)? {
+                touched.push(path.clone());
+            }
+        }
+
+        let (new, dropped): (Vec<_>, Vec<_>) =
+            self.files_in(&new_places)?.into_iter().partition(|path| {
+                self.scope.is_editable(path) || self.scope.protection(path).is_some()
+            });
+        let ignored = base.repo.ignored_in(root, &new)?;
+        let (planted, new): (Vec<_>, Vec<_>) =
+            new.into_iter().partition(|path| ignored.contains(path) && !self.scope.names(path));
+        edit.dropped = [dropped, planted].concat();
+
+        for path in touched.into_iter().chain(new) {
+            let shown = path.strip_prefix(&base.repo.prefix).unwrap_or(&path).display().to_string();
+            let in_submodule = || {
+                base.inventory.class_of(&path) == Some(Class::Tracked)
+                    || self.scope.is_in_submodule(&path)
+            };
+            if let Some(why) = self.scope.protection(&path) {
+                offences.push(format!("protected file: changed {shown}, which {why}"));
+            } else if self.scope.is_editable(&path) {
+                let found = files::look(&root.join(&path)).doing("read a copy")?;
+                match found.filter(|_| self.is_reached_directly(&path).unwrap_or(false)) {
+                    None => drop(edit.changes.insert(path, None)),
+                    Some(found) if !found.is_file() => {
+                        offences.push(format!("not a file: {shown} is a symlink or a folder"));
+                    }
+                    Some(found) if found.len() > MOST_BYTES => {
+                        offences
+                            .push(format!("too large: {shown} is over {} MB", MOST_BYTES >> 20));
+                    }
+                    Some(found) => {
+                        let bytes = fs::read(root.join(&path)).doing(format!("read {shown}"))?;
+                        let entry = base.repo.write(&path, &bytes, mode_of(&found))?;
+                        edit.changes.insert(path, Some(entry));
+                    }
+                }
+            } else if in_submodule() || base.repo.entry(commit, &path)?.is_some() {
+                offences.push(format!("outside file: changed {shown}, which `file` does not name"));
+            } else {
+                edit.dropped.push(path);
+            }
+        }
+        edit.offence = offences.into_iter().next();
+        Ok(edit)
+    }
+
+    /// False when a folder on the way has been replaced by a link.
+    fn is_reached_directly(&self, path: &Path) -> Result<bool> {
+        for above in path.ancestors().skip(1) {
+            let found = files::look(&self.mirror.root.join(above)).doing("read a copy")?;
+            if !found.is_some_and(|found| found.is_dir()) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The files at or under `places`, without what build tools made.
+    fn files_in(&self, places: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let mut found = Vec::new();
+        let mut pending = places.to_vec();
+        while let Some(path) = pending.pop() {
+            let full = self.mirror.root.join(&path);
+            let is_made = || {
+                let made = [".git", "__pycache__"].iter().any(|name| path.ends_with(name));
+                made || is_build_folder(&full) || is_environment(&full)
+            };
+            match files::look(&full).doing("read a copy")? {
+                None => {}
+                Some(_) if is_made() => {}
+                Some(folder) if folder.is_dir() => {
+                    files::unlock(&full, &folder).doing("read a copy")?;
+                    for entry in fs::read_dir(&full).doing("read a copy")? {
+                        pending.push(path.join(entry.doing("read a copy")?.file_name()));
+                    }
+                }
+                Some(_) => found.push(path),
+            }
+        }
+        found.sort();
+        Ok(found)
+    }
+}

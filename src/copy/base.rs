@@ -1,0 +1,226 @@
+//! The frozen checkout, from which every other copy is made and mended.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::files;
+use super::inventory::{Class, Inventory, Item};
+use crate::error::{Doing, Error, Result};
+use crate::repo::{Entry, Id, Mode, Repo};
+use crate::scope::{Scope, normalise};
+
+pub struct Base {
+    pub repo: Arc<Repo>,
+    /// The commit whose files the base holds.
+    pub start: Id,
+    /// The folder of all of this climb's copies.
+    pub folder: PathBuf,
+    pub root: PathBuf,
+    pub inventory: Inventory,
+    /// Paths that evals reach in the checkout itself.
+    pub shared: Vec<PathBuf>,
+}
+
+impl Base {
+    /// `on_disk` is the tree that the checkout holds now; it may have moved on from `start`.
+    pub fn freeze(
+        repo: Arc<Repo>,
+        folder: &Path,
+        (start, on_disk): (&Id, &Id),
+        scope: &Scope,
+        skip: &dyn Fn(&Path) -> bool,
+    ) -> Result<Base> {
+        // The copies hold the user's .env files.
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        let folder = made.and_then(|()| folder.canonicalize()).doing(format!(
+            "make the folder for copies, {} (XDG_CACHE_HOME moves it)",
+            folder.display()
+        ))?;
+        if folder.starts_with(&repo.root) {
+            let cause = format!("the copies would be inside the checkout, in {}", folder.display());
+            return Err(Error::usage(cause).fix("set XDG_CACHE_HOME to a folder outside it"));
+        }
+        let shared = scope.shared().to_vec();
+        let trial = folder.join("clone-trial");
+        let clones = reflink_copy::reflink(repo.git_dir.join("HEAD"), &trial).is_ok();
+        files::remove(&trial)?;
+        let skip = |path: &Path| skip(path) || shared.iter().any(|shared| shared == path);
+        let inventory = Inventory::take(&repo, clones, &skip)?;
+        let root = root_in(&folder.join("base"), &repo);
+        let mut base = Base { repo, start: start.clone(), folder, root, inventory, shared };
+
+        let moved_on = base.repo.changes(on_disk, start)?;
+        let items = &mut base.inventory.items;
+        for (path, entry) in &moved_on {
+            match (entry, items.get_mut(path)) {
+                // Tracked only since the start, like an eval script that has now been committed.
+                (None, Some(item)) if !scope.is_editable(path) => item.class = Class::Untracked,
+                _ => drop(items.remove(path)),
+            }
+        }
+        base.take_files().doing("copy the checkout")?;
+        for (path, entry) in moved_on {
+            if let Some(entry) = entry.filter(|entry| entry.mode != Mode::Submodule) {
+                base.place(&base.root, &path, &entry, SystemTime::now())?;
+                base.admit(&path);
+            }
+        }
+        for (path, _) in base.repo.files(start)? {
+            if let Some(item) = base.inventory.items.get_mut(&path) {
+                item.class = Class::Tracked;
+            }
+        }
+        Ok(base)
+    }
+
+    fn admit(&mut self, file: &Path) {
+        for path in file.ancestors().filter(|path| *path != "") {
+            let item = Item { class: Class::Tracked, is_folder: path != file };
+            self.inventory.items.insert(path.to_owned(), item);
+        }
+    }
+
+    /// Brings the base up to date, copying only what changed since the last start.
+    fn take_files(&mut self) -> io::Result<()> {
+        fs::create_dir_all(&self.root)?;
+        let mut vanished = Vec::new();
+        for (path, item) in &self.inventory.items {
+            let (from, to) = (self.repo.root.join(path), self.root.join(path));
+            let take = || {
+                if item.is_folder {
+                    return files::make_folders(&self.root, path);
+                }
+                let source = fs::symlink_metadata(&from)?;
+                let unchanged = files::look(&to)?.is_some_and(|have| {
+                    let looks = |file: &fs::Metadata| (file.len(), file.mode(), file.mtime());
+                    let changed = |file: &fs::Metadata| (file.ctime(), file.ctime_nsec());
+                    looks(&have) == looks(&source) && changed(&have) > changed(&source)
+                });
+                if unchanged {
+                    return Ok(());
+                }
+                files::clear(&to)?;
+                match source.is_symlink() {
+                    true => symlink(self.link_target(path, fs::read_link(&from)?), &to),
+                    false => duplicate(&from, &to, source.modified()?),
+                }
+            };
+            match take() {
+                Err(gone) if gone.kind() == ErrorKind::NotFound => vanished.push(path.clone()),
+                other => other.map_err(|error| named(error, path))?,
+            }
+        }
+        for path in vanished {
+            self.inventory.items.remove(&path);
+        }
+        Ok(())
+    }
+
+    /// A link into the checkout must lead into the copy, and one that leads out must still arrive.
+    fn link_target(&self, link: &Path, target: PathBuf) -> PathBuf {
+        let folder = link.parent().unwrap_or(Path::new(""));
+        let reached = normalise(&self.repo.root.join(folder).join(&target));
+        match (reached.strip_prefix(&self.repo.root), target.is_absolute()) {
+            (Ok(inside), true) => {
+                let up: PathBuf = folder.components().map(|_| "..").collect();
+                Path::new(".").join(up).join(inside)
+            }
+            (Err(_), false) => reached,
+            _ => target,
+        }
+    }
+
+    /// Writes a file from git into the copy at `root`.
+    pub(super) fn place(
+        &self,
+        root: &Path,
+        path: &Path,
+        entry: &Entry,
+        modified: SystemTime,
+    ) -> Result<()> {
+        let bytes = self.repo.read(path, entry)?;
+        let place = || {
+            let to = root.join(path);
+            files::make_folders(root, path.parent().unwrap_or(Path::new("")))?;
+            files::clear(&to)?;
+            match entry.mode {
+                Mode::Link => symlink(OsStr::from_bytes(&bytes), to),
+                Mode::Executable => files::create(&to, &bytes, 0o755, modified).map(drop),
+                _ => files::create(&to, &bytes, 0o644, modified).map(drop),
+            }
+        };
+        place().doing(format!("write {} in a copy", path.display()))
+    }
+
+    /// Makes the folder for the copy called `name`, and returns the copy's top. The checkout's
+    /// neighbours are linked beside it, so that `../data` means what it means in the checkout.
+    pub(super) fn make_room(&self, name: &str) -> Result<PathBuf> {
+        let room = self.folder.join(name);
+        let root = root_in(&room, &self.repo);
+        let make = || {
+            fs::create_dir_all(&root)?;
+            let listed = self.repo.root.parent().map(fs::read_dir).transpose();
+            let neighbours = match listed {
+                Err(denied) if denied.kind() == ErrorKind::PermissionDenied => None,
+                listed => listed?,
+            };
+            for neighbour in neighbours.into_iter().flatten() {
+                let neighbour = neighbour?;
+                let link = room.join(neighbour.file_name());
+                let hidden = neighbour.file_name().as_bytes().starts_with(b".");
+                if !hidden && files::look(&link)?.is_none() {
+                    symlink(neighbour.path(), link)?;
+                }
+            }
+            io::Result::Ok(())
+        };
+        make().doing(format!("make a copy in {}", room.display()))?;
+        Ok(root)
+    }
+
+    /// The text of a file as it is in `commit`, or else as it was in the checkout.
+    pub fn text_of(&self, commit: &Id, path: &Path) -> Result<Option<String>> {
+        if let Some(text) = self.repo.read_text(commit, path)? {
+            return Ok(Some(text));
+        }
+        match self.inventory.items.get(path) {
+            Some(item) if item.class != Class::Tracked => {
+                crate::scope::read_script(&self.root.join(path))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Every file that a copy at `commit` holds and git does not ignore.
+    pub fn files_at(&self, commit: &Id) -> Result<Vec<PathBuf>> {
+        let items = self.inventory.items.iter();
+        let items = items.filter(|(_, item)| !item.is_folder && item.class != Class::Ignored);
+        let mut present: BTreeMap<_, _> = items.map(|(path, _)| (path.clone(), true)).collect();
+        let changes = self.repo.changes(&self.start, commit)?;
+        present.extend(changes.into_iter().map(|(path, entry)| (path, entry.is_some())));
+        Ok(present.into_iter().filter(|(_, there)| *there).map(|(path, _)| path).collect())
+    }
+}
+
+/// A copy has the checkout's name, which some build tools take for the project's.
+fn root_in(room: &Path, repo: &Repo) -> PathBuf {
+    room.join(repo.root.file_name().unwrap_or(OsStr::new("checkout")))
+}
+
+pub(super) fn duplicate(from: &Path, to: &Path, modified: SystemTime) -> io::Result<()> {
+    if reflink_copy::reflink_or_copy(from, to)?.is_none() {
+        fs::set_permissions(to, fs::metadata(from)?.permissions())?;
+    }
+    File::open(to)?.set_modified(modified)
+}
+
+fn named(error: io::Error, path: &Path) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}

@@ -1,0 +1,80 @@
+//! File operations that stay inside a copy, whatever an agent or an eval left there.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use crate::error::{Doing, Result};
+
+/// What is at `path` itself, if anything.
+pub fn look(path: &Path) -> io::Result<Option<fs::Metadata>> {
+    match fs::symlink_metadata(path) {
+        Err(none) if matches!(none.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        found => found.map(Some),
+    }
+}
+
+/// Removes a file, a link or a folder, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    clear(path).doing(format!("remove {}", path.display()))
+}
+
+pub fn clear(path: &Path) -> io::Result<()> {
+    match look(path)? {
+        None => Ok(()),
+        Some(found) if !found.is_dir() => fs::remove_file(path),
+        Some(found) => {
+            // Go's module cache, for one, makes its folders read-only.
+            unlock(path, &found)?;
+            fs::read_dir(path)?.try_for_each(|entry| clear(&entry?.path()))?;
+            fs::remove_dir(path)
+        }
+    }
+}
+
+pub fn unlock(folder: &Path, found: &fs::Metadata) -> io::Result<()> {
+    match found.permissions().mode() & 0o700 {
+        0o700 => Ok(()),
+        _ => fs::set_permissions(folder, Permissions::from_mode(0o755)),
+    }
+}
+
+/// Makes each part of `folder` a real folder, so that no planted link can lead a write outside.
+pub fn make_folders(root: &Path, folder: &Path) -> io::Result<()> {
+    let mut path = root.to_owned();
+    for part in folder.components() {
+        path.push(part);
+        if !look(&path)?.is_some_and(|found| found.is_dir()) {
+            clear(&path)?;
+            fs::create_dir(&path)?;
+        }
+    }
+    Ok(())
+}
+
+/// A modification time in a later second than `after`. Python's bytecode cache and some builds of
+/// make count whole seconds, and would otherwise serve the version that was there before.
+pub fn later_second(after: SystemTime) -> SystemTime {
+    let second = after.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
+    SystemTime::now().max(UNIX_EPOCH + Duration::from_secs(second + 1))
+}
+
+pub fn create(path: &Path, bytes: &[u8], mode: u32, modified: SystemTime) -> io::Result<File> {
+    let mut file = File::create_new(path)?;
+    file.write_all(bytes)?;
+    file.set_permissions(Permissions::from_mode(mode))?;
+    file.set_modified(modified)?;
+    Ok(file)
+}
+
+/// Readers see the old content or the new, never a part.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let draft = path.with_added_extension("part");
+    fs::write(&draft, bytes)
+        .and_then(|()| fs::rename(&draft, path))
+        .doing(format!("write {}", path.display()))
+}

@@ -1,0 +1,184 @@
+//! Decides what of the checkout goes into the copies.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use crate::error::{Doing, Result};
+use crate::repo::{Listing, Repo};
+
+const MOST_BYTES: u64 = 200 << 20;
+const MOST_BYTES_IN_ALL: u64 = 1 << 30;
+/// What a file costs to copy besides its bytes.
+const BYTES_PER_FILE: u64 = 2048;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Tracked,
+    Untracked,
+    Ignored,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Item {
+    pub class: Class,
+    pub is_folder: bool,
+}
+
+/// A path that is in the checkout and not in the copies.
+#[derive(Debug, Clone)]
+pub struct LeftOut {
+    pub path: PathBuf,
+    /// Otherwise it is too large, or cannot be read.
+    pub is_build_folder: bool,
+}
+
+#[derive(Default)]
+pub struct Inventory {
+    /// Folders sort before what they hold.
+    pub items: BTreeMap<PathBuf, Item>,
+    pub left_out: Vec<LeftOut>,
+}
+
+struct Survey<'a> {
+    root: &'a Path,
+    listing: Listing,
+    tracked_folders: HashSet<PathBuf>,
+    skip: &'a dyn Fn(&Path) -> bool,
+    /// Whether large files cost nothing to copy.
+    clones: bool,
+    inventory: Inventory,
+    /// What git does not track, by the path that a `share:` line would name.
+    sizes: BTreeMap<PathBuf, u64>,
+}
+
+impl Inventory {
+    pub fn take(repo: &Repo, clones: bool, skip: &dyn Fn(&Path) -> bool) -> Result<Inventory> {
+        let listing = repo.listing()?;
+        let folders = listing.tracked.iter().flat_map(|path| path.ancestors().skip(1));
+        let folders: HashSet<&Path> = folders.chain(repo.prefix.ancestors()).collect();
+        let tracked_folders = folders.into_iter().map(Path::to_owned).collect();
+        let (inventory, sizes) = Default::default();
+        let mut survey =
+            Survey { root: &repo.root, listing, tracked_folders, skip, clones, inventory, sizes };
+        survey.folder(Path::new(""), Class::Tracked, None).doing("list the checkout")?;
+
+        let Survey { mut inventory, sizes, tracked_folders, .. } = survey;
+        let mut sizes: Vec<_> = sizes.into_iter().collect();
+        sizes.sort_by_key(|(_, size)| *size);
+        let mut total = 0;
+        for (unit, size) in sizes {
+            total += size;
+            if size > MOST_BYTES || total > MOST_BYTES_IN_ALL {
+                let loose = tracked_folders.contains(&unit);
+                inventory.items.retain(|path, item| match loose {
+                    true => {
+                        item.class == Class::Tracked || item.is_folder || !in_folder(path, &unit)
+                    }
+                    false => !path.starts_with(&unit),
+                });
+                inventory.left_out.push(LeftOut { path: unit, is_build_folder: false });
+            }
+        }
+        Ok(inventory)
+    }
+
+    /// The outermost ignored path that holds `path`, or `path` itself.
+    pub fn unit_of<'a>(&self, path: &'a Path) -> &'a Path {
+        let ignored = |above: &&Path| self.class_of(above) == Some(Class::Ignored);
+        path.ancestors().filter(ignored).last().unwrap_or(path)
+    }
+
+    pub fn class_of(&self, path: &Path) -> Option<Class> {
+        self.items.get(path).map(|item| item.class)
+    }
+}
+
+fn in_folder(path: &Path, folder: &Path) -> bool {
+    path.parent() == Some(folder)
+}
+
+impl Survey<'_> {
+    fn folder(&mut self, folder: &Path, within: Class, unit: Option<&Path>) -> io::Result<()> {
+        for entry in fs::read_dir(self.root.join(folder))? {
+            let entry = entry?;
+            let path = folder.join(entry.file_name());
+            if entry.file_name() == ".git" || (self.skip)(&path) {
+                continue;
+            }
+            match self.entry(&entry, &path, within, unit) {
+                // The user is working too.
+                Err(gone) if gone.kind() == ErrorKind::NotFound => {}
+                Err(denied) if denied.kind() == ErrorKind::PermissionDenied => {
+                    self.inventory.left_out.push(LeftOut { path, is_build_folder: false });
+                }
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+
+    fn entry(
+        &mut self,
+        entry: &fs::DirEntry,
+        path: &Path,
+        within: Class,
+        unit: Option<&Path>,
+    ) -> io::Result<()> {
+        let kind = entry.file_type()?;
+        let is_folder = kind.is_dir();
+        if !(is_folder || kind.is_file() || kind.is_symlink()) {
+            return Ok(());
+        }
+        let class = if self.listing.tracked.contains(path) || self.tracked_folders.contains(path) {
+            Class::Tracked
+        } else if within == Class::Ignored || self.listing.ignored.contains(path) {
+            Class::Ignored
+        } else {
+            Class::Untracked
+        };
+        if class == Class::Tracked {
+            self.inventory.items.insert(path.to_owned(), Item { class, is_folder });
+            return if is_folder { self.folder(path, class, None) } else { Ok(()) };
+        }
+        if is_folder && entry.file_name() == "__pycache__" {
+            return Ok(());
+        }
+        if is_folder && is_build_folder(&entry.path()) {
+            self.inventory.left_out.push(LeftOut { path: path.to_owned(), is_build_folder: true });
+            return Ok(());
+        }
+
+        let parent = path.parent().filter(|parent| *parent != "" && !is_folder);
+        // A large ignored folder must not take the untracked scripts around it along.
+        let unit = match (unit, class) {
+            (Some(unit), _) if within == class => unit,
+            (_, Class::Ignored) => parent.filter(|_| within == Class::Tracked).unwrap_or(path),
+            _ => path,
+        };
+        let bytes = if self.clones || is_folder { 0 } else { entry.metadata()?.len() };
+        let size = self.sizes.entry(unit.to_owned()).or_default();
+        *size += bytes + BYTES_PER_FILE;
+        if *size > MOST_BYTES {
+            return Ok(());
+        }
+        if kind.is_file() {
+            fs::File::open(entry.path())?;
+        }
+        self.inventory.items.insert(path.to_owned(), Item { class, is_folder });
+        if is_folder { self.folder(path, class, Some(unit)) } else { Ok(()) }
+    }
+}
+
+/// Such a folder holds absolute paths into the checkout, and its tool rebuilds it.
+pub fn is_build_folder(folder: &Path) -> bool {
+    let marks = ["CACHEDIR.TAG", "CMakeCache.txt", "meson-private", ".rustc_info.json"];
+    !is_environment(folder) && marks.iter().any(|mark| folder.join(mark).exists())
+}
+
+/// Installed packages: too many files to watch, and their manager rewrites them as it likes.
+pub fn is_environment(folder: &Path) -> bool {
+    folder.ends_with("node_modules")
+        || ["pyvenv.cfg", "conda-meta"].iter().any(|mark| folder.join(mark).exists())
+}

@@ -1,0 +1,176 @@
+//! One folder that is kept equal to the base plus a commit's changes.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use super::base::{Base, duplicate};
+use super::files;
+use super::inventory::Item;
+use super::stamps::{Scan, Stamps};
+use crate::error::{Doing, Result};
+use crate::repo::{Changes, Id, Mode};
+
+/// Larger files are taken for the same when their size and time are.
+const MOST_BYTES_COMPARED: u64 = 32 << 20;
+
+pub struct Mirror {
+    pub base: Arc<Base>,
+    pub root: PathBuf,
+    pub commit: Id,
+    pub stamps: Stamps,
+    /// When a program last ran here and may have cached what it read.
+    pub last_used: SystemTime,
+    /// The latest modification time given to a file.
+    pub newest: SystemTime,
+    overlay: Changes,
+}
+
+impl Mirror {
+    /// An empty record of the copy called `name`; `adopt` fills it.
+    pub fn open(base: Arc<Base>, name: &str) -> Result<Mirror> {
+        let root = base.make_room(name)?;
+        let mut stamps = Stamps::default();
+        stamps.unwatch(Path::new(".git"));
+        let used = fs::read_dir(&root).doing("read a copy")?.next().is_some();
+        let last_used = if used { SystemTime::now() } else { UNIX_EPOCH };
+        let (commit, overlay) = (base.start.clone(), Changes::new());
+        Ok(Mirror { base, root, commit, stamps, last_used, newest: UNIX_EPOCH, overlay })
+    }
+
+    /// Makes one of the base's items present and right, keeping what already is.
+    pub fn adopt(&mut self, path: &Path, item: Item) -> Result<()> {
+        let (from, to) = (self.base.root.join(path), self.root.join(path));
+        let mut adopt = || {
+            match files::look(&to)? {
+                _ if item.is_folder => files::make_folders(&self.root, path)?,
+                // A first copy keeps the time, so that builds are as fresh as in the checkout.
+                None => bring(&from, &to, fs::symlink_metadata(&from)?.modified()?)?,
+                Some(_) if !alike(&from, &to)? => return Ok(false),
+                Some(_) => {}
+            }
+            self.stamps.accept(&self.root, path).map(|()| true)
+        };
+        match adopt().doing(format!("copy {}", path.display()))? {
+            true => Ok(()),
+            false => self.restore(path),
+        }
+    }
+
+    pub fn scan(&mut self) -> Result<Scan> {
+        self.stamps.scan(&self.root).doing(format!("read the copy in {}", self.root.display()))
+    }
+
+    /// Moves to `commit`, and returns the paths that differ.
+    pub fn switch(&mut self, commit: &Id, shown: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+        if *commit == self.commit {
+            return Ok(Vec::new());
+        }
+        let overlay = self.base.repo.changes(&self.base.start, commit)?;
+        let paths: BTreeSet<_> = overlay.keys().chain(self.overlay.keys()).collect();
+        let differing =
+            paths.into_iter().filter(|path| overlay.get(*path) != self.overlay.get(*path));
+        let differing: Vec<PathBuf> = differing.filter(|path| shown(path)).cloned().collect();
+        (self.overlay, self.commit) = (overlay, commit.clone());
+        // Removals first: a folder may give way to a file of its name, or the reverse.
+        let (present, absent): (Vec<_>, Vec<_>) =
+            differing.iter().partition(|path| self.should_exist(path));
+        absent.into_iter().chain(present).try_for_each(|path| self.restore(path))?;
+        Ok(differing)
+    }
+
+    fn should_exist(&self, path: &Path) -> bool {
+        match self.overlay.get(path) {
+            Some(entry) => entry.is_some(),
+            None => self.base.inventory.items.contains_key(path),
+        }
+    }
+
+    /// Writes `path` anew as it is at this commit, with a time that no cache has seen.
+    pub fn restore(&mut self, path: &Path) -> Result<()> {
+        let action = || format!("restore {} in a copy", path.display());
+        let to = self.root.join(path);
+        let parent = path.parent().unwrap_or(Path::new(""));
+        let is_folder = |above: &Path| {
+            files::look(&self.root.join(above))
+                .map(|found| found.is_some_and(|found| found.is_dir()))
+        };
+        if !self.should_exist(path) {
+            self.stamps.forget(path);
+            for above in parent.ancestors() {
+                if !is_folder(above).doing(action())? {
+                    return Ok(());
+                }
+            }
+            return files::remove(&to);
+        }
+
+        files::make_folders(&self.root, parent).doing(action())?;
+        let before = files::look(&to).doing(action())?.map(|found| found.modified());
+        let before = before.transpose().doing(action())?.unwrap_or(UNIX_EPOCH);
+        let modified = files::later_second(before.max(self.last_used));
+        self.newest = self.newest.max(modified);
+        match self.overlay.get(path) {
+            Some(Some(entry)) if entry.mode != Mode::Submodule => {
+                self.base.place(&self.root, path, entry, modified)?;
+            }
+            None if !self.base.inventory.items[path].is_folder => files::clear(&to)
+                .and_then(|()| bring(&self.base.root.join(path), &to, modified))
+                .doing(action())?,
+            _ => files::make_folders(&self.root, path).doing(action())?,
+        }
+        let mut upwards = path.ancestors().filter(|above| *above != "");
+        upwards.try_for_each(|above| self.stamps.accept(&self.root, above)).doing(action())
+    }
+
+    /// Whether `path` holds what it should, however often it was rewritten.
+    pub fn is_intact(&self, path: &Path) -> Result<bool> {
+        let file = self.root.join(path);
+        let action = || format!("read {} in a copy", path.display());
+        let Some(found) = files::look(&file).doing(action())? else { return Ok(false) };
+        match self.overlay.get(path) {
+            Some(Some(entry)) if found.is_file() => {
+                let wanted = self.base.repo.read(path, entry)?;
+                Ok(mode_of(&found) == entry.mode
+                    && found.len() == wanted.len() as u64
+                    && fs::read(&file).doing(action())? == wanted)
+            }
+            None if self.should_exist(path) => {
+                alike(&self.base.root.join(path), &file).doing(action())
+            }
+            _ => Ok(false),
+        }
+    }
+}
+
+pub fn mode_of(found: &fs::Metadata) -> Mode {
+    if found.permissions().mode() & 0o100 == 0 { Mode::File } else { Mode::Executable }
+}
+
+fn bring(from: &Path, to: &Path, modified: SystemTime) -> io::Result<()> {
+    match from.is_symlink() {
+        true => symlink(fs::read_link(from)?, to),
+        false => duplicate(from, to, modified),
+    }
+}
+
+fn alike(one: &Path, other: &Path) -> io::Result<bool> {
+    let (first, second) = (fs::symlink_metadata(one)?, fs::symlink_metadata(other)?);
+    Ok(if first.file_type() != second.file_type() {
+        false
+    } else if first.is_symlink() {
+        fs::read_link(one)? == fs::read_link(other)?
+    } else if !first.is_file() {
+        true
+    } else if first.len() != second.len() || mode_of(&first) != mode_of(&second) {
+        false
+    } else if first.len() > MOST_BYTES_COMPARED {
+        (first.mtime(), first.mtime_nsec()) == (second.mtime(), second.mtime_nsec())
+    } else {
+        second.mode() & 0o400 != 0 && fs::read(one)? == fs::read(other)?
+    })
+}

@@ -1,0 +1,175 @@
+//! The journal on disk. Each line carries a checksum of itself and of all lines before it.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::event::{Event, FORMAT, Record, Start};
+use super::state::State;
+use crate::copy::Stamp;
+use crate::error::{Doing, Error, Result};
+use crate::text::digest;
+
+const OPENING: &str = r#"{"sum":""#;
+const SUM_LENGTH: usize = 16;
+
+pub struct Journal {
+    path: PathBuf,
+    file: File,
+    end: End,
+    /// How the file looked after upslope last wrote it.
+    stamp: Stamp,
+    state: State,
+}
+
+/// Where the last whole line ends, and its checksum.
+#[derive(Default)]
+struct End {
+    length: u64,
+    sum: String,
+}
+
+impl Journal {
+    pub fn create(path: &Path, start: Start) -> Result<Journal> {
+        File::create(path).doing("create the journal")?;
+        let mut journal = Journal::at(path, End::default(), State::new(start.clone()))?;
+        journal.append(Event::Started(Box::new(start)), 0.0)?;
+        let folder = path.parent().expect("the journal is in a folder");
+        File::open(folder).and_then(|folder| folder.sync_all()).doing("create the journal")?;
+        Ok(journal)
+    }
+
+    /// For the holder of the climb's lock. Drops a last line that a kill cut short.
+    pub fn open(path: &Path) -> Result<Option<Journal>> {
+        let (state, end) = fold(path)?;
+        state.map(|state| Journal::at(path, end, state)).transpose()
+    }
+
+    /// For anyone, even while the climb runs.
+    pub fn read(path: &Path) -> Result<Option<State>> {
+        fold(path).map(|(state, _)| state)
+    }
+
+    fn at(path: &Path, end: End, state: State) -> Result<Journal> {
+        let file = OpenOptions::new().append(true).open(path).doing("open the journal")?;
+        if file.metadata().doing("open the journal")?.len() > end.length {
+            file.set_len(end.length).doing("mend the journal")?;
+        }
+        let stamp = Stamp::of(&file.metadata().doing("open the journal")?);
+        Ok(Journal { path: path.to_owned(), file, end, stamp, state })
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn append(&mut self, event: Event, elapsed: f64) -> Result<()> {
+        self.check_untouched()?;
+        // Losing a call's usage to a power cut is not worth a wait for the disk on every call.
+        let must_last = !matches!(event, Event::Called(_) | Event::Note { .. });
+        let record = Record { at: Timestamp::now(), elapsed: (elapsed * 1e3).round() / 1e3, event };
+        let json = serde_json::to_string(&record).doing("write the journal")?;
+        let fields = &json[1..];
+        let sum = checksum(&self.end.sum, fields.as_bytes());
+        let line = format!("{OPENING}{sum}\",{fields}\n");
+
+        let written = self.file.write_all(line.as_bytes());
+        let written = written.and_then(|()| if must_last { self.file.sync_data() } else { Ok(()) });
+        let undone = if written.is_err() { self.file.set_len(self.end.length) } else { Ok(()) };
+        self.stamp = Stamp::of(&self.file.metadata().doing("write the journal")?);
+        written.and(undone).doing("write the journal")?;
+        self.end = End { length: self.end.length + line.len() as u64, sum };
+        self.state.fold(record);
+        Ok(())
+    }
+
+    fn check_untouched(&mut self) -> Result<()> {
+        let now = fs::metadata(&self.path).ok().map(|found| Stamp::of(&found));
+        if now == Some(self.stamp) {
+            return Ok(());
+        }
+        // A backup tool may have touched it without changing it.
+        let end = scan(&self.path, |_| Ok(()))?;
+        let is_whole = fs::metadata(&self.path).is_ok_and(|found| found.len() == end.length);
+        if is_whole && end.sum == self.end.sum {
+            self.file =
+                OpenOptions::new().append(true).open(&self.path).doing("open the journal")?;
+            return Ok(());
+        }
+        let path = self.path.display();
+        Err(Error::halted(format!("another program has tampered with the journal, {path}")).fix(
+            "find out which, and run again; with bubblewrap installed, agents and evals cannot",
+        ))
+    }
+}
+
+/// Hands each record to `each`, oldest first.
+pub fn records(path: &Path, each: impl FnMut(Record) -> Result<()>) -> Result<()> {
+    scan(path, each).map(drop)
+}
+
+fn fold(path: &Path) -> Result<(Option<State>, End)> {
+    let mut state: Option<State> = None;
+    let end = scan(path, |record| {
+        match (&mut state, record.event) {
+            (None, Event::Started(start)) => state = Some(State::new(*start)),
+            (None, _) => return Err(damaged(path, 1)),
+            (Some(state), event) => state.fold(Record { event, ..record }),
+        }
+        Ok(())
+    })?;
+    Ok((state, end))
+}
+
+fn scan(path: &Path, mut each: impl FnMut(Record) -> Result<()>) -> Result<End> {
+    let mut end = End::default();
+    let mut lines = match File::open(path) {
+        Err(none) if none.kind() == ErrorKind::NotFound => return Ok(end),
+        file => BufReader::new(file.doing("read the journal")?),
+    };
+    let mut line = Vec::new();
+    for number in 1.. {
+        line.clear();
+        lines.read_until(b'\n', &mut line).doing("read the journal")?;
+        let Some(json) = line.strip_suffix(b"\n") else { break };
+        if number == 1 {
+            check_format(path, json)?;
+        }
+        let sum =
+            checksum(&end.sum, json.get(OPENING.len() + SUM_LENGTH + 2..).unwrap_or_default());
+        if !json.starts_with(format!("{OPENING}{sum}\",").as_bytes()) {
+            return Err(damaged(path, number));
+        }
+        each(serde_json::from_slice(json).doing(format!("read line {number} of the journal"))?)?;
+        end = End { length: end.length + line.len() as u64, sum };
+    }
+    Ok(end)
+}
+
+fn check_format(path: &Path, first_line: &[u8]) -> Result<()> {
+    let first: serde_json::Value =
+        serde_json::from_slice(first_line).map_err(|_| damaged(path, 1))?;
+    match first["event"]["started"]["format"].as_u64() {
+        Some(format) if format > FORMAT.into() => Err(Error::failed(format!(
+            "{} has format {format}, and this upslope reads up to {FORMAT}",
+            path.display()
+        ))
+        .fix("upgrade upslope")),
+        _ => Ok(()),
+    }
+}
+
+fn checksum(previous: &str, fields: &[u8]) -> String {
+    digest(&[previous.as_bytes(), fields].concat())[..SUM_LENGTH].to_owned()
+}
+
+fn damaged(path: &Path, line: usize) -> Error {
+    let path = path.display();
+    Error::halted(format!("line {line} of the journal, {path}, is damaged or was tampered with"))
+        .fix(
+            "delete that line and those after it to go on from there, \
+             or start anew with `upslope run --fresh`",
+        )
+}

@@ -1,0 +1,156 @@
+//! The folder in which one climb keeps what cannot be rebuilt: `.git/upslope/<name>`.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use rustix::fs::FlockOperation;
+use rustix::io::Errno;
+use rustix::process::{Flock, FlockType};
+
+use super::{Journal, State};
+use crate::error::{Doing, Error, Result};
+use crate::repo::Repo;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Home {
+    pub name: String,
+    pub folder: PathBuf,
+}
+
+/// Held by the one process that may write a climb. The system frees it when that process dies.
+pub struct RunLock {
+    _file: File,
+}
+
+/// The worktree and folder where upslope was started, in words that survive moving the repository.
+pub fn place_of(repo: &Repo) -> PathBuf {
+    let worktree = repo.git_dir.strip_prefix(&repo.common_dir).unwrap_or(&repo.git_dir);
+    let worktree = worktree.file_name().unwrap_or_default().to_string_lossy();
+    PathBuf::from(format!("{worktree}:/{}", repo.prefix.display()))
+}
+
+impl Home {
+    /// The name under which `doctor` tries a start.
+    pub const REHEARSAL: &str = ".doctor";
+
+    pub fn all_in(repo: &Repo) -> PathBuf {
+        repo.common_dir.join("upslope")
+    }
+
+    pub fn of(repo: &Repo, name: &str) -> Home {
+        Home { name: name.to_owned(), folder: Home::all_in(repo).join(name) }
+    }
+
+    /// Every climb of the repository, the one written last first. Archives are not among them.
+    pub fn list(repo: &Repo) -> Result<Vec<Home>> {
+        let listed = match fs::read_dir(Home::all_in(repo)) {
+            Err(none) if none.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            listed => listed.doing("list the climbs")?,
+        };
+        let mut homes: Vec<(SystemTime, Home)> = Vec::new();
+        for entry in listed {
+            let name = entry.doing("list the climbs")?.file_name();
+            let home = Home::of(repo, &name.to_string_lossy());
+            if !home.name.starts_with('.') && home.journal().is_file() {
+                let written = fs::metadata(home.journal()).and_then(|found| found.modified());
+                homes.push((written.doing("list the climbs")?, home));
+            }
+        }
+        homes.sort_by_key(|(written, _)| std::cmp::Reverse(*written));
+        Ok(homes.into_iter().map(|(_, home)| home).collect())
+    }
+
+    pub fn state(&self) -> Result<Option<State>> {
+        Journal::read(&self.journal())
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.folder.join("journal.jsonl")
+    }
+
+    /// The prompt and the reply of one agent call.
+    pub fn call(&self, number: u64) -> PathBuf {
+        self.folder.join(format!("calls/{number}.md"))
+    }
+
+    /// The start and end of what one cycle's eval or gate printed.
+    pub fn output(&self, cycle: u32) -> PathBuf {
+        self.folder.join(format!("outputs/{cycle}.txt"))
+    }
+
+    /// What the holdout showed for one cycle: for the user alone.
+    pub fn holdout(&self, cycle: u32) -> PathBuf {
+        self.folder.join(format!("outputs/{cycle}.holdout.txt"))
+    }
+
+    pub fn inbox(&self) -> PathBuf {
+        self.folder.join("inbox")
+    }
+
+    pub fn live(&self) -> PathBuf {
+        self.folder.join("live.json")
+    }
+
+    /// The detail that tracing keeps.
+    pub fn trace(&self) -> PathBuf {
+        self.beside("trace.log")
+    }
+
+    /// What `run --detach` prints.
+    pub fn console(&self) -> PathBuf {
+        self.beside("console.log")
+    }
+
+    /// Held by the keepers of this climb's processes.
+    pub fn keepers(&self) -> PathBuf {
+        self.beside("keepers")
+    }
+
+    /// Outside the folder, which `--fresh` moves away.
+    fn beside(&self, ending: &str) -> PathBuf {
+        self.folder.with_added_extension(ending)
+    }
+
+    pub fn make(&self) -> Result<()> {
+        for part in ["calls", "outputs", "inbox"] {
+            fs::create_dir_all(self.folder.join(part))
+                .doing(format!("make {}", self.folder.display()))?;
+        }
+        Ok(())
+    }
+
+    pub fn lock(&self) -> Result<RunLock> {
+        let all = self.folder.parent().expect("a home is in the git folder");
+        let file = fs::create_dir_all(all)
+            .and_then(|()| OpenOptions::new().create(true).append(true).open(self.beside("lock")))
+            .doing(format!("lock {}", self.folder.display()))?;
+        // A POSIX lock: children do not inherit it, and others can ask about it without taking it.
+        match rustix::fs::fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {
+            Err(Errno::AGAIN | Errno::ACCESS) => {
+                Err(Error::failed(format!("the climb `{}` is already running", self.name))
+                    .fix("follow it with `upslope watch`, or end it with `upslope stop`"))
+            }
+            locked => locked.map(|()| RunLock { _file: file }).doing("lock the climb"),
+        }
+    }
+
+    /// Not for the lock's holder to ask: closing the file would free its lock.
+    pub fn is_running(&self) -> Result<bool> {
+        let file = match File::open(self.beside("lock")) {
+            Err(none) if none.kind() == ErrorKind::NotFound => return Ok(false),
+            file => file.doing("read the climb's lock")?,
+        };
+        let holder = rustix::process::fcntl_getlk(&file, &Flock::from(FlockType::ReadLock));
+        Ok(holder.doing("read the climb's lock")?.is_some())
+    }
+
+    /// A stored text, if there is one.
+    pub fn read(&self, file: &Path) -> Result<Option<String>> {
+        match fs::read(file) {
+            Err(none) if none.kind() == ErrorKind::NotFound => Ok(None),
+            read => Ok(Some(crate::text::decode(&read.doing(format!("read {}", file.display()))?))),
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Where a climb stands: a fold over its journal.
+
+use std::collections::VecDeque;
+
+use jiff::Timestamp;
+
+use super::event::*;
+use crate::agent::Usage;
+use crate::judge::Comparison;
+use crate::repo::Id;
+
+/// Older notes and directions give way to newer ones.
+const MOST_REMEMBERED: usize = 12;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct State {
+    pub start: Start,
+    /// The latest; `start` has the first.
+    pub settings: Settings,
+    /// Where the branch belongs.
+    pub tip: Id,
+    pub facts: Option<Facts>,
+    pub gates: Option<(String, f64)>,
+    /// The baseline, then each cycle.
+    pub rows: Vec<Row>,
+    best: usize,
+    pub confirmed: Option<(Id, Comparison)>,
+    pub calls: u64,
+    pub spend: Spend,
+    unbilled: Spend,
+    pub elapsed: f64,
+    pub notes: VecDeque<String>,
+    pub steers: VecDeque<String>,
+    /// With the number of cycles done when they were written.
+    pub ideas: Option<(u32, String)>,
+    pub question: Option<String>,
+    /// A question and its answer that no agent has been given yet.
+    pub answered: Option<(String, String)>,
+    pub ended: Option<(Ending, String)>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Row {
+    pub at: Timestamp,
+    pub cycle: Cycle,
+    /// Since the row before.
+    pub spend: Spend,
+}
+
+/// What is known to have been spent, and whether that is all.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Spend {
+    pub known_tokens: u64,
+    pub known_dollars: f64,
+    lacks_tokens: bool,
+    lacks_dollars: bool,
+}
+
+impl Spend {
+    fn add(&mut self, usage: Usage) {
+        self.known_tokens += usage.tokens.unwrap_or(0);
+        self.known_dollars += usage.dollars.unwrap_or(0.0);
+        self.lacks_tokens |= usage.tokens.is_none();
+        self.lacks_dollars |= usage.dollars.is_none();
+    }
+
+    pub fn tokens(&self) -> Option<u64> {
+        (!self.lacks_tokens).then_some(self.known_tokens)
+    }
+
+    pub fn dollars(&self) -> Option<f64> {
+        (!self.lacks_dollars).then_some(self.known_dollars)
+    }
+}
+
+impl std::fmt::Display for Spend {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (self.known_tokens, self.lacks_tokens) {
+            (0, true) => write!(f, "tokens unknown")?,
+            (tokens, true) => write!(f, "at least {tokens} tokens")?,
+            (tokens, false) => write!(f, "{tokens} tokens")?,
+        }
+        match (self.known_dollars, self.lacks_dollars) {
+            (0.0, true) => write!(f, ", cost unknown"),
+            (dollars, true) => write!(f, ", at least ${dollars:.2}"),
+            (dollars, false) => write!(f, ", ${dollars:.2}"),
+        }
+    }
+}
+
+impl State {
+    pub fn new(start: Start) -> State {
+        State {
+            settings: start.settings.clone(),
+            tip: start.commit.clone(),
+            start,
+            facts: None,
+            gates: None,
+            rows: Vec::new(),
+            best: 0,
+            confirmed: None,
+            calls: 0,
+            spend: Spend::default(),
+            unbilled: Spend::default(),
+            elapsed: 0.0,
+            notes: VecDeque::new(),
+            steers: VecDeque::new(),
+            ideas: None,
+            question: None,
+            answered: None,
+            ended: None,
+        }
+    }
+
+    pub fn fold(&mut self, Record { at, elapsed, event }: Record) {
+        self.elapsed = elapsed;
+        match event {
+            Event::Started(start) => *self = State::new(*start),
+            Event::Resumed(settings) => (self.settings, self.ended) = (*settings, None),
+            Event::Baseline { facts, cycle } => {
+                self.facts = Some(*facts);
+                self.add_row(at, *cycle);
+            }
+            Event::GatesChecked { digest, slowest_seconds } => {
+                self.gates = Some((digest, slowest_seconds));
+            }
+            Event::Called(call) => {
+                self.calls = self.calls.max(call.number);
+                self.spend.add(call.usage);
+                self.unbilled.add(call.usage);
+                self.answered.take_if(|_| call.delivered_answer);
+            }
+            Event::Cycle(cycle) => self.add_row(at, *cycle),
+            Event::Confirmed { best, comparison } => self.confirmed = Some((best, comparison)),
+            Event::Note { text } => remember(&mut self.notes, text),
+            Event::Ideas { text } => self.ideas = Some((self.cycles(), text)),
+            Event::Steer { text } => remember(&mut self.steers, text),
+            Event::Question { text } => self.question = Some(text),
+            Event::Answer { text } => {
+                if let Some(question) = self.question.take() {
+                    // Later conversations should not have to ask again.
+                    remember(&mut self.steers, format!("Asked \"{question}\", answered: {text}"));
+                    self.answered = Some((question, text));
+                }
+            }
+            Event::Ended { ending, reason } => self.ended = Some((ending, reason)),
+        }
+    }
+
+    fn add_row(&mut self, at: Timestamp, mut cycle: Cycle) {
+        if cycle.status.is_kept() {
+            (self.best, self.tip) = (self.rows.len(), cycle.commit.clone());
+        }
+        // Only a restart needs the single runs, and it reads them from the journal.
+        cycle.trials = Vec::new();
+        self.rows.push(Row { at, cycle, spend: std::mem::take(&mut self.unbilled) });
+    }
+
+    pub fn name(&self) -> &str {
+        &self.settings.plan.work.name
+    }
+
+    pub fn branch(&self) -> String {
+        format!("upslope/{}", self.name())
+    }
+
+    /// A start that failed leaves nothing worth going on with.
+    pub fn is_void(&self) -> bool {
+        self.rows.is_empty() && self.calls == 0 && self.tip == self.start.commit
+    }
+
+    pub fn cycles(&self) -> u32 {
+        self.rows.len().saturating_sub(1) as u32
+    }
+
+    pub fn baseline(&self) -> Option<&Cycle> {
+        self.rows.first().map(|row| &row.cycle)
+    }
+
+    /// The last keep, or else the baseline.
+    pub fn best(&self) -> Option<&Cycle> {
+        self.rows.get(self.best).map(|row| &row.cycle)
+    }
+
+    /// Every cycle, oldest first.
+    pub fn attempts(&self) -> impl DoubleEndedIterator<Item = &Cycle> {
+        self.rows.iter().skip(1).map(|row| &row.cycle)
+    }
+
+    pub fn keeps(&self) -> impl DoubleEndedIterator<Item = &Cycle> {
+        self.attempts().filter(|cycle| cycle.status == Status::Keep)
+    }
+
+    pub fn since_best(&self) -> &[Row] {
+        self.rows.get(self.best + 1..).unwrap_or_default()
+    }
+
+    /// The fresh comparison, if it was of today's best.
+    pub fn confirmation(&self) -> Option<&Comparison> {
+        let (commit, comparison) = self.confirmed.as_ref()?;
+        (*commit == self.best()?.commit).then_some(comparison)
+    }
+}
+
+fn remember(texts: &mut VecDeque<String>, text: String) {
+    texts.retain(|known| *known != text);
+    texts.push_back(text);
+    if texts.len() > MOST_REMEMBERED {
+        texts.pop_front();
+    }
+}

@@ -1,0 +1,200 @@
+//! What an agent may change and see.
+
+mod commands;
+mod patterns;
+mod scripts;
+mod seed;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub use patterns::normalise;
+pub use scripts::{Reader, read_script};
+pub use seed::only_reseeds;
+
+use crate::error::{Error, Result};
+use crate::plan::{Plan, Target};
+use crate::repo::{Mode, Repo};
+use patterns::Patterns;
+
+pub struct Scope {
+    /// None: the whole repository, as for a build.
+    files: Option<Patterns>,
+    hidden: Patterns,
+    shared: Vec<PathBuf>,
+    submodules: Vec<PathBuf>,
+    /// Each with the end of the sentence "which …".
+    protected: BTreeMap<PathBuf, &'static str>,
+    /// The eval's scripts, by absolute path. Editable ones are not among them.
+    scripts: Vec<PathBuf>,
+    scores_itself: Vec<PathBuf>,
+}
+
+impl Scope {
+    /// For a climb. `present` lists the files that git does not ignore.
+    pub fn of_climb(
+        plan: &Plan,
+        target: &Target,
+        repo: &Repo,
+        present: &[PathBuf],
+        read: Reader<'_>,
+    ) -> Result<Scope> {
+        let mut scope = Scope::of_build(plan, repo)?;
+        let files = Patterns::new("file", &target.files, repo)?;
+        let mut found = BTreeMap::new();
+        let checks = [&target.guard, &target.holdout, &plan.work.setup];
+        let verify = plan.build.as_ref().map(|build| &build.verify);
+        for command in checks.into_iter().flatten().chain(verify) {
+            let run = scripts::behind(command, &target.metric, repo, read)?;
+            found.extend(run.into_iter().map(|script| (script, "checks the result")));
+        }
+        let mut scoring = scripts::behind(&target.eval, &target.metric, repo, read)?;
+        let prints = scripts::printing(&target.metric);
+        for path in present.iter().filter(|path| files.covers(path)) {
+            let script = repo.root.join(path);
+            if scripts::is_code(path) && read(&script)?.is_some_and(|text| prints.is_match(&text)) {
+                scoring.insert(script);
+            }
+        }
+        found.extend(scoring.iter().map(|script| (script.clone(), "is part of the eval")));
+
+        for (script, why) in found {
+            match script.strip_prefix(&repo.root) {
+                Ok(path) if files.names(path) => {
+                    scope.scores_itself.extend(scoring.contains(&script).then(|| path.to_owned()));
+                    continue;
+                }
+                Ok(path) => drop(scope.protected.insert(path.to_owned(), why)),
+                Err(_outside) => {}
+            }
+            scope.scripts.extend(scoring.contains(&script).then_some(script));
+        }
+        scope.files = Some(files);
+        Ok(scope)
+    }
+
+    /// For a build, which may change everything but the plan and what is hidden.
+    pub fn of_build(plan: &Plan, repo: &Repo) -> Result<Scope> {
+        let hidden = Patterns::new("hide", &plan.work.hide, repo)?;
+        let shared = Patterns::new("share", &plan.work.share, repo)?.existing("share", repo)?;
+        let committed = repo.resolve("HEAD")?.map(|head| repo.files(&head)).transpose()?;
+        let submodules = committed.into_iter().flatten();
+        let submodules = submodules.filter(|(_, entry)| entry.mode == Mode::Submodule);
+        let submodules = submodules.map(|(path, _)| path).collect();
+
+        let prompt = plan.target.as_ref().and_then(|target| target.prompt.as_ref());
+        let tasks = plan.build.as_ref().and_then(|build| build.tasks.as_ref());
+        let own = [(plan.source.as_ref(), "is the plan"), (prompt, "is the prompt")];
+        let own = own.into_iter().chain([(tasks, "is the task list")]).filter_map(|(path, why)| {
+            let path = normalise(&repo.folder().join(path?));
+            Some((path.strip_prefix(&repo.root).ok()?.to_owned(), why))
+        });
+        let (protected, scripts, scores_itself) = (own.collect(), Vec::new(), Vec::new());
+        Ok(Scope { files: None, hidden, shared, submodules, protected, scripts, scores_itself })
+    }
+
+    /// Whether `file` names this very path.
+    pub fn names(&self, path: &Path) -> bool {
+        self.files.as_ref().is_some_and(|files| files.names(path))
+    }
+
+    pub fn is_editable(&self, path: &Path) -> bool {
+        self.files.as_ref().is_none_or(|files| files.covers(path))
+            && self.protection(path).is_none()
+            && !self.is_hidden(path)
+            && !self.is_in_submodule(path)
+            && !self.shared.iter().any(|shared| path.starts_with(shared))
+            && !path.components().any(|part| part.as_os_str().eq_ignore_ascii_case(".git"))
+    }
+
+    /// Why `path` may not be changed even where a glob covers it.
+    pub fn protection(&self, path: &Path) -> Option<&'static str> {
+        if self.names(path) {
+            return None;
+        }
+        let by_name = match path.file_name().and_then(|name| name.to_str()) {
+            _ if self.files.is_none() => None,
+            Some(".gitignore" | ".gitattributes" | ".gitmodules") => Some("tells git what to see"),
+            Some("conftest.py" | "sitecustomize.py" | "usercustomize.py") => {
+                Some("Python would load into the eval unasked")
+            }
+            _ => None,
+        };
+        self.protected.get(path).copied().or(by_name)
+    }
+
+    /// The protected files that a glob would otherwise have let the agent change.
+    pub fn withheld(&self) -> impl Iterator<Item = (&Path, &'static str)> {
+        let covered = |path: &Path| self.files.as_ref().is_some_and(|files| files.covers(path));
+        let withheld = self.protected.iter().filter(move |(path, _)| covered(path));
+        withheld.filter(|(path, _)| !self.names(path)).map(|(path, why)| (&**path, *why))
+    }
+
+    pub fn is_hidden(&self, path: &Path) -> bool {
+        (self.hidden.covers(path) || is_dotenv(path)) && !self.names(path)
+    }
+
+    pub fn hides_anything(&self) -> bool {
+        !self.hidden.is_empty()
+    }
+
+    /// The paths in the checkout that `hide` names.
+    pub fn hidden_paths(&self, repo: &Repo) -> Result<Vec<PathBuf>> {
+        self.hidden.existing("hide", repo)
+    }
+
+    pub fn is_in_submodule(&self, path: &Path) -> bool {
+        self.submodules.iter().any(|submodule| path.starts_with(submodule))
+    }
+
+    pub fn shared(&self) -> &[PathBuf] {
+        &self.shared
+    }
+
+    pub fn scripts(&self) -> &[PathBuf] {
+        &self.scripts
+    }
+
+    /// Editable files that also run or print the measurement.
+    pub fn scores_itself(&self) -> &[PathBuf] {
+        &self.scores_itself
+    }
+
+    pub fn named_files(&self) -> &[PathBuf] {
+        self.files.as_ref().map_or(&[], Patterns::literals)
+    }
+
+    /// Refuses a `file` line under which the agent could change nothing.
+    pub fn check_files(&self, repo: &Repo, present: &[PathBuf]) -> Result<()> {
+        let Some(files) = &self.files else { return Ok(()) };
+        for path in files.literals() {
+            let shown = path.display();
+            if self.is_in_submodule(path) {
+                return Err(Error::usage(format!("`file` names {shown}, which is in a submodule"))
+                    .fix("start upslope inside that submodule: its commits belong there"));
+            }
+            if path.ancestors().any(|part| repo.root.join(part).is_symlink()) {
+                return Err(Error::usage(format!("`file` names {shown} through a symlink"))
+                    .fix("name the file that the link leads to"));
+            }
+        }
+        if let Some(typed) = files.first_without_match(present) {
+            return Err(Error::usage(format!("`file: {typed}` matches no file")).fix(
+                "paths start in this folder; `*` stays within a folder and `**` goes deeper",
+            ));
+        }
+        if !present.iter().any(|path| self.is_editable(path)) {
+            return Err(Error::usage(
+                "every file that `file` covers is hidden or part of the eval",
+            )
+            .fix("name the file to change literally, as in `file: train.py`"));
+        }
+        Ok(())
+    }
+}
+
+fn is_dotenv(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_sample = [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
+    !is_sample && (name.ends_with(".env") || name.starts_with(".env.") || name == ".envrc")
+}

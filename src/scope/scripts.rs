@@ -1,0 +1,87 @@
+//! Finds the scripts that do a command's measuring.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+
+use super::commands::simple_commands;
+use crate::error::{Doing, Result};
+use crate::repo::Repo;
+
+const MOST_BYTES: u64 = 2 << 20;
+
+/// Gives the text of the script at an absolute path, if there is one.
+pub type Reader<'a> = &'a dyn Fn(&Path) -> Result<Option<String>>;
+
+/// None for what is missing, large or binary.
+pub fn read_script(path: &Path) -> Result<Option<String>> {
+    if !fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() <= MOST_BYTES) {
+        return Ok(None);
+    }
+    let bytes = fs::read(path).doing(format!("read {}", path.display()))?;
+    Ok((!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned()))
+}
+
+/// The scripts that `command` runs, itself or through shell scripts, and the sources it names
+/// that print the metric.
+pub fn behind(
+    command: &str,
+    metric: &str,
+    repo: &Repo,
+    read: Reader<'_>,
+) -> Result<BTreeSet<PathBuf>> {
+    let prints = printing(metric);
+    let mut scripts = BTreeSet::new();
+    let mut pending = vec![command.to_owned()];
+    while let Some(command) = pending.pop() {
+        for simple in simple_commands(&command, &repo.folder()) {
+            let mut runnable = simple.runnable.into_iter().filter(|path| !is_installed(path));
+            for path in runnable.by_ref() {
+                let Some(text) = read(&path)? else { continue };
+                if is_shell(&path, &text) && !scripts.contains(&path) {
+                    pending.push(text);
+                }
+                scripts.insert(path);
+                break;
+            }
+            for path in runnable.chain(simple.named).filter(|path| is_code(path)) {
+                if read(&path)?.is_some_and(|text| prints.is_match(&text)) {
+                    scripts.insert(path);
+                }
+            }
+        }
+    }
+    Ok(scripts)
+}
+
+/// Matches a line of source that prints `metric=…`.
+pub fn printing(metric: &str) -> Regex {
+    let print = r"print|echo|puts|write|console\.log|cout|dump|\.info";
+    let name = regex::escape(metric);
+    Regex::new(&format!(r#"(?i)(?:{print})\w*!?[\s(<]+[^\n]*?(?:\b|\\n){name}\\?["']?\s*[=:]"#))
+        .expect("the name is escaped")
+}
+
+pub fn is_code(path: &Path) -> bool {
+    let prose_or_data = ["md", "txt", "rst", "log", "json", "jsonl", "csv", "tsv", "out", "ipynb"];
+    path.extension().is_some_and(|extension| !prose_or_data.iter().any(|other| extension == *other))
+}
+
+fn is_shell(path: &Path, text: &str) -> bool {
+    let first_line = text.lines().next().unwrap_or_default();
+    path.extension().is_some_and(|extension| extension == "sh" || extension == "bash")
+        || path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("makefile"))
+        || (first_line.starts_with("#!") && first_line.ends_with("sh"))
+}
+
+/// Launchers such as `.venv/bin/pytest` and pyenv's shims are not the user's eval.
+fn is_installed(path: &Path) -> bool {
+    let marks = ["../pyvenv.cfg", "../conda-meta"];
+    let Some(folder) = path.parent() else { return false };
+    folder.ends_with("shims")
+        || folder.ends_with("node_modules/.bin")
+        || (folder.ends_with("bin") && marks.iter().any(|mark| folder.join(mark).exists()))
+        || ["/usr/bin", "/bin", "/proc", "/sys"].iter().any(|system| path.starts_with(system))
+}

@@ -1,0 +1,180 @@
+//! One conversation with an agent: fenced, time-boxed, journalled and paid for.
+
+use std::fs;
+use std::sync::Arc;
+
+use super::questions::Asking;
+use super::{Activity, Desk, Session};
+use crate::agent::{self, Access, Call, Failure, Reply, ToolHost};
+use crate::copy;
+use crate::error::{Doing, Error, Result};
+use crate::journal::{Called, Event};
+use crate::plan::AgentSpec;
+use crate::repo::Id;
+use crate::text;
+
+#[derive(Clone)]
+pub struct Request {
+    pub role: String,
+    pub cycle: u32,
+    /// What the call is for, such as `proposal 3`; `show` finds it by this.
+    pub subject: String,
+    pub prompt: String,
+    pub access: Access,
+    pub wants_verdict: bool,
+    pub tools: Option<Arc<dyn ToolHost>>,
+    /// The agent's copy has the files of `files`, and `git diff` there compares with `head`.
+    pub head: Id,
+    pub files: Id,
+}
+
+impl Session {
+    /// Asks until a call goes through. None when the session is to end rather than wait.
+    pub async fn insist(
+        &self,
+        agent: &AgentSpec,
+        request: &Request,
+        desk: &Desk,
+        activity: &Activity,
+    ) -> Result<Option<Reply>> {
+        while self.first_ready(std::slice::from_ref(agent), activity).await?.is_some() {
+            let reply = self.call(agent, request, desk, activity).await?;
+            match reply.failure {
+                None => return Ok(Some(reply)),
+                Some(Failure::Cancelled) => break,
+                Some(_) => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Asks once, in a clean copy. After a failure the agent rests, and `first_ready` waits.
+    pub async fn call(
+        &self,
+        agent: &AgentSpec,
+        request: &Request,
+        desk: &Desk,
+        activity: &Activity,
+    ) -> Result<Reply> {
+        desk.reset(&request.head, &request.files).await?;
+        let may_ask = self.plan.work.ask && !request.wants_verdict;
+        loop {
+            if !self.await_answer(activity).await? {
+                return Ok(Reply { failure: Some(Failure::Cancelled), ..Reply::default() });
+            }
+            let cancel = self.cancel.child_token();
+            let asking = may_ask.then(|| Arc::new(Asking::new(request.tools.clone(), &cancel)));
+            let answered = self.with_state(|state| state.answered.clone().filter(|_| may_ask));
+            let prompt = self.secrets.mask(&match &answered {
+                Some((question, answer)) => format!(
+                    "The user's answer: {answer}\n\nYour question was: {question}\n\
+                     Go on with the task below; any edits that you made may still be there.\n\n{}",
+                    request.prompt
+                ),
+                None => request.prompt.clone(),
+            });
+            let call = self.prepare(request, prompt.clone(), desk, activity, &cancel)?;
+            let tools = asking.clone().map(|asking| asking as Arc<dyn ToolHost>).or(call.tools);
+            let backend = agent::backend(agent);
+            let mut calling = backend.call(Call { tools, ..call });
+            let mut reply = loop {
+                tokio::select! {
+                    reply = &mut calling => break reply?,
+                    () = tokio::time::sleep(super::ticker::TICK) => {}
+                }
+                // A review may finish: it is all that a measured gain still lacks.
+                if self.is_out_of_time() && !request.wants_verdict {
+                    cancel.cancel();
+                }
+            };
+            reply.text = self.secrets.mask(&reply.text);
+            if matches!(
+                reply.failure,
+                Some(Failure::Limit { .. } | Failure::Outage(_) | Failure::NeedsPerson(_))
+            ) {
+                // A refused request is not billed, so one that shows no usage had none.
+                let usage = &mut reply.usage;
+                usage.tokens = usage.tokens.or(backend.reports_tokens().then_some(0));
+                usage.dollars = usage.dollars.or(backend.reports_cost().then_some(0.0));
+            }
+            let question = asking.and_then(|asking| asking.question());
+            let delivered = answered.is_some() && (reply.failure.is_none() || question.is_some());
+            self.log_call(agent, request, &prompt, &reply, delivered)?;
+            if self.cancel.is_cancelled() {
+                return Err(Error::interrupted());
+            }
+            match question {
+                Some(question) => self.put_question(&question, activity).await?,
+                None => return self.weigh(agent, &reply).map(|()| reply),
+            }
+        }
+    }
+
+    fn prepare(
+        &self,
+        request: &Request,
+        prompt: String,
+        desk: &Desk,
+        activity: &Activity,
+        cancel: &tokio_util::sync::CancellationToken,
+    ) -> Result<Call> {
+        let scratch = desk.root.with_file_name(".scratch");
+        copy::remove(&scratch)?;
+        let folder = desk.root.join(&self.repo.prefix);
+        fs::create_dir(&scratch)
+            .and_then(|()| fs::create_dir_all(&folder))
+            .doing("make the agent's folders")?;
+        let (work, activity, secrets) = (&self.plan.work, activity.clone(), self.secrets.clone());
+        let spent = self.with_state(|state| state.spend.known_dollars);
+        Ok(Call {
+            role: request.role.clone(),
+            cycle: request.cycle,
+            prompt,
+            copy: desk.root.clone(),
+            folder,
+            access: request.access,
+            shell: work.shell,
+            wants_verdict: request.wants_verdict,
+            time_box: work.agent_timeout,
+            dollars_left: work
+                .budget
+                .dollars
+                .filter(|_| !request.wants_verdict)
+                .map(|cap| cap - spent),
+            fence: self.rig.fences.for_agent(&desk.root, desk.hides_history),
+            scratch,
+            tools: request.tools.clone(),
+            cancel: cancel.clone(),
+            activity: Arc::new(move |line| activity.say(&secrets.mask(line))),
+        })
+    }
+
+    fn log_call(
+        &self,
+        agent: &AgentSpec,
+        request: &Request,
+        prompt: &str,
+        reply: &Reply,
+        delivered_answer: bool,
+    ) -> Result<()> {
+        let number = self.next_call_number();
+        let failure = reply.failure.as_ref().map(|why| self.secrets.mask(&why.to_string()));
+        let said = [Some(&reply.text), failure.as_ref()].into_iter().flatten();
+        let said = said.map(|text| text.trim_end()).collect::<Vec<_>>().join("\n");
+        let transcript = format!("{}\n\n======== reply ========\n{said}\n", prompt.trim_end());
+        fs::write(self.home.call(number), transcript).doing("store a prompt and its reply")?;
+        self.record(Event::Called(Box::new(Called {
+            number,
+            subject: request.subject.clone(),
+            role: request.role.clone(),
+            agent: self.secrets.mask(&agent.to_string()),
+            model: reply.model.clone(),
+            tools: reply.tools.clone(),
+            prompt_digest: text::digest(prompt.as_bytes()),
+            usage: reply.usage,
+            seconds: reply.seconds,
+            failure: failure.map(|why| text::one_line(&why, 300)),
+            delivered_answer,
+        })))
+    }
+}

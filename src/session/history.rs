@@ -1,0 +1,83 @@
+//! The climb's commits and branch at a start: a new starting point, an archive, or catching up.
+
+use std::fs;
+
+use jiff::Timestamp;
+
+use super::{Purpose, Session, moved, refuse_if_checked_out};
+use crate::copy;
+use crate::error::{Doing, Error, Result};
+use crate::journal::{FORMAT, Home, Settings, Start, place_of};
+use crate::repo::{Repo, Snapshot};
+
+pub fn start(repo: &Repo, snapshot: &Snapshot, settings: Settings) -> Result<Start> {
+    let head = snapshot.head.clone();
+    let commit = match &head {
+        Some(head) if repo.tree_of(head)? == snapshot.tree => head.clone(),
+        _ if settings.plan.work.push.is_some() => {
+            return Err(Error::usage("`push` would publish your uncommitted edits")
+                .fix("commit or stash them first, or remove `push`"));
+        }
+        _ => {
+            let message = "Uncommitted edits that the climb started from\n";
+            let commit = repo.commit(&snapshot.tree, &Vec::from_iter(&head), message)?;
+            head.iter().try_for_each(|head| repo.make_durable(head, &commit))?;
+            commit
+        }
+    };
+    Ok(Start {
+        format: FORMAT,
+        id: format!("{}-{:04x}", now(), fastrand::u16(..)),
+        place: place_of(repo),
+        from_branch: repo.current_branch()?,
+        head,
+        commit,
+        settings,
+    })
+}
+
+/// Moves an earlier climb of this name out of the way, and says where it went.
+pub fn clear(repo: &Repo, home: &Home, purpose: Purpose) -> Result<Vec<String>> {
+    let mut said = Vec::new();
+    let label = format!("{}-{}-{:04x}", home.name, now(), fastrand::u16(..));
+    let branch = format!("upslope/{}", home.name);
+    if purpose == Purpose::Work && repo.resolve(&format!("refs/heads/{branch}"))?.is_some() {
+        refuse_if_checked_out(repo, &branch)?;
+        repo.rename_branch(&branch, &format!("upslope-archive/{label}"))?;
+        said.push(format!("The earlier branch is now upslope-archive/{label}"));
+    }
+    // A journal that cannot be read is archived like any other.
+    let is_void = home.state().is_ok_and(|state| state.is_none_or(|state| state.is_void()));
+    if is_void || purpose == Purpose::Rehearse {
+        return copy::remove(&home.folder).map(|()| said);
+    }
+    let archive = Home::all_in(repo).join(".archive");
+    fs::create_dir_all(&archive)
+        .and_then(|()| fs::rename(&home.folder, archive.join(&label)))
+        .doing("archive the earlier climb")?;
+    said.push(format!("The earlier journal is now in {}", archive.join(label).display()));
+    Ok(said)
+}
+
+/// Redoes what a kill may have left undone after the journal's last line.
+pub fn catch_up(session: &Session) -> Result<()> {
+    let repo = &session.repo;
+    let (branch, tip, is_void) =
+        session.with_state(|state| (state.branch(), state.tip.clone(), state.is_void()));
+    let reference = format!("refs/heads/{branch}");
+    let found = repo.resolve(&reference)?;
+    if !is_void && found.as_ref() != Some(&tip) {
+        if let Some(found) = found
+            && !repo.commits_between(&tip, &found)?.is_empty()
+        {
+            return Err(moved(&branch, &tip));
+        }
+        refuse_if_checked_out(repo, &branch)?;
+        repo.point(&reference, &tip)?;
+    }
+    session.write_log(true)
+}
+
+fn now() -> String {
+    Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string()
+}

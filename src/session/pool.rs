@@ -1,0 +1,53 @@
+//! Things that one job holds at a time.
+
+use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::held;
+
+pub struct Pool<T> {
+    free: Arc<Mutex<BTreeMap<usize, T>>>,
+    permits: Arc<Semaphore>,
+}
+
+pub struct Lease<T> {
+    item: Option<(usize, T)>,
+    free: Arc<Mutex<BTreeMap<usize, T>>>,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl<T> Pool<T> {
+    pub fn new(items: impl IntoIterator<Item = T>) -> Pool<T> {
+        let free: BTreeMap<usize, T> = items.into_iter().enumerate().collect();
+        Pool { permits: Arc::new(Semaphore::new(free.len())), free: Arc::new(Mutex::new(free)) }
+    }
+
+    /// The first that is free, so that the same few stay warm.
+    pub async fn take(&self) -> Lease<T> {
+        let permit = self.permits.clone().acquire_owned().await.expect("never closed");
+        Lease { item: held(&self.free).pop_first(), free: self.free.clone(), _permit: permit }
+    }
+}
+
+impl<T> Deref for Lease<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.item.as_ref().expect("there is an item for each permit").1
+    }
+}
+
+impl<T> DerefMut for Lease<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.item.as_mut().expect("there is an item for each permit").1
+    }
+}
+
+impl<T> Drop for Lease<T> {
+    fn drop(&mut self) {
+        held(&self.free).extend(self.item.take());
+    }
+}

@@ -1,0 +1,101 @@
+//! A climb as another process sees it: its journal, and the live view if it is running.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::live::{Job, Live};
+use crate::error::Result;
+use crate::journal::{Ending, Home, State};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Running,
+    Waiting,
+    Paused,
+    Stopped,
+    Finished,
+}
+
+impl Phase {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Phase::Running => "running",
+            Phase::Waiting => "waiting",
+            Phase::Paused => "paused",
+            Phase::Stopped => "stopped",
+            Phase::Finished => "finished",
+        }
+    }
+}
+
+/// Its fields are the keys of `status --json`.
+#[derive(Debug, Clone, Serialize)]
+pub struct Standing {
+    pub name: String,
+    pub state: Phase,
+    /// Why it is not running.
+    pub reason: Option<String>,
+    pub waiting_for: Option<String>,
+    pub until: Option<Timestamp>,
+    pub question: Option<String>,
+    /// Cycles done.
+    pub cycle: u32,
+    pub cycles: Option<u32>,
+    pub keeps: usize,
+    pub branch: String,
+    pub metric: Option<String>,
+    pub direction: Option<&'static str>,
+    pub baseline: Option<f64>,
+    pub best: Option<f64>,
+    pub elapsed: f64,
+    pub tokens: Option<u64>,
+    pub cost: Option<f64>,
+    pub jobs: Vec<Job>,
+}
+
+impl Standing {
+    /// `earlier` stands in if the journal has gone, as it does for a moment under `--fresh`.
+    pub fn of(home: &Home, earlier: State) -> Result<Standing> {
+        // In this order, so that a climb that ends meanwhile is not taken for a killed one.
+        let is_running = home.is_running()?;
+        let state = if is_running { earlier } else { home.state()?.unwrap_or(earlier) };
+        Ok(Standing::from_parts(&state, Live::read(home)?, is_running))
+    }
+
+    pub fn from_parts(state: &State, mut live: Live, is_running: bool) -> Standing {
+        if !is_running {
+            live = Live { elapsed: live.elapsed, ..Live::default() };
+        }
+        let (phase, reason) = match &state.ended {
+            _ if live.is_paused() => (Phase::Paused, None),
+            _ if live.wait().is_some() => (Phase::Waiting, None),
+            _ if is_running => (Phase::Running, None),
+            Some((Ending::Finished, reason)) => (Phase::Finished, Some(reason.clone())),
+            Some((Ending::Halted, reason)) => (Phase::Stopped, Some(format!("halted: {reason}"))),
+            Some((Ending::Stopped, reason)) => (Phase::Stopped, Some(reason.clone())),
+            None => (Phase::Stopped, Some("its process was killed".to_owned())),
+        };
+        let target = state.settings.plan.target.as_ref();
+        Standing {
+            name: state.name().to_owned(),
+            state: phase,
+            reason,
+            waiting_for: live.wait().map(|wait| wait.cause.clone()),
+            until: live.wait().and_then(|wait| wait.until),
+            question: state.question.clone(),
+            cycle: state.cycles(),
+            cycles: target.and_then(|target| target.cycles),
+            keeps: state.keeps().count(),
+            branch: state.branch(),
+            metric: target.map(|target| target.metric.clone()),
+            direction: target.map(|target| target.direction.as_str()),
+            baseline: state.baseline().and_then(|row| row.metric),
+            best: state.best().and_then(|row| row.metric),
+            elapsed: live.elapsed.max(state.elapsed),
+            tokens: state.spend.tokens(),
+            cost: state.spend.dollars(),
+            jobs: live.jobs,
+        }
+    }
+}
