@@ -33,7 +33,6 @@ impl Climb {
         };
         let prompt = prompts::render("fix", prompts::FIX, values)?;
         let request = self.edit_request(
-            "fix",
             ticket,
             prompt,
             &candidate.against,

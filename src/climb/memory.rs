@@ -30,7 +30,7 @@ fn gain_of(cycle: &Cycle) -> f64 {
 }
 
 /// The `count` with the largest gains, without sorting them all.
-fn largest<'a>(mut cycles: Vec<&'a Cycle>, count: usize) -> Vec<&'a Cycle> {
+fn largest(mut cycles: Vec<&Cycle>, count: usize) -> Vec<&Cycle> {
     let by_gain =
         |a: &&Cycle, b: &&Cycle| gain_of(b).total_cmp(&gain_of(a)).then(b.number.cmp(&a.number));
     if cycles.len() > count {

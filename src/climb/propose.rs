@@ -15,7 +15,7 @@ use crate::journal::{Event, Status};
 use crate::plan::AgentSpec;
 use crate::repo::Id;
 use crate::scope::only_reseeds;
-use crate::session::{Activity, Request, held};
+use crate::session::{Activity, Desk, Request, held};
 use crate::text;
 
 /// By ticket: a line for other agents, and the tuner's setting.
@@ -70,15 +70,7 @@ impl Climb {
         activity.retitle(format!("cycle {ticket}: asking {}", short_name(agent)));
         let against = self.incumbent();
         let prompt = self.prompt_for(ticket, agent, &against).await?;
-        let request = self.edit_request(
-            "propose",
-            ticket,
-            prompt,
-            &against,
-            &against.commit,
-            &seat,
-            activity,
-        );
+        let request = self.edit_request(ticket, prompt, &against, &against.commit, &seat, activity);
         let reply = session.call(agent, &request, &seat, activity).await?;
         if reply.failure.is_some() {
             return Ok(None);
@@ -105,29 +97,25 @@ impl Climb {
         Ok(Some((candidate, finding)))
     }
 
+    /// A request to edit `files`, which is the incumbent or a change to it.
     pub(super) fn edit_request(
         self: &Arc<Self>,
-        role: &str,
         ticket: u32,
         prompt: String,
         against: &Incumbent,
         files: &Id,
-        desk: &crate::session::Desk,
+        desk: &Desk,
         activity: &Activity,
     ) -> Request {
+        let tools = Tools::new(self.clone(), desk.clone(), files.clone(), activity.clone());
         Request {
-            role: role.to_owned(),
+            role: if *files == against.commit { "propose" } else { "fix" }.to_owned(),
             cycle: ticket,
             subject: subject(ticket),
             prompt,
             access: Access::Edit,
             wants_verdict: false,
-            tools: Some(Arc::new(Tools::new(
-                self.clone(),
-                desk.clone(),
-                files.clone(),
-                activity.clone(),
-            ))),
+            tools: Some(Arc::new(tools)),
             head: against.commit.clone(),
             files: files.clone(),
         }

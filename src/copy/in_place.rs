@@ -4,7 +4,7 @@
 //! back after a kill.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -209,7 +209,7 @@ fn replace(file: &Path, content: Option<(Vec<u8>, u32)>) -> Result<()> {
         let modified = files::later_second(before.unwrap_or(UNIX_EPOCH).max(SystemTime::now()));
         fs::create_dir_all(file.parent().expect("a file is in a folder"))?;
         files::create(&draft_of(file), &bytes, mode, modified)?.sync_all()?;
-        io::Result::Ok(fs::rename(draft_of(file), file)?)
+        fs::rename(draft_of(file), file)
     };
     replace().doing(format!("write {}", file.display()))
 }
