@@ -73,6 +73,7 @@ async fn edits_and_calls_tools_inside_a_fence(spec: AgentSpec) {
     let last = model.requests().pop().unwrap();
     assert!(last.prompt.contains(PROMPT), "{}", last.prompt);
     assert!(last.headers.contains(KEY));
+    assert!(model.requests()[0].body.to_string().contains("Leave a note."), "no word of the tools");
     let results = last.results.join("\n");
     assert!(results.contains("above") && results.contains("note is done"), "{results}");
     assert_eq!(reply.usage.tokens, Some(4 * TOKENS_PER_TURN));
@@ -110,7 +111,7 @@ async fn has_a_shell_only_when_asked(spec: AgentSpec) {
 
 async fn a_refused_edit_is_a_failure(spec: AgentSpec) {
     let project = Project::new();
-    let outside = project.path("checkout/mine.txt");
+    let outside = project.path("checkout/new.txt");
     reach(Model::playing(vec![
         Action::write(outside.to_str().unwrap(), "x\n"),
         Action::say("Done"),
@@ -119,7 +120,7 @@ async fn a_refused_edit_is_a_failure(spec: AgentSpec) {
     let refused =
         matches!(&reply.failure, Some(Failure::Failed(why)) if why.contains("changed nothing"));
     assert!(refused, "{reply:?}");
-    assert_eq!(project.read("checkout/mine.txt"), "mine\n");
+    assert!(!outside.exists());
 }
 
 async fn a_usage_limit_gives_its_reset(spec: AgentSpec) {
@@ -146,7 +147,9 @@ async fn an_outage_is_not_retried_for_long(spec: AgentSpec) {
     let model = reach(Model::playing(vec![Action::http(503, "down")]));
     let reply = ask(&spec, Project::new().call()).await;
     assert!(matches!(reply.failure, Some(Failure::Outage(_))), "{reply:?}");
-    assert!(model.requests().len() <= 5, "{} requests", model.requests().len());
+    // Codex has no setting for this with its own provider, but its tries take under a minute.
+    let most = if matches!(spec, AgentSpec::Codex(_)) { 30 } else { 3 };
+    assert!(model.requests().len() <= most, "{} requests", model.requests().len());
 }
 
 async fn a_stall_ends_at_the_time_box(spec: AgentSpec) {

@@ -16,7 +16,7 @@ use upslope::process::{self, Fence};
 use crate::model::Model;
 
 /// Has what the programs might take for commands, references to files or variables.
-pub const PROMPT: &str = "/clear up a.txt, as @a.txt says\n@@ -1 +1 @@\n!ls $HOME é";
+pub const PROMPT: &str = "/clear up a.txt, as @someone says\n@@ -1 +1 @@\n!ls $HOME é";
 const ALONE: &str = "UPSLOPE_TEST_ALONE";
 
 pub struct Project {

@@ -75,6 +75,7 @@ impl Backend for Claude {
             .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
             .env("DISABLE_AUTOUPDATER", "1")
             .env("MCP_TOOL_TIMEOUT", FOREVER.as_millis().to_string())
+            .env("CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT", FOREVER.as_millis().to_string())
             // Set when upslope itself was started from Claude Code.
             .env_remove("CLAUDECODE");
         // Only after this signal does it print the cost.

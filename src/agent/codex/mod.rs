@@ -12,7 +12,7 @@ use self::config::UserConfig;
 use self::stream::CodexStream;
 use super::program::{Program, variable};
 use super::session::{FOREVER, Session, utf8};
-use super::tools::SERVER;
+use super::tools::{Files, SERVER, Tool, Toolbox};
 use super::{Access, Backend, Call, Identity, Reply, Verdict, events};
 use crate::error::{Doing, Result};
 use crate::plan::AgentSpec;
@@ -122,8 +122,10 @@ impl Codex {
 
         // A model that Codex does not know gets no patch tool, and would have no way to edit.
         let unknown = self.model.is_some() || config.settings.contains_key("model");
-        let (command, server_args) =
-            session.server(if unknown { call.access } else { Access::ReadOnly })?;
+        let access = if unknown { call.access } else { Access::ReadOnly };
+        let guide = toml::Value::from(tool_guide(call, access)?);
+        option("-c", &format!("developer_instructions={guide}"));
+        let (command, server_args) = session.server(access)?;
         let server: [(&str, toml::Value); 5] = [
             ("command", command.into()),
             ("args", server_args.into()),
@@ -149,6 +151,19 @@ impl Codex {
         args.push("-".into());
         Ok(args)
     }
+}
+
+/// Codex shows its model only the name of an MCP server, and without a shell the model has no other
+/// way to read.
+fn tool_guide(call: &Call, access: Access) -> Result<String> {
+    let files = Files::new(&call.copy, &call.folder, access)?;
+    let line = |tool: &Tool| {
+        let parameters = serde_json::Value::from(tool.schema.clone());
+        format!("- mcp__{SERVER}__{}: {} {parameters}\n", tool.name, tool.description)
+    };
+    let tools: String = Toolbox { files, host: call.tools.clone() }.tools().iter().map(line).collect();
+    let shell = if call.gives_shell() { "" } else { "You have no shell. " };
+    Ok(format!("{shell}These MCP tools are ready to call, even if they are not listed elsewhere:\n{tools}"))
 }
 
 /// `codex exec` ignores OPENAI_API_KEY, so it is passed on, except in place of a stored login:

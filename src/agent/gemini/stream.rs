@@ -13,8 +13,7 @@ use crate::agent::{Access, Failure, Reply, Usage};
 use crate::process::End;
 
 const NOT_LOGGED_IN: End = End::Exited(41);
-const REFUSALS: [&str; 4] =
-    ["policy_violation", "tool_not_registered", "permission_denied", "path_not_in_workspace"];
+const REFUSALS: [&str; 3] = ["policy_violation", "tool_not_registered", "permission_denied"];
 
 #[derive(Default)]
 pub struct GeminiStream {
@@ -46,8 +45,9 @@ impl Reader for GeminiStream {
             }
             "tool_result" if self.edits_begun.contains(word(event, "tool_id")) => {
                 self.edited |= event["status"] == "success";
-                if REFUSALS.contains(&word(&event["error"], "type")) {
-                    self.edit_refused = Some(word(&event["error"], "message").to_owned());
+                let (kind, why) = (word(&event["error"], "type"), word(&event["error"], "message"));
+                if REFUSALS.contains(&kind) || why.starts_with("Path not in workspace") {
+                    self.edit_refused = Some(why.to_owned());
                 }
             }
             "result" => self.result = Some(event.clone()),

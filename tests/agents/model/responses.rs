@@ -17,9 +17,9 @@ pub fn read(request: &mut Request) {
 
 pub fn answer(request: &Request, action: Action) -> Response {
     let call = |name: &str, input: Value| {
-        // Without the pragma, a tool that takes over ten seconds needs a further `wait` call.
+        // Without the pragma, a tool that takes over half a minute needs a further `wait` call.
         let script =
-            format!("// @exec: {{\"yield_time_ms\": 600000}}\ntext(await tools.{name}({input}))");
+            format!("// @exec: {{\"yield_time_ms\": 3600000}}\ntext(await tools.{name}({input}))");
         let id = format!("call_{}", request.turn);
         json!({"type": "custom_tool_call", "call_id": id, "name": "exec", "input": script})
     };
