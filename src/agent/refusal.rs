@@ -31,7 +31,8 @@ static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
 });
 static OUTAGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"overloaded|high demand|at capacity|server.error|connection|stream disconnected|timed out",
+        r"overloaded|high demand|at capacity|server.error|connection|stream disconnected",
+        r"|timed out|error: internal|unavailable",
         r"|fetch failed|network|error sending request|malformed response|unable to connect",
         r"|\bE(CONN\w+|NOTFOUND|AI_AGAIN|TIMEDOUT)\b",
     ))
@@ -60,13 +61,14 @@ impl Refusal<'_> {
         let words = format!("{} {}", self.code, self.message);
         let says = |pattern: &Regex| pattern.is_match(&words);
         let until = self.reset.or_else(|| delay(self.message));
+        // Google words its limits as OpenAI words a lack of credit, but says that they pass.
+        let passing = until.is_some() || self.message.contains("wait and try again");
         let mend =
             |fix: &str| Failure::NeedsPerson(format!("{}; {fix}", cause.trim_end_matches('.')));
         match self.status {
             Some(401 | 403) => mend(self.login),
             Some(408 | 409 | 500..) => Failure::Outage(cause),
-            // Google words its per-minute limits like OpenAI's lack of credit, but gives a delay.
-            status if status == Some(402) || says(&NO_CREDIT) && until.is_none() => {
+            status if status == Some(402) || says(&NO_CREDIT) && !passing => {
                 mend("add credit to the account, or use another agent")
             }
             Some(429) => Failure::Limit { until, cause },
@@ -102,6 +104,7 @@ mod tests {
             (Some(404), "no such model", "NeedsPerson"),
             (Some(429), billing, "NeedsPerson"),
             (Some(429), &format!("{billing} Please retry in 12.5s."), "Limit"),
+            (Some(429), &format!("{billing} Please wait and try again later."), "Limit"),
             (Some(429), "slow down", "Limit"),
             (None, "You’ve hit your usage limit. Purchase more credits", "Limit"),
             (Some(529), "Overloaded", "Outage"),

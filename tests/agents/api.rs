@@ -83,6 +83,23 @@ fn a_model_that_cannot_call_tools_still_edits() {
 }
 
 #[test]
+fn a_reviewer_that_answers_in_prose_is_asked_once_more() {
+    alone(async {
+        for (second, expected) in
+            [(Action::verdict(false, "no"), Some(false)), (Action::say("LGTM"), None)]
+        {
+            let model = reach(Model::playing(vec![Action::say("Looks fine"), second]));
+            let project = Project::new();
+            let reply =
+                run(Call { access: Access::ReadOnly, wants_verdict: true, ..project.call() }).await;
+            assert_eq!(reply.verdict().map(|verdict| verdict.approve), expected);
+            let [_, again] = &model.requests()[..] else { panic!("not two requests") };
+            assert_eq!(again.body["response_format"]["type"], "json_schema");
+        }
+    });
+}
+
+#[test]
 fn a_model_that_never_stops_is_stopped() {
     alone(async {
         let model = reach(Model::start(|request| match request.body.get("tools") {

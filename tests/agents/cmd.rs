@@ -8,9 +8,8 @@ use upslope::plan::AgentSpec;
 
 use crate::support::{PROMPT, Project, ask};
 
-/// Sends its input to the MCP server, and hangs up once two answers have come.
-const CLIENT: &str = r#"mkfifo done; { cat; cat done; } | eval "$UPSLOPE_MCP" |
-    { IFS= read -r first; IFS= read -r second; printf '%s\n' "$second"; : > done; }; rm done"#;
+/// Pipes the prompt into the MCP server, and prints the last answer.
+const CLIENT: &str = r#"sh -c "$UPSLOPE_MCP" | tail -n 1"#;
 
 async fn run(command: &str, call: Call) -> Reply {
     ask(&AgentSpec::Cmd(command.into()), call).await
@@ -104,7 +103,7 @@ async fn the_server_offers_the_hosts_tools_and_the_copys_files() {
 async fn time_in_a_hosts_tool_is_not_the_agents() {
     let project = Project::new();
     let call = Call { time_box: Duration::from_secs(5), ..project.call() };
-    assert_eq!(tool(call, "dawdle", json!({"seconds": 6})).await.unwrap(), "dawdle is done");
+    assert_eq!(tool(call, "dawdle", json!({"seconds": 7})).await.unwrap(), "dawdle is done");
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use super::endpoint::Endpoint;
 use super::plain;
 use crate::agent::events::{doing, items, total, word};
 use crate::agent::tools::{Arguments, Parameter, Tool, Toolbox, argument};
-use crate::agent::{Call, Failure, Reply};
+use crate::agent::{Call, Failure, Reply, Verdict};
 use crate::process::{self, Job};
 use crate::text;
 
@@ -18,6 +18,8 @@ const MOST_REPEATS: usize = 3;
 const SHELL_TIME: Duration = Duration::from_secs(600);
 const SYSTEM: &str = "You work on a software project through the tools provided. Paths are \
     relative to the working folder. Nobody can answer you, so finish the task and then reply.";
+const VERDICT_ONLY: &str = "Now give only a JSON object with two strings: `reason`, your finding, \
+    and `verdict`, which is `approve` or `reject`.";
 
 pub struct Conversation<'a> {
     call: &'a Call,
@@ -46,6 +48,14 @@ impl<'a> Conversation<'a> {
     }
 
     pub async fn hold(&mut self) -> Result<(), Failure> {
+        self.work().await?;
+        if self.call.wants_verdict && self.reply.verdict().is_none() {
+            self.insist_on_a_verdict().await?;
+        }
+        Ok(())
+    }
+
+    async fn work(&mut self) -> Result<(), Failure> {
         match self.work_with_tools().await {
             Err(Failure::Failed(cause) | Failure::Outage(cause))
                 if self.messages.len() == 2 && plain::refuses_tools(&cause) =>
@@ -74,13 +84,12 @@ impl<'a> Conversation<'a> {
         for turn in 0..MOST_TURNS {
             let mut message = self.ask().await?;
             if items(&message["tool_calls"]).is_empty() {
-                match plain::call_in(&self.reply.text, &self.offered) {
-                    Some(function) => {
-                        let call = json!({"id": format!("call{turn:05}"), "type": "function", "function": function});
-                        message = json!({"role": "assistant", "content": "", "tool_calls": [call]});
-                    }
-                    None => return Ok(()),
-                }
+                let Some(function) = plain::call_in(&self.reply.text, &self.offered) else {
+                    return Ok(());
+                };
+                let id = format!("call{turn:05}");
+                let calls = [json!({"id": id, "type": "function", "function": function})];
+                message = json!({"role": "assistant", "content": "", "tool_calls": calls});
             }
             let calls = items(&message["tool_calls"]).to_vec();
             self.messages.push(message);
@@ -121,16 +130,29 @@ impl<'a> Conversation<'a> {
         Ok(())
     }
 
-    /// Returns the model's message, and records its text and usage.
+    /// Asks once more, under a schema that most servers enforce as the model writes.
+    async fn insist_on_a_verdict(&mut self) -> Result<(), Failure> {
+        self.messages.extend([said("assistant", &self.reply.text), said("user", VERDICT_ONLY)]);
+        let schema = json!({"name": "verdict", "strict": true, "schema": Verdict::schema()});
+        let format = json!({"type": "json_schema", "json_schema": schema});
+        self.send(json!({"response_format": format})).await.map(drop)
+    }
+
     async fn ask(&mut self) -> Result<Value, Failure> {
+        let offer = |tool: &Tool| {
+            let Tool { name, description, schema } = tool;
+            let function = json!({"name": name, "description": description, "parameters": schema});
+            json!({"type": "function", "function": function})
+        };
+        let tools: Vec<_> = self.offered.iter().map(offer).collect();
+        self.send(if tools.is_empty() { json!({}) } else { json!({"tools": tools}) }).await
+    }
+
+    /// Returns the model's next message, and records its text and usage.
+    async fn send(&mut self, mut body: Value) -> Result<Value, Failure> {
         self.call.tell("thinking");
-        let mut body = json!({"model": self.model, "messages": self.messages});
-        if !self.offered.is_empty() {
-            let function = |t: &Tool| json!({"name": t.name, "description": t.description, "parameters": t.schema});
-            let tools =
-                self.offered.iter().map(|t| json!({"type": "function", "function": function(t)}));
-            body["tools"] = tools.collect();
-        }
+        body["model"] = self.model.into();
+        body["messages"] = self.messages.clone().into();
         let mut outcome = self.endpoint.complete(&body, self.call.time_box).await;
         // The caller's retry starts from nothing, so one here may save the turns so far.
         if self.messages.len() > 2

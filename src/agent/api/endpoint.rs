@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use reqwest::{Client, Method, RequestBuilder, Url};
+use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
 use serde_json::Value;
 
 use crate::agent::Failure;
@@ -49,12 +49,10 @@ impl Endpoint {
         self.url.origin().ascii_serialization() + self.url.path()
     }
 
-    pub async fn models(&self) -> Result<Value, Failure> {
-        self.send(self.request(Method::GET, "models").timeout(Duration::from_secs(30))).await
-    }
-
-    pub async fn complete(&self, body: &Value, timeout: Duration) -> Result<Value, Failure> {
-        self.send(self.request(Method::POST, "chat/completions").json(body).timeout(timeout)).await
+    /// The status with which the server answers a request for its list of models.
+    pub async fn knock(&self) -> Result<StatusCode, String> {
+        let request = self.request(Method::GET, "models").timeout(Duration::from_secs(30));
+        request.send().await.map(|response| response.status()).map_err(|error| self.cause(&error))
     }
 
     fn request(&self, method: Method, route: &str) -> RequestBuilder {
@@ -67,7 +65,8 @@ impl Endpoint {
         }
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<Value, Failure> {
+    pub async fn complete(&self, body: &Value, timeout: Duration) -> Result<Value, Failure> {
+        let request = self.request(Method::POST, "chat/completions").json(body).timeout(timeout);
         let mut response = request.send().await.map_err(|error| self.unreachable(&error))?;
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(&error))? {
@@ -102,10 +101,14 @@ impl Endpoint {
         Err(refusal.failure())
     }
 
-    fn unreachable(&self, error: &reqwest::Error) -> Failure {
+    fn cause(&self, error: &reqwest::Error) -> String {
         let deepest = std::iter::successors(error.source(), |&cause| cause.source()).last();
         let why = deepest.map_or_else(|| error.to_string(), ToString::to_string);
-        let cause = format!("cannot reach {}: {why}", self.name());
+        format!("cannot reach {}: {why}", self.name())
+    }
+
+    fn unreachable(&self, error: &reqwest::Error) -> Failure {
+        let cause = self.cause(error);
         match error {
             _ if error.is_builder() => Failure::NeedsPerson(format!("{cause}; {LOGIN}")),
             _ if error.is_timeout() && !error.is_connect() => Failure::Stalled,

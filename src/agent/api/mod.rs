@@ -8,6 +8,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use async_trait::async_trait;
+use reqwest::StatusCode;
 
 use self::conversation::Conversation;
 use self::endpoint::{Endpoint, LOGIN};
@@ -33,11 +34,9 @@ impl Backend for Api {
         }
         let endpoint = Endpoint::from_environment()?;
         // A server need not list its models, so only what would fail every call counts.
-        match endpoint.models().await {
-            Err(Failure::Outage(cause)) if cause.starts_with("cannot reach") => {
-                stop(cause, "start the server, or correct OPENAI_BASE_URL")
-            }
-            Err(Failure::NeedsPerson(cause)) if cause.contains("(HTTP 401)") => {
+        match endpoint.knock().await {
+            Err(cause) => stop(cause, "start the server, or correct OPENAI_BASE_URL"),
+            Ok(StatusCode::UNAUTHORIZED) => {
                 stop(format!("{} refused the key", endpoint.name()), LOGIN)
             }
             _ => Ok(Identity { version: endpoint.name() }),

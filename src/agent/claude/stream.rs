@@ -116,6 +116,9 @@ impl ClaudeStream {
             .values()
             .map(|(input, output)| input + output)
             .reduce(u64::saturating_add);
+        let tokens = reported.max(seen);
+        // A request that is interrupted has tokens, but is not priced.
+        let dollars = result["total_cost_usd"].as_f64().filter(|&d| d > 0.0 || tokens <= Some(0));
         let text = match &result["structured_output"] {
             Value::Null => result["result"].as_str().unwrap_or(&self.last_text).to_owned(),
             verdict => verdict.to_string(),
@@ -123,7 +126,7 @@ impl ClaudeStream {
         Reply {
             text,
             from_model: true,
-            usage: Usage { tokens: reported.max(seen), dollars: result["total_cost_usd"].as_f64() },
+            usage: Usage { tokens, dollars },
             failure: self.failure(ended, access),
             model: self.model,
             tools: self.tools,

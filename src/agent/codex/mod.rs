@@ -161,9 +161,12 @@ fn tool_guide(call: &Call, access: Access) -> Result<String> {
         let parameters = serde_json::Value::from(tool.schema.clone());
         format!("- mcp__{SERVER}__{}: {} {parameters}\n", tool.name, tool.description)
     };
-    let tools: String = Toolbox { files, host: call.tools.clone() }.tools().iter().map(line).collect();
+    let tools: String =
+        Toolbox { files, host: call.tools.clone() }.tools().iter().map(line).collect();
     let shell = if call.gives_shell() { "" } else { "You have no shell. " };
-    Ok(format!("{shell}These MCP tools are ready to call, even if they are not listed elsewhere:\n{tools}"))
+    Ok(format!(
+        "{shell}These MCP tools are ready to call, even if they are not listed elsewhere:\n{tools}"
+    ))
 }
 
 /// `codex exec` ignores OPENAI_API_KEY, so it is passed on, except in place of a stored login:

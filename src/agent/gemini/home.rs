@@ -73,7 +73,7 @@ impl UserHome {
         let timeout = FOREVER.as_millis() as u64;
         let mut settings = json!({
             "mcpServers": {SERVER: {"command": command, "args": args, "trust": true, "timeout": timeout}},
-            "general": {"maxAttempts": 2, "enableAutoUpdate": false},
+            "general": {"maxAttempts": 3, "enableAutoUpdate": false},
             "hooksConfig": {"enabled": false},
             "privacy": {"usageStatisticsEnabled": false},
         });

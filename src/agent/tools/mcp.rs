@@ -1,13 +1,18 @@
 //! The MCP server on standard input and output that an agent starts inside its fence.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ClientJsonRpcMessage,
+    ClientNotification, ContentBlock, Implementation, JsonRpcMessage, JsonRpcNotification,
+    ListToolsResult, PaginatedRequestParams, RequestId, ServerCapabilities, ServerConfig,
+    ServerJsonRpcMessage, Tool,
 };
 use rmcp::service::RequestContext;
+use rmcp::transport::Transport;
+use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use super::socket::Remote;
@@ -27,9 +32,58 @@ pub async fn serve(
         None => None,
     };
     let toolbox = Toolbox { files: Files::new(copy, folder, access)?, host };
-    let running = toolbox.serve(rmcp::transport::stdio()).await.doing("start the MCP server")?;
+    let stdio = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
+    let transport = Patient { inner: stdio, unanswered: HashSet::new(), input_ended: false };
+    let running = toolbox.serve(transport).await.doing("start the MCP server")?;
     running.waiting().await.doing("serve MCP")?;
     Ok(())
+}
+
+/// Keeps the end of input to itself until every request has its answer. A script that pipes its
+/// requests in would otherwise lose the answer of any tool that takes more than a few seconds.
+struct Patient<T> {
+    inner: T,
+    unanswered: HashSet<RequestId>,
+    input_ended: bool,
+}
+
+impl<T: Transport<RoleServer>> Transport<RoleServer> for Patient<T> {
+    type Error = T::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        let answered = match &message {
+            JsonRpcMessage::Response(response) => Some(&response.id),
+            JsonRpcMessage::Error(error) => error.id.as_ref(),
+            _ => None,
+        };
+        self.unanswered.retain(|id| Some(id) != answered);
+        self.inner.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        let message = if self.input_ended { None } else { self.inner.receive().await };
+        self.input_ended = message.is_none();
+        match &message {
+            Some(JsonRpcMessage::Request(request)) => {
+                self.unanswered.insert(request.id.clone());
+            }
+            Some(JsonRpcMessage::Notification(JsonRpcNotification {
+                notification: ClientNotification::CancelledNotification(cancelled),
+                ..
+            })) => self.unanswered.retain(|id| Some(id) != cancelled.params.request_id.as_ref()),
+            // The server drops this future to send an answer, and then asks again.
+            None if !self.unanswered.is_empty() => std::future::pending().await,
+            _ => {}
+        }
+        message
+    }
+
+    async fn close(&mut self) -> Result<(), T::Error> {
+        self.inner.close().await
+    }
 }
 
 impl ServerHandler for Toolbox {
