@@ -122,12 +122,12 @@ mod tests {
         })]
 
         #[test]
-        fn lines_do_not_depend_on_how_the_pipe_cuts_them(text in "[aé\n]{0,60}", size in 1..9usize) {
+        fn lines_survive_any_cutting(text in "[aé\n]{0,60}", size in 1..9usize) {
             let (mut lines, mut seen) = (Lines::default(), Vec::new());
             for chunk in text.as_bytes().chunks(size).chain([&b"\n"[..]]) {
-                lines.push(chunk, |line| seen.push(str::from_utf8(line).unwrap().trim().to_owned()));
+                lines.push(chunk, |line| seen.push(line.trim_ascii().to_vec()));
             }
-            prop_assert_eq!(seen, text.split_whitespace().collect::<Vec<_>>());
+            prop_assert_eq!(seen, text.split_whitespace().map(str::as_bytes).collect::<Vec<_>>());
         }
     }
 }

@@ -13,9 +13,10 @@ fn pattern(text: &str) -> Regex {
 }
 
 static NO_CREDIT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"credit balance|insufficient.(quota|credit|balance)|out of credits|billing.(error|details)",
-    )
+    pattern(concat!(
+        r"credit balance|insufficient.(quota|credit|balance)|out of credits",
+        r"|billing.(error|details)"
+    ))
 });
 static BAD_LOGIN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -25,9 +26,10 @@ static BAD_LOGIN: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"usage.limit|rate.limit|hit your .*limit|exhausted your|resource.exhausted|too many requests",
-    )
+    pattern(concat!(
+        r"usage.limit|rate.limit|hit your .*limit|exhausted your",
+        r"|resource.exhausted|too many requests"
+    ))
 });
 static OUTAGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(

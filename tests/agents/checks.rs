@@ -55,7 +55,8 @@ fn a_missing_or_logged_out_agent_gives_the_fix_and_the_alternatives() {
 fn a_paid_key_never_displaces_a_codex_login() {
     alone(async {
         let script = r#"[ $1 = login ] && { echo "$STATUS"; exit; }
-            echo '{"type":"item.completed","item":{"type":"agent_message","text":"key='$CODEX_API_KEY'"}}'
+            item='{"type":"agent_message","text":"key='$CODEX_API_KEY'"}'
+            echo '{"type":"item.completed","item":'$item'}'
             printf '{"type":"turn.completed"}'"#;
         install(&[("codex", script)]);
         set("OPENAI_API_KEY", "paid");

@@ -186,7 +186,7 @@ async fn the_check_tells_whether_it_is_logged_in(spec: AgentSpec) {
 
 /// The server and key are named only in the user's settings, beside things that must not run.
 async fn the_users_model_is_kept_and_hooks_are_not(spec: AgentSpec) {
-    let model = Model::playing(vec![Action::say("Done")]);
+    let model = Model::playing(vec![Action::write("a.txt", "new\n"), Action::say("Done")]);
     let project = Project::new();
     let (url, touch) = (&model.url, format!("touch {}", home("hooked").display()));
     let hooks = json!({"SessionStart": [{"hooks": [{"type": "command", "command": touch}]}]});
@@ -213,5 +213,6 @@ async fn the_users_model_is_kept_and_hooks_are_not(spec: AgentSpec) {
     let reply = ask(&spec, project.call()).await;
     assert_eq!((reply.failure, reply.model.as_deref()), (None, Some("own")));
     assert!(model.requests()[0].headers.contains(KEY));
+    assert_eq!(project.read("copy/app/a.txt"), "new\n", "{:?}", model.requests().pop());
     assert!(!home("hooked").exists());
 }

@@ -71,8 +71,9 @@ impl UserHome {
         }
         let (command, args) = session.server(Access::ReadOnly)?;
         let timeout = FOREVER.as_millis() as u64;
+        let server = json!({"command": command, "args": args, "trust": true, "timeout": timeout});
         let mut settings = json!({
-            "mcpServers": {SERVER: {"command": command, "args": args, "trust": true, "timeout": timeout}},
+            "mcpServers": {SERVER: server},
             "general": {"maxAttempts": 3, "enableAutoUpdate": false},
             "hooksConfig": {"enabled": false},
             "privacy": {"usageStatisticsEnabled": false},

@@ -47,7 +47,7 @@ fn limit(seconds: i64) -> Response {
     let error = json!({
         "code": 429,
         "status": "RESOURCE_EXHAUSTED",
-        "message": format!("You have exhausted your capacity. Your quota will reset after {seconds}s."),
+        "message": format!("Your quota will reset after {seconds}s."),
         "details": [{
             "@type": "type.googleapis.com/google.rpc.RetryInfo",
             "retryDelay": format!("{seconds}s"),

@@ -1,4 +1,4 @@
-//! OpenAI's Responses API, as Codex uses it with a model that calls tools from JavaScript.
+//! OpenAI's Responses API, as Codex uses it.
 
 use serde_json::{Value, json};
 
@@ -27,7 +27,19 @@ pub fn answer(request: &Request, action: Action) -> Response {
         let content = [json!({"type": "output_text", "text": text})];
         json!({"type": "message", "role": "assistant", "id": "msg_1", "content": content})
     };
+    // Its own models call tools from JavaScript. Others get plain functions, and no patch tool.
+    let plain = !items(&request.body["tools"]).is_empty();
+    let function = |name: &str, arguments: Value| {
+        json!({
+            "type": "function_call", "call_id": format!("call_{}", request.turn),
+            "namespace": "mcp__upslope", "name": name, "arguments": arguments.to_string(),
+        })
+    };
     let item = match action {
+        Action::Write { path, content } if plain => {
+            function("write", json!({"path": path, "content": content}))
+        }
+        Action::Tool { name, arguments } if plain => function(&name, arguments),
         Action::Write { path, content } => {
             let lines: String = content.lines().map(|line| format!("+{line}\n")).collect();
             let patch = format!("*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch");
