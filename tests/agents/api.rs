@@ -15,6 +15,11 @@ async fn run(call: Call) -> Reply {
 }
 
 #[test]
+fn climbs_past_a_usage_limit() {
+    alone(crate::climb::climbs_past_a_usage_limit(AgentSpec::Api("small".into())));
+}
+
+#[test]
 fn a_model_works_through_tools() {
     alone(async {
         let model = reach(Model::playing(vec![

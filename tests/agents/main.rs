@@ -2,6 +2,7 @@
 
 mod api;
 mod checks;
+mod climb;
 mod cmd;
 mod model;
 mod programs;
