@@ -9,6 +9,7 @@ mod content;
 mod git;
 mod lend;
 mod objects;
+mod patch;
 mod refs;
 mod remote;
 
