@@ -2,6 +2,7 @@
 
 mod apply;
 mod clean;
+mod completions;
 mod console;
 mod demo;
 mod detach;
@@ -17,6 +18,7 @@ mod show;
 mod status;
 mod summary;
 mod verify;
+pub mod watch;
 mod which;
 
 use std::process::ExitCode;
@@ -29,7 +31,7 @@ use which::Which;
 
 /// Climb a metric: an agent proposes, upslope measures, and only real gains are committed.
 #[derive(Parser)]
-#[command(name = "upslope", version)]
+#[command(name = "upslope", version, max_term_width = 100, after_help = include_str!("help.txt"))]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -47,6 +49,8 @@ enum Command {
     Doctor(Box<doctor::Args>),
     /// Say where the climb stands
     Status(status::Args),
+    /// Follow the climb live, with keys to steer, answer, pause and stop
+    Watch(Which),
     /// Give a direction for the next proposals
     Steer(direct::Words),
     /// Answer the agent's question
@@ -72,7 +76,7 @@ enum Command {
     /// Write a log as one HTML page, or its chart as SVG
     Report(report::Args),
     /// Print a shell's completions
-    Completions { shell: clap_complete::Shell },
+    Completions(completions::Args),
     /// Serve an agent's tools over MCP
     #[command(hide = true)]
     Mcp(mcp::Args),
@@ -96,6 +100,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Demo(args) => demo::run(args),
         Command::Doctor(args) => doctor::run(*args),
         Command::Status(args) => status::run(args),
+        Command::Watch(which) => watch::run(&which),
         Command::Steer(words) => direct::steer(words),
         Command::Answer(words) => direct::answer(words),
         Command::Pause(which) => direct::order(&which, Message::Pause),
@@ -110,10 +115,6 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Summary(args) => summary::run(args),
         Command::Mcp(args) => mcp::run(args),
         Command::Report(args) => report::run(args),
-        Command::Completions { shell } => {
-            let mut command = <Cli as clap::CommandFactory>::command();
-            clap_complete::generate(shell, &mut command, "upslope", &mut std::io::stdout());
-            Ok(())
-        }
+        Command::Completions(args) => completions::run(args),
     }
 }

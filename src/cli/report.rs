@@ -3,10 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::summary::{Reading, climb_here, default_log, print};
-use super::which::Found;
+use super::console::write_line;
+use super::summary::{Reading, default_log, print};
+use super::which::{Found, here};
 use crate::error::{Doing, Error, Result};
-use crate::report;
+use crate::journal::{self, Home};
+use crate::repo::Repo;
+use crate::report::{self, Log};
 use crate::secrets::Secrets;
 use crate::text;
 
@@ -25,11 +28,14 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let path = args.log.map_or_else(default_log, Ok)?;
     let log = report::read(&path, &args.reading.hints())?;
-    let climb = log.own.then(climb_here).flatten();
-    let climb = climb.filter(|found| found.log().canonicalize().ok() == path.canonicalize().ok());
     let page = || {
+        let climb = log.own.then(|| climb_of(&path, &log)).transpose().unwrap_or_else(|error| {
+            write_line(std::io::stderr(), &format!("warning: reading the log alone: {error}"));
+            None
+        });
+        let (climb, secrets) = (climb.flatten(), Secrets::from_env());
         report::page_html(&log, &|cycle| {
-            climb.as_ref().map_or(Ok(None), |found| detail(found, cycle))
+            climb.as_ref().map_or(Ok(None), |found| detail(found, &secrets, cycle))
         })
     };
     let output = match args.output {
@@ -57,11 +63,32 @@ pub fn run(args: Args) -> Result<()> {
     print(&format!("Wrote {name}\n"))
 }
 
-fn detail(found: &Found, cycle: u32) -> Result<Option<report::Detail>> {
+/// The climb that wrote `log`, in the repository around the log or else in this one. It is told
+/// by its latest row, since climbs share a log's path, and a log may be copied.
+fn climb_of(path: &Path, log: &Log) -> Result<Option<Found>> {
+    let Some(last) = log.rows().last() else { return Ok(None) };
+    let is_last = |row: &journal::Row| {
+        row.cycle.commit.short() == last.commit && last.time == Some(row.at.as_second() as f64)
+    };
+    let path = std::path::absolute(path).doing("find the log")?;
+    for folder in [path.parent().expect("a file is in a folder"), &here()?] {
+        let Some(repo) = Repo::find(folder)? else { continue };
+        for home in Home::list(&repo)? {
+            if let Some(state) = home.state()?.filter(|state| state.rows.iter().any(is_last)) {
+                return Ok(Some(Found { repo, home, state }));
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn detail(found: &Found, secrets: &Secrets, cycle: u32) -> Result<Option<report::Detail>> {
     let Some(row) = found.state.rows.get(cycle as usize) else { return Ok(None) };
-    let diff = found.repo.diff(&row.cycle.against, &row.cycle.commit)?;
+    // One commit that git has since pruned should not cost the whole page.
+    let diff = found.repo.quick_diff(&row.cycle.against, &row.cycle.commit);
+    let diff = diff.unwrap_or_else(|error| format!("No diff: {error}"));
     let output = found.home.read(&found.home.output(cycle))?.unwrap_or_default();
-    Ok(Some(report::Detail { diff: Secrets::from_env().mask(&diff), output }))
+    Ok(Some(report::Detail { diff: secrets.mask(&diff), output }))
 }
 
 /// The name that nobody chose must not cost anybody a page of their own.

@@ -73,7 +73,7 @@ pub fn width() -> usize {
 }
 
 /// The climb in this repository, if any. A log can be read without it, so a fault only warns.
-pub fn climb_here() -> Option<Found> {
+fn climb_here() -> Option<Found> {
     let look = || Repo::find(&here()?)?.map_or(Ok(None), |repo| Which::default().look(repo));
     look().unwrap_or_else(|error| {
         write_line(std::io::stderr(), &format!("warning: reading the log alone: {error}"));

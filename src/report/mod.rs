@@ -12,11 +12,11 @@ mod read;
 mod terminal;
 
 pub use compare::comparison_text;
-pub use digest::{Verdict, verdict};
+pub use digest::{Verdict, headline, verdict};
 pub use json::summary_json;
 pub use log::{Fresh, Log, Mark, Noise, Row, Segment, Status};
 pub use markdown::{comparison_markdown, summary_markdown};
 pub use page::{Detail, Details, chart_svg, page_html};
 pub use plot::{Plot, Point};
 pub use read::{Hints, parse, read};
-pub use terminal::{chart_text, summary_text};
+pub use terminal::{chart_text, clip, summary_text, wrap};

@@ -27,11 +27,16 @@ pub struct Plot {
 impl Plot {
     /// None when no row has a value.
     pub fn of(log: &Log, segment: &Segment) -> Option<Plot> {
+        Plot::new(segment, log.own)
+    }
+
+    /// Where keeps are `judged`, each is a step, even one whose logged value is worse.
+    pub fn new(segment: &Segment, judged: bool) -> Option<Plot> {
         let rows = || segment.rows.iter().enumerate();
         let mut steps: Vec<(usize, f64)> = Vec::new();
         for (index, value) in rows().filter_map(|(index, row)| Some((index, row.standing()?))) {
             let beats = |&(_, best): &(usize, f64)| segment.direction.gain(best, value) > 0.0;
-            if log.own || steps.last().is_none_or(beats) {
+            if judged || steps.last().is_none_or(beats) {
                 steps.push((index, value));
             }
         }

@@ -1,0 +1,113 @@
+//! What the view shows, read as seldom as will do: it may share its cores with a benchmark.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::time::Instant;
+
+use crate::copy::Stamp;
+use crate::error::{Doing, Error, Result};
+use crate::journal::{Home, State, Status};
+use crate::judge::Gain;
+use crate::report::{self, Fresh, Noise, Plot, Segment};
+use crate::session::Standing;
+use crate::session::live::Live;
+
+/// After reading the journal, leave it for this many times as long as that took.
+const REST: u32 = 50;
+
+pub struct Feed {
+    pub home: Home,
+    pub state: State,
+    pub live: Live,
+    pub is_running: bool,
+    /// None before the baseline, and where there is no metric.
+    pub chart: Option<(Segment, Plot)>,
+    /// The journal as it was just before it was read.
+    stamp: Option<Stamp>,
+    rest_until: Instant,
+    /// The clocks on the screen move once a second.
+    second: i64,
+}
+
+impl Feed {
+    pub fn open(home: Home) -> Result<Feed> {
+        let is_running = home.is_running()?;
+        let stamp = stamp(&home)?;
+        let state = home.state()?.ok_or_else(|| {
+            Error::failed(format!("the climb `{}` has no journal", home.name))
+                .fix("start it with `upslope run`")
+        })?;
+        let (live, chart) = (Live::read(&home)?, chart(&state));
+        let (rest_until, second) = (Instant::now(), 0);
+        Ok(Feed { home, state, live, is_running, chart, stamp, rest_until, second })
+    }
+
+    /// Whether anything changed.
+    pub fn refresh(&mut self) -> Result<bool> {
+        // Before the journal, so that a climb that ends meanwhile is not taken for a killed one.
+        let is_running = self.home.is_running()?;
+        let live = Live::read(&self.home)?;
+        let second = if is_running { jiff::Timestamp::now().as_second() } else { 0 };
+        let cannot_wait = !is_running || live.has_question != self.live.has_question;
+        let mut changed = (is_running, second, &live) != (self.is_running, self.second, &self.live);
+        (self.is_running, self.second, self.live) = (is_running, second, live);
+
+        let (began, stamp) = (Instant::now(), stamp(&self.home)?);
+        if stamp != self.stamp && (cannot_wait || began >= self.rest_until) {
+            // Under `--fresh` the journal is gone for a moment; the last state stands in.
+            if let Some(state) = self.home.state()? {
+                (self.chart, self.state, changed) = (chart(&state), state, true);
+            }
+            (self.stamp, self.rest_until) = (stamp, began + began.elapsed() * REST);
+        }
+        Ok(changed)
+    }
+
+    pub fn standing(&self) -> Standing {
+        Standing::from_parts(&self.state, self.live.clone(), self.is_running)
+    }
+}
+
+fn stamp(home: &Home) -> Result<Option<Stamp>> {
+    match fs::metadata(home.journal()) {
+        Err(none) if none.kind() == ErrorKind::NotFound => Ok(None),
+        found => Ok(Some(Stamp::of(&found.doing("read the journal")?))),
+    }
+}
+
+/// From the journal, since the TSV may have been moved or may be another climb's by now.
+fn chart(state: &State) -> Option<(Segment, Plot)> {
+    let target = state.settings.plan.target.as_ref()?;
+    let rows = state.rows.iter().map(|row| report::Row {
+        label: row.cycle.number.to_string(),
+        value: row.cycle.metric,
+        gain: row.cycle.gain.map(|gain| gain.estimate),
+        status: match row.cycle.status {
+            Status::Baseline => report::Status::Baseline,
+            Status::Keep => report::Status::Keep,
+            _ => report::Status::Discard,
+        },
+        ..report::Row::default()
+    });
+    let mut rows: Vec<_> = rows.collect();
+    let best = rows.iter().rposition(|row| row.standing().is_some());
+    rows[best?].fresh = state.confirmation().map(|fresh| {
+        let Gain { estimate: gain, low, high } = fresh.gain;
+        let (start, best, pairs) = (fresh.before, fresh.after, fresh.pairs as u32);
+        Box::new(Fresh { start, best, gain, low, high, pairs })
+    });
+    let sd = state.rows.iter().rev().find_map(|row| row.cycle.noise);
+    let segment = Segment {
+        name: String::new(),
+        metric: target.metric.clone(),
+        unit: state.facts.as_ref()?.unit.clone().unwrap_or_default(),
+        direction: target.direction,
+        noise: sd.map(|sd| Noise { sd, margin: 2.0 * sd, repeats: Vec::new() }),
+        first: rows.iter().position(|row| row.standing().is_some()),
+        best,
+        last: best,
+        rows,
+    };
+    let plot = Plot::new(&segment, true)?;
+    Some((segment, plot))
+}

@@ -1,0 +1,119 @@
+//! The lines of each part below the header. All text from outside passes through `one_line`.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::feed::Feed;
+use crate::journal::{Cycle, Status};
+use crate::report::{self, clip, wrap};
+use crate::session::live::Job;
+use crate::session::{Phase, Standing};
+use crate::text::{self, one_line};
+
+pub fn chart(feed: &Feed, width: usize, height: usize) -> Vec<Line<'static>> {
+    let Some((segment, plot)) = feed.chart.as_ref().filter(|_| height > 2) else {
+        return Vec::new();
+    };
+    let lines = report::chart_text(segment, plot, width, height - 1);
+    let (axis, plotted) = lines.split_last().expect("a chart has an axis");
+    let coloured = |line: &String| {
+        let edge = line.find(['│', '┤']).expect("each line crosses the axis") + '│'.len_utf8();
+        let marks = line[edge..].chars().map(|mark| match mark {
+            '·' | '↑' | '↓' | ' ' => Span::raw(mark.to_string()),
+            _ => mark.to_string().green(),
+        });
+        [line[..edge].to_owned().dim()].into_iter().chain(marks).collect()
+    };
+    plotted.iter().map(coloured).chain([axis.clone().dim().into()]).collect()
+}
+
+/// From `top_row` back in time.
+pub fn cycles(
+    feed: &Feed,
+    top_row: Option<usize>,
+    width: usize,
+    most: usize,
+) -> Vec<Line<'static>> {
+    let rows = &feed.state.rows;
+    let rows = &rows[..top_row.map_or(rows.len(), |top| rows.len().min(top + 1))];
+    let shown: Vec<&Cycle> = rows.iter().rev().take(most).map(|row| &row.cycle).collect();
+    let value = |cycle: &Cycle| match (&feed.chart, cycle.metric) {
+        (Some((segment, _)), Some(value)) => segment.show(value),
+        _ => String::new(),
+    };
+    let digits = shown.first().map_or(0, |cycle| cycle.number.to_string().len());
+    let widest = shown.iter().map(|cycle| value(cycle).len()).max().unwrap_or(0);
+    let line = |cycle: &&Cycle| {
+        let style = match cycle.status {
+            Status::Keep => Style::new().green().bold(),
+            Status::Baseline => Style::new().cyan(),
+            Status::Crash | Status::Timeout => Style::new().red(),
+            Status::Rejected => Style::new().yellow(),
+            _ => Style::new().dim(),
+        };
+        let mut line = Line::from(vec![
+            format!("{:>digits$}  ", cycle.number).dim(),
+            Span::styled(format!("{:<10}", cycle.status.as_str()), style),
+            format!("{:<widest$}  ", value(cycle)).into(),
+        ]);
+        let room = width.saturating_sub(line.width());
+        let reason = one_line(&cycle.reason, 300);
+        // The reason gets what the description leaves, and at least two fifths.
+        let for_description = room.saturating_sub((reason.width() + 2).min(room * 2 / 5));
+        let description = clip(&one_line(&cycle.description, 300), for_description);
+        let reason = clip(&format!("  {reason}"), room.saturating_sub(description.width()));
+        line.extend([description.into(), reason.dim()]);
+        line
+    };
+    shown.iter().map(line).collect()
+}
+
+/// What is being done, or why nothing is.
+pub fn now(feed: &Feed, standing: &Standing, width: usize) -> Vec<Line<'static>> {
+    if let Some(reason) = &standing.reason {
+        let command = if feed.state.settings.plan.build.is_some() { "build" } else { "run" };
+        let next = match standing.state {
+            Phase::Finished => "`upslope summary` has the result.".to_owned(),
+            _ => format!("`upslope {command}` goes on from here."),
+        };
+        let lines = wrap(&one_line(reason, 2 * width), width).into_iter().map(Line::from);
+        return lines.chain([next.dim().into()]).collect();
+    }
+    match standing.state {
+        Phase::Paused => vec!["Paused; p goes on.".yellow().into()],
+        _ if standing.jobs.is_empty() => vec!["between steps".dim().into()],
+        _ => standing.jobs.iter().flat_map(|job| job_lines(job, width)).collect(),
+    }
+}
+
+fn job_lines(job: &Job, width: usize) -> [Line<'static>; 2] {
+    let now = Timestamp::now();
+    let seconds = |from: Timestamp, to: Timestamp| match to.as_second() - from.as_second() {
+        few @ ..10 => format!("{}s", few.max(0)),
+        many => text::span(many as f64),
+    };
+    let (detail, colour) = match &job.wait {
+        None => (job.line.clone(), Color::Reset),
+        Some(wait) => {
+            let until = wait.until.map(|until| {
+                let clock = until.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M");
+                format!(" {} more, until {clock},", seconds(now, until))
+            });
+            (format!("waits{} for {}", until.unwrap_or_default(), wait.cause), Color::Yellow)
+        }
+    };
+    let title = clip(&one_line(&job.title, 200), width.saturating_sub(9));
+    [
+        Line::from(vec![title.cyan(), format!("  {}", seconds(job.since, now)).dim()]),
+        clip(&format!("  {}", one_line(&detail, 400)), width).fg(colour).into(),
+    ]
+}
+
+pub fn question(standing: &Standing, width: usize) -> Vec<Line<'static>> {
+    let question = text::inert(standing.question.as_deref().unwrap_or_default());
+    let lines = question.lines().flat_map(|line| wrap(&one_line(line, 2000), width));
+    lines.map(|line| line.yellow().into()).collect()
+}
