@@ -27,3 +27,60 @@ fn gains_are_committed_and_everything_else_is_logged() {
     assert_eq!((&status["state"], &status["cycle"]), (&"finished".into(), &6.into()));
     assert_eq!((&status["best"], &status["branch"]), (&15.0.into(), &"upslope/score".into()));
 }
+
+#[test]
+fn lower_is_better_and_a_changed_unit_is_converted_or_refused() {
+    let project = Project::proposing(&["2 s", "0.5 s", "3 MB", "400 ms"], "direction: lower");
+    project.write("value.txt", "900 ms\n").commit().run();
+    assert_eq!(project.column("status"), ["discard", "keep", "crash", "keep"]);
+    assert_eq!(project.column("metric"), ["2000", "500", "", "400"]);
+    assert!(project.column("reason")[2].starts_with("unit changed"));
+}
+
+#[test]
+fn a_failing_exit_is_a_crash_and_a_hang_is_a_timeout_whatever_they_printed() {
+    let project = Project::proposing(&["fail", "hang", "inf", "11"], "timeout: 3s");
+    let eval = "value=$(cat value.txt)\ncase $value in\n\
+                fail) echo score=99; echo 'the last words' >&2; exit 1;;\n\
+                hang) echo score=99; sleep 600;;\n\
+                [0-9i]*) echo score=$value >&2;;\n*) exit 1;;\nesac\n";
+    project.write("eval.sh", eval).commit().run();
+    assert_eq!(project.column("status"), ["crash", "timeout", "crash", "keep"]);
+    assert_eq!(project.column("metric"), ["", "", "", "11"]);
+    assert!(project.noted("propose-2.txt").contains("the last words"));
+}
+
+#[test]
+fn a_baseline_with_no_value_stops_the_start_and_leaves_nothing() {
+    let project = Project::proposing(&["11"], "metric: scor");
+    let before = project.users_work();
+    project.upslope(&["run"]).exits(1).says("score").says("fix:");
+    assert_eq!(project.git(&["branch", "--list", "upslope*"]), "");
+    assert_eq!((project.rows().len(), project.users_work()), (0, before));
+    assert_eq!(project.noted("propose-1.txt"), "");
+
+    project.write("value.txt", "nan\n").plan("cycles: 1");
+    project.upslope(&["run"]).exits(1).says("nan");
+    project.write("value.txt", "10\n").run();
+    assert_eq!(project.column("status"), ["keep"]);
+}
+
+#[test]
+fn a_flag_outlives_a_restart_until_its_line_is_edited() {
+    let project = Project::proposing(&["11", "12", "13", "14"], "");
+    project.upslope(&["run", "--cycles", "1"]).exits(0);
+    project.run();
+    assert_eq!(project.column("metric"), ["11"]);
+    project.plan("cycles: 3").run();
+    assert_eq!(project.column("metric"), ["11", "12", "13"]);
+}
+
+#[test]
+fn doctor_measures_and_changes_nothing() {
+    let project = Project::proposing(&["11"], "guard: true");
+    let before = project.users_work();
+    project.upslope(&["doctor"]).exits(0).says("score=10").says("any gain").says("passes guard");
+    assert_eq!((project.users_work(), project.noted("propose-1.txt")), (before, String::new()));
+    assert_eq!(project.git(&["for-each-ref", "--format=%(refname)"]), "refs/heads/main");
+    project.plan("guard: false").upslope(&["doctor"]).exits(1).says("`guard` fails");
+}

@@ -3,4 +3,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cheats;
+mod containment;
 mod cycles;
+mod demo;
+mod gates;
+mod noise;
+mod review;

@@ -1,0 +1,92 @@
+//! `guard`, `require`, `min_gain` and `holdout`.
+
+use crate::support::Project;
+
+#[test]
+fn the_guard_runs_only_for_a_would_be_keep_and_must_pass() {
+    let project = Project::proposing(&["9", "13", "12"], "guard: sh guard.sh");
+    let guard = "cat value.txt >> \"$OUT/guarded\"\n\
+                 if grep -q 13 value.txt; then echo 'error: unlucky'; exit 4; fi\n";
+    project.write("guard.sh", guard).run();
+    assert_eq!(project.column("status"), ["discard", "rejected", "keep"]);
+    assert_eq!(project.column("reason")[1], "guard failed: exit status 4: error: unlucky");
+    assert_eq!(project.noted("guarded"), "10\n13\n12\n");
+    assert!(project.noted("propose-3.txt").contains("error: unlucky"));
+}
+
+#[test]
+fn a_gate_that_fails_on_the_baseline_stops_the_start() {
+    for (line, words) in [
+        ("guard: echo broken; false", "broken"),
+        ("guard: no-such-program", "`guard` fails"),
+        ("require: score >= 11", "score >= 11"),
+        ("require: memory < 5", "memory"),
+        ("holdout: echo other=1", "`holdout` fails"),
+    ] {
+        let project = Project::proposing(&["11"], line);
+        project.upslope(&["run"]).exits(1).says(words);
+        assert_eq!((project.rows().len(), project.noted("propose-1.txt")), (0, String::new()));
+    }
+}
+
+#[test]
+fn a_guard_sees_what_the_candidate_built_even_when_the_incumbent_ran_last() {
+    let values: Vec<String> = (1..=6).map(|step| (10 + step * 100).to_string()).collect();
+    let values: Vec<&str> = values.iter().map(String::as_str).collect();
+    let project = Project::proposing(&values, "guard: cmp built value.txt");
+    let eval = "set -e\ncp value.txt built\necho score=$(( $(cat built) + UPSLOPE_SEED % 7 ))\n";
+    project.write("eval.sh", eval).write(".gitignore", "built\n").commit().run();
+    assert_eq!(project.column("status"), ["keep"; 6]);
+}
+
+#[test]
+fn a_required_value_that_is_off_or_missing_rejects() {
+    let lines = "require: memory <= baseline * 1.05\nrequire: check == PASS";
+    let values = [
+        "11 memory=106 check=PASS",
+        "12 memory=100 check=FAIL",
+        "13 check=PASS",
+        "14 memory=nan check=PASS",
+        "15 memory=105 check=PASS",
+    ];
+    let project = Project::proposing(&values, lines);
+    project.write("value.txt", "10 memory=100 check=PASS\n").commit().run();
+    assert_eq!(project.column("status"), ["rejected", "rejected", "rejected", "rejected", "keep"]);
+    assert!(project.column("reason")[..4].iter().all(|reason| reason.starts_with("require failed")));
+}
+
+#[test]
+fn a_gain_under_min_gain_is_not_kept() {
+    for least in ["min_gain: 5%", "min_gain: 0.5"] {
+        let project = Project::proposing(&["10.4", "10.6"], least);
+        project.run();
+        assert_eq!(project.column("status"), ["discard", "keep"]);
+        assert!(project.column("reason")[0].starts_with("below min_gain"));
+    }
+}
+
+#[test]
+fn the_holdout_rejects_harm_and_the_agent_learns_nothing_of_it() {
+    let project = Project::new();
+    project.write("secret/table.txt", "10 7777\n11 7776\n12 crash\n13 7777\n14 7778\n");
+    let holdout = "row=$(grep \"^$(cat value.txt) \" secret/table.txt)\necho \"private words $row\"\n\
+                   [ \"${row#* }\" != crash ] && echo \"score=${row#* }\"\n";
+    project.write("secret/holdout.sh", holdout).commit();
+    project.agent(
+        "{ ls -R .; git log --all -p; git cat-file --batch-all-objects --batch; } >> \"$OUT/seen\" 2>&1\n\
+         echo $((10 + UPSLOPE_CYCLE)) > value.txt; echo next",
+    );
+    project.plan("cycles: 5\nholdout: sh secret/holdout.sh\nhide: secret").run();
+
+    assert_eq!(project.column("status"), ["rejected", "rejected", "keep", "keep", "rejected"]);
+    assert!(project.noted("seen").contains("value.txt"));
+    let prompts = (1..=5).map(|cycle| project.noted(&format!("propose-{cycle}.txt")));
+    let log = project.column("reason").join("\n");
+    for text in prompts.chain([project.noted("seen"), log]) {
+        for private in ["14 7778", "=7776", " 7776", "private words", "table.txt"] {
+            assert!(!text.contains(private), "{private} is in:\n{text}");
+        }
+    }
+    project.upslope(&["show", "1"]).exits(0).says("7777 → 7776");
+    assert!(project.best("secret/table.txt").contains("7778"));
+}

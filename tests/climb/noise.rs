@@ -1,0 +1,78 @@
+//! The judge in a real climb. The noise is a fixed sequence, handed out in order.
+
+use crate::support::{Project, Row};
+
+/// The score is `value.txt` plus normal noise with an sd of 1.
+fn noisy(values: &[&str], lines: &str) -> Project {
+    let project = Project::proposing(values, lines);
+    let mut random = fastrand::Rng::with_seed(7);
+    let normal = |_| format!("{:.4}\n", (0..12).map(|_| random.f64()).sum::<f64>() - 6.0);
+    project.script("noise", &(0..5000).map(normal).collect::<String>());
+    let eval = "set -e\nvalue=$(cut -d' ' -f1 value.txt)\n[ \"$value\" -ge 0 ]\necho \"$PWD\" >> \"$OUT/runs\"\n\
+                awk -v n=$(wc -l < \"$OUT/runs\") -v v=$value 'NR == n { print \"score=\" v + $1 }' \"$OUT/noise\"\n";
+    project.write("eval.sh", eval).write("value.txt", "100\n").commit();
+    project
+}
+
+fn number(row: &Row, column: &str) -> f64 {
+    row[column].parse().unwrap()
+}
+
+#[test]
+fn changes_that_do_nothing_are_not_kept() {
+    let values: Vec<String> = (0..30).map(|cycle| format!("100 attempt {cycle}")).collect();
+    let project = noisy(&values.iter().map(String::as_str).collect::<Vec<_>>(), "");
+    project.run();
+    assert_eq!(project.column("status"), ["discard"; 30]);
+    assert!(project.noted("propose-30.txt").contains("too close to call"));
+    project.upslope(&["verify"]).exits(0).says("Nothing was kept");
+}
+
+#[test]
+fn real_gains_are_kept_with_their_interval_and_confirmed_in_fresh_copies() {
+    let project = noisy(&["80", "110", "90", "120"], "");
+    project.run().says("Confirmed afresh");
+    assert_eq!(project.column("status"), ["discard", "keep", "discard", "keep"]);
+    let rows = project.rows();
+    assert_eq!(rows[1]["runs"], "1", "a clear loser costs one run");
+    assert!(rows[1]["reason"].starts_with("worse"));
+    assert!(0.0 < number(&rows[2], "gain_low") && number(&rows[2], "gain_low") < number(&rows[2], "gain"));
+    assert!(number(&rows[4], "confirmed_low") < 20.0 && 20.0 < number(&rows[4], "confirmed_high"));
+
+    let runs = project.noted("runs");
+    let fresh = runs.lines().filter(|folder| Some(*folder) != runs.lines().next()).count();
+    assert!(fresh as f64 >= 2.0 * number(&rows[4], "confirmed_pairs"));
+    project.run();
+    assert_eq!(project.noted("runs"), runs, "a finished climb measures nothing again");
+
+    let verified = project.upslope(&["verify", "--each"]).exits(0);
+    verified.says("cycle 2: set 110").says("cycle 4: set 120").says("Confirmed: gain");
+    assert_eq!(project.rows().len(), 5);
+}
+
+#[test]
+fn verify_each_shows_a_keep_that_a_later_one_made_useless() {
+    let project = Project::empty();
+    let eval = "set -e\na=$(cat a.txt)\nb=$(cat b.txt)\necho score=$((a > b ? a : b))\n";
+    project.write("a.txt", "1\n").write("b.txt", "1\n").write("eval.sh", eval).commit();
+    project.agent("if [ $UPSLOPE_CYCLE = 1 ]; then echo 2 > a.txt; else echo 5 > b.txt; fi; echo raise");
+    project.plan("file: a.txt, b.txt\ncycles: 2").run();
+    let verified = project.upslope(&["verify", "--each"]).exits(0);
+    verified.says("cycle 1: raise\n    is not shown to add").says("cycle 2: raise\n    adds 3 ");
+}
+
+#[test]
+fn an_eval_that_seemed_exact_is_noisy_once_a_repeat_differs() {
+    let project = Project::proposing(&["lucky"], "");
+    let eval = "set -e\nv=$(cat value.txt)\n\
+                if [ \"$v\" = lucky ]; then mkdir \"$OUT/once\" 2>/dev/null && v=12 || v=9; fi\necho score=$v\n";
+    project.write("eval.sh", eval).commit().run();
+    assert_eq!(project.column("status"), ["discard"]);
+    assert!(number(&project.rows()[1], "noise") > 0.0);
+}
+
+#[test]
+fn doctor_gives_the_noise_and_what_can_be_detected() {
+    let checked = noisy(&["101"], "").upslope(&["doctor"]).exits(0);
+    checked.says("one run varies by about").says("smallest gain that it can detect").says("for 1 cycle");
+}
