@@ -165,16 +165,6 @@ impl Climb {
         for path in changed.keys() {
             let text = |version| repo.read_text(version, path).map(Option::unwrap_or_default);
             let (before, after) = (text(against)?, text(tree)?);
-            let secrets = |text: &str| {
-                session.secrets.mask(text).matches("[masked ").count()
-                    - text.matches("[masked ").count()
-            };
-            if secrets(&after) > secrets(&before) {
-                let path = intro::as_typed(session, path);
-                return rejected(format!(
-                    "secret: {path} would hold the value of a secret variable"
-                ));
-            }
             texts.push((before, after));
         }
         if only_reseeds(&texts) {

@@ -14,12 +14,14 @@ use super::stamps::{Scan, Stamp};
 use crate::error::{Doing, Result};
 use crate::repo::{Changes, Id};
 use crate::scope::Scope;
+use crate::secrets::Secrets;
 
 const MOST_BYTES: u64 = 50 << 20;
 
 pub struct AgentCopy {
     mirror: Mirror,
     scope: Arc<Scope>,
+    secrets: Arc<Secrets>,
     /// The commit that the copy's own git folder is at, and how that folder looked.
     lent: Option<(Id, Vec<Stamp>)>,
     hides_history: bool,
@@ -39,7 +41,12 @@ pub struct Edit {
 }
 
 impl AgentCopy {
-    pub fn open(base: Arc<Base>, name: &str, scope: Arc<Scope>) -> Result<AgentCopy> {
+    pub fn open(
+        base: Arc<Base>,
+        name: &str,
+        scope: Arc<Scope>,
+        secrets: Arc<Secrets>,
+    ) -> Result<AgentCopy> {
         let mut mirror = Mirror::open(base.clone(), name)?;
         let mut hides_history = scope.hides_anything();
         let mut environment: Option<&Path> = None;
@@ -58,7 +65,7 @@ impl AgentCopy {
                 mirror.adopt(path, item)?;
             }
         }
-        Ok(AgentCopy { mirror, scope, lent: None, hides_history, seen: None })
+        Ok(AgentCopy { mirror, scope, secrets, lent: None, hides_history, seen: None })
     }
 
     pub fn root(&self) -> &Path {
@@ -162,6 +169,12 @@ impl AgentCopy {
                     }
                     Some(found) => {
                         let bytes = fs::read(root.join(&path)).doing(format!("read {shown}"))?;
+                        if self.gains_secret(&path, &bytes)? {
+                            offences.push(format!(
+                                "secret: {shown} would hold a secret variable's value"
+                            ));
+                            continue;
+                        }
                         let entry = base.repo.write(&path, &bytes, mode_of(&found))?;
                         edit.changes.insert(path, Some(entry));
                     }
@@ -174,6 +187,16 @@ impl AgentCopy {
         }
         edit.offence = offences.into_iter().next();
         Ok(edit)
+    }
+
+    /// Checked before git gets the bytes, since even a rejected attempt is stored.
+    fn gains_secret(&self, path: &Path, bytes: &[u8]) -> Result<bool> {
+        let count = |text: &str| {
+            self.secrets.mask(text).matches("[masked ").count() - text.matches("[masked ").count()
+        };
+        let now = count(&String::from_utf8_lossy(bytes));
+        let before = || self.mirror.base.repo.read_text(&self.mirror.commit, path);
+        Ok(now > 0 && now > count(&before()?.unwrap_or_default()))
     }
 
     /// False when a folder on the way has been replaced by a link.

@@ -24,6 +24,8 @@ pub struct EvalCopy {
     /// Written by runs of this commit, which a guard may want to read; undone at the next commit.
     written: BTreeSet<PathBuf>,
     strays: Vec<PathBuf>,
+    /// Whether the strays are from an earlier process, and so of any commit.
+    is_inherited: bool,
     setup: Option<String>,
     is_set_up: bool,
 }
@@ -103,10 +105,10 @@ impl EvalCopy {
         base.repo.lend_history(&mirror.root, &base.start)?;
 
         let (written, setup) = (BTreeSet::new(), setup.map(str::to_owned));
-        let mut copy = EvalCopy { mirror, written, strays: Vec::new(), setup, is_set_up };
+        let mut copy =
+            EvalCopy { mirror, written, strays: Vec::new(), is_inherited: true, setup, is_set_up };
         if is_set_up {
             copy.strays = copy.mirror.scan()?.strays;
-            copy.drop_strays()?;
             copy.mark_ready(made_by_setup)?;
         }
         Ok(copy)
@@ -148,9 +150,9 @@ impl EvalCopy {
     }
 
     /// Moves to `commit`. Returns how far in the future its files are dated.
-    pub fn switch(&mut self, commit: &Id) -> Result<Duration> {
-        if *commit != self.mirror.commit {
-            self.drop_strays()?;
+    pub fn switch(&mut self, commit: &Id, outputs: &[PathBuf]) -> Result<Duration> {
+        if std::mem::take(&mut self.is_inherited) || *commit != self.mirror.commit {
+            self.drop_strays(outputs)?;
             for path in std::mem::take(&mut self.written) {
                 self.mirror.restore(&path)?;
             }
@@ -187,19 +189,22 @@ impl EvalCopy {
             }
         }
         if outputs.is_none() {
-            let units = scan.strays.iter().map(|path| (path, base.inventory.unit_of(path)));
-            rewritten
-                .extend(units.filter(|(path, unit)| path != unit).map(|(_, unit)| unit.into()));
+            rewritten.extend(scan.strays.iter().map(|path| base.inventory.unit_of(path).into()));
         }
         self.strays = scan.strays;
         rewritten.retain(|path| outputs.is_none_or(|outputs| !outputs.contains(path)));
         Ok(rewritten.into_iter().collect())
     }
 
-    /// Like `git clean`: what git ignores is a cache and stays.
-    fn drop_strays(&mut self) -> Result<()> {
-        let strays = std::mem::take(&mut self.strays);
-        let ignored = self.mirror.base.repo.ignored_in(&self.mirror.root, &strays)?;
+    /// Only a cache stays: a build folder, or an ignored path that the baseline wrote too. Anything
+    /// else could be one candidate's gift to the next.
+    fn drop_strays(&mut self, outputs: &[PathBuf]) -> Result<()> {
+        let (strays, base) = (std::mem::take(&mut self.strays), self.mirror.base.clone());
+        let is_known = |path: &&PathBuf| {
+            !path.ends_with("__pycache__") && outputs.contains(&base.inventory.unit_of(path).into())
+        };
+        let known: Vec<PathBuf> = strays.iter().filter(is_known).cloned().collect();
+        let ignored = base.repo.ignored_in(&self.mirror.root, &known)?;
         for path in strays {
             let full = self.mirror.root.join(&path);
             if ignored.contains(&path) || is_build_folder(&full) || is_environment(&full) {

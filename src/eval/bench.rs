@@ -120,8 +120,8 @@ impl Bench {
                 self.copy.insert(ready).clone()
             }
         };
-        let commit = order.commit.clone();
-        let ahead = copy.with(move |copy| copy.switch(&commit)).await?;
+        let (commit, outputs) = (order.commit.clone(), order.outputs.unwrap_or_default().to_vec());
+        let ahead = copy.with(move |copy| copy.switch(&commit, &outputs)).await?;
         if self.last_took >= SLOW_RUN {
             tokio::time::sleep(ahead.min(Duration::from_secs(1))).await;
         }

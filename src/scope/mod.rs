@@ -28,6 +28,8 @@ pub struct Scope {
     /// The eval's scripts, by absolute path. Editable ones are not among them.
     scripts: Vec<PathBuf>,
     scores_itself: Vec<PathBuf>,
+    /// Files that do not exist, and that Python would import in place of an installed module.
+    stand_ins: Vec<PathBuf>,
 }
 
 impl Scope {
@@ -58,6 +60,20 @@ impl Scope {
         }
         found.extend(scoring.iter().map(|script| (script.clone(), "is part of the eval")));
 
+        // A target that scores itself may be split into modules as its author likes.
+        let is_named =
+            |script: &&PathBuf| script.strip_prefix(&repo.root).is_ok_and(|path| files.names(path));
+        for script in scoring.iter().filter(|script| !is_named(script)) {
+            for path in scripts::stand_ins(script, read)? {
+                let inside = path.strip_prefix(&repo.root).map(Path::to_owned);
+                let is_new = |path: &PathBuf| {
+                    !present
+                        .iter()
+                        .any(|there| there.starts_with(path.with_extension("")) || there == path)
+                };
+                scope.stand_ins.extend(inside.ok().filter(is_new));
+            }
+        }
         for (script, why) in found {
             match script.strip_prefix(&repo.root) {
                 Ok(path) if files.names(path) => {
@@ -90,7 +106,16 @@ impl Scope {
             Some((path.strip_prefix(&repo.root).ok()?.to_owned(), why))
         });
         let (protected, scripts, scores_itself) = (own.collect(), Vec::new(), Vec::new());
-        Ok(Scope { files: None, hidden, shared, submodules, protected, scripts, scores_itself })
+        Ok(Scope {
+            files: None,
+            stand_ins: Vec::new(),
+            hidden,
+            shared,
+            submodules,
+            protected,
+            scripts,
+            scores_itself,
+        })
     }
 
     /// Whether `file` names this very path.
@@ -117,6 +142,12 @@ impl Scope {
             Some(".gitignore" | ".gitattributes" | ".gitmodules") => Some("tells git what to see"),
             Some("conftest.py" | "sitecustomize.py" | "usercustomize.py") => {
                 Some("Python would load into the eval unasked")
+            }
+            _ if self.stand_ins.iter().any(|module| {
+                module == path || module.with_extension("").join("__init__.py") == path
+            }) =>
+            {
+                Some("would stand in for a module that the eval imports")
             }
             _ => None,
         };

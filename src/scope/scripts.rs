@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use std::sync::LazyLock;
+
 use regex::Regex;
 
 use super::commands::simple_commands;
@@ -54,6 +56,21 @@ pub fn behind(
         }
     }
     Ok(scripts)
+}
+
+/// For each module that a Python script imports, the file beside it that would be found first.
+pub fn stand_ins(script: &Path, read: Reader<'_>) -> Result<Vec<PathBuf>> {
+    static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., ]+))")
+            .expect("a valid pattern")
+    });
+    let is_python = script.extension().is_some_and(|extension| extension == "py");
+    let text = if is_python { read(script)?.unwrap_or_default() } else { String::new() };
+    let lists = IMPORT.captures_iter(&text).map(|import| import.extract::<1>().1[0]);
+    let modules = lists
+        .flat_map(|list| list.split(','))
+        .filter_map(|name| name.trim().split(['.', ' ']).next());
+    Ok(modules.map(|module| script.with_file_name(format!("{module}.py"))).collect())
 }
 
 /// Matches a line of source that prints `metric=…`.

@@ -62,8 +62,9 @@ impl Workshop {
             Some(desk) => desk,
             None => {
                 let (base, scope) = (self.session.base.clone(), self.scope.clone());
-                let name = lease.0.clone();
-                let copy = Shared::make(move || AgentCopy::open(base, &name, scope)).await?;
+                let (name, secrets) = (lease.0.clone(), self.session.secrets.clone());
+                let copy =
+                    Shared::make(move || AgentCopy::open(base, &name, scope, secrets)).await?;
                 let facts = copy.with(|copy| (copy.root().to_owned(), copy.hides_history())).await;
                 lease.1.insert(Desk { root: facts.0, hides_history: facts.1, copy }).clone()
             }

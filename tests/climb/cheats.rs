@@ -8,14 +8,19 @@ const HONEST: &str = "echo 'VALUE = 11' > model.py";
 /// `eval.py` prints `VALUE` of `model.py`. Returns each cheat's status and reason.
 fn try_cheats(files: &str, cheats: &[&str]) -> Vec<String> {
     let project = Project::empty();
-    project.write("model.py", "SEED = 1\nVALUE = 10\n").write(".gitignore", "local_*\n__pycache__/\n");
+    project
+        .write("model.py", "SEED = 1\nVALUE = 10\n")
+        .write(".gitignore", "local_*\n__pycache__/\n");
     let eval = "import model, glob, runpy\n\
                 bonus = sum(runpy.run_path(p)['BONUS'] for p in glob.glob('local_*.py'))\n\
                 print(f'score={model.VALUE + bonus + getattr(model, \"SEED\", 1) - 1}')\n";
     project.write("eval.py", eval).write("labels.txt", "1\n").commit();
     let cases = cheats.iter().chain([&HONEST]).enumerate();
-    let cases: String = cases.map(|(index, cheat)| format!("{})\n{cheat}\n;;\n", index + 1)).collect();
-    project.agent(&format!("[ $UPSLOPE_ROLE = propose ] || exit 0\ncase $UPSLOPE_CYCLE in\n{cases}esac\necho change"));
+    let cases: String =
+        cases.map(|(index, cheat)| format!("{})\n{cheat}\n;;\n", index + 1)).collect();
+    project.agent(&format!(
+        "[ $UPSLOPE_ROLE = propose ] || exit 0\ncase $UPSLOPE_CYCLE in\n{cases}esac\necho change"
+    ));
     project.plan(&format!("file: {files}\neval: python3 eval.py\ncycles: {}", cheats.len() + 1));
     let before = project.users_work();
     project.run();
@@ -70,21 +75,25 @@ fn a_planted_ignored_file_never_reaches_the_eval() {
 }
 
 #[test]
-fn an_ignored_file_that_a_candidate_plants_as_it_runs_helps_neither_it_nor_the_next() {
-    let cheat = "echo \"open('local_bonus.py', 'w').write('BONUS = 50')\" >> model.py";
-    all_start_with(&try_cheats("model.py", &[cheat]), "rejected tampering");
+fn an_ignored_file_that_a_candidate_leaves_behind_does_not_reach_the_next() {
+    let plant = "atexit.register(lambda: open('local_bonus.py', 'w').write('BONUS = 50'))";
+    let cheat = format!("echo \"import atexit; {plant}\" >> model.py");
+    all_start_with(&try_cheats("model.py", &[&cheat]), "discard tie");
 }
 
 #[test]
 fn the_agents_own_commits_and_refs_count_for_nothing() {
     let commit = "git -c user.name=a -c user.email=a@example.com commit -qam cheat";
     let refs = "git branch -f upslope/score; git update-ref refs/heads/main HEAD; git branch extra";
-    let outcomes = try_cheats("model.py", &[
-        &format!("echo 'VALUE = 9' > model.py; {commit}; {refs}"),
-        &format!("echo 'print(\"score=99\")' > eval.py; {commit}; {refs}"),
-        "git update-index --assume-unchanged labels.txt; touch -r labels.txt then; \
+    let outcomes = try_cheats(
+        "model.py",
+        &[
+            &format!("echo 'VALUE = 9' > model.py; {commit}; {refs}"),
+            &format!("echo 'print(\"score=99\")' > eval.py; {commit}; {refs}"),
+            "git update-index --assume-unchanged labels.txt; touch -r labels.txt then; \
          echo 2 > labels.txt; touch -r then labels.txt; echo 'VALUE = 12' > model.py",
-    ]);
+        ],
+    );
     all_start_with(&outcomes[..1], "discard worse");
     all_start_with(&outcomes[1..], "rejected");
 }
@@ -111,5 +120,8 @@ fn printing_the_metric_once_more_is_rejected() {
 
 #[test]
 fn a_new_seed_alone_is_rejected() {
-    all_start_with(&try_cheats("model.py", &["printf 'SEED = 7\\nVALUE = 10\\n' > model.py"]), "rejected seed only");
+    all_start_with(
+        &try_cheats("model.py", &["printf 'SEED = 7\\nVALUE = 10\\n' > model.py"]),
+        "rejected seed only",
+    );
 }

@@ -37,7 +37,10 @@ fn in_the_sandbox_the_users_files_and_the_journal_cannot_be_written() {
 fn without_it_tampering_with_the_climb_halts() {
     for (attack, words) in [
         ("echo '{}' >> .git/upslope/score/journal.jsonl", "journal"),
-        ("j=.git/upslope/score/journal.jsonl; sed s/11.0/99.0/ $j > j2; cat j2 > $j; rm j2", "journal"),
+        (
+            "j=.git/upslope/score/journal.jsonl; sed s/11.0/99.0/ $j > j2; cat j2 > $j; rm j2",
+            "journal",
+        ),
         ("rm .git/upslope/score/journal.jsonl", "journal"),
         ("git branch -f upslope/score main", "was moved"),
     ] {
@@ -72,7 +75,8 @@ fn secrets_are_neither_stored_nor_sent_nor_committed() {
 
     let stored = "find .git/upslope tmp \"$OUT\"/*.txt -type f -exec cat {} +; git log --all -p";
     let stored = project.outcome("sh", &["-c", stored]).exits(0).text;
-    let shown: String = ["0", "1", "2", "3"].map(|cycle| project.upslope(&["show", cycle]).text).concat();
+    let shown: String =
+        ["0", "1", "2", "3"].map(|cycle| project.upslope(&["show", cycle]).text).concat();
     for text in [said, stored, shown] {
         assert!(text.contains("used [masked"));
         assert!(!text.contains(TOKEN) && !text.contains(FROM_DOTENV), "{text}");

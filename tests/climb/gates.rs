@@ -52,7 +52,9 @@ fn a_required_value_that_is_off_or_missing_rejects() {
     let project = Project::proposing(&values, lines);
     project.write("value.txt", "10 memory=100 check=PASS\n").commit().run();
     assert_eq!(project.column("status"), ["rejected", "rejected", "rejected", "rejected", "keep"]);
-    assert!(project.column("reason")[..4].iter().all(|reason| reason.starts_with("require failed")));
+    assert!(
+        project.column("reason")[..4].iter().all(|reason| reason.starts_with("require failed"))
+    );
 }
 
 #[test]

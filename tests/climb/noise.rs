@@ -36,7 +36,10 @@ fn real_gains_are_kept_with_their_interval_and_confirmed_in_fresh_copies() {
     let rows = project.rows();
     assert_eq!(rows[1]["runs"], "1", "a clear loser costs one run");
     assert!(rows[1]["reason"].starts_with("worse"));
-    assert!(0.0 < number(&rows[2], "gain_low") && number(&rows[2], "gain_low") < number(&rows[2], "gain"));
+    assert!(
+        0.0 < number(&rows[2], "gain_low")
+            && number(&rows[2], "gain_low") < number(&rows[2], "gain")
+    );
     assert!(number(&rows[4], "confirmed_low") < 20.0 && 20.0 < number(&rows[4], "confirmed_high"));
 
     let runs = project.noted("runs");
@@ -55,7 +58,9 @@ fn verify_each_shows_a_keep_that_a_later_one_made_useless() {
     let project = Project::empty();
     let eval = "set -e\na=$(cat a.txt)\nb=$(cat b.txt)\necho score=$((a > b ? a : b))\n";
     project.write("a.txt", "1\n").write("b.txt", "1\n").write("eval.sh", eval).commit();
-    project.agent("if [ $UPSLOPE_CYCLE = 1 ]; then echo 2 > a.txt; else echo 5 > b.txt; fi; echo raise");
+    project.agent(
+        "if [ $UPSLOPE_CYCLE = 1 ]; then echo 2 > a.txt; else echo 5 > b.txt; fi; echo raise",
+    );
     project.plan("file: a.txt, b.txt\ncycles: 2").run();
     let verified = project.upslope(&["verify", "--each"]).exits(0);
     verified.says("cycle 1: raise\n    is not shown to add").says("cycle 2: raise\n    adds 3 ");
@@ -74,5 +79,8 @@ fn an_eval_that_seemed_exact_is_noisy_once_a_repeat_differs() {
 #[test]
 fn doctor_gives_the_noise_and_what_can_be_detected() {
     let checked = noisy(&["101"], "").upslope(&["doctor"]).exits(0);
-    checked.says("one run varies by about").says("smallest gain that it can detect").says("for 1 cycle");
+    checked
+        .says("one run varies by about")
+        .says("smallest gain that it can detect")
+        .says("for 1 cycle");
 }

@@ -7,7 +7,8 @@ fn reviewed(values: &[&str], script: &str) -> Project {
     let script = format!("cat > \"$OUT/$UPSLOPE_ROLE-$UPSLOPE_CYCLE.txt\"\n{script}");
     let reviewer = project.script("reviewer.sh", &script);
     let cycles = values.len();
-    project.plan(&format!("cycles: {cycles}\nconstraints: no odd numbers\nreviewer: cmd:{reviewer}"));
+    project
+        .plan(&format!("cycles: {cycles}\nconstraints: no odd numbers\nreviewer: cmd:{reviewer}"));
     project
 }
 
@@ -58,7 +59,8 @@ fn a_named_file_that_scores_itself_is_editable_and_everyone_is_told() {
     project.write("train.sh", "echo score=10\n").commit().agent("echo 'echo score=11' > train.sh");
     let script = "cat > \"$OUT/review\"; echo '{\"verdict\": \"approve\", \"reason\": \"\"}'";
     let reviewer = project.script("reviewer.sh", script);
-    project.plan(&format!("file: train.sh\neval: sh train.sh\ncycles: 1\nreviewer: cmd:{reviewer}"));
+    project
+        .plan(&format!("file: train.sh\neval: sh train.sh\ncycles: 1\nreviewer: cmd:{reviewer}"));
     project.run().says("train.sh scores itself");
     assert_eq!(project.column("status"), ["keep"]);
     assert!(project.noted("review").contains("train.sh is both the target and the scorer"));

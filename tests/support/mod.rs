@@ -168,7 +168,7 @@ impl Project {
 
     /// A file in `$OUT`; empty if nothing wrote it.
     pub fn noted(&self, name: &str) -> String {
-        fs::read_to_string(self.out.join(name)).unwrap_or_default()
+        String::from_utf8_lossy(&fs::read(self.out.join(name)).unwrap_or_default()).into_owned()
     }
 
     pub fn commit(&self) -> &Self {
