@@ -7,10 +7,39 @@ use jiff::Timestamp;
 use super::{Purpose, Session, moved, refuse_if_checked_out};
 use crate::copy;
 use crate::error::{Doing, Error, Result};
-use crate::journal::{FORMAT, Home, Settings, Start, place_of};
+use crate::journal::{Event, FORMAT, Home, Journal, Settings, Start, place_of};
 use crate::repo::{Repo, Snapshot};
 
-pub fn start(repo: &Repo, snapshot: &Snapshot, settings: Settings) -> Result<Start> {
+/// A new journal, with words on what was archived to make room for it.
+pub fn begin(
+    repo: &Repo,
+    home: &Home,
+    snapshot: &Snapshot,
+    settings: Settings,
+    purpose: Purpose,
+) -> Result<(Journal, Vec<String>)> {
+    if repo.resolve("refs/heads/upslope")?.is_some() {
+        return Err(Error::usage(
+            "git cannot make branches under upslope/ beside one named upslope",
+        )
+        .fix("rename yours, as in `git branch -m upslope upslope-work`"));
+    }
+    let start = start(repo, snapshot, settings)?;
+    let said = clear(repo, home, purpose)?;
+    copy::remove(&copy::folder_for(&repo.root, &home.folder)?)?;
+    home.make()?;
+    Ok((Journal::create(&home.journal(), start)?, said))
+}
+
+pub fn resume(mut journal: Journal, settings: Settings, purpose: Purpose) -> Result<Journal> {
+    if purpose == Purpose::Work {
+        let elapsed = journal.state().elapsed;
+        journal.append(Event::Resumed(Box::new(settings)), elapsed)?;
+    }
+    Ok(journal)
+}
+
+fn start(repo: &Repo, snapshot: &Snapshot, settings: Settings) -> Result<Start> {
     let head = snapshot.head.clone();
     let commit = match &head {
         Some(head) if repo.tree_of(head)? == snapshot.tree => head.clone(),
@@ -37,7 +66,7 @@ pub fn start(repo: &Repo, snapshot: &Snapshot, settings: Settings) -> Result<Sta
 }
 
 /// Moves an earlier climb of this name out of the way, and says where it went.
-pub fn clear(repo: &Repo, home: &Home, purpose: Purpose) -> Result<Vec<String>> {
+fn clear(repo: &Repo, home: &Home, purpose: Purpose) -> Result<Vec<String>> {
     let mut said = Vec::new();
     let label = format!("{}-{}-{:04x}", home.name, now(), fastrand::u16(..));
     let branch = format!("upslope/{}", home.name);

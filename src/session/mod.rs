@@ -1,6 +1,7 @@
 //! What a climb and a build share: the journal and the branch, the copies, the agents with their
 //! limits, the budget, and the user's directions.
 
+mod admit;
 mod agents;
 mod calls;
 mod ending;

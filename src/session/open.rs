@@ -1,22 +1,22 @@
 //! Starts a climb, or takes one up where it stopped.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Observer, Session, agents, guidance, history, inbox, live, measure, notify, push};
+use super::{Observer, Session, admit, agents, guidance, history, inbox, live, notify, push};
 use crate::copy::{self, Base, Fences, InPlace};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::eval::Rig;
 use crate::eval::slurm::Slurm;
-use crate::journal::{Event, Home, Journal, Settings, State, Tsv, place_of};
+use crate::journal::{Home, Journal, Settings, State, Tsv};
 use crate::plan::{self, AgentSpec, Flags, Plan, Runner};
 use crate::process;
 use crate::repo::Repo;
-use crate::scope::{Scope, normalise, read_script};
+use crate::scope::read_script;
 use crate::secrets::Secrets;
 use crate::text::digest;
 
@@ -49,7 +49,7 @@ impl Session {
         let repo = Arc::new(repo);
         let name = if purpose == Purpose::Rehearse { Home::REHEARSAL } else { &plan.work.name };
         let home = Home::of(&repo, name);
-        let log = log_path(&plan, &repo)?;
+        let log = admit::log_path(&plan, &repo)?;
         push::check(&plan.work, &repo)?;
         let lock = home.lock()?;
         process::wait_for_leftovers(&home.keepers()).await?;
@@ -60,22 +60,10 @@ impl Session {
             false => Journal::open(&home.journal())?.filter(|journal| !journal.state().is_void()),
         };
         let state = earlier.as_ref().map(Journal::state);
-        let untracked = repo.untracked()?;
-        let (scope, present) = scope_of(&plan, &repo, &untracked)?;
-        match state {
-            Some(state) => check_same_climb(state, &plan, &scope, &repo)?,
-            None if plan.build.is_none() => scope.check_files(&repo, &present)?,
-            None => {}
-        }
-        let work_before = state.map(|state| Secrets::unmask_all(&state.settings.plan.work));
-        agents::choose(&mut plan.work, work_before.transpose()?.as_ref())?;
-        let mut versions = BTreeMap::new();
-        if purpose != Purpose::Verify {
-            let all = [agents::all_of(&plan.work), more_agents].concat();
-            versions = agents::check(&all, &plan.work, &repo.folder()).await?;
-        }
+        let (scope, added) = admit::scope(&plan, &repo, state, &log)?;
+        let versions = choose_agents(&mut plan, state, purpose, more_agents, &repo).await?;
         if purpose == Purpose::Work {
-            refuse_shared_log(&repo, &home, &log)?;
+            admit::refuse_shared_log(&repo, &home, &log)?;
         }
         let no_sandbox = match plan.work.sandbox {
             true => process::sandbox_works().await.err(),
@@ -84,52 +72,26 @@ impl Session {
         let secrets = Arc::new(secrets_of(&repo)?);
         let settings = settings(&plan, flags, versions, no_sandbox.is_none(), &repo, &secrets)?;
 
-        let is_target = |path: &&PathBuf| plan.target.is_some() && scope.is_editable(path);
-        let named = scope.named_files().iter().filter(|path| repo.root.join(path).is_file());
-        let added = untracked.iter().filter(is_target).chain(named);
-        let added = added.filter(|path| !Tsv::owns(&log, &repo.root.join(path)));
-        let snapshot = repo.snapshot(&added.cloned().collect::<Vec<_>>())?;
-        let copies = copy::folder_for(&repo.root, &home.folder)?;
-        let mut said = Vec::new();
-        let journal = match earlier {
-            Some(mut journal) if purpose == Purpose::Work => {
-                let elapsed = journal.state().elapsed;
-                journal.append(Event::Resumed(Box::new(settings)), elapsed)?;
-                journal
-            }
-            Some(journal) => journal,
-            None => {
-                let start = history::start(&repo, &snapshot, settings)?;
-                said = history::clear(&repo, &home, purpose)?;
-                copy::remove(&copies)?;
-                home.make()?;
-                Journal::create(&home.journal(), start)?
-            }
+        // Nothing above has changed the climb, so a refusal there costs nothing.
+        let snapshot = repo.snapshot(&added)?;
+        let (journal, said) = match earlier {
+            Some(journal) => (history::resume(journal, settings, purpose)?, Vec::new()),
+            None => history::begin(&repo, &home, &snapshot, settings, purpose)?,
         };
         let state = journal.state();
         home.make()?;
         inbox::drop_stale(&home)?;
 
+        let copies = copy::folder_for(&repo.root, &home.folder)?;
         let trees = (&state.start.commit, &snapshot.tree);
         let is_log = |path: &Path| Tsv::owns(&log, &repo.root.join(path));
         let base = Arc::new(Base::freeze(repo.clone(), &copies, trees, &scope, &is_log)?);
-        let slurm = match &plan.work.runner {
-            Runner::Local => None,
-            Runner::Slurm(options) => {
-                let slurm = slurm_of(options, &base.folder);
-                slurm.check().await?;
-                slurm.cancel_leftovers().await?;
-                Some(slurm)
-            }
-        };
-        let fences = Fences::new(no_sandbox.is_none(), &base, &scope, &log)?;
-        let (work, secrets_of_rig) = (plan.work.clone(), secrets.clone());
         let rig = Rig {
             base: base.clone(),
-            fences,
-            work,
-            slurm,
-            secrets: secrets_of_rig,
+            fences: Fences::new(no_sandbox.is_none(), &base, &scope, &log)?,
+            work: plan.work.clone(),
+            slurm: ready_slurm(&plan.work.runner, &base.folder).await?,
+            secrets: secrets.clone(),
             cancel: cancel.clone(),
         };
 
@@ -171,65 +133,34 @@ impl Session {
     }
 }
 
+/// Fills in the plan's agents and checks that they work. Returns their versions.
+async fn choose_agents(
+    plan: &mut Plan,
+    earlier: Option<&State>,
+    purpose: Purpose,
+    more: Vec<AgentSpec>,
+    repo: &Repo,
+) -> Result<BTreeMap<String, String>> {
+    let work_before = earlier.map(|state| Secrets::unmask_all(&state.settings.plan.work));
+    agents::choose(&mut plan.work, work_before.transpose()?.as_ref())?;
+    if purpose == Purpose::Verify {
+        return Ok(BTreeMap::new());
+    }
+    agents::check(&[agents::all_of(&plan.work), more].concat(), &plan.work, &repo.folder()).await
+}
+
+async fn ready_slurm(runner: &Runner, copies: &Path) -> Result<Option<Slurm>> {
+    let Runner::Slurm(options) = runner else { return Ok(None) };
+    let slurm = slurm_of(options, copies);
+    slurm.check().await?;
+    slurm.cancel_leftovers().await?;
+    Ok(Some(slurm))
+}
+
 /// The scheduler for the climb whose copies are in `copies`.
 pub fn slurm_of(options: &[String], copies: &Path) -> Slurm {
     let tag = digest(copies.file_name().unwrap_or_default().as_encoded_bytes());
     Slurm::new(options.to_vec(), &tag[..12], &copies.join("slurm"))
-}
-
-/// The scope by the checkout as it is now, and the files there that git does not ignore.
-fn scope_of(plan: &Plan, repo: &Repo, untracked: &[PathBuf]) -> Result<(Scope, Vec<PathBuf>)> {
-    let Some(target) = &plan.target else { return Ok((Scope::of_build(plan, repo)?, Vec::new())) };
-    let mut present: Vec<PathBuf> = repo.listing()?.tracked.into_iter().collect();
-    present.extend_from_slice(untracked);
-    let scope = Scope::of_climb(plan, target, repo, &present, &read_script)?;
-    let named = scope.named_files().iter().filter(|path| repo.root.join(path).is_file());
-    present.extend(named.cloned());
-    Ok((scope, present))
-}
-
-fn check_same_climb(state: &State, plan: &Plan, scope: &Scope, repo: &Repo) -> Result<()> {
-    if state.start.place != place_of(repo) {
-        let name = state.name();
-        return Err(Error::usage(format!("a climb named `{name}` was started in another folder"))
-            .fix("give this one its own `name:`, or archive the other with `--fresh`"));
-    }
-    match (&state.facts, &plan.target) {
-        (Some(facts), Some(target)) => {
-            measure::check_unchanged(&facts.measure, &measure::measure_of(target, scope, repo)?)
-        }
-        _ => Ok(()),
-    }
-}
-
-fn log_path(plan: &Plan, repo: &Repo) -> Result<PathBuf> {
-    let log = normalise(&repo.folder().join(&plan.work.log));
-    let shown = plan.work.log.display();
-    if log.is_dir() {
-        return Err(Error::usage(format!("the log's path, {shown}, is a folder"))
-            .fix(format!("name a file, as in `log: {shown}/optimize_results.tsv`")));
-    }
-    match log.strip_prefix(&repo.root) {
-        Ok(inside) if repo.is_tracked(inside)? => {
-            Err(Error::usage(format!("git tracks {shown}, and upslope changes no tracked file"))
-                .fix(format!("add a `log:` line with another path, or `git rm --cached {shown}`")))
-        }
-        _ => Ok(log),
-    }
-}
-
-fn refuse_shared_log(repo: &Repo, own: &Home, log: &Path) -> Result<()> {
-    for home in Home::list(repo)?.into_iter().filter(|home| home != own) {
-        let Some(other) = home.is_running()?.then(|| home.state()).transpose()?.flatten() else {
-            continue;
-        };
-        let theirs = normalise(&repo.folder().join(&other.settings.plan.work.log));
-        if other.start.place == place_of(repo) && theirs == log {
-            let cause = format!("the climb `{}` is already running with this log", home.name);
-            return Err(Error::failed(cause).fix("give this climb a `log:` of its own"));
-        }
-    }
-    Ok(())
 }
 
 fn secrets_of(repo: &Repo) -> Result<Secrets> {

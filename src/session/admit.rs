@@ -1,0 +1,85 @@
+//! Checks that a plan may start or go on in this checkout, before anything is written.
+
+use std::path::{Path, PathBuf};
+
+use super::measure;
+use crate::error::{Error, Result};
+use crate::journal::{Home, State, Tsv, place_of};
+use crate::plan::Plan;
+use crate::repo::Repo;
+use crate::scope::{Scope, normalise, read_script};
+
+/// The scope by the checkout as it is now, and the files that `file` names but git may not track.
+pub fn scope(
+    plan: &Plan,
+    repo: &Repo,
+    earlier: Option<&State>,
+    log: &Path,
+) -> Result<(Scope, Vec<PathBuf>)> {
+    let (scope, mut present, mut added) = match &plan.target {
+        None => (Scope::of_build(plan, repo)?, Vec::new(), Vec::new()),
+        Some(target) => {
+            let mut untracked = repo.untracked()?;
+            let present: Vec<_> =
+                repo.listing()?.tracked.into_iter().chain(untracked.clone()).collect();
+            let scope = Scope::of_climb(plan, target, repo, &present, &read_script)?;
+            untracked.retain(|path| scope.is_editable(path));
+            (scope, present, untracked)
+        }
+    };
+    for named in scope.named_files().iter().filter(|path| repo.root.join(path).is_file()) {
+        present.push(named.clone());
+        added.push(named.clone());
+    }
+    match earlier {
+        Some(state) => check_same_climb(state, plan, &scope, repo)?,
+        None if plan.build.is_none() => scope.check_files(repo, &present)?,
+        None => {}
+    }
+    added.retain(|path| !Tsv::owns(log, &repo.root.join(path)));
+    Ok((scope, added))
+}
+
+fn check_same_climb(state: &State, plan: &Plan, scope: &Scope, repo: &Repo) -> Result<()> {
+    if state.start.place != place_of(repo) {
+        let name = state.name();
+        return Err(Error::usage(format!("a climb named `{name}` was started in another folder"))
+            .fix("give this one its own `name:`, or archive the other with `--fresh`"));
+    }
+    match (&state.facts, &plan.target) {
+        (Some(facts), Some(target)) => {
+            measure::check_unchanged(&facts.measure, &measure::measure_of(target, scope, repo)?)
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn log_path(plan: &Plan, repo: &Repo) -> Result<PathBuf> {
+    let log = normalise(&repo.folder().join(&plan.work.log));
+    let shown = plan.work.log.display();
+    if log.is_dir() {
+        return Err(Error::usage(format!("the log's path, {shown}, is a folder"))
+            .fix(format!("name a file, as in `log: {shown}/optimize_results.tsv`")));
+    }
+    match log.strip_prefix(&repo.root) {
+        Ok(inside) if repo.is_tracked(inside)? => {
+            Err(Error::usage(format!("git tracks {shown}, and upslope changes no tracked file"))
+                .fix(format!("add a `log:` line with another path, or `git rm --cached {shown}`")))
+        }
+        _ => Ok(log),
+    }
+}
+
+pub fn refuse_shared_log(repo: &Repo, own: &Home, log: &Path) -> Result<()> {
+    for home in Home::list(repo)?.into_iter().filter(|home| home != own) {
+        let Some(other) = home.is_running()?.then(|| home.state()).transpose()?.flatten() else {
+            continue;
+        };
+        let theirs = normalise(&repo.folder().join(&other.settings.plan.work.log));
+        if other.start.place == place_of(repo) && theirs == log {
+            let cause = format!("the climb `{}` is already running with this log", home.name);
+            return Err(Error::failed(cause).fix("give this climb a `log:` of its own"));
+        }
+    }
+    Ok(())
+}
