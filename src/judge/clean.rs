@@ -3,49 +3,55 @@
 use std::collections::VecDeque;
 
 use super::Side;
-use super::effort::tune;
 use super::filter::{Point, fresh_scores, scores};
 use super::noise::Noise;
-use super::stats::{mean, median, robust_sd, sd};
+use super::stats::{mean, median, robust_sd, sd, smallest_gap};
 
 /// Whether a version's first run on a place tends to be worse than its later ones.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct WarmUp {
     /// For the last few versions that ran twice: how much worse the first run was, if clearly so.
     penalties: VecDeque<Option<f64>>,
+    tested: bool,
 }
 
 impl WarmUp {
-    /// What a first run usually loses, if most do.
+    /// What a first run is expected to lose: if most have lost something, or the latest did.
     pub fn penalty(&self) -> Option<f64> {
         let cold: Vec<f64> = self.penalties.iter().flatten().copied().collect();
-        (2 * cold.len() > self.penalties.len()).then(|| median(&cold))
+        let is_cold = self.penalties.front()?.is_some() || 2 * cold.len() > self.penalties.len();
+        is_cold.then(|| median(&cold))
     }
 
-    /// Learns from all the runs of a version that was new to its place.
-    pub fn learn(&mut self, noise: &Noise, scores: &[f64]) {
-        let [first, rest @ ..] = scores else { return };
-        if rest.is_empty() {
-            return;
-        }
-        let loss = mean(rest) - first;
-        let as_usual = self.penalty().is_some_and(|usual| loss > usual / 3.0);
-        self.penalties.push_front((as_usual || starts_cold(noise, scores)).then_some(loss));
+    /// Whether a freshly built candidate has ever run twice, and so could have shown a cold start.
+    pub fn is_tested(&self) -> bool {
+        self.tested
+    }
+
+    /// Learns from all the runs of a side whose version was new to its place.
+    pub fn learn(&mut self, noise: &Noise, points: &[Point], side: Side) {
+        let Some((loss, spread)) = first_loss(noise, &scores(points, side)) else { return };
+        let as_usual = self.penalty().is_some_and(|usual| loss > usual / 2.0);
+        // A wrong suspicion costs only a run or two, so it takes less than dropping a run does.
+        self.penalties.push_front((as_usual || loss > 4.0 * spread).then_some(loss));
         self.penalties.truncate(5);
+        self.tested |= side == Side::Candidate;
     }
 }
 
-/// Whether the first score is far worse than the rest.
-fn starts_cold(noise: &Noise, scores: &[f64]) -> bool {
-    let [first, rest @ ..] = scores else { return false };
-    let rest = &rest[..rest.len().min(8)];
-    let freedom = noise.freedom() + rest.len() as f64 - 1.0;
-    if rest.is_empty() || freedom < 1.0 {
-        return false;
+/// How much worse the first score is than the next few, and the sd to hold that against.
+fn first_loss(noise: &Noise, scores: &[f64]) -> Option<(f64, f64)> {
+    let rest = scores.get(1..scores.len().min(9)).filter(|rest| !rest.is_empty())?;
+    if rest.len() == 1 && noise.freedom() == 0.0 {
+        return None;
     }
     let level = mean(rest);
-    let spread = noise.sd(level).max(if rest.len() > 1 { sd(rest) } else { 0.0 });
-    level - first > (4.0 + tune("CK", 8.0) / freedom) * spread
+    Some((level - scores[0], noise.sd(level).max(if rest.len() > 1 { sd(rest) } else { 0.0 })))
+}
+
+fn starts_cold(noise: &Noise, scores: &[f64]) -> bool {
+    let freedom = noise.freedom() + scores.len() as f64 - 2.0;
+    first_loss(noise, scores).is_some_and(|(loss, spread)| loss > (4.0 + 8.0 / freedom) * spread)
 }
 
 /// The points worth fitting: the incumbent's earlier runs, then the trial's.
@@ -82,22 +88,30 @@ fn has_jumped(noise: &Noise, points: &[Point]) -> bool {
     let then = median(&earlier.iter().map(|point| point.score).collect::<Vec<_>>());
     let ticks = points[points.len() - 1].tick - earlier[earlier.len() / 2].tick;
     let spread = noise.forecast_sd(then, earlier.len(), ticks as f64);
-    (median(&fresh) - then).abs() > (tune("J", 4.0) + 16.0 / noise.freedom()) * spread
+    (median(&fresh) - then).abs() > (5.0 + 16.0 / noise.freedom()) * spread
 }
 
 fn pull_in_outliers(noise: &Noise, points: &mut [Point], side: Side) {
     let scores = scores(points, side);
-    if scores.len() < 4 {
+    let fewest = if side == Side::Incumbent && noise.freedom() >= 5.0 { 3 } else { 4 };
+    if scores.len() < fewest {
         return;
     }
     let centre = median(&scores);
     let freedom = noise.freedom() + scores.len() as f64 - 1.0;
-    let spread = noise.sd(centre).max(robust_sd(&scores, centre));
-    let reach = (tune("W", 3.0) + 12.0 / freedom) * spread;
-    // With no spread at all, the odd values are the only sign of noise.
-    if reach > 0.0 {
-        for point in points.iter_mut().filter(|point| point.side == side) {
-            point.score = point.score.clamp(centre - reach, centre + reach);
-        }
+    let own = robust_sd(&scores, centre);
+    let mut spread = noise.sd(centre).max(own);
+    if side == Side::Incumbent && scores.len() > 3 {
+        // The outlier itself may be what inflated the noise.
+        spread = spread.min(12.0 * own);
+    }
+    if spread == 0.0 {
+        // Most values tie, so the finest step in sight is the only measure of what is odd.
+        let all: Vec<f64> = points.iter().map(|point| point.score).collect();
+        spread = smallest_gap(&all).unwrap_or(0.0) / 2.0;
+    }
+    let reach = (3.0 + 12.0 / freedom) * spread;
+    for point in points.iter_mut().filter(|point| point.side == side) {
+        point.score = point.score.clamp(centre - reach, centre + reach);
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::stats::{all_equal, mean, sd, sorted, t_95};
+use super::stats::{all_equal, mean, sd, sorted, t_width};
 use super::{Direction, Gain};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ fn trimmed_by(direction: Direction, pairs: &[(f64, f64)], cut: usize) -> (Compar
     let has_spread = !all_equal(&changes);
     let (all, left) = (pairs.len() as f64, (pairs.len() - 2 * cut) as f64);
     let margin = if has_spread {
-        t_95(left - 1.0) * sd(&changes) * ((all - 1.0) / (left * (left - 1.0))).sqrt()
+        t_width(0.95, left - 1.0) * sd(&changes) * ((all - 1.0) / (left * (left - 1.0))).sqrt()
     } else {
         0.0
     };

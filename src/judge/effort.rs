@@ -1,6 +1,6 @@
 //! How many runs a question is worth, given what runs and proposals cost.
 
-use super::Question;
+use super::{Question, Rules};
 
 /// Wall time, in seconds.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -57,36 +57,38 @@ pub struct Effort {
     pub doubt: f64,
     /// The most runs of one side.
     pub most_runs: u32,
-    /// Whether a second run is worth it only because the first may have been an outlier.
-    pub second_chances: bool,
+    /// Whether runs are cheap enough to spend on rare accidents.
+    pub generous: bool,
 }
 
 impl Effort {
-    pub fn new(question: Question, costs: &Costs) -> Effort {
+    pub fn new(rules: &Rules, costs: &Costs, keep_rate: f64, drift_shown: f64) -> Effort {
         let cheapness = costs.runs_per_proposal();
-        let (largest, smallest, patience, doubt) = match question {
-            Question::Better => (tune("D", 2.6), 0.5, tune("B", 1.3), tune("A", 0.003)),
+        // Drift makes proof dearer. Where runs take time, and real gains are common enough that
+        // luck stays a small share of the keeps, a little less of it will do.
+        let plenty = (keep_rate / 0.07).min(1.0).powi(2);
+        let leeway =
+            if costs.run < 1.0 { 0.0 } else { 6.0 * drift_shown.powi(2) * plenty / cheapness };
+        let doubt = 0.0024 * (1.0 + leeway);
+        let (largest, smallest, patience, doubt) = match rules.question {
+            Question::Better => (3.0, 0.5, 1.42, doubt),
             // A holdout is asked rarely, so it can afford to look longer.
-            Question::NotWorse => (2.6, 1.5, 2.5, 0.01),
+            Question::NotWorse => (2.8, 1.5, 2.5, 0.005),
         };
-        let sought = (largest * cheapness.powf(-tune("DP", 0.21))).max(smallest);
+        let sought = (largest * cheapness.powf(-0.235)).max(smallest);
         // A smaller effect takes more looks, and each look is another chance for luck.
         let looks = (largest / sought).powi(2);
         Effort {
             sought,
-            patience: patience + tune("BP", 0.4) * looks.ln(),
-            doubt: doubt / looks.powf(tune("AP", 0.6)),
-            most_runs: (tune("CAP", 10.0) * looks).min(150.0) as u32,
-            second_chances: cheapness >= 8.0,
+            patience: patience + 0.4 * looks.ln(),
+            doubt: doubt / looks.powf(0.8),
+            most_runs: rules.most_runs.unwrap_or((10.0 * looks).min(150.0) as u32).max(1),
+            generous: cheapness >= 8.0,
         }
     }
 
     /// The gain that is kept about nine times in ten, in sd of the noise.
     pub fn detectable(&self) -> f64 {
-        1.15 * self.sought
+        1.1 * self.sought
     }
-}
-
-pub fn tune(_name: &str, value: f64) -> f64 {
-    value
 }

@@ -84,3 +84,39 @@ impl Filter {
         (variance - self.covariance).powi(2) / (variance + self.drift + 1.0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Side::{Candidate, Incumbent};
+
+    fn filtered(drift: f64, runs: &[(Side, u64, f64)]) -> Filter {
+        let mut filter = Filter::new(drift);
+        for &(side, tick, value) in runs {
+            filter.add(side, tick, value);
+        }
+        filter
+    }
+
+    const RUNS: [(Side, u64, f64); 5] = [
+        (Incumbent, 0, 1.0),
+        (Incumbent, 1, 2.0),
+        (Candidate, 1000, 9.0),
+        (Incumbent, 1001, 6.0),
+        (Candidate, 1002, 7.0),
+    ];
+
+    #[test]
+    fn without_drift_it_compares_the_two_means() {
+        let filter = filtered(0.0, &RUNS);
+        assert!((filter.gain() - 5.0).abs() < 1e-12);
+        assert!((filter.gain_variance() - (1.0 / 2.0 + 1.0 / 3.0)).abs() < 1e-12);
+    }
+
+    #[test]
+    fn with_drift_old_runs_count_for_little() {
+        let filter = filtered(0.5, &RUNS);
+        assert!((filter.gain() - 2.0).abs() < 0.05);
+        assert!(filter.worth(Incumbent) > filter.worth(Candidate));
+    }
+}

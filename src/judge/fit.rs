@@ -3,10 +3,9 @@
 use statrs::function::gamma::ln_gamma;
 
 use super::Side;
-use super::effort::tune;
 use super::filter::{Filter, Point, scores};
-use super::noise::{MODELS, Noise, PerModel, Repeat, Scale};
-use super::stats::{all_equal, mean, smallest_gap, t_95, t_tail};
+use super::noise::{MODELS, Model, Noise, PerModel, Repeat, Scale, rounding_step};
+use super::stats::{all_equal, mean, smallest_gap, t_tail, t_width};
 
 /// Keeps divisions finite when every repeat has agreed.
 const LEAST_VARIANCE: f64 = 1e-30;
@@ -14,7 +13,7 @@ const LEAST_VARIANCE: f64 = 1e-30;
 /// The gain as one model sees it, on that model's scale.
 #[derive(Debug, Clone, Copy)]
 struct View {
-    scale: Scale,
+    model: Model,
     filter: Filter,
     weight: f64,
     /// Of one run.
@@ -30,7 +29,7 @@ impl View {
 
 #[derive(Debug)]
 pub struct Fit {
-    /// Empty until some version has run twice.
+    /// Empty until some version has run twice. The weights sum to 1.
     views: Vec<View>,
     /// The candidate's mean score, or else the incumbent's.
     pub score: f64,
@@ -41,51 +40,47 @@ pub struct Fit {
 
 impl Fit {
     pub fn new(noise: &Noise, points: &[Point]) -> Fit {
-        let sides = [scores(points, Side::Candidate), scores(points, Side::Incumbent)];
-        let score = mean(if sides[0].is_empty() { &sides[1] } else { &sides[0] });
+        let (candidate, incumbent) =
+            (scores(points, Side::Candidate), scores(points, Side::Incumbent));
+        let score = mean(if candidate.is_empty() { &incumbent } else { &candidate });
         // A steady incumbent says nothing about the noise of an unsteady candidate.
-        let muted = all_equal(&sides[1]) && !all_equal(&sides[0]);
+        let muted = all_equal(&incumbent) && !all_equal(&candidate);
         let counts = |point: &Point| point.fresh && !(muted && point.side == Side::Incumbent);
-        let mut repeats = repeats(points, counts);
-        let count = repeats.len() as f64;
+        let mut repeats = blank_repeats(points, counts);
         let least_sd = least_sd(noise, &repeats, points);
-        let has_log = points.iter().all(|point| point.score * score.signum() > 0.0);
-        let logs: Vec<f64> = points.iter().map(|point| Scale::Log.apply(point.score)).collect();
-        let pasts = pasts(noise.freedom(), count);
+        let has_log = points.iter().all(|point| point.score * score.signum() > 1e-50);
 
-        let mut views = Vec::with_capacity(pasts.len() * MODELS.len());
+        let mut views = Vec::new();
         let mut likelihood = [f64::NEG_INFINITY; MODELS.len()];
-        for (m, model) in MODELS.iter().enumerate() {
+        for (m, model) in MODELS.into_iter().enumerate() {
             if model.scale == Scale::Log && !has_log {
-                repeats
-                    .iter_mut()
-                    .for_each(|repeat| repeat.squares[m] = noise.variance(m).max(1.0));
+                // The model sits this trial out, and falls a little behind its plain twin.
+                let usual = if noise.freedom() > 0.0 { noise.variance(m) } else { 1.0 };
+                repeats.iter_mut().for_each(|repeat| repeat.squares[m] = usual);
+                likelihood[m] = likelihood[m - MODELS.len() / 2] - 1.0;
                 continue;
             }
             let mut filter = Filter::new(model.drift);
-            let (mut squares, mut widths, mut slots) = (0.0, 0.0, repeats.iter_mut());
-            for (point, log) in points.iter().zip(&logs) {
-                let value = if model.scale == Scale::Log { *log } else { point.score };
-                if let Some(surprise) = filter.add(point.side, point.tick, value)
-                    && counts(point)
-                    && let Some(repeat) = slots.next()
+            let (mut sides, mut widths) = ([Squares::default(); 2], 0.0);
+            let mut blanks = repeats.iter_mut();
+            for point in points {
+                let surprise = filter.add(point.side, point.tick, model.scale.apply(point.score));
+                if let Some(surprise) = surprise.filter(|_| counts(point))
+                    && let Some(repeat) = blanks.next()
                 {
                     repeat.squares[m] = surprise.error.powi(2) / surprise.variance;
-                    squares += repeat.squares[m];
+                    sides[point.side as usize].count += 1.0;
+                    sides[point.side as usize].sum += repeat.squares[m];
                     widths += (surprise.variance.sqrt() * model.scale.slope(point.score)).ln();
                 }
             }
-            let slope = model.scale.slope(score);
-            let floor = (least_sd / slope).powi(2).max(LEAST_VARIANCE);
-            for past in &pasts {
-                let before = past.freedom * noise.variance(m).max(floor);
-                let freedom = past.freedom + count;
-                let after = (before + squares).max(freedom * floor);
-                let prior = if before > 0.0 { past.freedom / 2.0 * before.ln() } else { 0.0 };
-                let fitness = past.constant + prior - freedom / 2.0 * after.ln() - widths;
+            let floor = (least_sd / model.scale.slope(score)).powi(2).clamp(LEAST_VARIANCE, 1e250);
+            for story in stories(noise.freedom(), noise.variance(m), sides, floor) {
+                let fitness = story.fitness - widths;
                 likelihood[m] = log_add(likelihood[m], fitness);
-                let (weight, sd) = (noise.trust(m).ln() + fitness, (after / freedom).sqrt());
-                views.push(View { scale: model.scale, filter, weight, sd, freedom });
+                let Squares { count: freedom, sum } = story.squares;
+                let (weight, sd) = (noise.trust(m).ln() + fitness, (sum / freedom).sqrt());
+                views.push(View { model, filter, weight, sd, freedom });
             }
         }
         let total = views.iter().map(|view| view.weight).fold(f64::NEG_INFINITY, log_add);
@@ -107,14 +102,16 @@ impl Fit {
         self.average(|view| t_tail(sign * view.filter.gain() / view.error(), view.freedom))
     }
 
-    /// The log odds of an effect of `sds` (signed), or of `least` if that is more, against none.
+    /// The log odds of an effect of `sds` (signed) against none. When the smallest gain worth
+    /// keeping, `least`, is larger, the effect grows towards it.
     pub fn odds(&self, sds: f64, least: f64) -> f64 {
         self.average(|view| {
-            let least = least / view.scale.slope(self.score.abs() + least) / view.sd;
-            let effect = sds.signum() * sds.abs().max(least.min(2.0 * sds.abs()));
-            // While the sd is itself a guess, a gain must not be dropped for looking small by it.
-            let variance = view.filter.gain_variance() * (1.0 + tune("DF", 2.0) / view.freedom);
-            effect * (view.filter.gain() / view.sd - effect / 2.0) / variance
+            let least = least / view.model.scale.slope(self.score.abs() + least) / view.sd;
+            let effect = sds.signum() * least.clamp(sds.abs(), 2.0 * sds.abs());
+            // Drift hides effects for longer, so it earns some slack.
+            let slack = 0.2 * view.model.drift.sqrt() * effect.signum();
+            let variance = view.filter.gain_variance();
+            effect * (view.filter.gain() / view.sd + slack - effect / 2.0) / variance
         })
     }
 
@@ -122,7 +119,7 @@ impl Fit {
     pub fn best_side(&self) -> Side {
         let worth = |side| self.average(|view| view.filter.worth(side));
         // The incumbent's runs also serve later trials.
-        if worth(Side::Incumbent) * tune("IB", 1.3) > worth(Side::Candidate) {
+        if worth(Side::Incumbent) * 1.5 > worth(Side::Candidate) {
             Side::Incumbent
         } else {
             Side::Candidate
@@ -130,50 +127,85 @@ impl Fit {
     }
 
     pub fn gain(&self) -> f64 {
-        self.bound(|_| 0.0)
+        self.gain_plus(0.0)
     }
 
     /// The gain moved by this many standard errors.
     pub fn gain_plus(&self, errors: f64) -> f64 {
-        self.bound(|_| errors)
+        self.average(|view| {
+            let shifted = |change| view.model.scale.shift(self.score, change);
+            shifted(errors * view.error()) - shifted(-view.filter.gain())
+        })
     }
 
     pub fn interval(&self) -> (f64, f64) {
-        let width = t_95(1.0 / self.average(|view| 1.0 / view.freedom));
+        let freedom = 1.0 / self.average(|view| 1.0 / view.freedom);
+        // Stopping when the runs look good costs coverage, so 95% takes a nominal 97%.
+        let width = t_width(0.97, freedom.max(1.0));
         (self.gain_plus(-width), self.gain_plus(width))
     }
+}
 
-    fn bound(&self, errors: impl Fn(&View) -> f64) -> f64 {
-        self.average(|view| {
-            let incumbent = view.scale.shift(self.score, -view.filter.gain());
-            view.scale.shift(self.score, errors(view) * view.error()) - incumbent
-        })
+/// Squared surprises: evidence on the variance of one run.
+#[derive(Debug, Clone, Copy, Default)]
+struct Squares {
+    count: f64,
+    sum: f64,
+}
+
+impl Squares {
+    fn plus(self, other: Squares) -> Squares {
+        Squares { count: self.count + other.count, sum: self.sum + other.sum }
+    }
+
+    /// The log of the normal likelihood with the variance integrated out, up to a constant.
+    fn mass(self) -> f64 {
+        ln_gamma(self.count / 2.0) - self.count / 2.0 * self.sum.ln()
     }
 }
 
-/// One belief about how far the past noise holds for this trial.
-struct Past {
+/// One account of how the noise in this trial relates to the noise before it.
+struct Story {
+    /// What the variance rests on.
+    squares: Squares,
+    /// The log of its chance times the likelihood of the trial's repeats.
+    fitness: f64,
+}
+
+/// Usually the noise is as it was. But the machine may have changed it, or the candidate may be
+/// noisier than the incumbent, and then the past counts for little.
+fn stories(
     freedom: f64,
-    /// The part of the log-likelihood that is the same for all models.
-    constant: f64,
-}
-
-/// Usually the noise is as it was. Now and then the candidate or the machine has changed it, and
-/// the past is worth only one repeat.
-fn pasts(freedom: f64, repeats: f64) -> Vec<Past> {
+    variance: f64,
+    [candidate, incumbent]: [Squares; 2],
+    floor: f64,
+) -> Vec<Story> {
+    let floored = |all: Squares| Squares { sum: all.sum.max(all.count * floor), ..all };
+    let both = candidate.plus(incumbent);
     if freedom == 0.0 {
-        return if repeats == 0.0 { vec![] } else { vec![Past { freedom, constant: 0.0 }] };
+        let story = |squares: Squares| Story { squares, fitness: squares.mass() };
+        return (both.count > 0.0).then(|| story(floored(both))).into_iter().collect();
     }
-    let past = |freedom: f64, chance: f64| {
-        let constant = chance.ln() + ln_gamma((freedom + repeats) / 2.0) - ln_gamma(freedom / 2.0);
-        Past { freedom, constant }
+    let tell = |chance: f64, count: f64, new: Squares| {
+        let past = floored(Squares { count, sum: count * variance });
+        let squares = floored(past.plus(new));
+        Story { squares, fitness: chance.ln() + squares.mass() - past.mass() }
     };
-    let changed = tune("CH", 0.05);
-    vec![past(freedom, 1.0 - changed), past(1.0, changed)]
+    let mut stories = vec![tell(1.0, freedom, both)];
+    if both.count > 0.0 {
+        stories.push(tell(0.025, 1.0, both));
+    }
+    if candidate.count > 0.0 {
+        let mut noisier = tell(0.015, 0.3, candidate);
+        noisier.fitness += tell(1.0, freedom, incumbent).fitness;
+        noisier.squares.sum = noisier.squares.sum.max(noisier.squares.count * variance);
+        stories.push(noisier);
+    }
+    stories
 }
 
-/// A blank entry for each counted run that follows another of its side.
-fn repeats(points: &[Point], counts: impl Fn(&Point) -> bool) -> Vec<Repeat> {
+/// An entry for each counted run that follows another of its side.
+fn blank_repeats(points: &[Point], counts: impl Fn(&Point) -> bool) -> Vec<Repeat> {
     let mut previous = [None; 2];
     let repeat = |point: &Point| {
         let before = previous[point.side as usize].replace(point.score)?;
@@ -185,10 +217,7 @@ fn repeats(points: &[Point], counts: impl Fn(&Point) -> bool) -> Vec<Repeat> {
 
 /// Rounded values that happen to agree are no proof of less noise than half the rounding step.
 fn least_sd(noise: &Noise, repeats: &[Repeat], points: &[Point]) -> f64 {
-    let steps = || repeats.iter().map(|repeat| repeat.step);
-    let here = steps().filter(|step| *step > 0.0).reduce(f64::min);
-    let here = here.filter(|_| steps().any(|step| step == 0.0));
-    let Some(step) = noise.rounding().or(here) else { return 0.0 };
+    let Some(step) = rounding_step(noise.repeats().chain(repeats)) else { return 0.0 };
     let all: Vec<f64> = points.iter().map(|point| point.score).collect();
     smallest_gap(&all).map_or(step, |gap| gap.min(step)) / 2.0
 }

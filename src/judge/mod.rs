@@ -11,6 +11,7 @@ mod filter;
 mod fit;
 mod memory;
 mod noise;
+mod noisy;
 mod state;
 mod stats;
 mod trial;

@@ -5,8 +5,6 @@
 
 use std::collections::VecDeque;
 
-use super::effort::tune;
-
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Scale {
     /// The noise has the same size at every level.
@@ -48,15 +46,16 @@ pub struct Model {
     pub prior: f64,
 }
 
+/// Each drift on the plain scale, then each on the log scale.
 pub const MODELS: [Model; 8] = [
-    Model { scale: Scale::Plain, drift: 0.0, prior: 0.3 },
-    Model { scale: Scale::Plain, drift: 0.03, prior: 0.25 },
-    Model { scale: Scale::Plain, drift: 0.12, prior: 0.35 },
-    Model { scale: Scale::Plain, drift: 0.5, prior: 0.1 },
-    Model { scale: Scale::Log, drift: 0.0, prior: 0.3 },
-    Model { scale: Scale::Log, drift: 0.03, prior: 0.25 },
-    Model { scale: Scale::Log, drift: 0.12, prior: 0.35 },
-    Model { scale: Scale::Log, drift: 0.5, prior: 0.1 },
+    Model { scale: Scale::Plain, drift: 0.0, prior: 0.19 },
+    Model { scale: Scale::Plain, drift: 0.03, prior: 0.22 },
+    Model { scale: Scale::Plain, drift: 0.12, prior: 0.43 },
+    Model { scale: Scale::Plain, drift: 0.5, prior: 0.16 },
+    Model { scale: Scale::Log, drift: 0.0, prior: 0.19 },
+    Model { scale: Scale::Log, drift: 0.03, prior: 0.22 },
+    Model { scale: Scale::Log, drift: 0.12, prior: 0.43 },
+    Model { scale: Scale::Log, drift: 0.5, prior: 0.16 },
 ];
 
 pub type PerModel = [f64; MODELS.len()];
@@ -71,6 +70,10 @@ pub struct Repeat {
 }
 
 const REPEATS_KEPT: usize = 80;
+/// What is left of older evidence after each repeat. The size of the noise changes faster than its
+/// kind does.
+const REPEAT_FADE: f64 = 0.97;
+const CREDIT_FADE: f64 = 0.995;
 /// No model is ruled out for good: the eval may change its ways.
 const LEAST_CREDIT: f64 = -12.0;
 
@@ -89,15 +92,14 @@ impl Noise {
         if repeats.is_empty() {
             return;
         }
-        let fade = tune("CF", 0.995).powi(repeats.len() as i32);
+        let fade = CREDIT_FADE.powi(repeats.len() as i32);
         let credit: PerModel = std::array::from_fn(|m| self.credit[m] * fade + likelihood[m]);
         let best = credit.into_iter().fold(f64::MIN, f64::max);
         self.credit = credit.map(|credit| (credit - best).max(LEAST_CREDIT));
 
         repeats.into_iter().for_each(|repeat| self.repeats.push_front(repeat));
         self.repeats.truncate(REPEATS_KEPT);
-        let fade = tune("F", 0.97);
-        let weights = std::iter::successors(Some(1.0), |weight| Some(weight * fade));
+        let weights = std::iter::successors(Some(1.0), |weight| Some(weight * REPEAT_FADE));
         let weights: Vec<f64> = weights.take(self.repeats.len()).collect();
         self.freedom = weights.iter().sum();
         self.variance = std::array::from_fn(|m| {
@@ -121,6 +123,17 @@ impl Noise {
         MODELS[model].prior * self.credit[model].exp()
     }
 
+    /// How firmly the runs have shown drift, beyond what is assumed at the start: 0 to 1.
+    pub fn drift_shown(&self) -> f64 {
+        let share = |weight: &dyn Fn(usize) -> f64| {
+            let all = 0..MODELS.len();
+            let drifting = all.clone().filter(|m| MODELS[*m].drift > 0.1);
+            drifting.map(weight).sum::<f64>() / all.map(weight).sum::<f64>()
+        };
+        let assumed = share(&|m| MODELS[m].prior);
+        ((share(&|m| self.trust(m)) - assumed) / (1.0 - assumed)).max(0.0)
+    }
+
     /// The sd of one run at this level: that of successive differences, over √2.
     pub fn sd(&self, score: f64) -> f64 {
         self.spread(score, |drift| 1.0 + drift / 2.0)
@@ -142,12 +155,16 @@ impl Noise {
         total / trust
     }
 
-    /// The step between printed values, if repeats sometimes tie and sometimes do not.
-    pub fn rounding(&self) -> Option<f64> {
-        let steps = || self.repeats.iter().map(|repeat| repeat.step);
-        let smallest = steps().filter(|step| *step > 0.0).reduce(f64::min);
-        smallest.filter(|_| steps().any(|step| step == 0.0))
+    pub fn repeats(&self) -> impl Iterator<Item = &Repeat> + Clone {
+        self.repeats.iter()
     }
+}
+
+/// The step between printed values, if repeats sometimes tie and sometimes do not.
+pub fn rounding_step<'a>(repeats: impl Iterator<Item = &'a Repeat> + Clone) -> Option<f64> {
+    let mut steps = repeats.map(|repeat| repeat.step);
+    let smallest = steps.clone().filter(|step| *step > 0.0).reduce(f64::min);
+    smallest.filter(|_| steps.any(|step| step == 0.0))
 }
 
 /// The most that one square may count for: the largest few are held to a multiple of the rest.
@@ -156,7 +173,7 @@ fn outlier_cap(squares: &[f64]) -> f64 {
         return f64::INFINITY;
     }
     let mut squares = squares.to_vec();
-    let rest = squares.len() - 1 - squares.len() / 10;
+    let rest = squares.len() - 1 - squares.len() / 6;
     let (rest, ..) = squares.select_nth_unstable_by(rest, f64::total_cmp);
-    tune("OC", 25.0) * rest.iter().sum::<f64>() / rest.len() as f64
+    30.0 * rest.iter().sum::<f64>() / rest.len() as f64
 }

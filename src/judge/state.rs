@@ -31,6 +31,8 @@ pub struct Judge {
     climbing: bool,
     /// A power of two near the baseline, so that scores convert without rounding.
     unit: f64,
+    /// The share of recent trials that were kept.
+    keep_rate: f64,
     best: Version,
 }
 
@@ -47,6 +49,7 @@ impl Judge {
             baseline: Vec::new(),
             climbing: false,
             unit: 1.0,
+            keep_rate: 0.04,
             best: 0,
         }
     }
@@ -94,6 +97,7 @@ impl Judge {
     /// Learns from a trial, decided or not. With `kept`, its candidate is the new best.
     pub fn close(&mut self, trial: Trial, kept: bool) {
         self.climbing = true;
+        self.keep_rate += (f64::from(kept) - self.keep_rate) / 50.0;
         self.learn(&trial, kept);
         if kept {
             self.best = trial.candidate;
@@ -125,7 +129,7 @@ impl Judge {
 
     /// The smallest gain that is usually kept, in the metric's units. `min_gain` is not counted.
     pub fn detectable(&self, costs: &Costs) -> f64 {
-        Effort::new(self.rules.question, costs).detectable() * self.noise()
+        self.effort(costs).detectable() * self.noise()
     }
 
     /// Whether one value lies clearly outside this version's noise. On a place where the version
@@ -150,6 +154,10 @@ impl Judge {
     /// How many fresh pairs of runs to give [`compare`](super::compare).
     pub fn closing_pairs(&self, costs: &Costs) -> u32 {
         if self.is_exact() && self.repeated { 2 } else { costs.noisy_closing_pairs() }
+    }
+
+    pub(super) fn effort(&self, costs: &Costs) -> Effort {
+        Effort::new(&self.rules, costs, self.keep_rate, self.noise.drift_shown())
     }
 
     pub(super) fn score(&self, value: f64) -> f64 {
@@ -197,9 +205,9 @@ impl Judge {
         let points = clean(&self.noise, &self.warm_up, raw.clone());
         let is_new = raw[0].fresh && self.memory.series(trial.incumbent, place).is_none();
         if is_new {
-            self.warm_up.learn(&self.noise, &scores(&raw, Side::Incumbent));
+            self.warm_up.learn(&self.noise, &raw, Side::Incumbent);
         }
-        self.warm_up.learn(&self.noise, &scores(&raw, Side::Candidate));
+        self.warm_up.learn(&self.noise, &raw, Side::Candidate);
         self.note_setbacks(&raw);
         let fit = Fit::new(&self.noise, &points);
         self.noise.learn(fit.repeats, fit.likelihood);

@@ -46,9 +46,9 @@ pub fn t_tail(t: f64, freedom: f64) -> f64 {
     student(freedom).sf(t)
 }
 
-/// The half-width of a 95% interval, in standard errors.
-pub fn t_95(freedom: f64) -> f64 {
-    student(freedom).inverse_cdf(0.975)
+/// The half-width of an interval with this much coverage, in standard errors.
+pub fn t_width(coverage: f64, freedom: f64) -> f64 {
+    student(freedom).inverse_cdf(coverage.midpoint(1.0))
 }
 
 fn student(freedom: f64) -> StudentsT {

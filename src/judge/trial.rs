@@ -40,11 +40,30 @@ pub enum Question {
     NotWorse,
 }
 
+impl Question {
+    /// The sign of the gain that needs proof.
+    pub(super) fn sign(self) -> f64 {
+        match self {
+            Question::Better => 1.0,
+            Question::NotWorse => -1.0,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
     Candidate,
     Incumbent,
+}
+
+impl Side {
+    pub fn other(self) -> Side {
+        match self {
+            Side::Candidate => Side::Incumbent,
+            Side::Incumbent => Side::Candidate,
+        }
+    }
 }
 
 /// One finished eval run. The value is finite.
@@ -77,7 +96,8 @@ impl Trial {
         &self.runs
     }
 
-    /// Where the first run took place. A later run elsewhere is spent but proves nothing.
+    /// Where the first run took place. The caller keeps the later runs there; any elsewhere are
+    /// left out of the comparison.
     pub fn place(&self) -> Option<&str> {
         self.runs.first().map(|run| run.place.as_str())
     }
@@ -89,10 +109,6 @@ impl Trial {
 
     pub(super) fn values(&self, side: Side) -> Vec<f64> {
         self.comparable().filter(|run| run.side == side).map(|run| run.value).collect()
-    }
-
-    pub(super) fn spent(&self, side: Side) -> u32 {
-        self.runs.iter().filter(|run| run.side == side).count() as u32
     }
 }
 

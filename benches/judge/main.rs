@@ -1,0 +1,110 @@
+//! Prints the tables of docs/judge.md, and fails if the judge misses a target in the first.
+//!
+//! Every climb starts cold, with only its baseline to learn from. All draws are seeded.
+
+mod climbs;
+mod rules;
+#[path = "../sim/mod.rs"]
+mod sim;
+
+use std::process::ExitCode;
+
+use upslope::judge::Costs;
+
+use climbs::{Proposals, Setting, simulate};
+use rules::Rule;
+use sim::NoiseKind;
+
+const COSTLY: Costs = Costs { run: 300.0, proposal: 120.0 };
+const CHEAP: Costs = Costs { run: 1.2, proposal: 60.0 };
+const INSTANT: Costs = Costs { run: 0.01, proposal: 0.01 };
+const SIZES: [f64; 3] = [1.0, 3.0, 10.0];
+
+const ROWS: [(&str, &str); 6] = [
+    ("Do-nothing changes kept, %", "≤ 0.5 on normal, else ≤ 1"),
+    ("The same with cheap evals, %", "the same"),
+    ("Keeps that are not real gains, %", "≤ 5"),
+    ("Gains of 3 sd kept, %", "≥ 90"),
+    ("Runs per cycle", "≤ 1.6"),
+    ("Gains of 1 sd kept with cheap evals, %", "≥ 70"),
+];
+
+/// The figures of one rule on one kind of noise, in the order of `ROWS`. Where a row has a figure
+/// for each size of the mix, this is the worst.
+fn measure(setting: Setting) -> [f64; 6] {
+    // Keeps are rare at size 1, so their share takes more climbs to pin down.
+    let climbs = |size| setting.climbs * if size == 1.0 { 3 } else { 1 };
+    let mixes = SIZES
+        .map(|size| simulate(Setting { climbs: climbs(size), ..setting }, Proposals::Mix(size)));
+    let worst = |of: fn(&climbs::Tally) -> f64| mixes.iter().map(of).fold(0.0, f64::max);
+    let idle = simulate(setting, Proposals::Idle).idle_kept.percent();
+    let cheap = simulate(
+        Setting { costs: CHEAP, climbs: setting.climbs / 5, ..setting },
+        Proposals::Planted(1.0),
+    );
+    [
+        worst(|mix| mix.idle_kept.percent()).max(idle),
+        cheap.idle_kept.percent(),
+        worst(|mix| mix.false_keeps.percent()),
+        simulate(setting, Proposals::Planted(3.0)).planted_kept.percent(),
+        worst(|mix| mix.runs_per_cycle),
+        cheap.planted_kept.percent(),
+    ]
+}
+
+fn meets_target(row: usize, noise: NoiseKind, figure: f64) -> bool {
+    match row {
+        0 | 1 => figure <= if noise == NoiseKind::Normal { 0.5 } else { 1.0 },
+        2 => figure <= 5.0,
+        3 => figure >= 90.0,
+        4 => figure <= 1.6,
+        _ => figure >= 70.0,
+    }
+}
+
+/// Prints one table with its misses in bold, and returns how many there are.
+fn table(title: &str, costs: Costs, lengths: (u32, u32), climbs: u32) -> usize {
+    let [judge, one, three] = [Rule::Judge, Rule::Record(1), Rule::Record(3)].map(|rule| {
+        std::thread::scope(|scope| {
+            let setting = |noise| Setting { rule, noise, costs, lengths, climbs };
+            let threads =
+                NoiseKind::ALL.map(setting).map(|each| scope.spawn(move || measure(each)));
+            threads.map(|thread| thread.join().expect("a simulation panicked"))
+        })
+    });
+    let noises = NoiseKind::ALL.map(NoiseKind::name).join(" | ");
+    println!(
+        "\n{title}\n\n| | Target | {noises} | One run | Mean of three |\n{}|",
+        "|---".repeat(8)
+    );
+    let mut misses = 0;
+    for (row, (name, target)) in ROWS.into_iter().enumerate() {
+        let digits = if matches!(row, 0 | 1 | 4) { 2 } else { 1 };
+        print!("| {name} | {target} |");
+        for (noise, figures) in NoiseKind::ALL.into_iter().zip(judge) {
+            let met = meets_target(row, noise, figures[row]);
+            let mark = if met { "" } else { "**" };
+            misses += usize::from(!met);
+            print!(" {mark}{:.digits$}{mark} |", figures[row]);
+        }
+        for plain in [one, three] {
+            let mut figures = plain.map(|figures| figures[row]);
+            figures.sort_by(f64::total_cmp);
+            let [low, .., high] = figures.map(|figure| format!("{figure:.0}"));
+            if low == high { print!(" {low} |") } else { print!(" {low}–{high} |") }
+        }
+        println!();
+    }
+    misses
+}
+
+fn main() -> ExitCode {
+    let misses = table("Climbs of 30 to 200 cycles, five-minute evals", COSTLY, (30, 200), 600);
+    table("Climbs of 30 cycles, five-minute evals", COSTLY, (30, 30), 1200);
+    table("Climbs of 30 cycles, evals and proposals of 10 ms", INSTANT, (30, 30), 1200);
+    if misses > 0 {
+        eprintln!("The judge misses {misses} of its targets on climbs of 30 to 200 cycles.");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}

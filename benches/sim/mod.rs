@@ -1,0 +1,13 @@
+//! Simulated evals and proposals, shared by the benchmarks and the judge's tests.
+//!
+//! Lower is better throughout. Effects are in sd of the noise: that of successive differences,
+//! over √2.
+
+// Each benchmark uses a different part.
+#![allow(dead_code, unused_imports)]
+
+mod mix;
+mod noise;
+
+pub use mix::propose;
+pub use noise::{Machine, NoiseKind, normal};
