@@ -43,9 +43,9 @@ enum Command {
     Run(Box<run::Args>),
     /// Tune a matrix kernel: a real climb that needs no account
     Demo(demo::Args),
-    /// Write a plan
+    /// Write a plan: the file to change, the eval and the metric
     Init(Box<init::Args>),
-    /// Check everything short of calling a model, and measure the noise
+    /// Check the plan, eval and agent without calling a model; measure the noise
     Doctor(Box<doctor::Args>),
     /// Say where the climb stands
     Status(status::Args),
@@ -55,21 +55,21 @@ enum Command {
     Steer(direct::Words),
     /// Answer the agent's question
     Answer(direct::Words),
-    /// Pause after the current cycle
+    /// Pause the climb after the current cycle
     Pause(Which),
-    /// Go on after a pause
+    /// Go on after `pause`; a stopped climb goes on with `run`
     Resume(Which),
-    /// End after the current cycle
+    /// End the climb after the current cycle
     Stop(Which),
-    /// End at once
+    /// End the climb at once; `run` still goes on with it
     Kill(Which),
-    /// Print one attempt in full
+    /// Print one cycle in full: diff, output, prompts and replies
     Show(show::Args),
-    /// Measure the start and the best afresh
+    /// Measure the start and the best afresh, to check the gain
     Verify(verify::Args),
-    /// Bring the keeps into the current branch
+    /// Bring the kept changes into your current branch
     Apply(apply::Args),
-    /// Remove the copies; the branch, the journal and the log stay
+    /// Remove upslope's working copies; the branch, journal and log stay
     Clean(clean::Args),
     /// Summarise a log, upslope's or another loop's, on one screen
     Summary(summary::Args),

@@ -77,8 +77,11 @@ fn keeps(segment: &Segment) -> Option<String> {
     let ranked = Some(segment.ranked()).filter(|ranked| !ranked.is_empty())?;
     let mut rows = vec![["Keep", "Gain", "Value", "Change"].map(str::to_owned).to_vec()];
     for (_, row) in ranked.iter().take(MOST_KEEPS) {
-        let doubt =
-            row.interval.map(digest::interval).or(row.mark.map(|mark| mark.as_str().to_owned()));
+        let doubt = row
+            .interval
+            .filter(|(low, high)| low < high)
+            .map(digest::interval)
+            .or(row.mark.map(|mark| mark.as_str().to_owned()));
         let gain =
             row.gain.map(|gain| signed(gain, 3)).into_iter().chain(doubt.map(|d| format!("({d})")));
         rows.push(vec![

@@ -12,7 +12,7 @@ mod read;
 mod terminal;
 
 pub use compare::comparison_text;
-pub use digest::{Verdict, headline, verdict};
+pub use digest::{Verdict, headline, signed, verdict};
 pub use json::summary_json;
 pub use log::{Fresh, Log, Mark, Noise, Row, Segment, Status};
 pub use markdown::{comparison_markdown, summary_markdown};

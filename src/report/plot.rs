@@ -20,8 +20,8 @@ pub struct Plot {
     pub low: f64,
     pub high: f64,
     pub logarithmic: bool,
-    /// Half the width of the noise band; 0 for none.
-    pub margin: f64,
+    /// Half the width of the noise band at each step; 0 for none.
+    pub margins: Vec<f64>,
 }
 
 impl Plot {
@@ -58,11 +58,11 @@ impl Plot {
             points: rows()
                 .map(|(index, row)| Point { index, value: row.value, status: row.status })
                 .collect(),
+            margins: margins(segment, &steps),
             steps,
             low,
             high,
             logarithmic,
-            margin: segment.noise.as_ref().map_or(0.0, |noise| noise.margin),
         })
     }
 
@@ -93,6 +93,17 @@ impl Plot {
         let ticks: Vec<_> = ticks.filter(|tick| (self.low..=self.high).contains(tick)).collect();
         ticks.iter().copied().step_by(ticks.len() / (wanted + 2) + 1).collect()
     }
+}
+
+/// Noise often grows with the value, so each step takes what was last stated while it stood.
+fn margins(segment: &Segment, steps: &[(usize, f64)]) -> Vec<f64> {
+    let overall = segment.noise.as_ref().map_or(0.0, |noise| noise.margin);
+    let ends = steps.iter().skip(1).map(|&(index, _)| index).chain([segment.rows.len()]);
+    let margin = |(&(start, _), end): (&(usize, f64), usize)| {
+        let stated = segment.rows[start..end].iter().rev().find_map(|row| row.noise);
+        stated.filter(|_| overall > 0.0).map_or(overall, |sd| 2.0 * sd)
+    };
+    steps.iter().zip(ends).map(margin).collect()
 }
 
 /// Multiples of 1, 2 or 5 times a power of ten.

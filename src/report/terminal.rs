@@ -1,5 +1,7 @@
 //! The summary as plain text, sized for one screen.
 
+use std::cmp::min_by_key;
+
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::digest::{self, signed};
@@ -86,7 +88,9 @@ fn keep_table(segment: &Segment, most: usize, width: usize) -> Vec<String> {
         return Vec::new();
     }
     let shown = &ranked[..ranked.len().min(most)];
-    let has_intervals = shown.iter().any(|(_, row)| row.interval.is_some()) && width >= 70;
+    let has_intervals =
+        shown.iter().any(|(_, row)| row.interval.is_some_and(|(low, high)| low < high))
+            && width >= 70;
     let line = |row: &Row| {
         let mark = row.mark.map(|mark| format!("[{}] ", mark.as_str())).unwrap_or_default();
         vec![
@@ -115,8 +119,11 @@ pub fn chart_text(segment: &Segment, plot: &Plot, width: usize, height: usize) -
     };
     let mut labels = vec![String::new(); height];
     let named = [segment.first, segment.best].into_iter().filter_map(|index| segment.value(index));
-    for value in plot.ticks(2).into_iter().filter(|_| height > 5).chain(named) {
+    for value in plot.ticks(2).into_iter().filter(|_| height > 5) {
         labels[level(value)] = figure(value, 5);
+    }
+    for value in named {
+        labels[level(value)] = min_by_key(figure(value, 5), segment.show(value), String::len);
     }
     let margin = labels.iter().map(String::len).max().unwrap_or(0);
     let columns = width.saturating_sub(margin + 2).max(10);

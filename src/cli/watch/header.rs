@@ -4,7 +4,7 @@ use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::feed::Feed;
-use crate::report::{self, clip};
+use crate::report;
 use crate::session::{Phase, Standing};
 use crate::text::{self, one_line, span};
 
@@ -42,7 +42,7 @@ fn title(feed: &Feed, standing: &Standing, width: usize) -> Line<'static> {
     line.extend(direction.filter(|words| line.width() + words.len() <= width).map(Stylize::dim));
     let branch = one_line(&standing.branch, 100);
     if let Some(room) = width.checked_sub(line.width()).filter(|room| *room >= branch.len() + 2) {
-        line.push_span(clip(&format!("{branch:>room$}"), room).dim());
+        line.push_span(format!("{branch:>room$}").dim());
     }
     line
 }
@@ -54,6 +54,7 @@ fn progress(feed: &Feed, standing: &Standing, width: usize) -> Line<'static> {
         spans.extend(["━".repeat(full).green(), "─".repeat(BAR - full).dim(), " ".into()]);
     }
     let mut parts = vec![match standing.cycles {
+        _ if standing.metric.is_none() => text::count(standing.cycle as usize, "step"),
         Some(cycles) => format!("{} of {cycles} cycles", standing.cycle),
         None => text::count(standing.cycle as usize, "cycle"),
     }];
@@ -91,6 +92,14 @@ fn brief(tokens: u64) -> String {
     }
 }
 
+fn roughly(seconds: f64) -> String {
+    match seconds {
+        ..60.0 => format!("{}s", seconds.ceil()),
+        ..3540.0 => format!("{}m", (seconds / 60.0).round()),
+        _ => span(seconds),
+    }
+}
+
 /// Of whichever limit is nearest.
 fn share_done(feed: &Feed, standing: &Standing) -> Option<f64> {
     let (budget, spend) = (&feed.state.settings.plan.work.budget, feed.state.spend);
@@ -113,7 +122,7 @@ fn time_left(feed: &Feed, standing: &Standing) -> Option<String> {
     let paced = paced.map(|to_come| climbing * f64::from(to_come) / f64::from(standing.cycle));
     match (paced, budget) {
         (Some(paced), budget) if budget.is_none_or(|budget| paced < budget) => {
-            Some(format!("about {} left", span(paced)))
+            Some(format!("about {} left", roughly(paced)))
         }
         (_, budget) => budget.map(|budget| format!("at most {} left", span(budget))),
     }

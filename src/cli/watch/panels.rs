@@ -44,8 +44,14 @@ pub fn cycles(
         (Some((segment, _)), Some(value)) => segment.show(value),
         _ => String::new(),
     };
-    let digits = shown.first().map_or(0, |cycle| cycle.number.to_string().len());
-    let widest = shown.iter().map(|cycle| value(cycle).len()).max().unwrap_or(0);
+    let gain =
+        |cycle: &Cycle| cycle.gain.map(|gain| report::signed(gain.estimate, 3)).unwrap_or_default();
+    let widest = |cell: &dyn Fn(&Cycle) -> String| {
+        shown.iter().map(|cycle| cell(cycle).width()).max().unwrap_or(0)
+    };
+    let numbers = widest(&|cycle| cycle.number.to_string());
+    let (values, gains) = (widest(&value), widest(&gain));
+    let words = widest(&|cycle| cycle.status.as_str().to_owned());
     let line = |cycle: &&Cycle| {
         let style = match cycle.status {
             Status::Keep => Style::new().green().bold(),
@@ -55,17 +61,21 @@ pub fn cycles(
             _ => Style::new().dim(),
         };
         let mut line = Line::from(vec![
-            format!("{:>digits$}  ", cycle.number).dim(),
-            Span::styled(format!("{:<10}", cycle.status.as_str()), style),
-            format!("{:<widest$}  ", value(cycle)).into(),
+            format!("{:>numbers$}  ", cycle.number).dim(),
+            Span::styled(format!("{:<words$}  ", cycle.status.as_str()), style),
+            format!("{:>values$}  ", value(cycle)).into(),
+            Span::styled(format!("{:>gains$}  ", gain(cycle)), style),
         ]);
         let room = width.saturating_sub(line.width());
-        let reason = one_line(&cycle.reason, 300);
+        // The gain has its own column, and `show` has its interval.
+        let reason = one_line(cycle.reason.split(": gain ").next().unwrap_or_default(), 300);
         // The reason gets what the description leaves, and at least two fifths.
         let for_description = room.saturating_sub((reason.width() + 2).min(room * 2 / 5));
         let description = clip(&one_line(&cycle.description, 300), for_description);
-        let reason = clip(&format!("  {reason}"), room.saturating_sub(description.width()));
-        line.extend([description.into(), reason.dim()]);
+        let room = room.saturating_sub(description.width());
+        let reason = clip(&reason, room.saturating_sub(2));
+        let gap = " ".repeat(room.saturating_sub(reason.width()));
+        line.extend([description.into(), gap.into(), reason.dim()]);
         line
     };
     shown.iter().map(line).collect()

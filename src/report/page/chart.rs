@@ -124,9 +124,9 @@ impl<'a> Chart<'a> {
         if let (Some(start), Some(end)) = (line.first(), line.last()) {
             let gained = [&line[..], &[(end.0, start.1)]].concat();
             svg += &format!(r#"<path class="gained" d="{}Z"/>"#, path(&gained));
-            if self.plot.margin > 0.0 {
-                let mut band = self.corners(self.plot.margin);
-                band.extend(self.corners(-self.plot.margin).into_iter().rev());
+            if self.plot.margins.iter().any(|&margin| margin > 0.0) {
+                let mut band = self.corners(1.0);
+                band.extend(self.corners(-1.0).into_iter().rev());
                 svg += &format!(r#"<path class="band" d="{}Z"/>"#, path(&band));
             }
         }
@@ -141,11 +141,11 @@ impl<'a> Chart<'a> {
         svg + &keep_shapes + &self.labels(Placer::new(room, solid, dots))
     }
 
-    /// The steps of the best so far, moved by `shift`; those too small to see are left out.
+    /// The steps of the best so far, moved by `shift` margins; those too small to see are left out.
     fn corners(&self, shift: f64) -> Vec<Spot> {
         let mut corners: Vec<Spot> = Vec::new();
-        for &(index, value) in &self.plot.steps {
-            let (x, y) = (self.x(index), self.y(value + shift));
+        for (&(index, value), margin) in self.plot.steps.iter().zip(&self.plot.margins) {
+            let (x, y) = (self.x(index), self.y(value + shift * margin));
             match corners.last_mut() {
                 Some(last) if x - last.0 < 0.3 && self.plot.steps.len() > CROWD => last.1 = y,
                 Some(&mut last) => corners.extend([(x, last.1), (x, y)]),
@@ -189,7 +189,10 @@ impl<'a> Chart<'a> {
     fn legend(&self) -> String {
         let (plot, rows) = (self.plot, &self.segment.rows);
         let is_outside = |value: f64| !(0.0..=1.0).contains(&plot.height(value));
-        let noise = format!("noise ±{}", amount(plot.margin, 2));
+        let margin = plot.margins.last().copied().unwrap_or(0.0);
+        let place =
+            if plot.margins.iter().all(|&each| each == margin) { "" } else { " at the best" };
+        let noise = format!("noise ±{}{place}", amount(margin, 2));
         let entries = [
             (true, r#"<circle class="keep" cx="6" r="4.5"/>"#, "kept"),
             (
@@ -208,7 +211,7 @@ impl<'a> Chart<'a> {
                 r#"<path class="dot" d="M6-4l4 7h-8z"/>"#,
                 "off scale",
             ),
-            (plot.margin > 0.0, r#"<rect class="band" y="-5" width="12" height="10"/>"#, &noise),
+            (margin > 0.0, r#"<rect class="band" y="-5" width="12" height="10"/>"#, &noise),
             (plot.logarithmic, "", "log scale"),
         ];
         let (mut x, mut y, mut svg) = (0.0, self.size.head + 10.0, String::new());

@@ -1,0 +1,4 @@
+//! Help, completions and the command reference.
+
+mod completions;
+mod reference;
