@@ -283,6 +283,9 @@ pub fn elapsed(log: &Log) -> Option<f64> {
     let times = || log.rows().filter_map(|row| row.time);
     let span =
         times().nth(1).and_then(|_| Some(times().reduce(f64::max)? - times().reduce(f64::min)?));
+    // upslope stamps a row as it ends, so the baseline's own time lies before the first stamp.
+    let baseline = log.rows().next().and_then(|row| row.duration).filter(|_| log.own);
+    let span = span.map(|span| span + baseline.unwrap_or(0.0));
     span.or_else(|| log.rows().filter_map(|row| row.duration).reduce(|a, b| a + b))
 }
 

@@ -21,7 +21,7 @@ fn it_leads_with_the_fresh_figures() {
         "#1 +20 +17 to +23 -O3 for the hot loop #4 +4",
         "worse ×2, exit status 1 ×1",
         "best at #4, none better in 1 attempt (10m 00s)",
-        "50m 00s, 18 eval runs, 50k tokens, $1.25",
+        "50m 30s, 18 eval runs, 50k tokens, $1.25",
         "Next upslope apply",
     ] {
         assert_says(&summary, words);

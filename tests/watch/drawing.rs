@@ -71,7 +71,7 @@ fn a_wait_shows_its_cause_and_a_killed_climb_says_so() {
     let climb = project.spawn(&["run"]);
     let mut viewer = Viewer::of(&project);
     viewer.sees(" waiting ");
-    let screen = viewer.sees("out of quota");
+    let screen = viewer.sees("quota");
     assert!(screen.contains("more, until "), "{screen}");
 
     drop(climb);

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use ratatui::style::{Color, Style, Stylize};
+use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
@@ -99,27 +99,26 @@ pub fn now(feed: &Feed, standing: &Standing, width: usize) -> Vec<Line<'static>>
     }
 }
 
-fn job_lines(job: &Job, width: usize) -> [Line<'static>; 2] {
+fn job_lines(job: &Job, width: usize) -> Vec<Line<'static>> {
     let now = Timestamp::now();
     let seconds = |from: Timestamp, to: Timestamp| match to.as_second() - from.as_second() {
         few @ ..10 => format!("{}s", few.max(0)),
         many => text::span(many as f64),
     };
-    let (detail, colour) = match &job.wait {
-        None => (job.line.clone(), Color::Reset),
-        Some(wait) => {
-            let until = wait.until.map(|until| {
-                let clock = until.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M");
-                format!(" {} more, until {clock},", seconds(now, until))
-            });
-            (format!("waits{} for {}", until.unwrap_or_default(), wait.cause), Color::Yellow)
-        }
-    };
     let title = clip(&one_line(&job.title, 200), width.saturating_sub(9));
-    [
-        Line::from(vec![title.cyan(), format!("  {}", seconds(job.since, now)).dim()]),
-        clip(&format!("  {}", one_line(&detail, 400)), width).fg(colour).into(),
-    ]
+    let title = Line::from(vec![title.cyan(), format!("  {}", seconds(job.since, now)).dim()]);
+    let Some(wait) = &job.wait else {
+        return vec![title, clip(&format!("  {}", one_line(&job.line, 400)), width).into()];
+    };
+    let words = match wait.until {
+        Some(until) => {
+            let clock = until.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M");
+            format!("{} more, until {clock}: {}", seconds(now, until), wait.cause)
+        }
+        None => format!("waits for {}", wait.cause),
+    };
+    let lines = wrap(&one_line(&words, 600), width.saturating_sub(2)).into_iter().take(3);
+    [title].into_iter().chain(lines.map(|line| format!("  {line}").yellow().into())).collect()
 }
 
 pub fn question(standing: &Standing, width: usize) -> Vec<Line<'static>> {
