@@ -71,8 +71,8 @@ impl<T, E: std::error::Error> Doing<T> for std::result::Result<T, E> {
     fn doing(self, action: impl Display) -> Result<T> {
         self.map_err(|source| {
             let cause = format!("cannot {action}: {source}");
-            // git2 and walkdir give the system's error only as text.
-            let full = ["No space left on device", "quota exceeded"];
+            // git, git2 and walkdir give the system's error only as text.
+            let full = ["No space left on device", "Out of diskspace", "quota exceeded"];
             if full.iter().any(|words| cause.contains(words)) {
                 Error::halted(cause).fix("free some disk space, then run the same command again")
             } else {

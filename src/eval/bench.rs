@@ -108,6 +108,11 @@ impl Bench {
         self.last_took = Duration::from_secs_f64(ran.seconds);
         match ran.end {
             End::Cancelled => Err(Error::interrupted()),
+            // No candidate is to blame for it, and the next would fare no better.
+            end if !end.success() && ran.output.contains("No space left on device") => {
+                Err(Error::halted(format!("the disk is full: {}", ran.last_words()))
+                    .fix("free some disk space, then run the same command again"))
+            }
             _ => Ok(ran),
         }
     }
