@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::state::{Row, State};
 use crate::copy::{Stamp, write_atomically};
 use crate::error::{Doing, Result};
-use crate::repo::Repo;
+use crate::repo::{Repo, ignore_pattern};
 use crate::text::{figure, one_line};
 
 const HEADER: &str = "timestamp\tcommit\tmetric\tstatus\tdescription\tduration\tcycle\t\
@@ -39,14 +39,10 @@ impl Tsv {
     /// Keeps the log, its report, its draft and its archives out of `git status`.
     pub fn exclude(path: &Path, repo: &Repo) -> Result<()> {
         let Ok(inside) = path.strip_prefix(&repo.root) else { return Ok(()) };
-        let escape = |path: &Path| {
-            let special = |c: char| "\\*?[ !#".contains(c).then_some('\\').into_iter().chain([c]);
-            path.to_string_lossy().chars().flat_map(special).collect::<String>()
-        };
-        repo.exclude(&format!("/{}", escape(inside)))?;
-        repo.exclude(&format!("/{}", escape(&inside.with_extension("html"))))?;
-        repo.exclude(&format!("/{}.part", escape(inside)))?;
-        repo.exclude(&format!("/{}.archived-*", escape(&inside.with_extension(""))))
+        repo.exclude(&ignore_pattern(inside))?;
+        repo.exclude(&ignore_pattern(&inside.with_extension("html")))?;
+        repo.exclude(&(ignore_pattern(inside) + ".part"))?;
+        repo.exclude(&(ignore_pattern(&inside.with_extension("")) + ".archived-*"))
     }
 
     /// Whether `other` is the log at `path`, its draft or one of its archives.

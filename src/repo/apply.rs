@@ -4,10 +4,13 @@
 //! refuse. The checkout changes only once they all exist.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 use super::git::{Git, paths_in};
-use super::{Changes, Id, Repo};
+use super::{Changes, Id, Repo, ignore_pattern};
 use crate::error::{Doing, Error, Result};
 
 /// The change from one commit or tree to another, to be committed with `message`.
@@ -52,10 +55,11 @@ impl Repo {
         }
 
         // Refuse before any hook runs, and again after, since a hook may edit the files.
-        self.working_changes(&head, &tree, start)?;
+        let climb = (start, &picks.last().expect("there is a step").to);
+        self.working_changes(&head, &tree, climb)?;
         let commits = self.commit_as_user(&head, &steps)?;
         let tip = commits.last().expect("there is a step");
-        let (on_disk, wanted) = self.working_changes(&head, tip, start)?;
+        let (on_disk, wanted) = self.working_changes(&head, tip, climb)?;
         self.move_checkout(&head, tip, &on_disk, &wanted)?;
         Ok(commits)
     }
@@ -69,13 +73,22 @@ impl Repo {
     }
 
     /// The tree on disk, and the tree that should be there once the branch is at `tip`.
-    fn working_changes(&self, head: &Id, tip: &Id, start: &Id) -> Result<(Id, Id)> {
-        let taken = self.changes(head, tip)?;
-        let present = taken.keys().filter(|path| self.root.join(path).is_file());
+    fn working_changes(&self, head: &Id, tip: &Id, (start, best): (&Id, &Id)) -> Result<(Id, Id)> {
+        let mut taken = self.changes(head, tip)?;
+        self.check_room_for(&taken)?;
+        let climbed = self.changes(start, best)?;
+        let present = taken.keys().chain(climbed.keys());
+        let present = present.filter(|path| is_file_or_link(&self.root.join(path)));
         let on_disk = self.snapshot(&present.cloned().collect::<Vec<_>>())?.tree;
+        // A keep may have undone an uncommitted edit, so that the branch shows no change there.
+        for (path, new) in climbed {
+            let is_as_found = self.entry(&on_disk, &path)? == self.entry(start, &path)?;
+            if is_as_found && self.entry(tip, &path)? == new {
+                taken.insert(path, new);
+            }
+        }
         let local = |path: &PathBuf| Ok((path.clone(), self.entry(&on_disk, path)?));
         let local: Changes = taken.keys().map(local).collect::<Result<_>>()?;
-        let edited = self.changes(head, &on_disk)?;
 
         let staged = self.git().args(["diff-index", "--cached", "--name-only", "-z", "HEAD"]);
         for path in paths_in(&staged.run()?).filter(|path| taken.contains_key(path)) {
@@ -87,31 +100,69 @@ impl Repo {
             }
         }
 
-        // The files on disk may still hold the uncommitted edits that the climb started from.
+        // A file that is still as the climb found it has no edit that the best version lacks.
+        let (mut plain, mut theirs, mut ours) = (Changes::new(), Changes::new(), Changes::new());
+        for (path, new) in taken {
+            let is_as_found = local[&path] == self.entry(start, &path)?;
+            if local[&path] == self.entry(head, &path)?
+                || (is_as_found && new == self.entry(best, &path)?)
+            {
+                plain.insert(path, new);
+            } else {
+                ours.insert(path.clone(), local[&path].clone());
+                theirs.insert(path, new);
+            }
+        }
+        // Other edits were made on top of the branch, or of those that the climb started from.
         for base in [head, start] {
-            let (theirs, ours) = (self.edit(base, &taken)?, self.edit(base, &local)?);
+            let (theirs, ours) = (self.edit(base, &theirs)?, self.edit(base, &ours)?);
             if let Some(merged) = self.merge(base, &theirs, &ours)? {
-                let wanted = self.edit(&on_disk, &self.changes(&ours, &merged)?)?;
+                plain.extend(self.changes(&ours, &merged)?);
+                let wanted = self.edit(&on_disk, &plain)?;
                 return Ok((on_disk, wanted));
             }
         }
-        let paths = listed(taken.keys().filter(|path| edited.contains_key(*path)));
+        let paths = listed(ours.keys());
         Err(Error::failed(format!(
             "your uncommitted edits to {paths} conflict with the climb's; nothing was changed"
         ))
         .fix("commit or stash those edits, then apply again"))
     }
 
+    /// git would delete a folder that stands where a file belongs, and the reverse.
+    fn check_room_for(&self, taken: &Changes) -> Result<()> {
+        for path in taken.iter().filter(|(_, new)| new.is_some()).map(|(path, _)| path) {
+            let mut obstacles: Vec<_> = path.ancestors().map(|at| self.root.join(at)).collect();
+            obstacles.pop();
+            if !is_file_or_link(&obstacles[0]) && obstacles[0].exists() {
+                for below in WalkDir::new(self.root.join(path)).follow_links(false) {
+                    obstacles.push(below.doing("read the checkout")?.into_path());
+                }
+            }
+            for obstacle in obstacles.iter().filter(|obstacle| is_file_or_link(obstacle)) {
+                let obstacle = obstacle.strip_prefix(&self.root).expect("joined above");
+                if !taken.contains_key(obstacle) {
+                    let (obstacle, path) = (obstacle.display(), path.display());
+                    let cause = format!("{obstacle} is in the way of {path}; nothing was changed");
+                    return Err(Error::failed(cause).fix("move it, then apply again"));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn commit_as_user(&self, head: &Id, steps: &[(Id, &str)]) -> Result<Vec<Id>> {
         let scratch = tempfile::tempdir().doing("make a temporary folder")?;
         let worktree = scratch.path().join("upslope-apply");
+        let links = scratch.path().join("links");
         let hooks = ["rev-parse", "--path-format=absolute", "--git-path", "hooks"];
         let hooks = Git::as_user(&self.root).args(hooks).text()?;
         self.git().args(["worktree", "add", "--detach"]).arg(&worktree).arg(&head.0).run()?;
         let commit = |(tree, message): &(Id, &str)| {
             Git::at(&worktree).args(["read-tree", "--reset", "-u", &tree.0]).run()?;
             Git::as_user(&worktree)
-                .args(["-c", &format!("core.hooksPath={hooks}")])
+                .setting(format!("core.hooksPath={hooks}"))
+                .setting(format!("core.excludesFile={}", links.display()))
                 .args(["commit", "--quiet", "--cleanup=whitespace", "--file=-"])
                 .input(*message)
                 .run()
@@ -122,21 +173,37 @@ impl Repo {
                 })?;
             Git::at(&worktree).args(["rev-parse", "HEAD"]).id()
         };
-        let commits =
-            self.link_ignored(&worktree).and_then(|()| steps.iter().map(commit).collect());
+        let linked = self.link_untracked(&worktree, &links, head, steps);
+        let commits = linked.and_then(|()| steps.iter().map(commit).collect());
         self.git().args(["worktree", "remove", "--force"]).arg(&worktree).run()?;
         commits
     }
 
-    /// Hooks run linters from the project's own environment.
-    fn link_ignored(&self, worktree: &Path) -> Result<()> {
-        for name in [".venv", "node_modules"] {
-            if self.root.join(name).exists() && !worktree.join(name).exists() {
-                std::os::unix::fs::symlink(self.root.join(name), worktree.join(name))
-                    .doing(format!("link {name} for the hooks"))?;
+    /// Hooks run untracked scripts, and linters from the project's own environment. The links
+    /// are listed in `excludes`, so that a hook's `git add .` passes over them.
+    fn link_untracked(
+        &self,
+        worktree: &Path,
+        excludes: &Path,
+        head: &Id,
+        steps: &[(Id, &str)],
+    ) -> Result<()> {
+        let mut written = Changes::new();
+        for (tree, _) in steps {
+            written.extend(self.changes(head, tree)?);
+        }
+        let untracked = self.git().args(["ls-files", "-z", "--others", "--directory"]).run()?;
+        let mut patterns = String::new();
+        for path in paths_in(&untracked) {
+            let link = worktree.join(&path);
+            let is_free = link.parent().is_some_and(Path::is_dir) && !is_file_or_link(&link);
+            if is_free && !link.exists() && !written.keys().any(|file| file.starts_with(&path)) {
+                std::os::unix::fs::symlink(self.root.join(&path), link)
+                    .doing(format!("link {} for the hooks", path.display()))?;
+                patterns += &(ignore_pattern(&path) + "\n");
             }
         }
-        Ok(())
+        fs::write(excludes, patterns).doing("list the links for the hooks")
     }
 
     fn move_checkout(&self, head: &Id, tip: &Id, on_disk: &Id, wanted: &Id) -> Result<()> {
@@ -147,16 +214,21 @@ impl Repo {
         let from_list = ["--pathspec-from-file=-", "--pathspec-file-nul"];
         let git = || self.git().env("GIT_LITERAL_PATHSPECS", "1");
 
-        // The index is first, since another git that holds its lock would stop us here.
-        git().args(["reset", "--quiet", &tip.0]).args(from_list).input_paths(&staged).run()?;
-        git().args(["update-ref", "-m", "upslope apply", "HEAD", &tip.0, &head.0]).run()?;
+        let move_head = |to: &Id, from: &Id| {
+            git().args(["update-ref", "-m", "upslope apply", "HEAD", &to.0, &from.0]).run()
+        };
+        move_head(tip, head)?;
+        let reset = git().args(["reset", "--quiet", &tip.0]).args(from_list).input_paths(&staged);
+        // Another git may hold the lock on the index.
+        if let Err(error) = reset.run() {
+            return move_head(head, tip).and(Err(error));
+        }
         let (mut kept, mut gone) = (Vec::new(), Vec::new());
         for path in written {
             if self.entry(wanted, &path)?.is_some() { kept.push(path) } else { gone.push(path) }
         }
         for path in gone {
-            std::fs::remove_file(self.root.join(&path))
-                .doing(format!("remove {}", path.display()))?;
+            fs::remove_file(self.root.join(&path)).doing(format!("remove {}", path.display()))?;
         }
         if !kept.is_empty() {
             let restore = git().args(["restore", "--worktree", &format!("--source={wanted}")]);
@@ -164,6 +236,10 @@ impl Repo {
         }
         Ok(())
     }
+}
+
+fn is_file_or_link(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| !found.is_dir())
 }
 
 fn listed<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> String {

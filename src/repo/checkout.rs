@@ -23,6 +23,12 @@ pub struct Snapshot {
     pub tree: Id,
 }
 
+/// The line of a `.gitignore` at the top that matches `path` and nothing else.
+pub fn ignore_pattern(path: &Path) -> String {
+    let escaped = |c: char| "\\*?[ !#".contains(c).then_some('\\').into_iter().chain([c]);
+    ['/'].into_iter().chain(path.to_string_lossy().chars().flat_map(escaped)).collect()
+}
+
 impl Repo {
     pub fn listing(&self) -> Result<Listing> {
         let mut listing = Listing::default();

@@ -1,6 +1,8 @@
 //! A file's bytes into and out of git, through the user's filters and line-ending rules.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use git2::AttrCheckFlags;
@@ -19,7 +21,21 @@ impl Repo {
                 Err(_) => self.git().args(["cat-file", "blob", &entry.id.0]).run(),
             };
         }
-        self.git().args(["cat-file", "--filters"]).arg(path_option(path)).arg(&entry.id.0).run()
+        // `autocrlf` leaves a file with plain line ends as it is until git next checks it out, and
+        // a script that works now would fail with carriage returns.
+        let git = match self.has_plain_line_ends(path) {
+            true => self.git().setting("core.autocrlf=input"),
+            false => self.git(),
+        };
+        git.args(["cat-file", "--filters"]).arg(path_option(path)).arg(&entry.id.0).run()
+    }
+
+    /// Whether the checkout has this file, and starts it without a carriage return.
+    fn has_plain_line_ends(&self, path: &Path) -> bool {
+        let mut start = Vec::new();
+        let file = File::open(self.root.join(path));
+        file.and_then(|file| file.take(8192).read_to_end(&mut start)).is_ok()
+            && !start.contains(&b'\r')
     }
 
     pub fn read_text(&self, version: &Id, path: &Path) -> Result<Option<String>> {

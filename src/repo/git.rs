@@ -36,11 +36,17 @@ impl Git {
         git.command
             .args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"])
             .args(["-c", "core.splitIndex=false", "-c", "core.quotePath=false"])
-            .args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"])
+            .args(["-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.safecrlf=false"])
             .envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")])
             // Ctrl-C is for upslope, which lets this short call finish.
             .process_group(0);
         git
+    }
+
+    /// A `name=value` of git's configuration. It must come before the arguments.
+    pub fn setting(mut self, setting: impl AsRef<OsStr>) -> Git {
+        self.command.arg("-c").arg(setting);
+        self
     }
 
     pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Git {

@@ -23,7 +23,7 @@ use git2::{Index, Oid, Repository};
 use serde::{Deserialize, Serialize};
 
 pub use apply::Pick;
-pub use checkout::{Listing, Snapshot};
+pub use checkout::{Listing, Snapshot, ignore_pattern};
 pub use objects::{Changes, Entry, Mode};
 
 use crate::error::{Doing, Error, Result};

@@ -38,6 +38,10 @@ impl Repo {
     }
 
     pub fn entry(&self, version: &Id, path: &Path) -> Result<Option<Entry>> {
+        // The top folder, as in `pytest .`, is no file; git2 takes it for a mistake.
+        if path == "" {
+            return Ok(None);
+        }
         let store = self.store();
         match tree(&store, version).and_then(|tree| tree.get_path(path)) {
             Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
