@@ -20,6 +20,7 @@ pub fn run(args: Args) -> Result<()> {
     let repo = Repo::open(&which::here()?)?;
     InPlace::recover(&repo)?;
     let mut homes = Home::list(&repo)?;
+    args.name.iter().try_for_each(|name| Home::check_among(&homes, name))?;
     homes.push(Home::of(&repo, Home::REHEARSAL));
     homes.retain(|home| args.name.as_ref().is_none_or(|name| *name == home.name));
     let mut said = String::new();

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use super::base::Base;
 use super::files;
 use super::inventory::{Class, is_build_folder, is_environment};
-use super::mirror::{Mirror, mode_of};
+use super::mirror::{Mirror, is_readable_file, mode_of};
 use super::stamps::{Scan, Stamp};
 use crate::error::{Doing, Result};
 use crate::repo::{Changes, Id};
@@ -93,7 +93,8 @@ impl AgentCopy {
             }
             self.lent = Some((head.clone(), self.git_folder()?));
         }
-        self.mirror.switch(files, &shown).map(drop)
+        self.mirror.switch(files, &shown)?;
+        files::check_space(&self.mirror.root)
     }
 
     fn git_folder(&self) -> Result<Vec<Stamp>> {
@@ -112,6 +113,7 @@ impl AgentCopy {
 
     /// The edit of an agent that has finished.
     pub fn collect(&mut self) -> Result<Edit> {
+        files::check_space(&self.mirror.root)?;
         let scan = self.mirror.scan()?;
         let edit = self.edit_in(&scan)?;
         self.seen = Some(scan);
@@ -160,8 +162,10 @@ impl AgentCopy {
                 let found = files::look(&root.join(&path)).doing("read a copy")?;
                 match found.filter(|_| self.is_reached_directly(&path).unwrap_or(false)) {
                     None => drop(edit.changes.insert(path, None)),
-                    Some(found) if !found.is_file() => {
-                        offences.push(format!("not a file: {shown} is a symlink or a folder"));
+                    Some(found) if !is_readable_file(&found) => {
+                        offences.push(format!(
+                            "not a file: {shown} is a symlink, a folder or unreadable"
+                        ));
                     }
                     Some(found) if found.len() > MOST_BYTES => {
                         offences

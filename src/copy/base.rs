@@ -52,29 +52,29 @@ impl Base {
         let clones = reflink_copy::reflink(repo.git_dir.join("HEAD"), &trial).is_ok();
         files::remove(&trial)?;
         let skip = |path: &Path| skip(path) || shared.iter().any(|shared| shared == path);
-        let inventory = Inventory::take(&repo, clones, &skip)?;
+        let started = repo.files(start)?.into_iter().map(|(path, _)| path);
+        let inventory = Inventory::take(&repo, started, clones, &skip)?;
         let root = root_in(&folder.join("base"), &repo);
         let mut base = Base { repo, start: start.clone(), folder, root, inventory, shared };
 
-        let moved_on = base.repo.changes(on_disk, start)?;
+        let mut moved_on = base.repo.changes(on_disk, start)?;
+        // A submodule's files are taken as they are now.
+        moved_on
+            .retain(|_, entry| entry.as_ref().is_none_or(|entry| entry.mode != Mode::Submodule));
         let items = &mut base.inventory.items;
         for (path, entry) in &moved_on {
             match (entry, items.get_mut(path)) {
                 // Tracked only since the start, like an eval script that has now been committed.
                 (None, Some(item)) if !scope.is_editable(path) => item.class = Class::Untracked,
+                (_, Some(item)) if item.is_folder => items.retain(|at, _| !at.starts_with(path)),
                 _ => drop(items.remove(path)),
             }
         }
         base.take_files().doing("copy the checkout")?;
         for (path, entry) in moved_on {
-            if let Some(entry) = entry.filter(|entry| entry.mode != Mode::Submodule) {
+            if let Some(entry) = entry {
                 base.place(&base.root, &path, &entry, SystemTime::now())?;
                 base.admit(&path);
-            }
-        }
-        for (path, _) in base.repo.files(start)? {
-            if let Some(item) = base.inventory.items.get_mut(&path) {
-                item.class = Class::Tracked;
             }
         }
         Ok(base)
@@ -101,7 +101,9 @@ impl Base {
                 let unchanged = files::look(&to)?.is_some_and(|have| {
                     let looks = |file: &fs::Metadata| (file.len(), file.mode(), file.mtime());
                     let changed = |file: &fs::Metadata| (file.ctime(), file.ctime_nsec());
-                    looks(&have) == looks(&source) && changed(&have) > changed(&source)
+                    // A link has the time at which it was made.
+                    let is_link = have.is_symlink() && source.is_symlink();
+                    (is_link || looks(&have) == looks(&source)) && changed(&have) > changed(&source)
                 });
                 if unchanged {
                     return Ok(());

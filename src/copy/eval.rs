@@ -12,9 +12,9 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::base::Base;
-use super::files;
 use super::inventory::{Class, is_build_folder, is_environment};
 use super::mirror::Mirror;
+use super::{files, virtualenv};
 use crate::error::{Doing, Result};
 use crate::repo::Id;
 use crate::scope::Scope;
@@ -71,18 +71,23 @@ impl EvalCopy {
                 mirror.stamps.accept(&mirror.root, path).doing("read a copy")?;
             } else {
                 mirror.adopt(path, item)?;
+                if let Some(environment) = environment {
+                    virtualenv::relocate(&base, &mirror.root, environment, path)
+                        .doing(format!("copy {}", path.display()))?;
+                }
             }
             if environment.is_some_and(|folder| path.starts_with(folder)) {
                 mirror.stamps.forget(path);
             } else if item.is_folder && item.class != Class::Tracked && is_environment(&from) {
                 environment = Some(path);
                 mirror.stamps.unwatch(path);
-            } else if !is_set_up
-                && item.class == Class::Tracked
-                && !item.is_folder
-                && scope.is_editable(path)
-            {
-                // A binary that came along from the checkout may be of any version.
+            }
+        }
+        // A binary that came along from the checkout, or that a kill left, may be of any version.
+        mirror.last_used = mirror.last_used.max(mirror.newest);
+        for (path, item) in &base.inventory.items {
+            let is_source = item.class == Class::Tracked && !item.is_folder;
+            if is_source && scope.is_editable(path) && !made_by_setup.contains(path) {
                 mirror.restore(path)?;
             }
         }
@@ -169,6 +174,7 @@ impl EvalCopy {
         outputs: Option<&[PathBuf]>,
     ) -> Result<Vec<PathBuf>> {
         self.mirror.last_used = SystemTime::now();
+        files::check_space(&self.mirror.root)?;
         let base = self.mirror.base.clone();
         let scan = self.mirror.scan()?;
         let mut rewritten = BTreeSet::new();

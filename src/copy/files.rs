@@ -71,6 +71,15 @@ pub fn create(path: &Path, bytes: &[u8], mode: u32, modified: SystemTime) -> io:
     Ok(file)
 }
 
+/// Halts when the disk under `root` is full. An agent or an eval that could not write there is not
+/// to blame for what came of it.
+pub fn check_space(root: &Path) -> Result<()> {
+    let room = root.parent().expect("a copy is in a room");
+    let trial = room.with_added_extension("space");
+    let written = fs::write(&trial, [b'.'; 16 << 10]);
+    written.and(clear(&trial)).doing(format!("write in {}", room.display()))
+}
+
 /// Readers see the old content or the new, never a part.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let draft = path.with_added_extension("part");

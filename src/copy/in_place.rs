@@ -125,7 +125,14 @@ impl InPlace {
     }
 
     pub fn swap_out(&self) -> Result<()> {
-        put_back(&self.base.repo)
+        put_back(&self.base.repo)?;
+        // An edit to a file that was not swapped may have been measured too.
+        for (path, then) in &self.watched {
+            if read(&self.base.repo.root.join(path))?.as_deref().map(digest) != *then {
+                return Err(edited(path).fix(UNDO_OR_RESTART));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -51,17 +51,34 @@ struct Survey<'a> {
     inventory: Inventory,
     /// What git does not track, by the path that a `share:` line would name.
     sizes: BTreeMap<PathBuf, u64>,
+    /// The tracked folders in which a file has been left out by its own name.
+    with_large_file: HashSet<PathBuf>,
 }
 
 impl Inventory {
-    pub fn take(repo: &Repo, clones: bool, skip: &dyn Fn(&Path) -> bool) -> Result<Inventory> {
-        let listing = repo.listing()?;
+    /// `also_tracked` are the files of the climb's start, which git may ignore.
+    pub fn take(
+        repo: &Repo,
+        also_tracked: impl Iterator<Item = PathBuf>,
+        clones: bool,
+        skip: &dyn Fn(&Path) -> bool,
+    ) -> Result<Inventory> {
+        let mut listing = repo.listing()?;
+        listing.tracked.extend(also_tracked);
         let folders = listing.tracked.iter().flat_map(|path| path.ancestors().skip(1));
         let folders: HashSet<&Path> = folders.chain(repo.prefix.ancestors()).collect();
         let tracked_folders = folders.into_iter().map(Path::to_owned).collect();
-        let (inventory, sizes) = Default::default();
-        let mut survey =
-            Survey { root: &repo.root, listing, tracked_folders, skip, clones, inventory, sizes };
+        let (root, (inventory, sizes, with_large_file)) = (&*repo.root, Default::default());
+        let mut survey = Survey {
+            root,
+            listing,
+            tracked_folders,
+            skip,
+            clones,
+            inventory,
+            sizes,
+            with_large_file,
+        };
         survey.folder(Path::new(""), Class::Tracked, None).doing("list the checkout")?;
 
         let Survey { mut inventory, sizes, tracked_folders, .. } = survey;
@@ -74,13 +91,16 @@ impl Inventory {
                 let loose = tracked_folders.contains(&unit);
                 inventory.items.retain(|path, item| match loose {
                     true => {
-                        item.class == Class::Tracked || item.is_folder || !in_folder(path, &unit)
+                        item.class != Class::Ignored || item.is_folder || !in_folder(path, &unit)
                     }
                     false => !path.starts_with(&unit),
                 });
                 inventory.left_out.push(LeftOut { path: unit, is_build_folder: false });
             }
         }
+        let named: HashSet<PathBuf> =
+            inventory.left_out.iter().map(|left_out| left_out.path.clone()).collect();
+        inventory.left_out.retain(|left| left.path.parent().is_none_or(|up| !named.contains(up)));
         Ok(inventory)
     }
 
@@ -100,6 +120,10 @@ fn in_folder(path: &Path, folder: &Path) -> bool {
 }
 
 impl Survey<'_> {
+    fn is_ignored(&self, path: &Path) -> bool {
+        path.ancestors().any(|above| self.listing.ignored.contains(above))
+    }
+
     fn folder(&mut self, folder: &Path, within: Class, unit: Option<&Path>) -> io::Result<()> {
         for entry in fs::read_dir(self.root.join(folder))? {
             let entry = entry?;
@@ -133,7 +157,7 @@ impl Survey<'_> {
         }
         let class = if self.listing.tracked.contains(path) || self.tracked_folders.contains(path) {
             Class::Tracked
-        } else if within == Class::Ignored || self.listing.ignored.contains(path) {
+        } else if within == Class::Ignored || self.is_ignored(path) {
             Class::Ignored
         } else {
             Class::Untracked
@@ -150,14 +174,20 @@ impl Survey<'_> {
             return Ok(());
         }
 
-        let parent = path.parent().filter(|parent| *parent != "" && !is_folder);
-        // A large ignored folder must not take the untracked scripts around it along.
-        let unit = match (unit, class) {
-            (Some(unit), _) if within == class => unit,
-            (_, Class::Ignored) => parent.filter(|_| within == Class::Tracked).unwrap_or(path),
+        let bytes = if self.clones || is_folder { 0 } else { entry.metadata()?.len() };
+        let unit = match (unit, class, path.parent()) {
+            // A large ignored folder must not take the untracked scripts around it along.
+            (Some(unit), ..) if within == class => unit,
+            // Ignored files in a tracked folder go or stay together, since half of a data set
+            // would mislead. One large file is more likely to stand by itself.
+            (_, Class::Ignored, Some(parent))
+                if within == Class::Tracked && !is_folder && parent != "" =>
+            {
+                let is_first = bytes > MOST_BYTES && self.with_large_file.insert(parent.into());
+                if is_first { path } else { parent }
+            }
             _ => path,
         };
-        let bytes = if self.clones || is_folder { 0 } else { entry.metadata()?.len() };
         let size = self.sizes.entry(unit.to_owned()).or_default();
         *size += bytes + BYTES_PER_FILE;
         if *size > MOST_BYTES {

@@ -27,6 +27,8 @@ pub struct Mirror {
     pub last_used: SystemTime,
     /// The latest modification time given to a file.
     pub newest: SystemTime,
+    /// No file that has been removed had a later time.
+    last_removed: SystemTime,
     overlay: Changes,
 }
 
@@ -39,7 +41,8 @@ impl Mirror {
         let used = fs::read_dir(&root).doing("read a copy")?.next().is_some();
         let last_used = if used { SystemTime::now() } else { UNIX_EPOCH };
         let (commit, overlay) = (base.start.clone(), Changes::new());
-        Ok(Mirror { base, root, commit, stamps, last_used, newest: UNIX_EPOCH, overlay })
+        let (newest, last_removed) = (UNIX_EPOCH, UNIX_EPOCH);
+        Ok(Mirror { base, root, commit, stamps, last_used, newest, last_removed, overlay })
     }
 
     /// Makes one of the base's items present and right, keeping what already is.
@@ -49,7 +52,10 @@ impl Mirror {
             match files::look(&to)? {
                 _ if item.is_folder => files::make_folders(&self.root, path)?,
                 // A first copy keeps the time, so that builds are as fresh as in the checkout.
-                None => bring(&from, &to, fs::symlink_metadata(&from)?.modified()?)?,
+                None if self.last_used == UNIX_EPOCH => {
+                    bring(&from, &to, fs::symlink_metadata(&from)?.modified()?)?
+                }
+                None => return Ok(false),
                 Some(_) if !alike(&from, &to)? => return Ok(false),
                 Some(_) => {}
             }
@@ -62,7 +68,12 @@ impl Mirror {
     }
 
     pub fn scan(&mut self) -> Result<Scan> {
-        self.stamps.scan(&self.root).doing(format!("read the copy in {}", self.root.display()))
+        // Even the top may have been removed, locked, or replaced by a link.
+        let top = self.root.strip_prefix(&self.base.folder).expect("a copy is among the copies");
+        files::make_folders(&self.base.folder, top)
+            .and_then(|()| files::unlock(&self.root, &fs::metadata(&self.root)?))
+            .and_then(|()| self.stamps.scan(&self.root))
+            .doing(format!("read the copy in {}", self.root.display()))
     }
 
     /// Moves to `commit`, and returns the paths that differ.
@@ -101,6 +112,7 @@ impl Mirror {
         };
         if !self.should_exist(path) {
             self.stamps.forget(path);
+            self.last_removed = self.newest;
             for above in parent.ancestors() {
                 if !is_folder(above).doing(action())? {
                     return Ok(());
@@ -111,7 +123,7 @@ impl Mirror {
 
         files::make_folders(&self.root, parent).doing(action())?;
         let before = files::look(&to).doing(action())?.map(|found| found.modified());
-        let before = before.transpose().doing(action())?.unwrap_or(UNIX_EPOCH);
+        let before = before.transpose().doing(action())?.unwrap_or(self.last_removed);
         let modified = files::later_second(before.max(self.last_used));
         self.newest = self.newest.max(modified);
         match self.overlay.get(path) {
@@ -133,7 +145,7 @@ impl Mirror {
         let action = || format!("read {} in a copy", path.display());
         let Some(found) = files::look(&file).doing(action())? else { return Ok(false) };
         match self.overlay.get(path) {
-            Some(Some(entry)) if found.is_file() => {
+            Some(Some(entry)) if is_readable_file(&found) => {
                 let wanted = self.base.repo.read(path, entry)?;
                 Ok(mode_of(&found) == entry.mode
                     && found.len() == wanted.len() as u64
@@ -145,6 +157,10 @@ impl Mirror {
             _ => Ok(false),
         }
     }
+}
+
+pub fn is_readable_file(found: &fs::Metadata) -> bool {
+    found.is_file() && found.mode() & 0o400 != 0
 }
 
 pub fn mode_of(found: &fs::Metadata) -> Mode {
@@ -171,6 +187,6 @@ fn alike(one: &Path, other: &Path) -> io::Result<bool> {
     } else if first.len() > MOST_BYTES_COMPARED {
         (first.mtime(), first.mtime_nsec()) == (second.mtime(), second.mtime_nsec())
     } else {
-        second.mode() & 0o400 != 0 && fs::read(one)? == fs::read(other)?
+        is_readable_file(&second) && fs::read(one)? == fs::read(other)?
     })
 }

@@ -14,6 +14,7 @@ mod inventory;
 mod mirror;
 mod shared;
 mod stamps;
+mod virtualenv;
 
 use std::path::{Path, PathBuf};
 

@@ -133,13 +133,18 @@ fn scan(path: &Path, mut each: impl FnMut(Record) -> Result<()>) -> Result<End> 
     for number in 1.. {
         line.clear();
         lines.read_until(b'\n', &mut line).doing("read the journal")?;
-        let Some(json) = line.strip_suffix(b"\n") else { break };
+        let Some((&last, json)) = line.split_last() else { break };
+        let sum =
+            checksum(&end.sum, json.get(OPENING.len() + SUM_LENGTH + 2..).unwrap_or_default());
+        let is_sound = json.starts_with(format!("{OPENING}{sum}\",").as_bytes());
+        // A kill cuts a line short; it never puts another byte in place of its end.
+        if last != b'\n' && !is_sound {
+            break;
+        }
         if number == 1 {
             check_format(path, json)?;
         }
-        let sum =
-            checksum(&end.sum, json.get(OPENING.len() + SUM_LENGTH + 2..).unwrap_or_default());
-        if !json.starts_with(format!("{OPENING}{sum}\",").as_bytes()) {
+        if last != b'\n' || !is_sound {
             return Err(damaged(path, number));
         }
         each(serde_json::from_slice(json).doing(format!("read line {number} of the journal"))?)?;

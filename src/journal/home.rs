@@ -62,6 +62,17 @@ impl Home {
         Ok(homes.into_iter().map(|(_, home)| home).collect())
     }
 
+    /// Refuses a name that none of `homes` has.
+    pub fn check_among(homes: &[Home], name: &str) -> Result<()> {
+        let names: Vec<&str> = homes.iter().map(|home| &*home.name).collect();
+        let fix = match names[..] {
+            _ if names.contains(&name) => return Ok(()),
+            [] => "start one with `upslope run`".to_owned(),
+            _ => format!("the climbs here are: {}", names.join(", ")),
+        };
+        Err(Error::usage(format!("there is no climb named `{name}`")).fix(fix))
+    }
+
     pub fn state(&self) -> Result<Option<State>> {
         Journal::read(&self.journal())
     }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use crate::copy::InPlace;
+use crate::error::Result;
 use crate::journal::{Home, State, place_of};
 use crate::plan::{self, Flags, Plan};
 use crate::repo::Repo;
@@ -11,11 +12,7 @@ use crate::secrets::Secrets;
 /// The named climb; or else this folder's, a running one before the latest; or else any.
 pub fn find_climb(repo: &Repo, name: Option<&str>) -> Result<Option<(Home, State)>> {
     let homes = Home::list(repo)?;
-    if let Some(name) = name.filter(|name| homes.iter().all(|home| home.name != *name)) {
-        let names: Vec<&str> = homes.iter().map(|home| &*home.name).collect();
-        return Err(Error::usage(format!("there is no climb named `{name}`"))
-            .fix(format!("the climbs here are: {}", names.join(", "))));
-    }
+    name.iter().try_for_each(|name| Home::check_among(&homes, name))?;
     let mut found = Vec::new();
     let mut unreadable = None;
     for home in homes.into_iter().filter(|home| name.is_none_or(|name| home.name == name)) {
@@ -45,6 +42,8 @@ pub fn plan_for(
     flags: Flags,
     fresh: bool,
 ) -> Result<(Plan, Flags)> {
+    // A kill in place may have left the checkout without a file that the plan names.
+    InPlace::recover(repo)?;
     let folder = repo.folder();
     let load =
         |source: Option<&Path>, flags: Flags| Ok((plan::load(&folder, source, &flags)?, flags));
