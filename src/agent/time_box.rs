@@ -5,6 +5,10 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
+/// Time is counted in steps, since one that takes far longer shows that upslope was suspended.
+const STEP: Duration = Duration::from_millis(200);
+const LONGEST_STEP: Duration = Duration::from_millis(500);
+
 #[derive(Clone)]
 pub struct TimeBox {
     length: Duration,
@@ -34,15 +38,15 @@ impl TimeBox {
     pub async fn runs_out(&self) {
         let mut holds = self.holds.subscribe();
         let mut left = self.length;
-        loop {
+        while !left.is_zero() {
             let running = *holds.borrow_and_update() == 0;
             let since = Instant::now();
             tokio::select! {
-                () = sleep(left), if running => return,
+                () = sleep(left.min(STEP)), if running => {}
                 _ = holds.changed() => {}
             }
             if running {
-                left = left.saturating_sub(since.elapsed());
+                left = left.saturating_sub(since.elapsed().min(LONGEST_STEP));
             }
         }
     }

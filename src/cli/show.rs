@@ -4,7 +4,7 @@ use super::summary;
 use super::which::Which;
 use crate::climb::{describe_attempt, subject};
 use crate::error::{Error, Result};
-use crate::journal::{self, Event};
+use crate::journal::{self, Event, Home};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -22,17 +22,34 @@ pub fn run(args: Args) -> Result<()> {
     let found = args.which.find()?;
     let home = &found.home;
     let Some(row) = found.state.rows.get(args.cycle as usize) else {
-        return Err(Error::usage(format!("there is no cycle {}", args.cycle))
-            .fix(format!("this climb has cycles 0 to {}", found.state.cycles())));
+        // After a halt, the calls of the cycle that never ended are the ones to read.
+        let has_ended = found.state.attempts().any(|cycle| cycle.ticket == args.cycle);
+        let calls = if has_ended { String::new() } else { calls_of(home, args.cycle)? };
+        if calls.is_empty() {
+            return Err(Error::usage(format!("there is no cycle {}", args.cycle))
+                .fix(format!("this climb has cycles 0 to {}", found.state.cycles())));
+        }
+        let calls = if args.brief { "" } else { &calls };
+        return summary::print(&text::inert(&format!(
+            "Cycle {} has not ended.\n{calls}",
+            args.cycle
+        )));
     };
     let mut shown = describe_attempt(&found.repo, home, &row.cycle, None)?;
     if let Some(holdout) = home.read(&home.holdout(args.cycle))? {
         shown += &format!("\n======== holdout ========\n{}\n", holdout.trim_end());
     }
+    if !args.brief {
+        shown += &calls_of(home, row.cycle.ticket)?;
+    }
+    summary::print(&text::inert(&shown))
+}
+
+fn calls_of(home: &Home, ticket: u32) -> Result<String> {
+    let mut shown = String::new();
     journal::records(&home.journal(), |record| {
         if let Event::Called(call) = record.event
-            && call.subject == subject(row.cycle.ticket)
-            && !args.brief
+            && call.subject == subject(ticket)
         {
             let model = call.model.map(|model| format!(" ({model})")).unwrap_or_default();
             shown +=
@@ -43,5 +60,5 @@ pub fn run(args: Args) -> Result<()> {
         }
         Ok(())
     })?;
-    summary::print(&text::inert(&shown))
+    Ok(shown)
 }

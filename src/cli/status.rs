@@ -3,8 +3,10 @@
 use jiff::tz::TimeZone;
 
 use super::summary;
-use super::which::Which;
-use crate::error::{Doing, Result};
+use super::which::{self, Which};
+use crate::error::{Doing, Error, Result};
+use crate::journal::{Ending, Home};
+use crate::repo::Repo;
 use crate::session::{Phase, Standing};
 use crate::text::{self, figure, span};
 
@@ -18,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let found = args.which.find()?;
+    let found = args.which.find().or_else(|none| Err(failed_start()?.unwrap_or(none)))?;
     let standing = Standing::of(&found.home, found.state.clone())?;
     if args.json {
         let mut json = serde_json::to_value(&standing).doing("write JSON")?;
@@ -55,4 +57,19 @@ pub fn run(args: Args) -> Result<()> {
     lines.push(("Next", next.to_owned()));
     let lines = lines.iter().map(|(name, value)| format!("{name:<10}{}\n", value.trim_end()));
     summary::print(&text::inert(&lines.collect::<String>()))
+}
+
+/// A start that fails leaves no climb, and after `--detach` nobody has seen why.
+fn failed_start() -> Result<Option<Error>> {
+    let homes = Home::list(&Repo::open(&which::here()?)?)?;
+    let Some(state) = homes.first().map(Home::state).transpose()?.flatten() else {
+        return Ok(None);
+    };
+    Ok(match &state.ended {
+        Some((Ending::Halted, reason)) if state.is_void() => Some(
+            Error::failed(format!("the climb `{}` could not start: {reason}", state.name()))
+                .fix("mend that, then `upslope run`"),
+        ),
+        _ => None,
+    })
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use minijinja::context;
 
 use super::candidate::{Candidate, Finding, Step};
-use super::propose::short_name;
+use super::propose::{Errand, short_name};
 use super::{Climb, prompt};
 use crate::agent::{Failure, prompts};
 use crate::error::Result;
@@ -32,14 +32,8 @@ impl Climb {
             ..self.prompt_values(ticket, &agent, &candidate.against).await?
         };
         let prompt = prompts::render("fix", prompts::FIX, values)?;
-        let request = self.edit_request(
-            ticket,
-            prompt,
-            &candidate.against,
-            &candidate.commit,
-            &seat,
-            activity,
-        );
+        let errand =
+            Errand { ticket, prompt, against: &candidate.against, files: &candidate.commit };
 
         let has_colleagues = session.plan.work.proposers.len() > 1;
         let reply = loop {
@@ -49,7 +43,7 @@ impl Climb {
             {
                 return Ok(Step::Settled(candidate, crash));
             }
-            let reply = session.call(&agent, &request, &seat, activity).await?;
+            let reply = self.have_edited(&agent, &errand, &seat, activity).await?;
             match reply.failure {
                 None => break reply,
                 Some(Failure::Limit { .. } | Failure::Outage(_)) => {}

@@ -8,6 +8,9 @@ use crate::text::{self, figure};
 const LATEST_KEEPS: usize = 10;
 const LARGEST_KEEPS: usize = 10;
 const NEAR_MISSES: usize = 6;
+/// They are chosen from this many of the latest: older ones were measured on other code.
+const RECENT_NEAR_MISSES: usize = 30;
+const MOST_FOUND: usize = 30;
 const LATEST_DEAD_ENDS: usize = 15;
 const OLDER_DEAD_ENDS: usize = 20;
 /// Failures in a row before the prompt changes course, and before it changes again.
@@ -52,7 +55,8 @@ pub fn recall(state: &State) -> Memory {
     let failed =
         || state.attempts().filter(|cycle| cycle.status != Status::Keep && cycle.agent != "tune");
     let is_near = |cycle: &&Cycle| cycle.status == Status::Discard && gain_of(cycle) > 0.0;
-    let near_misses = largest(failed().filter(is_near).collect(), NEAR_MISSES);
+    let near_misses =
+        largest(failed().rev().filter(is_near).take(RECENT_NEAR_MISSES).collect(), NEAR_MISSES);
     let is_listed = |cycle: &&Cycle| near_misses.iter().any(|near| near.number == cycle.number);
     let rest: Vec<&Cycle> = failed().filter(|cycle| !is_listed(cycle)).collect();
     let (older, latest) = rest.split_at(rest.len().saturating_sub(LATEST_DEAD_ENDS));
@@ -64,15 +68,20 @@ pub fn recall(state: &State) -> Memory {
         lines(sample.filter(|cycle| seen.insert(&cycle.description)).copied().collect(), false);
     dead_ends.extend(lines(latest.to_vec(), true));
 
-    let streak = state.since_best().len();
+    let streak = state.since_best().iter().filter(|row| row.cycle.agent != "tune").count();
+    let unlisted = state.cycles() as usize - keeps.len() - near_misses.len() - dead_ends.len();
+    let coverage =
+        if unlisted == 0 { String::new() } else { format!("; {unlisted} are not listed here") };
     let has_output = |cycle: &&Cycle| {
         cycle.runs > 0
+            && cycle.agent != "tune"
             && (matches!(cycle.status, Status::Crash | Status::Timeout)
                 || cycle.reason.starts_with("guard"))
     };
     Memory {
         tally: format!(
-            "{} so far, {} kept. A positive gain is an improvement.",
+            "{} so far, {} kept{coverage}. Each line gives the change, the value and the verdict; \
+             a positive gain is an improvement.",
             text::count(state.cycles() as usize, "cycle"),
             all_keeps.len()
         ),
@@ -82,6 +91,23 @@ pub fn recall(state: &State) -> Memory {
         dead_ends,
         last_failure: state.attempts().rev().take(3).find(has_output).map(|cycle| cycle.number),
     }
+}
+
+/// The latest cycles whose description or reason has every word of `query`.
+pub fn search(state: &State, query: &str) -> String {
+    let query = query.to_lowercase();
+    let mentions = |cycle: &&Cycle| {
+        let text = format!("{} {}", cycle.description, cycle.reason).to_lowercase();
+        query.split_whitespace().all(|word| text.contains(word))
+    };
+    let found: Vec<&Cycle> = state.attempts().filter(mentions).collect();
+    let latest = &found[found.len().saturating_sub(MOST_FOUND)..];
+    let heading = match found.len() {
+        0 => "No cycle mentions that.".to_owned(),
+        all if all > latest.len() => format!("The latest {} of {all} cycles:", latest.len()),
+        all => format!("{}:", text::count(all, "cycle")),
+    };
+    [vec![heading], lines(latest.to_vec(), false)].concat().join("\n")
 }
 
 fn lines(mut cycles: Vec<&Cycle>, with_values: bool) -> Vec<String> {

@@ -8,7 +8,9 @@ use crate::journal::Event;
 use crate::session::{Activity, Desk, Request};
 use crate::text;
 
-const STALL: u32 = 8;
+/// Cycles without a keep before a new list. On a long plateau the gap doubles, up to the second.
+const STALL: u32 = 6;
+const LONGEST_GAP: u32 = 48;
 const LONGEST_LIST: usize = 5000;
 
 impl Climb {
@@ -24,7 +26,9 @@ impl Climb {
         let is_due = session.with_state(|state| match &state.ideas {
             None => true,
             Some((written_at, _)) => {
-                (state.since_best().len() as u32).min(state.cycles() - written_at) >= STALL
+                let streak = state.since_best().len() as u32;
+                let since_list = streak.min(state.cycles() - written_at);
+                since_list >= (streak - since_list).clamp(STALL, LONGEST_GAP)
             }
         });
         // A planner that waits on a limit does not hold up the others; it is asked again later.

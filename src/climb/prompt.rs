@@ -9,11 +9,18 @@ use crate::plan::{self, AgentSpec, MinGain, Target};
 use crate::session::{Session, held};
 use crate::text;
 
+/// The keys of `prompt_values`, so that a template can be checked before there is a baseline.
+const NAMES: &str = "agent_timeout baseline best can_ask constraints course cycle cycles dead_ends \
+    detectable direction directions eval files goal guard has_holdout has_shell has_tools ideas \
+    keeps knobs last_failure last_output metric min_gain near_misses noise notes others printed \
+    prose require rules run_time tally timeout tries tuner withheld";
+
 pub fn users_template(session: &Session, target: &Target) -> Result<Option<(String, String)>> {
-    let read = |path: &std::path::PathBuf| {
-        Ok((path.display().to_string(), plan::read(&session.repo.folder().join(path))?))
-    };
-    target.prompt.as_ref().map(read).transpose()
+    let Some(path) = &target.prompt else { return Ok(None) };
+    let name = path.display().to_string();
+    let template = plan::read(&session.repo.folder().join(path))?;
+    prompts::check(&name, &template, &NAMES.split(' ').collect::<Vec<_>>())?;
+    Ok(Some((name, template)))
 }
 
 pub fn clipped_diff(diff: &str, most: usize) -> String {
@@ -38,9 +45,20 @@ impl Climb {
     ) -> Result<String> {
         let values = self.prompt_values(ticket, agent, best).await?;
         held(&self.under_way).insert(ticket, (String::new(), None));
-        match &self.template {
-            Some((name, template)) => prompts::render(name, template, values),
-            None => prompts::render("built-in", prompts::PROPOSE, values),
+        let Some((name, template)) = &self.template else {
+            return prompts::render("built-in", prompts::PROPOSE, values);
+        };
+        // `steer` promises that a direction reaches the agent, whatever the template leaves out.
+        let prompt = prompts::render(name, template, values.clone())?;
+        let has_all = self
+            .session
+            .with_state(|state| state.steers.iter().all(|steer| prompt.contains(steer)));
+        match has_all {
+            true => Ok(prompt),
+            false => Ok(format!(
+                "{prompt}\n{}",
+                prompts::render("directions", prompts::DIRECTIONS, values)?
+            )),
         }
     }
 
@@ -74,7 +92,6 @@ impl Climb {
                 printed => state.best().map_or("", |row| &row.printed),
                 notes => state.notes.iter().collect::<Value>(),
                 ideas => state.ideas.as_ref().map_or("", |(_, ideas)| ideas),
-                has_knobs => state.best().is_some_and(|row| row.knobs.is_some()),
             }
         });
         Ok(context! {
@@ -110,6 +127,9 @@ impl Climb {
             last_output => text::tail(last_output.trim_end(), 3000),
             others => self.others(ticket).into_iter().collect::<Value>(),
             tuner => tuner,
+            knobs => self.describe_knobs(),
+            can_ask => work.ask,
+            agent_timeout => text::span(work.agent_timeout.as_secs_f64()),
             has_shell => has_shell(session, agent),
             has_tools => !matches!(agent, AgentSpec::Cmd(_)),
             tries => text::count(self.try_quota() as usize, "time"),

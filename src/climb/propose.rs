@@ -15,11 +15,19 @@ use crate::journal::{Event, Status};
 use crate::plan::AgentSpec;
 use crate::repo::Id;
 use crate::scope::only_reseeds;
-use crate::session::{Activity, Desk, Request, held};
+use crate::session::{Activity, Cause, Desk, Request, held};
 use crate::text;
 
 /// By ticket: a line for other agents, and the tuner's setting.
 pub type UnderWay = BTreeMap<u32, (String, Option<Setting>)>;
+
+/// A request to edit `files`, which is the incumbent or a change to it.
+pub struct Errand<'a> {
+    pub ticket: u32,
+    pub prompt: String,
+    pub against: &'a Incumbent,
+    pub files: &'a Id,
+}
 
 pub fn subject(ticket: u32) -> String {
     format!("proposal {ticket}")
@@ -67,11 +75,16 @@ impl Climb {
         let (session, began) = (&self.session, Instant::now());
         let seat = self.workshop.seat().await?;
         self.plan_if_due(ticket, &seat, activity).await?;
+        // The planner may have used up the budget, or met a limit that this agent shares.
+        if session.must_end().is_some_and(|cause| cause != Cause::Asked) || !session.is_ready(agent)
+        {
+            return Ok(None);
+        }
         activity.retitle(format!("cycle {ticket}: asking {}", short_name(agent)));
         let against = self.incumbent();
         let prompt = self.prompt_for(ticket, agent, &against).await?;
-        let request = self.edit_request(ticket, prompt, &against, &against.commit, &seat, activity);
-        let reply = session.call(agent, &request, &seat, activity).await?;
+        let errand = Errand { ticket, prompt, against: &against, files: &against.commit };
+        let reply = self.have_edited(agent, &errand, &seat, activity).await?;
         if reply.failure.is_some() {
             return Ok(None);
         }
@@ -97,28 +110,30 @@ impl Climb {
         Ok(Some((candidate, finding)))
     }
 
-    /// A request to edit `files`, which is the incumbent or a change to it.
-    pub(super) fn edit_request(
+    pub(super) async fn have_edited(
         self: &Arc<Self>,
-        ticket: u32,
-        prompt: String,
-        against: &Incumbent,
-        files: &Id,
+        agent: &AgentSpec,
+        errand: &Errand<'_>,
         desk: &Desk,
         activity: &Activity,
-    ) -> Request {
-        let tools = Tools::new(self.clone(), desk.clone(), files.clone(), activity.clone());
-        Request {
-            role: if *files == against.commit { "propose" } else { "fix" }.to_owned(),
-            cycle: ticket,
-            subject: subject(ticket),
-            prompt,
+    ) -> Result<Reply> {
+        let (head, files) = (errand.against.commit.clone(), errand.files.clone());
+        let tools =
+            Arc::new(Tools::new(self.clone(), desk.clone(), files.clone(), activity.clone()));
+        let request = Request {
+            role: if files == head { "propose" } else { "fix" }.to_owned(),
+            cycle: errand.ticket,
+            subject: subject(errand.ticket),
+            prompt: errand.prompt.clone(),
             access: Access::Edit,
             wants_verdict: false,
-            tools: Some(Arc::new(tools)),
-            head: against.commit.clone(),
-            files: files.clone(),
-        }
+            tools: Some(tools.clone()),
+            head,
+            files,
+        };
+        let reply = self.session.call(agent, &request, desk, activity).await;
+        tools.finish().await;
+        reply
     }
 
     pub(super) fn commit(&self, tree: &Id, against: &Incumbent, description: &str) -> Result<Id> {

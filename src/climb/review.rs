@@ -47,6 +47,8 @@ impl Climb {
             implausible => is_implausible(&verdict),
             scores_itself => scorers.map(|path| intro::as_typed(session, path)).collect::<Vec<_>>().join(", "),
             description => &candidate.description,
+            // The diff cannot hold its own digest, and so cannot close its tag.
+            boundary => &crate::text::digest(diff.as_bytes())[..8],
             diff => prompt::clipped_diff(&diff, LONGEST_DIFF),
             ..self.prompt_values(ticket, &reviewer, &candidate.against).await?
         };

@@ -35,6 +35,9 @@ impl Climb {
         let news = format!("kept \"{}\" ({evidence})", candidate.description);
         self.settle(candidate, finding, version)?;
         self.session.notify("keep", &news);
+        if self.has_reached_goal() {
+            self.session.wind_up("the goal is reached");
+        }
         Ok(())
     }
 

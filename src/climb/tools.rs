@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use async_trait::async_trait;
 
-use super::{Climb, prompt};
+use super::runs::Sample;
+use super::{Climb, memory, prompt};
 use crate::agent::{ToolHost, ToolSpec};
 use crate::error::Result;
 use crate::journal::{Cycle, Home};
@@ -15,6 +16,7 @@ use crate::text;
 
 /// Above this many seconds a run, an agent gets one try instead of three.
 const COSTLY_RUN: f64 = 60.0;
+const NOTES_PER_CALL: u32 = 3;
 
 pub struct Tools {
     climb: Arc<Climb>,
@@ -23,6 +25,8 @@ pub struct Tools {
     files: Id,
     activity: Activity,
     tries: AtomicU32,
+    notes: AtomicU32,
+    trying: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Climb {
@@ -33,17 +37,22 @@ impl Climb {
 
 impl Tools {
     pub fn new(climb: Arc<Climb>, desk: Desk, files: Id, activity: Activity) -> Tools {
-        Tools { climb, desk, files, activity, tries: AtomicU32::new(0) }
+        let (tries, notes, trying) = Default::default();
+        Tools { climb, desk, files, activity, tries, notes, trying }
     }
 
-    fn look_up(&self, cycle: &str) -> Result<String> {
+    /// Waits for a try that has outlived its agent.
+    pub async fn finish(&self) {
+        drop(self.trying.lock().await);
+    }
+
+    fn look_up(&self, query: &str) -> Result<String> {
         let session = &self.climb.session;
-        let number = cycle.trim().trim_start_matches("cycle").trim().parse::<usize>().ok();
+        let Ok(number) = query.trim().trim_start_matches("cycle").trim().parse::<usize>() else {
+            return Ok(session.with_state(|state| memory::search(state, query)));
+        };
         let (found, last) = session.with_state(|state| {
-            (
-                number.and_then(|number| state.rows.get(number)).map(|row| row.cycle.clone()),
-                state.cycles(),
-            )
+            (state.rows.get(number).map(|row| row.cycle.clone()), state.cycles())
         });
         match found {
             Some(cycle) => {
@@ -55,40 +64,51 @@ impl Tools {
         }
     }
 
+    fn leave_note(&self, note: &str) -> Result<String> {
+        if self.notes.fetch_add(1, Ordering::Relaxed) >= NOTES_PER_CALL {
+            return Ok("Not noted: more notes would crowd out those of other cycles.".into());
+        }
+        self.climb.leave_note(note).map(|()| "Noted.".to_owned())
+    }
+
     /// The run is not shown to the judge: an agent would stop trying after a lucky one.
     async fn try_edit(&self) -> Result<String> {
-        let (climb, repo) = (&self.climb, &self.climb.session.repo);
+        let trying = self.trying.clone().lock_owned().await;
+        let (climb, repo) = (self.climb.clone(), &self.climb.session.repo);
         let edit = self.desk.peek().await?;
         if let Some(offence) = edit.offence {
             return Ok(format!("Not run. This edit would be rejected: {offence}"));
         }
         let used = self.tries.fetch_add(1, Ordering::Relaxed) + 1;
         let Some(left) = climb.try_quota().checked_sub(used) else {
-            return Ok("Not run: you have no try left in this cycle. Finish your change.".into());
+            return Ok("Not run: you have no try left. Finish your change.".into());
         };
         let commit =
             repo.commit(&repo.edit(&self.files, &edit.changes)?, &[&self.files], "A try\n")?;
-        let mut bench = climb.workshop.bench().await;
-        let (result, output) =
-            match climb.run_eval(&mut bench, &commit, None, &self.activity).await? {
-                Err(failure) => (format!("It failed: {}", failure.reason), failure.output),
-                Ok(sample) => {
-                    let offence = climb
-                        .offence_in(&sample)
-                        .map(|why| format!(" It would be rejected: {why}"));
-                    let (value, best) =
-                        (climb.shown(sample.value, 8), climb.shown(climb.outlook().value, 8));
-                    let metric = &climb.target.metric;
-                    (
-                        format!(
-                            "{metric} = {value} in one run; the best has {best}.{}",
-                            offence.unwrap_or_default()
-                        ),
-                        sample.ran.output,
-                    )
-                }
-            };
+        let (mut bench, activity) = (climb.workshop.bench().await, self.activity.clone());
+        // This future is dropped when the call ends, but a run must put back what it swapped in.
+        let run = tokio::spawn(async move {
+            let _trying = trying;
+            let ran = climb.run_eval(&mut bench, &commit, None, &activity).await;
+            ran.inspect_err(|error| climb.session.fail(error.clone()))
+        });
+        let (result, output) = match run.await.expect("a run does not panic")? {
+            Err(failure) => (format!("It failed: {}", failure.reason), failure.output),
+            Ok(sample) => (self.describe_try(&sample), sample.ran.output),
+        };
         Ok(format!("{result}\nTries left: {left}\n\n{}", text::tail(output.trim_end(), 4000)))
+    }
+
+    fn describe_try(&self, sample: &Sample) -> String {
+        let climb = &self.climb;
+        let offence = climb.offence_in(sample).map(|why| format!(" It would be rejected: {why}"));
+        format!(
+            "{} = {} in one run; the best has {}.{}",
+            climb.target.metric,
+            climb.shown(sample.value, 8),
+            climb.shown(climb.outlook().value, 8),
+            offence.unwrap_or_default()
+        )
     }
 }
 
@@ -98,8 +118,9 @@ impl ToolHost for Tools {
         vec![
             ToolSpec::new(
                 "look_up_attempt",
-                "Show an earlier cycle in full: its result, its diff and the end of its output.",
-                Some(("cycle", "The cycle's number")),
+                "Show an earlier cycle in full: its result, its diff and the end of its output. \
+                 Given words instead of a number, list the cycles that mention them all.",
+                Some(("cycle", "The cycle's number, or words to search for")),
             ),
             ToolSpec::new(
                 "leave_note",
@@ -119,7 +140,7 @@ impl ToolHost for Tools {
         let session = &self.climb.session;
         let answer = match name {
             "look_up_attempt" => self.look_up(argument),
-            "leave_note" => self.climb.leave_note(argument).map(|()| "Noted.".to_owned()),
+            "leave_note" => self.leave_note(argument),
             "try_edit" => self.try_edit().await,
             _ => return Err(format!("There is no tool named {name}.")),
         };

@@ -12,6 +12,7 @@ use crate::journal::{Cycle, Knobs, Status};
 use crate::plan::AgentSpec;
 use crate::repo::{Changes, Id, Mode};
 use crate::session::{Workshop, held};
+use crate::text;
 
 /// Stops a start with a malformed marker, or with only the tuner and nothing to tune.
 pub fn check_start(workshop: &Workshop) -> Result<()> {
@@ -122,7 +123,7 @@ impl Climb {
     /// model's latest change that added knobs before it sweeps the best.
     fn bases_to_tune(&self) -> Vec<Cycle> {
         self.session.with_state(|state| {
-            let best = state.best().expect("a climb has a baseline");
+            let Some(best) = state.best() else { return Vec::new() };
             let is_new = |knob: &String| {
                 best.knobs.as_ref().is_none_or(|known| !known.setting.contains_key(knob))
             };
@@ -134,6 +135,24 @@ impl Climb {
             });
             marked.into_iter().chain([best]).cloned().collect()
         })
+    }
+
+    /// What a model is told of the knobs; empty while none is marked.
+    pub(super) fn describe_knobs(&self) -> String {
+        let describe = |cycle: Cycle| {
+            let Knobs { setting, origin } = cycle.knobs?;
+            let knobs = setting.iter().map(|(knob, value)| format!("{knob} = {value}"));
+            let knobs = text::head(&knobs.collect::<Vec<_>>().join(", "), 600);
+            let tried = self.tried(&origin).iter().filter(|tried| tried.same_code).count();
+            let place = match cycle.status.is_kept() {
+                true => "your files".to_owned(),
+                false => {
+                    format!("the change of cycle {}, which is not in your files", cycle.number)
+                }
+            };
+            Some(format!("Marked in {place}: {knobs} ({} tried).", text::count(tried, "setting")))
+        };
+        self.bases_to_tune().into_iter().filter_map(describe).collect::<Vec<_>>().join("\n")
     }
 
     fn author_of(&self, cycle: &Cycle) -> AgentSpec {

@@ -58,6 +58,7 @@ impl Session {
     ) -> Result<Reply> {
         desk.reset(&request.head, &request.files).await?;
         let may_ask = self.plan.work.ask && !request.wants_verdict;
+        let steers_in_prompt = self.with_state(|state| state.steers.clone());
         loop {
             if !self.await_answer(activity).await? {
                 return Ok(Reply { failure: Some(Failure::Cancelled), ..Reply::default() });
@@ -65,14 +66,8 @@ impl Session {
             let cancel = self.cancel.child_token();
             let asking = may_ask.then(|| Arc::new(Asking::new(request.tools.clone(), &cancel)));
             let answered = self.with_state(|state| state.answered.clone().filter(|_| may_ask));
-            let prompt = self.secrets.mask(&match &answered {
-                Some((question, answer)) => format!(
-                    "The user's answer: {answer}\n\nYour question was: {question}\n\
-                     Go on with the task below; any edits that you made may still be there.\n\n{}",
-                    request.prompt
-                ),
-                None => request.prompt.clone(),
-            });
+            let opening = self.news(answered.as_ref(), &steers_in_prompt);
+            let prompt = self.secrets.mask(&format!("{opening}{}", request.prompt));
             let call = self.prepare(request, prompt.clone(), desk, activity, &cancel)?;
             let tools = asking.clone().map(|asking| asking as Arc<dyn ToolHost>).or(call.tools);
             let backend = agent::backend(agent);
@@ -83,7 +78,7 @@ impl Session {
                     () = tokio::time::sleep(super::ticker::TICK) => {}
                 }
                 // A review may finish: it is all that a measured gain still lacks.
-                if self.is_out_of_time() && !request.wants_verdict {
+                if self.has_no_use_for_work() && !request.wants_verdict {
                     cancel.cancel();
                 }
             };
@@ -105,9 +100,27 @@ impl Session {
             }
             match question {
                 Some(question) => self.put_question(&question, activity).await?,
-                None => return self.weigh(agent, &reply).map(|()| reply),
+                None => {
+                    self.check_usage(agent, &reply)?;
+                    return self.weigh(agent, &reply).map(|()| reply);
+                }
             }
         }
+    }
+
+    /// A program that can report its usage may still not, as with a model that it has no price for.
+    fn check_usage(&self, agent: &AgentSpec, reply: &Reply) -> Result<()> {
+        let (budget, usage) = (&self.plan.work.budget, reply.usage);
+        let (cap, figure) = match () {
+            () if reply.failure.is_some() => return Ok(()),
+            () if budget.dollars.is_some() && usage.dollars.is_none() => ("money", "cost"),
+            () if budget.tokens.is_some() && usage.tokens.is_none() => ("tokens", "tokens"),
+            () => return Ok(()),
+        };
+        Err(Error::halted(format!(
+            "the budget in {cap} cannot be enforced: `{agent}` did not report the {figure} of a call"
+        ))
+        .fix("set `budget` to a time such as `8h`, then `upslope run` goes on from here"))
     }
 
     fn prepare(

@@ -8,6 +8,8 @@ use crate::text;
 #[derive(Default)]
 pub struct Control {
     pub killed: bool,
+    /// Why the work is complete, although some of it may still be under way.
+    done: Option<String>,
     /// The error of a background task, which cancelled the rest.
     failure: Option<Error>,
 }
@@ -39,7 +41,10 @@ impl Session {
     pub fn must_end(&self) -> Option<Cause> {
         let budget = &self.plan.work.budget;
         let spend = self.with_state(|state| state.spend);
-        if self.is_out_of_time() {
+        let done = held(&self.control).done.clone();
+        if let Some(reason) = done {
+            Some(Cause::Done(reason))
+        } else if self.is_out_of_time() {
             Some(Cause::TimeSpent)
         } else if self.board.change(|live| live.stop_asked) {
             Some(Cause::Asked)
@@ -52,7 +57,16 @@ impl Session {
         }
     }
 
-    pub(super) fn is_out_of_time(&self) -> bool {
+    /// Ends the waits and the calls that are under way: whatever came of them would be dropped.
+    pub fn wind_up(&self, reason: &str) {
+        held(&self.control).done = Some(reason.to_owned());
+    }
+
+    pub(super) fn has_no_use_for_work(&self) -> bool {
+        self.is_out_of_time() || held(&self.control).done.is_some()
+    }
+
+    fn is_out_of_time(&self) -> bool {
         self.plan.work.budget.time.is_some_and(|cap| self.board.elapsed() >= cap.as_secs_f64())
     }
 

@@ -48,6 +48,9 @@ pub fn waiting(home: &Home) -> Result<Vec<(PathBuf, Message)>> {
 
 /// A `stop` or a `pause` was meant for the process that ran then.
 pub fn drop_stale(home: &Home) -> Result<()> {
+    if !home.inbox().exists() {
+        return Ok(());
+    }
     for (file, message) in waiting(home)? {
         if !matches!(message, Message::Steer(_) | Message::Answer(_)) {
             copy::remove(&file)?;

@@ -61,6 +61,7 @@ impl Live {
 #[derive(Default)]
 pub struct Board {
     live: Mutex<Live>,
+    published: Mutex<Option<Live>>,
     jobs_begun: Mutex<u64>,
 }
 
@@ -87,6 +88,11 @@ impl Board {
         let job = Job { id: *begun, title, line: String::new(), since, wait: None };
         self.change(|live| live.jobs.push(job));
         Activity(Arc::new(Entry { board: self.clone(), id: *begun }))
+    }
+
+    /// Whether `live` differs from the view that this was last asked about.
+    pub(super) fn is_news(&self, live: &Live) -> bool {
+        held(&self.published).replace(live.clone()).as_ref() != Some(live)
     }
 
     pub fn elapsed(&self) -> f64 {

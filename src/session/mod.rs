@@ -15,6 +15,7 @@ mod measure;
 mod notify;
 mod open;
 mod pool;
+mod prose;
 mod push;
 mod questions;
 mod roster;
@@ -82,7 +83,7 @@ pub struct Session {
     asking: tokio::sync::Mutex<()>,
     notifier: notify::Notifier,
     remote: Option<push::Remote>,
-    prose: Mutex<guidance::Prose>,
+    prose: Mutex<prose::Prose>,
     _lock: RunLock,
 }
 

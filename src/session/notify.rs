@@ -1,5 +1,6 @@
 //! The user's `notify` command. It gets its text as data, and can neither slow nor stop the work.
 
+use std::pin::pin;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -10,11 +11,13 @@ use super::{Notice, Session, held};
 use crate::process::{self, Job};
 use crate::text;
 
-const TIME_BOX: Duration = Duration::from_secs(20);
+const TIME_BOX: Duration = Duration::from_secs(15);
+/// How long an event waits for those before it, so that a slow command builds up no backlog.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Notifier {
     command: Option<String>,
-    /// Each waits for the one before, so events arrive in order.
+    /// Each ends only after the one before.
     last: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -23,13 +26,10 @@ impl Notifier {
         Notifier { command, last: Mutex::new(None) }
     }
 
-    /// Gives the events still to be told one time box between them.
     pub async fn drain(&self) {
         let last = held(&self.last).take();
-        if let Some(last) = last
-            && tokio::time::timeout(TIME_BOX, last).await.is_err()
-        {
-            tracing::warn!("`notify` was still running at the end");
+        if let Some(last) = last {
+            last.await.expect("notifying does not panic");
         }
     }
 }
@@ -50,19 +50,27 @@ impl Session {
         let mut last = held(&self.notifier.last);
         let before = last.take();
         *last = Some(tokio::spawn(async move {
-            if let Some(before) = before {
-                before.await.expect("notifying does not panic");
+            let mut earlier = pin!(async {
+                if let Some(before) = before {
+                    before.await.expect("notifying does not panic");
+                }
+            });
+            let is_in_turn = tokio::time::timeout(PATIENCE, &mut earlier).await.is_ok();
+            if let Some(problem) = problem_of(job).await {
+                let problem = text::one_line(&secrets.mask(&problem), 300);
+                observer(Notice::Warning(format!("`notify` failed: {problem}")));
             }
-            let problem = match process::capture(job, &CancellationToken::new()).await {
-                Ok(ran) if ran.finished.end.success() => return,
-                Ok(ran) => format!(
-                    "{}: {}",
-                    ran.finished.end,
-                    text::one_line(&secrets.mask(&ran.err), 200)
-                ),
-                Err(error) => error.cause,
-            };
-            observer(Notice::Warning(format!("`notify` failed: {problem}")));
+            if !is_in_turn {
+                earlier.await;
+            }
         }));
+    }
+}
+
+async fn problem_of(job: Job) -> Option<String> {
+    match process::capture(job, &CancellationToken::new()).await {
+        Ok(ran) if ran.finished.end.success() => None,
+        Ok(ran) => Some(format!("{}: {}", ran.finished.end, ran.err)),
+        Err(error) => Some(error.cause),
     }
 }

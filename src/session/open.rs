@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Observer, Session, admit, agents, guidance, history, inbox, live, notify, push};
+use super::{Observer, Session, admit, agents, history, inbox, live, notify, prose, push};
 use crate::copy::{self, Base, Fences, InPlace};
 use crate::error::Result;
 use crate::eval::Rig;
@@ -52,6 +52,7 @@ impl Session {
         let log = admit::log_path(&plan, &repo)?;
         push::check(&plan.work, &repo)?;
         let lock = home.lock()?;
+        inbox::drop_stale(&home)?;
         process::wait_for_leftovers(&home.keepers()).await?;
         InPlace::recover(&repo)?;
 
@@ -60,6 +61,9 @@ impl Session {
             false => Journal::open(&home.journal())?.filter(|journal| !journal.state().is_void()),
         };
         let state = earlier.as_ref().map(Journal::state);
+        if let (Some(state), Purpose::Work) = (state, purpose) {
+            push::check_start(&plan.work, state)?;
+        }
         let (scope, added) = admit::scope(&plan, &repo, state, &log)?;
         let versions = choose_agents(&mut plan, state, purpose, more_agents, &repo).await?;
         if purpose == Purpose::Work {
@@ -80,7 +84,6 @@ impl Session {
         };
         let state = journal.state();
         home.make()?;
-        inbox::drop_stale(&home)?;
 
         let copies = copy::folder_for(&repo.root, &home.folder)?;
         let trees = (&state.start.commit, &snapshot.tree);
@@ -101,7 +104,7 @@ impl Session {
             calls_made: AtomicU64::new(state.calls),
             notifier: notify::Notifier::new(plan.work.notify.clone().filter(|_| is_work)),
             remote: plan.work.push.clone().filter(|_| is_work).map(push::Remote::new),
-            prose: Mutex::new(guidance::Prose::new(&plan.prose)),
+            prose: Mutex::new(prose::Prose::resume(&home, &plan)?),
             tsv: Mutex::new(Tsv::at(log.clone())),
             journal: Mutex::new(journal),
             rig: Arc::new(rig),

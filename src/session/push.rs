@@ -1,28 +1,27 @@
-//! `push`: keeps go to the remote, and the plan's prose comes back. Nothing else is taken from it.
+//! `push`: each keep goes to the remote.
 
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::{Session, held, roster};
+use super::{Session, roster};
 use crate::error::{Error, Result};
-use crate::plan::{self, Work};
+use crate::journal::State;
+use crate::plan::Work;
 use crate::repo::{Id, Repo};
-use crate::text;
 
-/// Looking at the remote may take one part in this many of the time.
-const FETCH_THRIFT: u32 = 10;
+/// For the last push, which holds up the end.
+const LAST_TRIES: u32 = 3;
+const LAST_TIME_BOX: Duration = Duration::from_secs(60);
 
 pub struct Remote {
-    name: String,
+    pub name: String,
     wake: Arc<Notify>,
     /// The tip that the remote is known to have. Its lock makes pushes take turns.
     pushed: tokio::sync::Mutex<Option<Id>>,
-    next_fetch: Mutex<Instant>,
-    /// The prose last seen on the branch that the climb began from, and on its own.
-    seen: Mutex<[Option<String>; 2]>,
+    pub fetching: tokio::sync::Mutex<()>,
 }
 
 pub fn check(work: &Work, repo: &Repo) -> Result<()> {
@@ -41,10 +40,19 @@ pub fn check(work: &Work, repo: &Repo) -> Result<()> {
     ))
 }
 
+/// `push` may be added to a climb that began without it.
+pub fn check_start(work: &Work, earlier: &State) -> Result<()> {
+    if work.push.is_none() || earlier.start.head.as_ref() == Some(&earlier.start.commit) {
+        return Ok(());
+    }
+    Err(Error::usage("`push` would publish the uncommitted edits that this climb began from")
+        .fix("remove `push`; or commit them, and start anew with `--fresh`"))
+}
+
 impl Remote {
     pub fn new(name: String) -> Remote {
-        let (wake, pushed, seen) = Default::default();
-        Remote { name, wake, pushed, next_fetch: Mutex::new(Instant::now()), seen }
+        let (wake, pushed, fetching) = Default::default();
+        Remote { name, wake, pushed, fetching }
     }
 
     pub fn wake(&self) {
@@ -82,7 +90,18 @@ impl Session {
         // After a halt the session is cancelled, and the keeps should still go out.
         let cancel =
             if self.cancel.is_cancelled() { &CancellationToken::new() } else { &self.cancel };
-        if let Err(error) = self.push(cancel).await {
+        let tries = async {
+            for tried in 1..LAST_TRIES {
+                if self.push(cancel).await.is_ok() || cancel.is_cancelled() {
+                    break;
+                }
+                tokio::time::sleep(Duration::from_secs(tried.into())).await;
+            }
+            self.push(cancel).await
+        };
+        let outcome = tokio::time::timeout(LAST_TIME_BOX, tries).await;
+        let silence = |_| Err(Error::failed("cannot push: the remote does not answer"));
+        if let Err(error) = outcome.unwrap_or_else(silence) {
             let branch = self.with_state(|state| state.branch());
             self.warn(format!("{error}\nPush it later with `git push {} {branch}`.", remote.name));
         }
@@ -124,7 +143,10 @@ impl Session {
         for commit in repo.commits_between(tip, theirs)? {
             let message = repo.message(&commit)?;
             if message.contains("\nUpslope-Climb: ") && !message.contains(&own) {
-                return Err(Error::failed("cannot push: the remote's branch holds another climb"));
+                return Err(Error::failed(
+                    "cannot push: the remote's branch holds another climb; rename or delete it \
+                     there, or give this climb another `name`",
+                ));
             }
         }
         let merged = repo.merge(&common, tip, theirs)?;
@@ -136,51 +158,5 @@ impl Session {
     /// The last line of each commit that this session puts on the branch.
     pub fn trailer(&self) -> String {
         self.with_state(|state| format!("Upslope-Climb: {}", state.start.id))
-    }
-
-    /// The plan's prose on the remote, if someone has changed it there since the last look.
-    pub(super) async fn remote_prose(&self) -> Result<Option<String>> {
-        let Some(remote) = &self.remote else { return Ok(None) };
-        let source = self.plan.source.as_deref();
-        let Some(path) = source.and_then(|path| path.strip_prefix(&self.repo.root).ok()) else {
-            return Ok(None);
-        };
-        let began = Instant::now();
-        if began < *held(&remote.next_fetch) {
-            return Ok(None);
-        }
-        *held(&remote.next_fetch) = began + Duration::from_secs(60);
-        let prose_in = |commit: &Id| -> Result<Option<String>> {
-            let Some(entry) = self.repo.entry(commit, path)? else { return Ok(None) };
-            Ok(Some(plan::prose_of(&text::decode(&self.repo.read(path, &entry)?))))
-        };
-
-        let (from, own) =
-            self.with_state(|state| (state.start.from_branch.clone(), state.branch()));
-        let mut changed = None;
-        for (index, branch) in [from, Some(own)].into_iter().enumerate() {
-            let Some(branch) = branch else { continue };
-            let into = self.private_ref(&format!("remote-{index}"));
-            let theirs = match self.repo.fetch(&remote.name, &branch, &into, &self.cancel).await {
-                Ok(Some(theirs)) => theirs,
-                Ok(None) => continue,
-                Err(error) => {
-                    tracing::warn!("{error}");
-                    break;
-                }
-            };
-            // A remote that is merely behind the start has changed nothing.
-            let Ok(common) = self.repo.merge_base(&theirs, &self.base.start) else { continue };
-            let before = held(&remote.seen)[index]
-                .clone()
-                .map_or_else(|| prose_in(&common), |seen| Ok(Some(seen)))?;
-            let now = prose_in(&theirs)?;
-            if now.is_some() && now != before {
-                changed.clone_from(&now);
-                held(&remote.seen)[index] = now;
-            }
-        }
-        *held(&remote.next_fetch) = Instant::now() + began.elapsed() * FETCH_THRIFT;
-        Ok(changed)
     }
 }

@@ -1,6 +1,7 @@
 //! Questions for the user. An agent that is told "pending" just carries on, so upslope ends its
 //! call and opens the next one with the answer.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -57,6 +58,28 @@ impl ToolHost for Asking {
 }
 
 impl Session {
+    /// What opens a call: the answer, and directions given since its prompt was written.
+    pub(super) fn news(
+        &self,
+        answered: Option<&(String, String)>,
+        steers_in_prompt: &VecDeque<String>,
+    ) -> String {
+        let mut news = answered.map_or(String::new(), |(question, answer)| {
+            format!(
+                "The user's answer: {answer}\n\nYour question was: {question}\n\
+                 Go on with the task below. Look at the files first: your edits may still be there.\n\n"
+            )
+        });
+        let is_answer =
+            |steer: &str| answered.is_some_and(|(question, _)| steer.contains(question));
+        for steer in self.with_state(|state| state.steers.clone()) {
+            if !steers_in_prompt.contains(&steer) && !is_answer(&steer) {
+                news += &format!("A new direction from the user: {steer}\n\n");
+            }
+        }
+        news
+    }
+
     pub(super) async fn put_question(&self, question: &str, activity: &Activity) -> Result<()> {
         let _one_at_a_time = self.asking.lock().await;
         if self.await_answer(activity).await? {
@@ -69,6 +92,11 @@ impl Session {
 
     /// Returns once no question is open; false when the session is to end rather than wait.
     pub(super) async fn await_answer(&self, activity: &Activity) -> Result<bool> {
+        // With `ask` turned off since, nothing may block. A build has questions of its own.
+        let may_wait = self.plan.work.ask || self.plan.build.is_some();
+        if !may_wait && self.with_state(|state| state.question.is_some()) {
+            self.record(Event::Answer { text: "Use your own judgement.".into() })?;
+        }
         let mut announced = false;
         while let Some(question) = self.with_state(|state| state.question.clone()) {
             if !std::mem::replace(&mut announced, true) {

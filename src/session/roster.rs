@@ -79,6 +79,8 @@ impl Session {
             roster.remove(&agent.to_string());
             return Ok(());
         };
+        // A call that ran into the end of the budget is no fault, and nothing will be waited for.
+        let is_ending = self.must_end().is_some();
         let name = text::one_line(&self.secrets.mask(&agent.to_string()), 60);
         let said = self.secrets.mask(&failure.to_string());
         let standing = roster.entry(agent.to_string()).or_default();
@@ -98,7 +100,7 @@ impl Session {
                 until = *reset + Duration::from_secs(1);
             }
             _ if is_slow || matches!(failure, Failure::Failed(_)) => {
-                standing.failures += u32::from(is_new);
+                standing.failures += u32::from(is_new && !is_ending);
             }
             _ => {}
         }
@@ -109,9 +111,16 @@ impl Session {
             ))
             .fix(format!("{fix}, then `upslope run` goes on from here")));
         }
-        let cause = format!("{name}: {}", text::one_line(&said, 200));
+        // The programs' refusals come with their name already.
+        let said = said
+            .split_once(": ")
+            .filter(|(who, _)| name.starts_with(who))
+            .map_or(&*said, |(_, rest)| rest);
+        let cause = format!("{name}: {}", text::one_line(said, 200));
         let clock = until.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M:%S").to_string();
-        self.warn(format!("{cause}; waiting until {clock} to ask again"));
+        let next =
+            if is_ending { String::new() } else { format!("; waiting until {clock} to ask again") };
+        self.warn(format!("{cause}{next}"));
         standing.rest = standing.rest.take().max(Some((until, cause)));
         Ok(())
     }

@@ -1,28 +1,25 @@
 //! The session's pulse: reads the inbox, advances the clock, and publishes the live view.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::inbox::{self, Message};
-use super::live::Live;
 use super::{Notice, Session, held};
 use crate::copy;
 use crate::error::{Doing, Result};
 use crate::journal::Event;
+use crate::process::AwakeClock;
 
 pub const TICK: Duration = Duration::from_millis(100);
-/// A longer gap between ticks is time spent suspended.
-const LONGEST_TICK: Duration = Duration::from_secs(2);
 
 impl Session {
     pub(super) fn start_ticker(self: &Arc<Self>) {
         let session = Arc::downgrade(self);
         tokio::spawn(async move {
-            let mut last = Instant::now();
-            let mut shown = None;
+            let (clock, mut last) = (AwakeClock::start(), Duration::ZERO);
             while let Some(session) = session.upgrade() {
-                let passed = std::mem::replace(&mut last, Instant::now()).elapsed();
-                if let Err(error) = session.tick(passed.min(LONGEST_TICK), &mut shown) {
+                let before = std::mem::replace(&mut last, clock.elapsed());
+                if let Err(error) = session.tick(last - before) {
                     return session.fail(error);
                 }
                 drop(session);
@@ -31,8 +28,13 @@ impl Session {
         });
     }
 
-    fn tick(&self, passed: Duration, shown: &mut Option<Live>) -> Result<()> {
+    fn tick(&self, passed: Duration) -> Result<()> {
         self.read_inbox()?;
+        self.advance(passed)
+    }
+
+    /// Adds `passed` to the clock, and publishes the live view if it has changed.
+    fn advance(&self, passed: Duration) -> Result<()> {
         let (has_question, cycles) =
             self.with_state(|state| (state.question.is_some(), state.cycles()));
         let mut live = self.board.change(|live| {
@@ -43,7 +45,7 @@ impl Session {
             live.clone()
         });
         live.elapsed = live.elapsed.floor();
-        if shown.as_ref() != Some(&live) {
+        if self.board.is_news(&live) {
             let json = serde_json::to_vec(&live).doing("describe the climb")?;
             copy::write_atomically(&self.home.live(), &json)?;
             let now = match live.jobs.first() {
@@ -55,7 +57,6 @@ impl Session {
                 None => String::new(),
             };
             self.notice(Notice::Progress(cycles, now));
-            *shown = Some(live);
         }
         Ok(())
     }
@@ -84,6 +85,8 @@ impl Session {
                     self.cancel.cancel();
                 }
             }
+            // The sender waits for the file to go, and may ask for the status at once.
+            self.advance(Duration::ZERO)?;
             copy::remove(&file)?;
         }
         Ok(())
