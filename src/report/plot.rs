@@ -49,7 +49,11 @@ impl Plot {
         if kept.is_empty() {
             kept.push(median);
         }
-        let logarithmic = kept[0] > 0.0 && kept[kept.len() - 1] / kept[0] > 20.0;
+        let spread = |values: &[f64]| values[values.len() - 1] / values[0];
+        // Where one leap makes all the spread, even a log scale would flatten the rest.
+        let is_one_leap =
+            kept.len() >= 8 && spread(&kept[1..]).min(spread(&kept[..kept.len() - 1])) < 4.0;
+        let logarithmic = kept[0] > 0.0 && spread(&kept) > 20.0 && !is_one_leap;
         let (low, high) = match logarithmic {
             true => (kept[0] / 1.3, (kept[kept.len() - 1] * 1.3).min(f64::MAX)),
             false => linear_range(segment, &all, &kept),

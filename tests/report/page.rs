@@ -59,9 +59,15 @@ fn outliers_do_not_flatten_the_scale() {
 
 #[test]
 fn one_kept_leap_does_not_flatten_the_rest_of_the_climb() {
-    let log = log(&(climb(70) + "\tabc1234\t1900\tkeep\tleap\t5\t70\tgflops\thigher\t\n"));
-    let plot = Plot::of(&log, log.focus()).unwrap();
-    assert!(plot.height(1900.0) > 1.0 && plot.height(200.0) - plot.height(100.0) > 0.5, "{plot:?}");
+    for leap in [1900.0, 190_000.0] {
+        let log =
+            log(&format!("{}\tabc1234\t{leap}\tkeep\tleap\t5\t70\tgflops\thigher\t\n", climb(70)));
+        let plot = Plot::of(&log, log.focus()).unwrap();
+        assert!(
+            plot.height(leap) > 1.0 && plot.height(200.0) - plot.height(100.0) > 0.5,
+            "{plot:?}"
+        );
+    }
 }
 
 #[test]

@@ -1,4 +1,7 @@
 use ratatui::crossterm::event::KeyCode;
+use upslope::cli::watch::Watch;
+use upslope::journal::{Home, Journal};
+use upslope::repo::Repo;
 
 use crate::support::Project;
 use crate::viewer::{Viewer, held, release};
@@ -77,4 +80,19 @@ fn a_wait_shows_its_cause_and_a_killed_climb_says_so() {
     drop(climb);
     let screen = viewer.sees("its process was killed");
     assert!(screen.contains(" stopped ") && screen.contains("`upslope run` goes on"), "{screen}");
+}
+
+#[test]
+fn work_without_a_metric_has_no_chart() {
+    let project = Project::proposing(&[], "");
+    project.run();
+    let home = Home::of(&Repo::open(&project.root).unwrap(), "score");
+    let mut start = home.state().unwrap().unwrap().start;
+    start.settings.plan.target = None;
+    Journal::create(&home.journal(), start).unwrap();
+
+    let mut viewer = Viewer(Watch::attach(home).unwrap());
+    let screen = viewer.at(80, 24);
+    assert!(screen.contains(" stopped  score") && !screen.contains(['┤', '●']), "{screen}");
+    viewer.presses(KeyCode::Down).fits_any_size("q leave");
 }

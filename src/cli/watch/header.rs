@@ -31,11 +31,11 @@ fn title(feed: &Feed, standing: &Standing, width: usize) -> Line<'static> {
         let best = one_line(&segment.with_unit(headline.best), 40);
         match standing.keeps {
             0 => line.push_span(format!("  {best}").bold()),
-            _ => line.extend([
-                format!("  {} → ", headline.start).into(),
-                best.bold(),
-                format!("  {}", headline.change).green().bold(),
-            ]),
+            _ => {
+                line.extend([format!("  {} → ", headline.start).into(), best.bold()]);
+                let change = format!("  {}", headline.change).green().bold();
+                line.extend((line.width() + change.width() <= width).then_some(change));
+            }
         }
     }
     let direction = standing.direction.map(|direction| format!("  {direction} is better"));
@@ -54,7 +54,6 @@ fn progress(feed: &Feed, standing: &Standing, width: usize) -> Line<'static> {
         spans.extend(["━".repeat(full).green(), "─".repeat(BAR - full).dim(), " ".into()]);
     }
     let mut parts = vec![match standing.cycles {
-        _ if standing.metric.is_none() => text::count(standing.cycle as usize, "step"),
         Some(cycles) => format!("{} of {cycles} cycles", standing.cycle),
         None => text::count(standing.cycle as usize, "cycle"),
     }];
