@@ -17,6 +17,8 @@ pub mod journal;
 
 pub mod judge;
 
+pub mod lane;
+
 pub mod plan;
 
 pub mod process;

@@ -1,6 +1,7 @@
 //! The command line: a file per command, and the only place that prints.
 
 mod apply;
+mod build;
 mod clean;
 mod completions;
 mod console;
@@ -41,6 +42,8 @@ pub struct Cli {
 enum Command {
     /// Start a climb, or go on where it stopped
     Run(Box<run::Args>),
+    /// Work through the plan's task list with gates, then climb
+    Build(Box<build::Args>),
     /// Tune a matrix kernel: a real climb that needs no account
     Demo(demo::Args),
     /// Write a plan: the file to change, the eval and the metric
@@ -97,6 +100,7 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command) -> Result<()> {
     match command {
         Command::Run(args) => run::run(*args),
+        Command::Build(args) => build::run(*args),
         Command::Demo(args) => demo::run(args),
         Command::Doctor(args) => doctor::run(*args),
         Command::Status(args) => status::run(args),

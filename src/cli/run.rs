@@ -28,6 +28,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let repo = Repo::open(&which::here()?)?;
     let (mut plan, flags) = plan_for(&repo, args.plan.as_deref(), args.flags, args.fresh)?;
+    super::build::settle_for_climb(&repo, &mut plan, args.fresh)?;
     if plan.target.is_none() {
         return Err(Error::usage("the plan has no `## Optimization Target` block")
             .fix("add one, or work through the plan's tasks with `upslope build`"));
@@ -35,7 +36,6 @@ pub fn run(args: Args) -> Result<()> {
     if args.detach {
         return detach::start(&repo, &plan.work.name);
     }
-    plan.build = None;
     let drive = Drive {
         repo,
         plan,

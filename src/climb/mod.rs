@@ -163,9 +163,10 @@ impl Climb {
     }
 
     fn incumbent(&self) -> Incumbent {
-        self.session.with_state(|state| match state.best() {
-            Some(best) => Incumbent { commit: best.commit.clone(), version: best.version },
-            None => Incumbent { commit: state.tip.clone(), version: 0 },
+        // A build may have committed on top of the best, and a keep must not drop that.
+        self.session.with_state(|state| Incumbent {
+            commit: state.tip.clone(),
+            version: state.best().map_or(0, |best| best.version),
         })
     }
 

@@ -187,7 +187,7 @@ impl EvalCopy {
             if is_script || outputs.is_none() || !self.mirror.is_intact(&path)? {
                 rewritten.insert(unit);
             }
-            if is_output && !scope.is_editable(&path) {
+            if is_output && (is_ignored || !scope.is_editable(&path)) {
                 self.mirror.stamps.accept(&self.mirror.root, &path).doing("read a copy")?;
                 self.written.extend(Some(path).filter(|_| !is_ignored));
             } else {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::build::Step;
 use crate::agent::Usage;
 use crate::agent::tune::Setting;
 use crate::eval::metrics::Value;
@@ -47,6 +48,7 @@ pub enum Event {
         best: Id,
         comparison: Comparison,
     },
+    Build(Box<Step>),
     Note {
         text: String,
     },

@@ -1,5 +1,6 @@
 //! Append-only, versioned JSON lines. State is a fold over them; the TSV is a view of it.
 
+pub mod build;
 mod event;
 mod file;
 mod home;

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
+use super::build::{Progress, Step};
 use super::event::*;
 use crate::agent::Usage;
 use crate::judge::Comparison;
@@ -19,6 +20,8 @@ pub struct State {
     pub settings: Settings,
     /// Where the branch belongs.
     pub tip: Id,
+    /// None for a plain climb.
+    pub build: Option<Progress>,
     pub facts: Option<Facts>,
     pub gates: Option<(String, f64)>,
     /// The baseline, then each cycle.
@@ -94,6 +97,7 @@ impl State {
             settings: start.settings.clone(),
             tip: start.commit.clone(),
             start,
+            build: None,
             facts: None,
             gates: None,
             rows: Vec::new(),
@@ -131,19 +135,39 @@ impl State {
                 self.answered.take_if(|_| call.delivered_answer);
             }
             Event::Cycle(cycle) => self.add_row(at, *cycle),
-            Event::Confirmed { best, comparison } => self.confirmed = Some((best, comparison)),
+            Event::Confirmed { best, comparison } => {
+                // The tip stands for the best row, even if a build has committed on top of it.
+                let row = self.best().filter(|_| best == self.tip).map(|row| row.commit.clone());
+                self.confirmed = Some((row.unwrap_or(best), comparison));
+            }
+            Event::Build(step) => self.take_step(at, *step),
             Event::Note { text } => remember(&mut self.notes, text),
             Event::Ideas { text } => self.ideas = Some((self.cycles(), text)),
             Event::Steer { text } => remember(&mut self.steers, text),
             Event::Question { text } => self.question = Some(text),
             Event::Answer { text } => {
-                if let Some(question) = self.question.take() {
+                let question = self.question.take();
+                if let Some(build) = self.build.as_mut().filter(|build| build.asked.is_some()) {
+                    build.answer = build.asked.take().map(|topic| (topic, text));
+                } else if let Some(question) = question {
                     // Later conversations should not have to ask again.
                     remember(&mut self.steers, format!("Asked \"{question}\", answered: {text}"));
                     self.answered = Some((question, text));
                 }
             }
             Event::Ended { ending, reason } => self.ended = Some((ending, reason)),
+        }
+    }
+
+    fn take_step(&mut self, at: Timestamp, step: Step) {
+        let build = self.build.get_or_insert_default();
+        match &step {
+            Step::Asked { question, .. } => self.question = Some(question.clone()),
+            Step::Begun { .. } | Step::Heard if build.asked.is_some() => self.question = None,
+            _ => {}
+        }
+        if let Some(tip) = build.fold(at, step) {
+            self.tip = tip;
         }
     }
 
@@ -166,7 +190,12 @@ impl State {
 
     /// A start that failed leaves nothing worth going on with.
     pub fn is_void(&self) -> bool {
-        self.rows.is_empty() && self.calls == 0 && self.tip == self.start.commit
+        self.rows.is_empty() && self.calls == 0 && self.build.is_none()
+    }
+
+    /// The command that goes on with the work.
+    pub fn command(&self) -> &'static str {
+        if self.build.is_some() { "upslope build" } else { "upslope run" }
     }
 
     pub fn cycles(&self) -> u32 {

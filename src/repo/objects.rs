@@ -130,6 +130,12 @@ impl Repo {
         Ok(listed.lines().map(|line| Id(line.to_owned())).collect())
     }
 
+    /// The subjects of `tip` and the commits before it, newest first.
+    pub fn recent_subjects(&self, tip: &Id, most: usize) -> Result<String> {
+        let log = ["log", "--no-show-signature", "--format=%s", &format!("--max-count={most}")];
+        self.git().args(log).arg(&tip.0).text()
+    }
+
     pub fn diff(&self, from: &Id, to: &Id) -> Result<String> {
         let options = ["--no-ext-diff", "--no-color", "--src-prefix=a/", "--dst-prefix=b/"];
         self.git().arg("diff").args(options).args([&from.0, &to.0]).text()

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use patterns::normalise;
-pub use scripts::{Reader, read_script};
+pub use scripts::{Reader, behind as scripts_behind, read_script};
 pub use seed::only_reseeds;
 
 use crate::error::{Error, Result};

@@ -1,0 +1,184 @@
+//! `upslope build`: work through the plan's tasks in a gated lane, then climb.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use super::console::write_line;
+use super::drive::{self, Drive};
+use super::{detach, run, summary, which};
+use crate::error::{Error, Kind, Result};
+use crate::journal::{Home, State};
+use crate::lane::{self, Approval, Files, Lane, Orders, TaskList};
+use crate::plan::{Flags, Plan};
+use crate::repo::Repo;
+use crate::secrets::Secrets;
+use crate::session::inbox::{self, Message};
+use crate::session::{Cause, Purpose, Session, plan_for};
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A Markdown or TOML plan [default: this folder's build, or else its one plan]
+    plan: Option<PathBuf>,
+    /// Start on a drafted task list without asking; this approves nothing else
+    #[arg(long, short)]
+    yes: bool,
+    /// Approve a step in advance; may be repeated
+    #[arg(long, value_name = "STEP", value_delimiter = ',')]
+    approve: Vec<Approval>,
+    /// Try blocked tasks again, although nothing has changed
+    #[arg(long)]
+    retry: bool,
+    /// End once the plan has passed its gates
+    #[arg(long)]
+    plan_only: bool,
+    /// Take the tasks as an approved plan, and begin with building
+    #[arg(long, conflicts_with = "plan_only")]
+    from_plan: bool,
+    /// Start anew, and archive the earlier build of this name
+    #[arg(long)]
+    fresh: bool,
+    /// Go on in the background, even when the terminal closes
+    #[arg(long)]
+    detach: bool,
+    /// Print a built-in lane, to copy and change
+    #[arg(long, value_name = "LANE", exclusive = true)]
+    print_lane: Option<String>,
+    /// Print a built-in lane's prompt template
+    #[arg(long, value_name = "NAME", exclusive = true)]
+    print_prompt: Option<String>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    match (&args.print_lane, &args.print_prompt) {
+        (Some(name), _) => summary::print(lane::built_in_lane(name)?),
+        (_, Some(name)) => summary::print(lane::built_in_prompt(name)?),
+        // What a build shares with a climb speaks of the climb's command.
+        _ => build(args).map_err(|error| Error {
+            fix: error.fix.map(|fix| fix.replace("`upslope run", "`upslope build")),
+            ..error
+        }),
+    }
+}
+
+fn build(args: Args) -> Result<()> {
+    let repo = Repo::open(&which::here()?)?;
+    let folder = repo.folder();
+    let (given, flags) = plan_with_build(&repo, args.plan.as_deref(), args.flags, args.fresh)?;
+    let keys = given.build.as_ref().expect("it has a build");
+    let list = TaskList::read(&given, &folder)?;
+    let lane = Lane::load(&keys.lane, &folder)?.cast(&given, list.is_empty())?;
+    if args.detach {
+        return detach::start(&repo, &given.work.name);
+    }
+    let mut plan = given.clone();
+    if plan.work.proposers.is_empty() {
+        plan.work.proposers.extend(lane.builder().cloned());
+    }
+    let home = Home::of(&repo, &plan.work.name);
+    let orders = Orders {
+        approved: args.approve.into_iter().chain(args.yes.then_some(Approval::Tasks)).collect(),
+        retry: args.retry,
+        plan_only: args.plan_only,
+        from_plan: args.from_plan,
+        listen: std::io::stdin().is_terminal().then(|| Box::new(move || listen(home.clone())) as _),
+    };
+    let more_agents = lane.agents().into_iter().chain(keys.escalate.clone()).collect();
+    let drive = Drive { repo, plan, flags, purpose: Purpose::Work, fresh: args.fresh, more_agents };
+    let mut has_opened = false;
+    let outcome = drive.run(async |session, _| {
+        has_opened = true;
+        lane::run(session, lane.clone(), list, orders).await
+    });
+    match outcome {
+        Ok((session, cause)) => closing_words(&session, &cause),
+        Err(error) if !has_opened && error.kind == Kind::Halted => {
+            Err(drive::runtime()?.block_on(lane.explain_absence(&given, &folder)).unwrap_or(error))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn plan_with_build(
+    repo: &Repo,
+    source: Option<&Path>,
+    flags: Flags,
+    fresh: bool,
+) -> Result<(Plan, Flags)> {
+    let found = plan_for(repo, source, flags.clone(), fresh);
+    // A plan that holds only tasks has no block to be found by.
+    let usual = ["plan.md", "PLAN.md"].map(Path::new).into_iter().find(|name| name.is_file());
+    match (found, usual) {
+        (Ok((plan, flags)), Some(usual)) if plan.source.is_none() => {
+            plan_with_build(repo, Some(usual), flags, fresh)
+        }
+        (Ok((plan, flags)), _) if plan.build.is_some() => Ok((plan, flags)),
+        // With a key of the build's, the error is about the build's block, not the climb's.
+        (found, _) => {
+            let lane = flags.lane.clone().or(Some("review".into()));
+            plan_for(repo, source, Flags { lane, ..flags }, fresh).and(found)
+        }
+    }
+}
+
+/// Takes the next line typed as the answer. A thread, since the read cannot be cancelled.
+fn listen(home: Home) {
+    std::thread::spawn(move || {
+        let mut line = String::new();
+        let answer = std::io::stdin().read_line(&mut line).map_err(|error| error.to_string());
+        let send = |_| inbox::send(&home, &Message::Answer(line)).map_err(|error| error.cause);
+        if let Err(why) = answer.and_then(send) {
+            write_line(std::io::stderr(), &format!("warning: {why}; use `upslope answer`"));
+        }
+    });
+}
+
+fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
+    let state = session.with_state(State::clone);
+    if state.rows.is_empty() {
+        let ending = match (cause, &state.ended) {
+            (Cause::Asked, _) | (_, None) => "Stopped. `upslope build` goes on from here.".into(),
+            (_, Some((_, reason))) => format!("Finished: {reason}."),
+        };
+        return summary::print(&format!("\n{ending}\n\n{}", overview(&state)));
+    }
+    summary::print(&format!("\n{}", state.build.iter().map(lane::overview).collect::<String>()))?;
+    run::closing_words(session, cause)
+}
+
+/// The summary of a build that has no climb.
+pub fn overview(state: &State) -> String {
+    let Some(progress) = &state.build else { return String::new() };
+    let next = match progress.done().next() {
+        Some(_) if progress.is_finished => "upslope apply, to bring the commits into your branch",
+        None if progress.is_finished => "add `- [ ]` tasks to the list, then upslope build",
+        _ => "upslope build, to go on",
+    };
+    text::inert(&format!(
+        "{}Spent     {}, {}\nBranch    {}\nLog       {}\nNext      {next}\n",
+        lane::overview(progress),
+        text::span(state.elapsed),
+        state.spend,
+        state.branch(),
+        Files::of(&state.settings.plan).rows.display()
+    ))
+}
+
+/// For `run`: the climb of a build goes on only after its tasks, and keeps `verify` as its guard.
+pub fn settle_for_climb(repo: &Repo, plan: &mut Plan, fresh: bool) -> Result<()> {
+    let state = if fresh { None } else { Home::of(repo, &plan.work.name).state()? };
+    plan.build = match state.as_ref().and_then(|state| Some((state, state.build.as_ref()?))) {
+        Some((_, progress)) if !progress.is_finished => {
+            return Err(Error::usage(format!(
+                "`{}` is a build, and is unfinished",
+                plan.work.name
+            ))
+            .fix("`upslope build` goes on with it, its climb too"));
+        }
+        Some((state, _)) => plan.build.take().or(Secrets::unmask_all(&state.settings.plan.build)?),
+        None => None,
+    };
+    Ok(())
+}

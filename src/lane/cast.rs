@@ -1,0 +1,162 @@
+//! Who takes each role of a lane. An agent that is missing is never replaced unasked.
+
+use std::path::Path;
+
+use super::definition::{BUILT_IN, Gate, Lane, Phase, Role};
+use super::prompt;
+use crate::agent;
+use crate::error::{Error, Result};
+use crate::plan::{AgentSpec, Plan, Reviewer};
+use crate::text;
+
+impl Role {
+    fn key(self) -> &'static str {
+        match self {
+            Role::Planner => "planner",
+            Role::Builder => "agent",
+            Role::Reviewer => "reviewer",
+            Role::Tester => "tester",
+        }
+    }
+
+    fn named_in(self, plan: &Plan) -> Result<Option<AgentSpec>> {
+        let work = &plan.work;
+        Ok(match (self, &work.reviewer) {
+            (Role::Planner, _) => work.planner.clone(),
+            (Role::Builder, _) => work.proposers.iter().find(|a| **a != AgentSpec::Tune).cloned(),
+            (Role::Tester, _) => plan.build.as_ref().and_then(|build| build.tester.clone()),
+            (Role::Reviewer, Reviewer::Agent(reviewer)) => Some(reviewer.clone()),
+            (Role::Reviewer, Reviewer::Proposer) => None,
+            (Role::Reviewer, Reviewer::None) => {
+                return Err(Error::usage("this lane has reviews, so `reviewer` cannot be `none`")
+                    .fix(
+                        "name a reviewer, or copy the lane with `--print-lane` and take them out",
+                    ));
+            }
+        })
+    }
+}
+
+impl Lane {
+    /// The lane as it runs for `plan`. `drafts` is whether the task list is still to be written.
+    pub fn cast(mut self, plan: &Plan, drafts: bool) -> Result<Lane> {
+        self.complete(plan, drafts)?;
+        let mut cast = Vec::new();
+        for phase in &self.phases {
+            let agent = phase.role.map(|role| self.agent_for(phase, role, plan)).transpose()?;
+            if agent != Some(None) {
+                cast.push(Phase { cast: agent.flatten(), ..phase.clone() });
+            }
+        }
+        self.phases = cast;
+        self.parallel = plan.work.in_flight.map_or(self.parallel, |n| n as usize).clamp(1, 256);
+        Ok(self)
+    }
+
+    /// Adds the phases that the plan calls for and the lane's file need not list.
+    fn complete(&mut self, plan: &Plan, drafts: bool) -> Result<()> {
+        let at = |lane: &Lane, gate| lane.phases.iter().position(|phase| phase.gate == gate);
+        if drafts && at(self, Gate::Plan).is_none() {
+            let (role, prompt) = (Some(Role::Planner), prompt::built_in("plan")?.to_owned());
+            self.phases.insert(0, Phase { role, prompt, ..Phase::plain("(draft)", Gate::Plan) });
+        }
+        let deploys = plan.build.as_ref().is_some_and(|build| build.deploy.is_some());
+        for (gate, name, is_wanted) in
+            [(Gate::Climb, "(climb)", plan.target.is_some()), (Gate::Deploy, "(deploy)", deploys)]
+        {
+            if !is_wanted {
+                self.phases.retain(|phase| phase.gate != gate);
+            } else if at(self, gate).is_none() && at(self, Gate::Change).is_some() {
+                let place = at(self, Gate::Deploy).unwrap_or(self.phases.len());
+                self.phases.insert(place, Phase::plain(name, gate));
+            }
+        }
+        Ok(())
+    }
+
+    /// None for an optional phase that nobody takes.
+    fn agent_for(&self, phase: &Phase, role: Role, plan: &Plan) -> Result<Option<AgentSpec>> {
+        if let Some(named) = role.named_in(plan)? {
+            return Ok(Some(named));
+        }
+        let fault = |cause: String| Error::usage(format!("the lane {}: {cause}", self.name));
+        match (phase.preferred.as_ref().or(self.roles.get(&role)), role) {
+            (Some(written), _) => match written.parse::<AgentSpec>() {
+                Ok(AgentSpec::Tune) => Err(fault("`tune` cannot take a role".into())),
+                Ok(agent) => Ok(Some(agent)),
+                Err(error) => Err(Error { fix: error.fix, ..fault(error.cause) }),
+            },
+            (None, _) if phase.optional => Ok(None),
+            (None, Role::Planner | Role::Tester) => self.agent_for(phase, Role::Builder, plan),
+            (None, _) => Err(fault(format!("nobody is named for the phase `{}`", phase.name))
+                .fix(format!("name its agent under `[roles]`, or pass --{}", role.key()))),
+        }
+    }
+
+    pub fn builder(&self) -> Option<&AgentSpec> {
+        self.task_phases().chain(&self.phases).find_map(|phase| phase.cast.as_ref())
+    }
+
+    pub fn agents(&self) -> Vec<AgentSpec> {
+        self.phases.iter().filter_map(|phase| phase.cast.clone()).collect()
+    }
+
+    /// Why the lane cannot start, if an agent is the reason, and what would work instead.
+    pub async fn explain_absence(&self, plan: &Plan, folder: &Path) -> Option<Error> {
+        let mut checked = Checked { folder, known: Vec::new() };
+        let (absent, error) = checked.first_absent(self).await?;
+        let takes = |role: &Role| {
+            self.phases.iter().any(|p| p.role == Some(*role) && p.cast.as_ref() == Some(&absent))
+        };
+        let roles = [Role::Planner, Role::Builder, Role::Reviewer, Role::Tester];
+        let roles: Vec<Role> = roles.into_iter().filter(takes).collect();
+        let mut fixes =
+            Vec::from_iter(error.fix.iter().flat_map(|fix| fix.split("; or set").next()))
+                .into_iter()
+                .map(str::to_owned)
+                .collect::<Vec<_>>();
+
+        let drafts = self.phases.iter().any(|phase| phase.gate == Gate::Plan);
+        let mut working = Vec::new();
+        for (name, _) in BUILT_IN.into_iter().filter(|(name, _)| *name != "project") {
+            if let Ok(lane) = Lane::load(name, folder).and_then(|lane| lane.cast(plan, drafts))
+                && checked.first_absent(&lane).await.is_none()
+            {
+                working.push(format!("`--lane {name}`"));
+            }
+        }
+        fixes.push(match working.is_empty() {
+            true => "`--lane claude` needs Claude Code alone".to_owned(),
+            false => format!("{} would work with what is here", working.join(" or ")),
+        });
+        let flags: Vec<String> =
+            roles.iter().map(|role| format!("--{} AGENT", role.key())).collect();
+        fixes.push(format!(
+            "pass {}, where AGENT is claude, codex, gemini, api:MODEL or cmd:COMMAND",
+            flags.join(" ")
+        ));
+        let name = text::one_line(&absent.to_string(), 60);
+        let cause = format!("the lane {} needs `{name}`, but {}", self.name, error.cause);
+        Some(Error::new(error.kind, cause).fix(fixes.join("\n  or: ")))
+    }
+}
+
+struct Checked<'a> {
+    folder: &'a Path,
+    known: Vec<(AgentSpec, Option<Error>)>,
+}
+
+impl Checked<'_> {
+    async fn first_absent(&mut self, lane: &Lane) -> Option<(AgentSpec, Error)> {
+        for agent in lane.agents() {
+            if self.known.iter().all(|(known, _)| *known != agent) {
+                let fault = agent::backend(&agent).check(self.folder).await.err();
+                self.known.push((agent.clone(), fault));
+            }
+            if let Some((_, Some(error))) = self.known.iter().find(|(known, _)| *known == agent) {
+                return Some((agent, error.clone()));
+            }
+        }
+        None
+    }
+}

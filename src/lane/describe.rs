@@ -1,0 +1,119 @@
+//! A build in words, for `status`, `summary` and `show`.
+
+use serde::Serialize;
+
+use super::calls::subject_of_task;
+use crate::error::{Error, Result};
+use crate::journal::build::{Outcome, Progress, Task, TaskStatus};
+use crate::journal::{self, Event, Home};
+use crate::repo::Repo;
+use crate::text;
+
+/// Its fields are the keys of `tasks` in `status --json`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Tally {
+    pub lane: String,
+    pub done: usize,
+    pub blocked: usize,
+    /// Those that wait for the review of the whole diff too.
+    pub open: usize,
+}
+
+impl Tally {
+    pub fn of(progress: &Progress) -> Tally {
+        Tally {
+            lane: progress.lane.clone(),
+            done: progress.done().count(),
+            blocked: progress.blocked().count(),
+            open: progress.open().count() + progress.held.len(),
+        }
+    }
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Tally { lane, done, blocked, open } = self;
+        write!(f, "{done} of {} done", done + blocked + open)?;
+        if *blocked > 0 {
+            write!(f, ", {blocked} blocked")?;
+        }
+        write!(f, ", in the lane {lane}")
+    }
+}
+
+pub(super) fn line(Outcome { status, title, reason, attempt, .. }: &Outcome) -> String {
+    let reason = text::one_line(reason.lines().next().unwrap_or_default(), 200);
+    let detail = match status {
+        TaskStatus::Done if reason.is_empty() => attempt.commit.short().to_owned(),
+        TaskStatus::Done => format!("{}; {reason}", attempt.commit.short()),
+        _ => reason,
+    };
+    format!(
+        "task {:<3} {:<9} {}  [{detail}]",
+        attempt.task,
+        status.as_str(),
+        text::head(title, 100)
+    )
+}
+
+/// The tally, then a line for each task.
+pub fn overview(progress: &Progress) -> String {
+    let of_task = |task: &Task| match progress.outcome(task.number) {
+        Some(outcome) if !progress.held.contains(outcome) => line(outcome),
+        held => {
+            let status = if held.is_some() { "in review" } else { "open" };
+            format!("task {:<3} {status:<9} {}", task.number, text::head(&task.title, 100))
+        }
+    };
+    let lines: String =
+        progress.tasks.iter().map(|task| format!("  {}\n", of_task(task))).collect();
+    text::inert(&format!("Tasks     {}\n{lines}", Tally::of(progress)))
+}
+
+/// One task's result and diff and, unless `brief`, every prompt and reply.
+pub fn describe_task(
+    repo: &Repo,
+    home: &Home,
+    progress: &Progress,
+    number: u32,
+    brief: bool,
+) -> Result<String> {
+    let logged = progress.rows.iter().rfind(|(_, row)| row.attempt.task == number);
+    let title = progress.task(number).map(|task| &task.title).or(logged.map(|(_, row)| &row.title));
+    let title = title.ok_or_else(|| {
+        Error::usage(format!("there is no task {number}")).fix("`upslope summary` lists the tasks")
+    })?;
+    let outcome = progress.outcome(number);
+    let status = outcome.map_or("open", |outcome| outcome.status.as_str());
+    let mut shown = format!("task     {number}\nstatus   {status}\ntitle    {title}\n");
+    let attempt = outcome.map(|outcome| &outcome.attempt).or(progress.attempts.get(&number));
+    if let Some(attempt) = attempt.or(logged.map(|(_, row)| &row.attempt)) {
+        shown += &format!(
+            "summary  {}\nagent    {}\ntook     {}, {}\ncommit   {}\n",
+            attempt.summary,
+            attempt.agent,
+            text::span(attempt.seconds),
+            text::count(attempt.rejections as usize, "rejection"),
+            attempt.commit.short()
+        );
+        let reason = outcome.map(|outcome| outcome.reason.clone()).or(attempt.objection.clone());
+        let diff = repo.diff(&attempt.base, &attempt.commit)?;
+        for (title, body) in [("reason", reason.unwrap_or_default()), ("diff", diff)] {
+            if !body.is_empty() {
+                shown += &format!("\n======== {title} ========\n{body}\n");
+            }
+        }
+    }
+    journal::records(&home.journal(), |record| {
+        if let Event::Called(call) = record.event
+            && call.subject == subject_of_task(number)
+            && !brief
+        {
+            let stored = home.read(&home.call(call.number))?;
+            shown += &format!("\n======== prompt: {}, to {} ========\n", call.role, call.agent);
+            shown += stored.as_deref().unwrap_or("(no longer stored)\n");
+        }
+        Ok(())
+    })?;
+    Ok(text::inert(&shown))
+}

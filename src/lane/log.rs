@@ -1,0 +1,101 @@
+//! A build's views of the journal: a row for each task, the progress note and the plan.
+
+use std::path::{Path, PathBuf};
+
+use super::Build;
+use crate::copy::write_atomically;
+use crate::error::{Error, Result};
+use crate::journal::build::{Outcome, Progress};
+use crate::journal::{Tsv, cell, make_way};
+use crate::plan::Plan;
+use crate::scope::normalise;
+use crate::text::{self, one_line};
+
+const HEADER: &str =
+    "timestamp\tcommit\ttask\tstatus\tdescription\tduration\trejections\tagent\treason\tsummary\n";
+
+/// From the folder where upslope was started.
+pub struct Files {
+    pub rows: PathBuf,
+    pub progress: PathBuf,
+    pub plan: PathBuf,
+}
+
+impl Files {
+    /// Beside the climb's log. With no climb, a `log` that the user names holds the rows.
+    pub fn of(plan: &Plan) -> Files {
+        let log = &plan.work.log;
+        let is_usual = log.ends_with("optimize_results.tsv");
+        let beside = |name: &str| match is_usual {
+            true => log.with_file_name(name),
+            false => log.with_extension(name),
+        };
+        let is_free = plan.target.is_none() && !is_usual;
+        Files {
+            rows: if is_free { log.clone() } else { beside("build_results.tsv") },
+            progress: beside("build_progress.md"),
+            plan: beside("build_plan.md"),
+        }
+    }
+}
+
+/// A line for each task that later work builds on.
+pub fn progress_lines(progress: &Progress) -> String {
+    let line = |Outcome { title, attempt, .. }: &Outcome| {
+        format!("- Task {}, {}: {}\n", attempt.task, text::head(title, 200), attempt.summary)
+    };
+    progress.done().chain(&progress.held).map(line).collect()
+}
+
+fn rows(progress: &Progress) -> String {
+    let row =
+        |(at, Outcome { status, title, reason, attempt, .. }): &(jiff::Timestamp, Outcome)| {
+            let cells = [
+                at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+                attempt.commit.short().to_owned(),
+                attempt.task.to_string(),
+                status.as_str().to_owned(),
+                cell(title),
+                format!("{:.2}", attempt.seconds),
+                attempt.rejections.to_string(),
+                cell(&one_line(&attempt.agent, 60)),
+                cell(reason),
+                cell(&attempt.summary),
+            ];
+            cells.join("\t") + "\n"
+        };
+    HEADER.to_owned() + &progress.rows.iter().map(row).collect::<String>()
+}
+
+impl Build {
+    pub(super) fn write_logs(&self) -> Result<()> {
+        let files = Files::of(&self.session.plan);
+        let (rows, note) = self.progress(|progress| {
+            let mut landed = progress.clone();
+            landed.held.clear();
+            (rows(progress), format!("# Progress\n\n{}", progress_lines(&landed)))
+        });
+        self.write_view(&files.rows, &rows, &rows)?;
+        self.write_view(&files.progress, &note, &note)
+    }
+
+    /// A file at `path` that is not the start of `ours` is archived first.
+    pub(super) fn write_view(&self, path: &Path, text: &str, ours: &str) -> Result<()> {
+        let (session, shown) = (&self.session, path.display());
+        let path = normalise(&session.repo.folder().join(path));
+        if let Ok(inside) = path.strip_prefix(&session.repo.root)
+            && session.repo.entry(&session.base.start, inside)?.is_some()
+        {
+            return Err(Error::usage(format!(
+                "git tracks {shown}, and upslope changes no tracked file"
+            ))
+            .fix(format!("add a `log:` line with another folder, or `git rm --cached {shown}`")));
+        }
+        Tsv::exclude(&path, &session.repo)?;
+        if let Some(archive) = make_way(&path, |found| ours.starts_with(found))? {
+            let name = archive.file_name().unwrap_or_default().display();
+            session.tell(format!("The file that was at {shown} is now {name}, beside it"));
+        }
+        write_atomically(&path, text.as_bytes())
+    }
+}

@@ -1,0 +1,187 @@
+//! `build`: a lane's gated phases, over the session that a climb uses. Each step is journalled, and
+//! what comes next is read from the journal alone, so a restart is no special case.
+
+mod calls;
+mod cast;
+mod closing;
+mod consent;
+mod definition;
+mod describe;
+mod landing;
+mod list;
+mod log;
+mod planning;
+mod prompt;
+mod schedule;
+mod start;
+mod task;
+mod tasks;
+mod trace;
+mod verify;
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+pub use consent::Approval;
+pub use definition::{Lane, built_in as built_in_lane};
+pub use describe::{Tally, describe_task, overview};
+pub use log::Files;
+pub use prompt::built_in as built_in_prompt;
+pub use tasks::TaskList;
+
+use crate::error::Result;
+use crate::journal::Event;
+use crate::journal::build::{Progress, Step};
+use crate::plan;
+use crate::repo::Id;
+use crate::scope::Scope;
+use crate::session::{Cause, Session, Workshop};
+use definition::{Gate, Phase};
+
+/// How often a gate's objection goes back to be mended.
+const MOST_RETURNS: u32 = 3;
+
+/// What the command line says about this one run.
+pub struct Orders {
+    pub approved: Vec<Approval>,
+    /// Try blocked tasks again although nothing has changed.
+    pub retry: bool,
+    pub plan_only: bool,
+    pub from_plan: bool,
+    /// With a person at hand: has their next line sent as the answer.
+    pub listen: Option<Box<dyn Fn() + Send + Sync>>,
+}
+
+struct Build {
+    session: Arc<Session>,
+    keys: plan::Build,
+    lane: Arc<Lane>,
+    list: Arc<TaskList>,
+    orders: Arc<Orders>,
+    workshop: Workshop,
+    /// The trees on which this process has seen `verify` pass.
+    verified: Mutex<HashSet<Id>>,
+    /// Held from a task's merge until its commit, so that nothing slips in between.
+    landing: tokio::sync::Mutex<()>,
+    in_flight: Mutex<Vec<u32>>,
+    last_round: Mutex<Option<Instant>>,
+}
+
+/// Works through `lane`, which has been cast, from where the journal stands.
+pub async fn run(
+    session: Arc<Session>,
+    lane: Lane,
+    list: TaskList,
+    orders: Orders,
+) -> Result<Cause> {
+    let parts = (Arc::new(lane), Arc::new(list), Arc::new(orders));
+    let mut build = Build::new(&session, parts.clone())?;
+    build.begin().await?;
+    let mut ending = Cause::Done("every task is done".into());
+    loop {
+        let due = parts.0.phases.iter().find(|phase| build.is_due(phase));
+        if !due.is_some_and(|due| due.each_task || build.progress(|at| !at.held.is_empty()))
+            && build.progress(|progress| progress.blocked().next().is_some())
+        {
+            match build.escalate_or_halt().await? {
+                Some(cause) => return Ok(cause),
+                None => continue,
+            }
+        }
+        let is_planning = due.is_some_and(|due| parts.0.planning().any(|p| p.name == due.name));
+        if !is_planning && (parts.2.plan_only || parts.0.task_phases().next().is_none()) {
+            return Ok(build.end_after_planning());
+        }
+        let Some(phase) = due else { break };
+        let cause = match phase.gate {
+            _ if !build.may_begin(phase).await? => build.cause_to_end(),
+            _ if is_planning => build.plan(phase).await?,
+            _ if phase.each_task && build.awaits_approval() => build.seek_approval().await?,
+            _ if phase.each_task => build.work_through_tasks().await?,
+            Gate::Climb => {
+                drop(build);
+                ending = crate::climb::run(session.clone()).await?;
+                // The climb has used the same copies, so they are opened anew.
+                build = Build::new(&session, parts.clone())?;
+                let cycles = session.plan.target.as_ref().and_then(|target| target.cycles);
+                let cycles = cycles.map(|cycles| cycles.to_string()).unwrap_or_default();
+                match ending {
+                    Cause::Asked => Some(Cause::Asked),
+                    _ => build.pass(&phase.name, &cycles).map(|()| None)?,
+                }
+            }
+            _ => build.close(phase).await?,
+        };
+        if let Some(cause) = cause {
+            return Ok(cause);
+        }
+    }
+    build.step(Step::Finished).map(|()| ending)
+}
+
+impl Build {
+    fn new(
+        session: &Arc<Session>,
+        (lane, list, orders): (Arc<Lane>, Arc<TaskList>, Arc<Orders>),
+    ) -> Result<Arc<Build>> {
+        let scope = Scope::of_build(&session.plan, &session.repo)?;
+        let (verified, landing, in_flight, last_round) = Default::default();
+        Ok(Arc::new(Build {
+            keys: session.plan.build.clone().expect("only a plan with a build is built"),
+            workshop: Workshop::new(session.clone(), scope, false, lane.parallel),
+            session: session.clone(),
+            lane,
+            list,
+            orders,
+            verified,
+            landing,
+            in_flight,
+            last_round,
+        }))
+    }
+
+    fn is_due(&self, phase: &Phase) -> bool {
+        self.progress(|progress| match phase.each_task {
+            true => progress.open().next().is_some(),
+            false => !progress.has_passed(&phase.name),
+        })
+    }
+
+    /// Waits out a pause. A spent budget does not hold up what needs no agent.
+    async fn may_begin(&self, phase: &Phase) -> Result<bool> {
+        self.session.read_inbox()?;
+        while self.session.is_pausing() && self.session.must_end().is_none() {
+            self.session.nap().await?;
+        }
+        Ok(self.session.must_end().is_none_or(|end| end != Cause::Asked && phase.role.is_none()))
+    }
+
+    /// For work that gave up a wait, which it does only when the session must end.
+    fn cause_to_end(&self) -> Option<Cause> {
+        Some(self.session.must_end().unwrap_or(Cause::Asked))
+    }
+
+    fn progress<T>(&self, read: impl FnOnce(&Progress) -> T) -> T {
+        self.session.with_state(|state| read(state.build.as_ref().unwrap_or(&Progress::default())))
+    }
+
+    /// What the next task builds on: the branch, and any commits that wait for their review.
+    fn head(&self) -> Id {
+        let held = self.progress(|at| at.held.last().map(|held| held.attempt.commit.clone()));
+        held.unwrap_or_else(|| self.session.with_state(|state| state.tip.clone()))
+    }
+
+    fn step(&self, step: Step) -> Result<()> {
+        self.session.record(Event::Build(Box::new(step)))
+    }
+
+    fn pass(&self, phase: &str, notes: &str) -> Result<()> {
+        self.step(Step::Passed { phase: phase.into(), notes: notes.into(), tasks: None })
+    }
+
+    /// Text from an agent or a command, fit for the journal and the terminal.
+    fn clean(&self, text: &str, most: usize) -> String {
+        crate::text::head(crate::text::inert(&self.session.secrets.mask(text)).trim(), most)
+    }
+}

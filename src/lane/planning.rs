@@ -1,0 +1,203 @@
+//! The phases before any code is written: research, requirements, the plan and its gates.
+
+use super::calls::Judgement;
+use super::consent::{Approval, Consent};
+use super::definition::{Gate, Phase};
+use super::{Build, Files, MOST_RETURNS, list, tasks, trace};
+use crate::error::{Error, Result};
+use crate::journal::build::{Origin, Step, Task};
+use crate::session::{Activity, Cause};
+use crate::text;
+
+/// The user's word on a drafted list is journalled like a phase.
+pub const APPROVAL: &str = "(approval)";
+const LONGEST_NOTES: usize = 12_000;
+const LONGEST_REPLY: usize = 200_000;
+
+impl Build {
+    pub(super) async fn plan(&self, phase: &Phase) -> Result<Option<Cause>> {
+        self.halt_if_refused()?;
+        let activity = self.session.board.begin(phase.name.trim_matches(['(', ')']));
+        let objection = match phase.gate {
+            Gate::TasksTraced => self.require_requirements().map(|()| self.without_task())?,
+            Gate::Verdict => match self.verdict(phase, &activity).await? {
+                Some(verdict) => verdict,
+                None => return Ok(self.cause_to_end()),
+            },
+            _ => return self.report(phase, &activity).await,
+        };
+        match objection {
+            Some(reason) => {
+                self.refuse(&phase.name, reason, self.from_the_plan_on(), Vec::new())?
+            }
+            None => self.conclude(phase, "", None)?,
+        }
+        Ok(None)
+    }
+
+    /// A phase whose agent reads and writes down what it finds.
+    pub(super) async fn report(&self, phase: &Phase, at: &Activity) -> Result<Option<Cause>> {
+        let request = self.phase_request(phase).await?;
+        let Some(reply) = self.read(phase.agent(), &request, at).await? else {
+            return Ok(self.cause_to_end());
+        };
+        let reply = self.clean(&reply.text, LONGEST_REPLY);
+        let refuse = |reason: &str| self.refuse(&phase.name, reason.into(), Vec::new(), Vec::new());
+        match phase.gate {
+            Gate::Requirements => match trace::defined_in(&reply) {
+                found if found.is_empty() && self.requirements().is_empty() => {
+                    refuse("The reply has no line of the form `R1: the requirement`.")?;
+                }
+                found => self.conclude(phase, &trace::listed(&found), None)?,
+            },
+            Gate::Plan => {
+                let items = list::items_in_reply(&reply);
+                let tasks = self.progress(|at| match items.is_empty() {
+                    true => at.tasks.clone(),
+                    false => tasks::planned(at, &items),
+                });
+                if tasks.is_empty() {
+                    return refuse("The reply has no task: no line begins with `- [ ]`.")
+                        .map(|()| None);
+                }
+                let before = self.plan_text(phase);
+                let notes = list::without_open_items(&list::unfenced(&reply));
+                self.conclude(phase, &text::head(&notes, LONGEST_NOTES), Some(tasks))?;
+                let file = Files::of(&self.session.plan).plan;
+                self.write_view(&file, &self.plan_text(phase), &before)?;
+            }
+            _ => self.conclude(phase, &text::head(&reply, LONGEST_NOTES), None)?,
+        }
+        Ok(None)
+    }
+
+    /// The reviewer's objection, if it has one. None when the session is to end.
+    pub(super) async fn verdict(
+        &self,
+        phase: &Phase,
+        activity: &Activity,
+    ) -> Result<Option<Option<String>>> {
+        Ok(match self.judge(phase.agent(), self.phase_request(phase).await?, activity).await? {
+            Some(Judgement::Approved) => Some(None),
+            Some(Judgement::Rejected(reasons)) => Some(Some(reasons)),
+            Some(Judgement::Missing(why)) => {
+                return Err(Error::halted(format!("{}: {why}", phase.name)).fix(
+                    "`upslope build` asks again; a reviewer's last line must be \
+                     {\"verdict\": \"approve\" or \"reject\", \"reason\": \"…\"}",
+                ));
+            }
+            None => None,
+        })
+    }
+
+    pub(super) fn conclude(
+        &self,
+        phase: &Phase,
+        notes: &str,
+        tasks: Option<Vec<Task>>,
+    ) -> Result<()> {
+        self.step(Step::Passed { phase: phase.name.clone(), notes: notes.into(), tasks })?;
+        self.session.tell(format!("{}: done", phase.name.trim_matches(['(', ')'])));
+        Ok(())
+    }
+
+    pub(super) fn refuse(
+        &self,
+        phase: &str,
+        reason: String,
+        reopens: Vec<String>,
+        adds: Vec<Task>,
+    ) -> Result<()> {
+        let name = phase.trim_matches(['(', ')']);
+        self.session.tell(format!("{name}: not passed: {}", text::one_line(&reason, 200)));
+        self.step(Step::Stuck { under: self.circumstances()? })?;
+        self.step(Step::Refused { phase: phase.into(), reason, reopens, adds })
+    }
+
+    /// A gate that has objected once more than its objections may go back.
+    pub(super) fn spent_gate(&self) -> Option<(String, String)> {
+        self.progress(|progress| {
+            let mut refusals = progress.refusals.iter();
+            let spent =
+                refusals.find(|(name, (count, _))| *count > MOST_RETURNS && *name != APPROVAL);
+            spent.map(|(name, (_, reason))| (name.trim_matches(['(', ')']).into(), reason.clone()))
+        })
+    }
+
+    pub(super) fn halt_if_refused(&self) -> Result<()> {
+        let Some((name, reason)) = self.spent_gate() else { return Ok(()) };
+        let reason = text::head(&reason, 1500);
+        Err(Error::halted(format!(
+            "{name} still does not pass after {MOST_RETURNS} rounds: {reason}"
+        ))
+        .fix(
+            "edit the plan or give a direction with `upslope steer`, then `upslope build` goes \
+                 on; `upslope build --retry` tries again as things are",
+        ))
+    }
+
+    pub(super) fn require_requirements(&self) -> Result<()> {
+        if !self.requirements().is_empty() {
+            return Ok(());
+        }
+        Err(Error::halted("there are no requirements to trace")
+            .fix("write them in the plan, one on a line, as in `R1: rows are sorted by date`"))
+    }
+
+    fn from_the_plan_on(&self) -> Vec<String> {
+        let phases = self.lane.planning().skip_while(|phase| phase.gate != Gate::Plan);
+        phases.map(|phase| phase.name.clone()).collect()
+    }
+
+    fn open_list(&self) -> String {
+        self.progress(|at| tasks::as_list(at.open().filter(|task| task.is_of_the_list())))
+    }
+
+    fn plan_text(&self, phase: &Phase) -> String {
+        let notes = self.progress(|at| at.notes.get(&phase.name).cloned()).unwrap_or_default();
+        format!("{}\n", format!("{notes}\n\n{}", self.open_list()).trim())
+    }
+
+    /// Whether every task is an agent's idea, and the user has not seen them.
+    pub(super) fn awaits_approval(&self) -> bool {
+        self.progress(|progress| {
+            let is_draft = progress.tasks.iter().all(|task| task.origin == Origin::Planned);
+            is_draft && !progress.has_passed(APPROVAL)
+        })
+    }
+
+    pub(super) async fn seek_approval(&self) -> Result<Option<Cause>> {
+        let (draft, file) = (self.open_list(), Files::of(&self.session.plan).plan);
+        self.session.tell(format!("There was no task list, so here is a draft:\n\n{draft}\n"));
+        let question =
+            format!("Start on the tasks in {}? Say yes, no, or what to change.", file.display());
+        match self.ask(Approval::Tasks, &text::digest(draft.as_bytes()), &question).await? {
+            Consent::Given => self.pass(APPROVAL, "")?,
+            Consent::Other(wish) => {
+                let reason = format!("The user asks for this change: {wish}");
+                self.refuse(APPROVAL, reason, self.from_the_plan_on(), Vec::new())?;
+            }
+            Consent::Ending => return Ok(self.cause_to_end()),
+            Consent::Refused | Consent::Unanswered => {
+                return Err(Error::halted(
+                    "the drafted tasks need your approval; nothing was built",
+                )
+                .fix(format!(
+                    "run the same command with --yes; or edit {0} and add `--tasks {0}`",
+                    file.display()
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn end_after_planning(&self) -> Cause {
+        self.session.tell(format!("\n{}", self.open_list()));
+        let file = Files::of(&self.session.plan).plan;
+        let is_planned = self.lane.phases.iter().any(|phase| phase.gate == Gate::Plan);
+        Cause::Done(match is_planned && self.session.repo.folder().join(&file).exists() {
+            true => format!("the plan is ready, in {}", file.display()),
+            false => "the plan is ready".to_owned(),
+        })
+    }
+}

@@ -1,0 +1,152 @@
+//! What each start does before the first phase: reads the list again, and reopens what has changed.
+
+use super::definition::Gate;
+use super::list::Item;
+use super::planning::APPROVAL;
+use super::{Build, list, tasks};
+use crate::error::{Error, Result};
+use crate::journal::Event;
+use crate::journal::build::{Origin, Step, Task};
+use crate::plan::AgentSpec;
+use crate::scope::read_script;
+use crate::text;
+
+impl Build {
+    pub(super) async fn begin(&self) -> Result<()> {
+        let session = &self.session;
+        if self.orders.from_plan && self.list.is_empty() && self.progress(|at| at.tasks.is_empty())
+        {
+            return Err(Error::usage("`--from-plan` needs tasks, and there are none")
+                .fix("list them in the plan as `- [ ]` items, or name a file with `--tasks`"));
+        }
+        // An answer that came in the meantime is to the question as it was asked.
+        session.read_inbox()?;
+        let known = session.with_state(|state| state.build.as_ref().map(|at| at.first_verify));
+        let first_verify = match known {
+            Some(known) => known,
+            None => {
+                self.introduce();
+                self.verify_the_start().await?
+            }
+        };
+        let begun = Step::Begun { lane: self.lane.name.clone(), first_verify };
+        let tip = session.with_state(|state| state.tip.clone());
+        session.publish(Event::Build(Box::new(begun)), Some(&tip))?;
+        self.write_logs()?;
+
+        self.read_list()?;
+        self.retry_if_changed()?;
+        let is_all_ticked = !self.list.is_empty() && self.progress(|at| at.open().next().is_none());
+        if self.orders.from_plan || is_all_ticked {
+            // Gates in code still hold for a plan that a person has approved.
+            let skipped =
+                self.lane.planning().filter(|phase| is_all_ticked || phase.role.is_some());
+            for name in skipped.map(|phase| &*phase.name).chain([APPROVAL]) {
+                let notes = self.progress(|at| {
+                    (!at.has_passed(name)).then(|| at.notes.get(name).cloned().unwrap_or_default())
+                });
+                notes.map_or(Ok(()), |notes| self.pass(name, &notes))?;
+            }
+        }
+        self.reopen_what_follows()
+    }
+
+    fn introduce(&self) {
+        let describe = |phase: &super::Phase| {
+            let name = phase.name.trim_matches(['(', ')']);
+            match &phase.cast {
+                Some(AgentSpec::Cmd(_)) | None => name.to_owned(),
+                Some(agent) => format!("{name} ({agent})"),
+            }
+        };
+        let phases: Vec<String> = self.lane.phases.iter().map(describe).collect();
+        self.session.tell(format!("Lane {}: {}", self.lane.name, phases.join(" → ")));
+        if self.session.with_state(|state| state.start.head.as_ref() != Some(&state.start.commit)) {
+            self.session.tell("Your uncommitted edits are part of the starting point");
+        }
+    }
+
+    fn read_list(&self) -> Result<()> {
+        let masked = |item: &Item| {
+            let mut item = item.clone();
+            item.title = self.session.secrets.mask(&item.title);
+            item.details = self.session.secrets.mask(&item.details);
+            item
+        };
+        let items: Vec<Item> = self.list.items.iter().map(masked).collect();
+        let (before, tasks) = self.progress(|at| {
+            let is_draft = at.tasks.iter().all(|task| task.origin == Origin::Planned);
+            let drops_draft = is_draft && !items.is_empty() && !at.has_passed(APPROVAL);
+            (at.tasks.clone(), tasks::synced(at, &items, drops_draft))
+        });
+        if tasks == before { Ok(()) } else { self.step(Step::Listed { tasks }) }
+    }
+
+    /// The same agents with the same words would most likely fail in the same way, at a cost.
+    fn retry_if_changed(&self) -> Result<()> {
+        let under = self.circumstances()?;
+        let (mut tasks, again, is_due) = self.progress(|at| {
+            let has_changed = at.stuck_under.as_ref().is_some_and(|then| *then != under);
+            let is_due = self.orders.retry || has_changed;
+            let blocked = at.blocked().filter(|outcome| is_due || outcome.is_unjudged);
+            // Nothing in another lane would let these onto the branch.
+            let stranded = at.held.iter().filter(|_| self.lane.releaser().is_none());
+            let again: Vec<u32> = blocked.chain(stranded).map(|o| o.attempt.task).collect();
+            (at.tasks.clone(), again, is_due)
+        });
+        if again.is_empty() && !is_due {
+            return Ok(());
+        }
+        // The gate that found these will look again.
+        let is_stale = |task: &Task| task.origin == Origin::Finding && again.contains(&task.number);
+        if is_due && tasks.iter().any(is_stale) {
+            tasks.retain(|task| !is_stale(task));
+            self.step(Step::Listed { tasks })?;
+        }
+        self.step(Step::Retried { tasks: again, escalated: false })?;
+        self.step(Step::Stuck { under })
+    }
+
+    /// A digest of all that a person could change to get a stuck build going.
+    pub(super) fn circumstances(&self) -> Result<String> {
+        let (plan, folder) = (&self.session.plan, self.session.repo.folder());
+        let work = &plan.work;
+        let mut parts = vec![
+            format!("{:?} {:?}", self.lane.phases, self.keys.verify),
+            format!(
+                "{:?}",
+                (&work.constraints, &work.setup, &work.share, work.shell, work.timeout)
+            ),
+            format!("{:?}", self.session.with_state(|state| state.steers.clone())),
+            list::without_open_items(&plan.prose),
+        ];
+        for agent in self.lane.agents() {
+            let AgentSpec::Cmd(command) = agent else { continue };
+            for word in shlex::Shlex::new(&command).take(2) {
+                parts.extend(read_script(&folder.join(word))?);
+            }
+        }
+        Ok(text::digest(parts.join("\n").as_bytes()))
+    }
+
+    /// New tasks, or more cycles, void what later gates have said.
+    fn reopen_what_follows(&self) -> Result<()> {
+        let session = &self.session;
+        let has_tasks = self.progress(|at| at.open().any(Task::is_of_the_list));
+        let is_last = self.lane.phases.last().is_some_and(|phase| phase.gate == Gate::Climb);
+        let wanted = session.plan.target.as_ref().and_then(|target| target.cycles);
+        // A climb that a goal or a budget ended has fewer cycles than it was given, and is over.
+        let given = self.lane.phases.iter().find(|phase| phase.gate == Gate::Climb);
+        let given =
+            given.and_then(|phase| self.progress(|at| at.notes.get(&phase.name)?.parse().ok()));
+        let climbs_on =
+            is_last || wanted.zip(given).is_some_and(|(now, then): (u32, u32)| now > then);
+        let reopened = self
+            .lane
+            .closing()
+            .skip_while(|phase| !(has_tasks || (climbs_on && phase.gate == Gate::Climb)));
+        let mut phases: Vec<String> = reopened.map(|phase| phase.name.clone()).collect();
+        phases.retain(|phase| self.progress(|at| at.has_passed(phase)));
+        if phases.is_empty() { Ok(()) } else { self.step(Step::Reopened { phases }) }
+    }
+}

@@ -1,0 +1,164 @@
+//! Keeps the journal's tasks in step with the user's list, and lays a planner's list over them.
+
+use std::path::{Path, PathBuf};
+
+use super::list::{self, Item};
+use crate::error::{Error, Result};
+use crate::journal::build::{Origin, Progress, Task};
+use crate::plan::{self, Plan};
+use crate::scope::normalise;
+
+const MOST_TASKS: usize = 1000;
+
+/// The user's own list.
+#[derive(Default)]
+pub struct TaskList {
+    pub file: Option<PathBuf>,
+    pub(super) items: Vec<Item>,
+}
+
+impl TaskList {
+    pub fn read(plan: &Plan, folder: &Path) -> Result<TaskList> {
+        let named = plan.build.as_ref().and_then(|build| build.tasks.as_ref());
+        let file = named.or(plan.source.as_ref().filter(|source| !plan::is_toml(source)));
+        let Some(file) = file else { return Ok(TaskList::default()) };
+        let path = normalise(&folder.join(file));
+        let items = list::items(&plan::read(&path)?);
+        if items.iter().filter(|item| !item.is_ticked).count() > MOST_TASKS {
+            let cause = format!("{} has over {MOST_TASKS} open tasks, the limit", file.display());
+            return Err(Error::usage(cause).fix("split it, and name each part with `tasks`"));
+        }
+        Ok(TaskList { file: Some(path), items })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+}
+
+pub fn new_task(number: u32, title: &str, details: &str, origin: Origin) -> Task {
+    let (title, details, advice, after) = (title.into(), details.into(), String::new(), Vec::new());
+    Task { number, title, details, advice, after, origin, author: None }
+}
+
+/// A task is known by its title. One that is no longer listed, or is ticked, is given up.
+pub fn synced(progress: &Progress, items: &[Item], drops_draft: bool) -> Vec<Task> {
+    let is_built =
+        |task: &Task| progress.outcome(task.number).is_some() && !progress.is_blocked(task.number);
+    let mut tasks = progress.tasks.clone();
+    tasks.retain(|task| !(drops_draft && task.origin == Origin::Planned && !is_built(task)));
+    let mut numbers: Vec<Option<u32>> = Vec::new();
+    for item in items {
+        let is_it = |task: &Task| {
+            task.is_of_the_list()
+                && task.title == item.title
+                && !numbers.contains(&Some(task.number))
+                && (is_built(task) || !item.is_ticked)
+        };
+        let known = tasks.iter().position(is_it);
+        if known.is_none() && !item.is_ticked {
+            tasks.push(new_task(progress.next_number(&tasks), &item.title, "", Origin::Listed));
+        }
+        let place = known.or((!item.is_ticked).then(|| tasks.len() - 1));
+        if let Some(task) = place.map(|place| &mut tasks[place]).filter(|task| !is_built(task)) {
+            (task.details, task.origin) = (item.details.clone(), Origin::Listed);
+            if task.advice.is_empty() || !item.after.is_empty() {
+                task.after = earlier(item, &numbers);
+            }
+        }
+        numbers.push(place.map(|place| tasks[place].number));
+    }
+    let is_listed = |task: &Task| numbers.contains(&Some(task.number));
+    tasks.retain(|task| task.origin != Origin::Listed || is_built(task) || is_listed(task));
+    if tasks.iter().all(|task| task.advice.is_empty() && task.origin != Origin::Planned) {
+        tasks.sort_by_key(|task| numbers.iter().position(|n| *n == Some(task.number)).ok_or(()));
+    }
+    tasks
+}
+
+/// The planner may order the user's tasks, advise on them and add its own, but it drops none.
+pub fn planned(progress: &Progress, items: &[Item]) -> Vec<Task> {
+    let is_open = |task: &Task| progress.outcome(task.number).is_none();
+    let mut known = progress.tasks.clone();
+    known.retain(|task| task.origin != Origin::Planned || !is_open(task));
+    let mut next = progress.next_number(&known);
+    let (mut tasks, mut numbers) = (Vec::new(), Vec::new());
+    for item in items.iter().take(MOST_TASKS) {
+        let likeness = |task: &Task| likeness(&task.title, &item.title);
+        let same = (0..known.len()).filter(|at| likeness(&known[*at]).is_some());
+        let mut task = match same.min_by_key(|at| likeness(&known[*at])) {
+            Some(same) => known.remove(same),
+            None if item.is_ticked => {
+                numbers.push(None);
+                continue;
+            }
+            None => {
+                next += 1;
+                new_task(next - 1, &item.title, &item.details, Origin::Planned)
+            }
+        };
+        if task.origin == Origin::Listed && is_open(&task) {
+            task.advice = format!("{}\n{}", item.title, item.details).trim_end().to_owned();
+        }
+        task.after.extend(earlier(item, &numbers));
+        task.after.sort_unstable();
+        task.after.dedup();
+        numbers.push(Some(task.number));
+        tasks.push(task);
+    }
+    [known, tasks].concat()
+}
+
+/// Only earlier items count, so one list cannot make a circle.
+fn earlier(item: &Item, numbers: &[Option<u32>]) -> Vec<u32> {
+    item.after.iter().filter_map(|place| *numbers.get(place.checked_sub(1)?)?).collect()
+}
+
+/// How many words `rewritten` adds, if it holds the words of `title` in a row.
+fn likeness(title: &str, rewritten: &str) -> Option<usize> {
+    let words = |text: &str| -> Vec<String> {
+        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        words.map(str::to_lowercase).collect()
+    };
+    let (own, theirs) = (words(title), words(rewritten));
+    let holds = !own.is_empty() && theirs.windows(own.len()).any(|window| window == own);
+    (holds || title == rewritten).then(|| theirs.len() - own.len())
+}
+
+/// As Markdown that `tasks` can name.
+pub fn as_list<'a>(tasks: impl Iterator<Item = &'a Task>) -> String {
+    let tasks: Vec<&Task> = tasks.collect();
+    let item = |task: &&Task| {
+        let place = |number: &u32| tasks.iter().position(|other| other.number == *number);
+        let after: Vec<String> =
+            task.after.iter().filter_map(place).map(|place| (place + 1).to_string()).collect();
+        let after = Some(after.join(", ")).filter(|after| !after.is_empty());
+        let after = after.map(|after| format!(" (after {after})")).unwrap_or_default();
+        let advice = task.advice.lines().filter(|line| *line != task.title);
+        let below = task.details.lines().chain(advice).map(|line| {
+            format!("{}{line}\n", if line.starts_with([' ', '\t']) { "" } else { "  " })
+        });
+        format!("- [ ] {}{after}\n{}", task.title, below.collect::<String>())
+    };
+    tasks.iter().map(item).collect::<String>().trim_end().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_planner_refines_the_users_tasks_and_drops_none() {
+        let mut progress = Progress::default();
+        let own =
+            list::items("- [x] old\n- [ ] Add `add`\n- [ ] Add docs (after 1, 2)\n- [ ] Ship");
+        progress.tasks = synced(&progress, &own, false);
+        let reply = "- [ ] Set up\n- [ ] add add (R1) (after 1)\n  in calc.py\n- [ ] Add docs";
+        progress.tasks = planned(&progress, &list::items(reply));
+        let expected = "- [ ] Ship\n- [ ] Set up\n- [ ] Add `add` (after 2)\n  add add (R1)\n  \
+                        in calc.py\n- [ ] Add docs (after 3)";
+        assert_eq!(as_list(progress.tasks.iter()), expected);
+        assert_eq!(planned(&progress, &list::items(reply)), progress.tasks);
+        assert_eq!(synced(&progress, &own, false), progress.tasks);
+    }
+}

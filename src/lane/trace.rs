@@ -1,0 +1,127 @@
+//! Traceability, checked in code: each requirement has a task and a test.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Build;
+use super::definition::Gate;
+use crate::error::Result;
+use crate::journal::build::Task;
+use crate::text;
+
+const ID: &str = r"(?:REQ|NFR|FR|R)[-_]?\d+(?:\.\d+)*";
+
+static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r"^(?:[\s#>*+|\[(`-]|\d+[.)])*({ID})\b[\s*:.|\])`—–-]+(\w.*|[`'(].*)"))
+        .expect("valid")
+});
+/// In lower case only as part of a name, as in `test_r1_sums`: a bare `r1` is a variable.
+static CITATION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r"(?:\b|[a-z])({ID})|_((?i:{ID}))")).expect("valid"));
+static TEST_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i:(?:^|[/_.-])(?:test|spec|check|verify))|Test|Spec").expect("valid")
+});
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Requirement {
+    /// Without its dash and leading zeros.
+    pub id: String,
+    line: String,
+}
+
+fn plain(id: &str) -> String {
+    let (kind, number) = id.split_at(id.find(|c: char| c.is_ascii_digit()).expect("an id has one"));
+    format!(
+        "{}{}",
+        kind.trim_end_matches(['-', '_']).to_uppercase(),
+        number.trim_start_matches('0')
+    )
+}
+
+pub fn defined_in(text: &str) -> Vec<Requirement> {
+    let mut seen = BTreeSet::new();
+    let found =
+        text.lines().filter_map(|line| DEFINITION.captures(line)).map(|parts| Requirement {
+            id: plain(&parts[1]),
+            line: format!("{}: {}", &parts[1], text::one_line(&parts[2], 1000)),
+        });
+    found.filter(|requirement| seen.insert(requirement.id.clone())).collect()
+}
+
+pub fn cited_in(text: &str) -> BTreeSet<String> {
+    let ids = CITATION.captures_iter(text).filter_map(|parts| parts.get(1).or(parts.get(2)));
+    ids.map(|id| plain(id.as_str())).collect()
+}
+
+pub fn listed(requirements: &[Requirement]) -> String {
+    requirements.iter().map(|requirement| &*requirement.line).collect::<Vec<_>>().join("\n")
+}
+
+fn is_test(path: &Path, text: &str) -> bool {
+    let prose = ["md", "markdown", "txt", "rst", "log", "tsv", "csv"];
+    let is_prose = path.extension().is_some_and(|own| prose.iter().any(|ending| own == *ending));
+    !is_prose && (TEST_PATH.is_match(&path.to_string_lossy()) || text.contains("#[test]"))
+}
+
+impl Build {
+    /// Those that the plan numbers itself, then those that a phase added.
+    pub(super) fn requirements(&self) -> Vec<Requirement> {
+        let phases = self.lane.phases.iter().filter(|phase| phase.gate == Gate::Requirements);
+        let notes =
+            phases.filter_map(|phase| self.progress(|at| at.notes.get(&phase.name).cloned()));
+        let texts: Vec<String> =
+            [self.session.plan.prose.clone()].into_iter().chain(notes).collect();
+        defined_in(&texts.join("\n"))
+    }
+
+    pub(super) fn without_task(&self) -> Option<String> {
+        let tasks: Vec<String> = self.progress(|at| at.tasks.iter().map(Task::text).collect());
+        let ticked = self.list.items.iter().map(|item| format!("{}\n{}", item.title, item.details));
+        let cited = cited_in(&tasks.into_iter().chain(ticked).collect::<Vec<_>>().join("\n"));
+        self.uncited(&cited, "No task names these requirements by their ids:")
+    }
+
+    /// Only committed tests count.
+    pub(super) fn without_test(&self) -> Result<Option<String>> {
+        let (repo, head) = (&self.session.repo, self.head());
+        let mut cited = BTreeSet::new();
+        for (path, _) in repo.files(&head)? {
+            if is_test(&path, "") || path.extension().is_some_and(|ending| ending == "rs") {
+                let text = repo.read_text(&head, &path)?.unwrap_or_default();
+                // In a source file, the tests are what follows the first of them.
+                let first = text.find("#[cfg(test)]").or(text.find("#[test]"));
+                let from = first.filter(|_| !is_test(&path, "")).unwrap_or(0);
+                if is_test(&path, &text) && !text.contains('\0') {
+                    cited.extend(cited_in(&text[from..]));
+                }
+            }
+        }
+        let lead = "No test names these requirements by their ids, in its name or in a comment:";
+        Ok(self.uncited(&cited, lead))
+    }
+
+    fn uncited(&self, cited: &BTreeSet<String>, lead: &str) -> Option<String> {
+        let mut missing = self.requirements();
+        missing.retain(|requirement| !cited.contains(&requirement.id));
+        (!missing.is_empty()).then(|| format!("{lead}\n{}", listed(&missing)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_match_whole_however_they_are_written() {
+        let spec = "R1: adds\n- **REQ-002** — `sub` works\n3. R10. big\nSee R4 too\n- [ ] R5 task\nR1: again";
+        let ids: Vec<String> = defined_in(spec).into_iter().map(|found| found.id).collect();
+        assert_eq!(ids, ["R1", "REQ2", "R10"]);
+        let cited = cited_in("def test_req_2_sub(): r1 = ERR3 # R10, (R7). testR8");
+        assert_eq!(Vec::from_iter(cited), ["R10", "R7", "R8", "REQ2"]);
+        assert!(is_test(Path::new("src/a.test.ts"), "") && !is_test(Path::new("spec.md"), ""));
+        assert!(!is_test(Path::new("src/latest.py"), ""));
+    }
+}

@@ -1,0 +1,206 @@
+//! `verify`: the gate, the builders' tool, and the guard on the scripts that it runs.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use regex::Regex;
+
+use super::Build;
+use crate::agent::{ToolHost, ToolSpec};
+use crate::error::Result;
+use crate::eval::{FIRST_TIME_BOX, Order, Ran};
+use crate::journal::build::{FirstVerify, Origin, Task};
+use crate::repo::{Changes, Id};
+use crate::scope::scripts_behind;
+use crate::session::{Activity, Desk, held};
+use crate::text;
+
+/// A suite grows with the build, so its first length says little.
+const SHORTEST_TIME_BOX: Duration = Duration::from_secs(600);
+const MOST_TOOL_RUNS: u32 = 20;
+const LONGEST_OUTPUT: usize = 4000;
+pub const FAILS: &str = "`verify` fails";
+
+/// Tells a check from the program that it checks, which `verify` also runs.
+static CHECK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)(^|[/_.-])(test|check|verif|valid|lint|ci\b|spec\b|smoke|eval|bench)")
+        .expect("a valid pattern")
+});
+
+impl Build {
+    pub(super) async fn verify_the_start(&self) -> Result<FirstVerify> {
+        let activity = self.session.board.begin("running `verify` before any task");
+        let time_box = self.own_timeout().unwrap_or(FIRST_TIME_BOX);
+        let ran = self.run_on(&self.head(), &self.keys.verify, time_box, &activity).await?;
+        if !ran.end.success() {
+            self.session.tell(format!(
+                "{FAILS} before any task ({}: {}). It must pass after each task, the first too.",
+                ran.end,
+                ran.last_words()
+            ));
+        }
+        Ok(FirstVerify { passed: ran.end.success(), seconds: ran.seconds })
+    }
+
+    /// With a target, `timeout` was chosen for the eval.
+    fn own_timeout(&self) -> Option<Duration> {
+        self.session.plan.work.timeout.filter(|_| self.session.plan.target.is_none())
+    }
+
+    pub(super) async fn run_on(
+        &self,
+        commit: &Id,
+        command: &str,
+        time_box: Duration,
+        activity: &Activity,
+    ) -> Result<Ran> {
+        let progress = &|line: &str| activity.say(line);
+        let (beside, reads, outputs) = (None, None, None);
+        let order = Order { commit, command, time_box, beside, reads, outputs, progress };
+        self.workshop.bench().await.run(&order).await
+    }
+
+    /// Why `verify` does not pass on the commit, if it does not.
+    pub(super) async fn run_verify(&self, commit: &Id, at: &Activity) -> Result<Option<String>> {
+        let learnt = Duration::from_secs_f64(self.progress(|at| at.first_verify.seconds) * 3.0);
+        let shortest = self.session.plan.work.timeout.unwrap_or(SHORTEST_TIME_BOX);
+        let time_box = self.own_timeout().unwrap_or(learnt.max(shortest));
+        let ran = self.run_on(commit, &self.keys.verify, time_box, at).await?;
+        let output = text::tail(ran.output.trim_end(), LONGEST_OUTPUT);
+        let objection = format!("{FAILS} ({}): {}\n\n{output}", ran.end, ran.last_words());
+        Ok((!ran.end.success()).then(|| objection.trim_end().to_owned()))
+    }
+
+    /// The gate for a task's commit. Where the checks themselves were edited, the user's own
+    /// versions must pass as well.
+    pub(super) async fn check(
+        &self,
+        task: &Task,
+        commit: &Id,
+        activity: &Activity,
+    ) -> Result<Option<String>> {
+        let repo = &self.session.repo;
+        let tree = repo.tree_of(commit)?;
+        if held(&self.verified).contains(&tree) {
+            return Ok(None);
+        }
+        activity.retitle(format!("task {}: running `verify`", task.number));
+        if let Some(objection) = self.run_verify(commit, activity).await? {
+            return Ok(Some(objection));
+        }
+        let originals = self.original_checks(task, commit)?;
+        if let Some(name) = originals.keys().next().and_then(|path| path.file_name()) {
+            let as_given = repo.commit(&repo.edit(commit, &originals)?, &[commit], "Checks\n")?;
+            if let Some(objection) = self.run_verify(&as_given, activity).await? {
+                return Ok(Some(format!(
+                    "`verify` passes only because {0} was edited. The user's version must pass too, \
+                     unless the user adds `(may change {0})` to the task.\nWith it, {objection}",
+                    name.display()
+                )));
+            }
+        }
+        held(&self.verified).insert(tree);
+        Ok(None)
+    }
+
+    /// What puts back each of the user's checks that differs in `commit`.
+    fn original_checks(&self, task: &Task, commit: &Id) -> Result<Changes> {
+        let (repo, start) = (&self.session.repo, &self.session.base.start);
+        let mut originals = Changes::new();
+        for path in self.scripts_at(start)? {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            let mentions = |text: &str| text.to_lowercase().contains(&name);
+            let permits = |task: &Task| {
+                let text = format!("{}\n{}", task.title, task.details).to_lowercase();
+                let mut permissions = text.split("(may change").skip(1);
+                task.origin == Origin::Listed
+                    && permissions.any(|rest| rest.split(')').next().is_some_and(mentions))
+            };
+            let is_whole_check = mentions(&self.keys.verify)
+                && !self.keys.verify.contains(['|', '$', '>'])
+                && self.progress(|at| {
+                    !at.tasks.iter().any(|t| t.is_of_the_list() && mentions(&t.title))
+                });
+            if permits(task) || !(is_whole_check || CHECK.is_match(&path.to_string_lossy())) {
+                continue;
+            }
+            let permitted = self.progress(|at| {
+                let landed = at.done().chain(&at.held).map(|outcome| &outcome.attempt);
+                let last = landed.filter(|done| at.task(done.task).is_some_and(permits)).last();
+                last.map(|done| done.commit.clone())
+            });
+            let original = repo.entry(permitted.as_ref().unwrap_or(start), &path)?;
+            if original != repo.entry(commit, &path)? {
+                originals.insert(path, original);
+            }
+        }
+        Ok(originals)
+    }
+
+    /// The scripts that `verify` runs at `from` and that `to` changes, for reviewer and user.
+    pub(super) fn changed_scripts(&self, from: &Id, to: &Id) -> Result<Vec<String>> {
+        let changes = self.session.repo.changes(from, to)?;
+        let scripts = if changes.is_empty() { Vec::new() } else { self.scripts_at(from)? };
+        let changed = scripts.into_iter().filter(|path| changes.contains_key(path));
+        Ok(changed.map(|path| path.display().to_string()).collect())
+    }
+
+    fn scripts_at(&self, commit: &Id) -> Result<Vec<PathBuf>> {
+        let (repo, base) = (&self.session.repo, &self.session.base);
+        let inside = |path: &Path| path.strip_prefix(&repo.root).ok().map(Path::to_owned);
+        let read = |path: &Path| match inside(path).filter(|path| *path != Path::new("")) {
+            Some(path) => base.text_of(commit, &path),
+            None => Ok(None),
+        };
+        let scripts = scripts_behind(&self.keys.verify, "verify", repo, &read)?;
+        Ok(scripts.iter().filter_map(|path| inside(path)).collect())
+    }
+}
+
+pub struct VerifyTool {
+    build: Arc<Build>,
+    desk: Desk,
+    /// The commit that the agent started from.
+    files: Id,
+    activity: Activity,
+    runs: AtomicU32,
+}
+
+impl VerifyTool {
+    pub(super) fn new(build: Arc<Build>, desk: Desk, files: Id, activity: Activity) -> VerifyTool {
+        VerifyTool { build, desk, files, activity, runs: AtomicU32::new(0) }
+    }
+
+    async fn run(&self) -> Result<String> {
+        if self.runs.fetch_add(1, Ordering::Relaxed) >= MOST_TOOL_RUNS {
+            return Ok("Not run: you have used all your runs. Finish your change.".into());
+        }
+        let (repo, edit) = (&self.build.session.repo, self.desk.peek().await?);
+        let commit =
+            repo.commit(&repo.edit(&self.files, &edit.changes)?, &[&self.files], "A try\n")?;
+        let result = self.build.run_verify(&commit, &self.activity).await?;
+        let undo = edit.offence.map(|why| format!("\nUndo this, which is not allowed: {why}"));
+        Ok(result.unwrap_or_else(|| "`verify` passes.".into()) + &undo.unwrap_or_default())
+    }
+}
+
+#[async_trait]
+impl ToolHost for VerifyTool {
+    fn tools(&self) -> Vec<ToolSpec> {
+        let purpose = "Run the project's check on your edit as it stands, and see what fails.";
+        vec![ToolSpec::new("verify", purpose, None)]
+    }
+
+    async fn call(&self, name: &str, _: &str) -> Result<String, String> {
+        if name != "verify" {
+            return Err(format!("There is no tool named {name}."));
+        }
+        self.run().await.map_err(|error| {
+            self.build.session.fail(error);
+            "upslope cannot go on. Stop here.".to_owned()
+        })
+    }
+}
