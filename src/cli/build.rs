@@ -7,6 +7,7 @@ use super::console::write_line;
 use super::drive::{self, Drive};
 use super::{detach, run, summary, which};
 use crate::error::{Error, Kind, Result};
+use crate::journal::build::Tally;
 use crate::journal::{Home, State};
 use crate::lane::{self, Approval, Files, Lane, Orders, TaskList};
 use crate::plan::{Flags, Plan};
@@ -142,15 +143,22 @@ fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
             (Cause::Asked, _) | (_, None) => "Stopped. `upslope build` goes on from here.".into(),
             (_, Some((_, reason))) => format!("Finished: {reason}."),
         };
-        return summary::print(&format!("\n{ending}\n\n{}", overview(&state)));
+        return summary::print(&format!("\n{ending}\n\n{}", summary(&state, false)));
     }
     summary::print(&format!("\n{}", state.build.iter().map(lane::overview).collect::<String>()))?;
     run::closing_words(session, cause)
 }
 
 /// The summary of a build that has no climb.
-pub fn overview(state: &State) -> String {
+pub fn summary(state: &State, as_json: bool) -> String {
     let Some(progress) = &state.build else { return String::new() };
+    if as_json {
+        let json = serde_json::json!({
+            "metric": null, "direction": null, "rows": 0, "kept": 0, "first": null, "best": null,
+            "segments": [], "tasks": Tally::of(progress), "branch": state.branch(),
+        });
+        return format!("{json:#}\n");
+    }
     let next = match progress.done().next() {
         Some(_) if progress.is_finished => "upslope apply, to bring the commits into your branch",
         None if progress.is_finished => "add `- [ ]` tasks to the list, then upslope build",

@@ -23,7 +23,7 @@ pub struct Words {
 
 pub fn steer(words: Words) -> Result<()> {
     let found = words.which.find()?;
-    let when = if found.home.is_running()? { "" } else { ", once you `upslope run` again" };
+    let when = when(&found)?;
     send(&found, &Message::Steer(checked(&words.text)?))?;
     print(&format!("The next proposal will have that{when}.\n"))
 }
@@ -35,7 +35,7 @@ pub fn answer(words: Words) -> Result<()> {
             Error::failed("no question is open").fix("to give a direction, use `upslope steer`")
         );
     }
-    let when = if found.home.is_running()? { "" } else { ", once you `upslope run` again" };
+    let when = when(&found)?;
     send(&found, &Message::Answer(checked(&words.text)?))?;
     print(&format!("The agent will get your answer{when}.\n"))
 }
@@ -45,9 +45,8 @@ pub fn order(which: &Which, message: Message) -> Result<()> {
     if !found.home.is_running()? {
         return match message {
             Message::Stop | Message::Kill => print("The climb is not running.\n"),
-            _ => {
-                Err(Error::failed("the climb is not running").fix("`upslope run` goes on with it"))
-            }
+            _ => Err(Error::failed("the climb is not running")
+                .fix(format!("`{}` goes on with it", found.state.command()))),
         };
     }
     send(&found, &message)?;
@@ -58,9 +57,19 @@ pub fn order(which: &Which, message: Message) -> Result<()> {
     print(match message {
         Message::Pause => "The climb pauses after the current cycle; `upslope resume` goes on.\n",
         Message::Stop => "The climb stops after the current cycle; `upslope kill` does not wait.\n",
-        Message::Kill => "The climb has ended; `upslope run` goes on from here.\n",
+        Message::Kill => {
+            return print(&format!(
+                "The climb has ended; `{}` goes on from here.\n",
+                found.state.command()
+            ));
+        }
         _ => "The climb goes on.\n",
     })
+}
+
+fn when(found: &Found) -> Result<String> {
+    let later = format!(", once you `{}` again", found.state.command());
+    Ok(if found.home.is_running()? { String::new() } else { later })
 }
 
 pub fn checked(text: &str) -> Result<String> {

@@ -53,7 +53,10 @@ pub fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
         session.with_state(|state| (state.ended.clone(), !state.rows.is_empty()));
     let reason = ending.map(|(_, reason)| reason).unwrap_or_default();
     let mut words = match cause {
-        Cause::Asked => "\nStopped. `upslope run` goes on from here.\n".to_owned(),
+        Cause::Asked => format!(
+            "\nStopped. `{}` goes on from here.\n",
+            session.with_state(|state| state.command())
+        ),
         _ => format!("\nFinished: {reason}.\n"),
     };
     if has_log {

@@ -5,12 +5,16 @@ use super::which::Which;
 use crate::climb::{describe_attempt, subject};
 use crate::error::{Error, Result};
 use crate::journal::{self, Event, Home};
+use crate::lane::describe_task;
 use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The cycle's number; 0 is the baseline
     cycle: u32,
+    /// Take the number for a task's, as it is anyway until a build's climb begins
+    #[arg(long)]
+    task: bool,
     /// Leave out the prompts and replies
     #[arg(long)]
     brief: bool,
@@ -21,6 +25,12 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let found = args.which.find()?;
     let home = &found.home;
+    let build = found.state.build.as_ref().filter(|_| args.task || found.state.rows.is_empty());
+    if let Some(build) = build {
+        return summary::print(&describe_task(&found.repo, home, build, args.cycle, args.brief)?);
+    } else if args.task {
+        return Err(Error::usage("this is a climb, and has no tasks").fix("leave out --task"));
+    }
     let Some(row) = found.state.rows.get(args.cycle as usize) else {
         // After a halt, the calls of the cycle that never ended are the ones to read.
         let has_ended = found.state.attempts().any(|cycle| cycle.ticket == args.cycle);

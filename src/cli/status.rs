@@ -37,7 +37,10 @@ pub fn run(args: Args) -> Result<()> {
     }
     lines.extend(standing.question.clone().map(|question| ("Question", question)));
     let of = standing.cycles.map(|cycles| format!(" of {cycles}")).unwrap_or_default();
-    lines.push(("Cycles", format!("{}{of} done, {} kept", standing.cycle, standing.keeps)));
+    lines.extend(standing.tasks.as_ref().map(|tasks| ("Tasks", tasks.to_string())));
+    if standing.metric.is_some() {
+        lines.push(("Cycles", format!("{}{of} done, {} kept", standing.cycle, standing.keeps)));
+    }
     if let (Some(metric), Some(start), Some(best)) =
         (&standing.metric, standing.baseline, standing.best)
     {

@@ -52,6 +52,9 @@ impl Reading {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if let Some(found) = args.logs.is_empty().then(climb_here).flatten().filter(is_build_alone) {
+        return print(&super::build::summary(&found.state, args.json));
+    }
     let paths = if args.logs.is_empty() { vec![default_log()?] } else { args.logs.clone() };
     let hints = args.reading.hints();
     let logs = paths.iter().map(|path| report::read(path, &hints)).collect::<Result<Vec<_>>>()?;
@@ -81,9 +84,18 @@ fn climb_here() -> Option<Found> {
     })
 }
 
+fn is_build_alone(found: &Found) -> bool {
+    found.state.build.is_some() && found.state.rows.is_empty()
+}
+
 /// The log to read when none is named.
 pub fn default_log() -> Result<PathBuf> {
-    if let Some(log) = climb_here().map(|found| found.log()).filter(|log| log.exists()) {
+    let climb = climb_here();
+    if climb.as_ref().is_some_and(is_build_alone) {
+        return Err(Error::usage("this build has not climbed, so there is nothing to chart")
+            .fix("`upslope summary` lists its tasks, and `upslope show N` has one in full"));
+    }
+    if let Some(log) = climb.map(|found| found.log()).filter(|log| log.exists()) {
         return Ok(log.strip_prefix(here()?).unwrap_or(&log).to_owned());
     }
     if Path::new(OWN_LOG).exists() {

@@ -291,3 +291,35 @@ impl Progress {
         tasks.iter().map(|task| task.number).chain(logged).max().unwrap_or(0) + 1
     }
 }
+
+/// Its fields are the keys of `tasks` in `status --json`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Tally {
+    pub lane: String,
+    pub done: usize,
+    pub blocked: usize,
+    /// Those that wait for the review of the whole diff too.
+    pub open: usize,
+}
+
+impl Tally {
+    pub fn of(progress: &Progress) -> Tally {
+        Tally {
+            lane: progress.lane.clone(),
+            done: progress.done().count(),
+            blocked: progress.blocked().count(),
+            open: progress.open().count() + progress.held.len(),
+        }
+    }
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Tally { lane, done, blocked, open } = self;
+        write!(f, "{done} of {} done", done + blocked + open)?;
+        if *blocked > 0 {
+            write!(f, ", {blocked} blocked")?;
+        }
+        write!(f, ", in the lane {lane}")
+    }
+}

@@ -1,45 +1,11 @@
 //! A build in words, for `status`, `summary` and `show`.
 
-use serde::Serialize;
-
 use super::calls::subject_of_task;
 use crate::error::{Error, Result};
-use crate::journal::build::{Outcome, Progress, Task, TaskStatus};
+use crate::journal::build::{Outcome, Progress, Tally, Task, TaskStatus};
 use crate::journal::{self, Event, Home};
 use crate::repo::Repo;
 use crate::text;
-
-/// Its fields are the keys of `tasks` in `status --json`.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Tally {
-    pub lane: String,
-    pub done: usize,
-    pub blocked: usize,
-    /// Those that wait for the review of the whole diff too.
-    pub open: usize,
-}
-
-impl Tally {
-    pub fn of(progress: &Progress) -> Tally {
-        Tally {
-            lane: progress.lane.clone(),
-            done: progress.done().count(),
-            blocked: progress.blocked().count(),
-            open: progress.open().count() + progress.held.len(),
-        }
-    }
-}
-
-impl std::fmt::Display for Tally {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Tally { lane, done, blocked, open } = self;
-        write!(f, "{done} of {} done", done + blocked + open)?;
-        if *blocked > 0 {
-            write!(f, ", {blocked} blocked")?;
-        }
-        write!(f, ", in the lane {lane}")
-    }
-}
 
 pub(super) fn line(Outcome { status, title, reason, attempt, .. }: &Outcome) -> String {
     let reason = text::one_line(reason.lines().next().unwrap_or_default(), 200);

@@ -25,7 +25,7 @@ use std::time::Instant;
 
 pub use consent::Approval;
 pub use definition::{Lane, built_in as built_in_lane};
-pub use describe::{Tally, describe_task, overview};
+pub use describe::{describe_task, overview};
 pub use log::Files;
 pub use prompt::built_in as built_in_prompt;
 pub use tasks::TaskList;

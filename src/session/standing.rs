@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::live::{Job, Live};
 use crate::error::Result;
+use crate::journal::build::Tally;
 use crate::journal::{Ending, Home, State};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -43,6 +44,8 @@ pub struct Standing {
     pub cycle: u32,
     pub cycles: Option<u32>,
     pub keeps: usize,
+    /// None for a plain climb.
+    pub tasks: Option<Tally>,
     pub branch: String,
     pub metric: Option<String>,
     pub direction: Option<&'static str>,
@@ -87,6 +90,7 @@ impl Standing {
             cycle: state.cycles(),
             cycles: target.and_then(|target| target.cycles),
             keeps: state.keeps().count(),
+            tasks: state.build.as_ref().map(Tally::of),
             branch: state.branch(),
             metric: target.map(|target| target.metric.clone()),
             direction: target.map(|target| target.direction.as_str()),

@@ -58,6 +58,9 @@ fn progress(feed: &Feed, standing: &Standing, width: usize) -> Line<'static> {
         None => text::count(standing.cycle as usize, "cycle"),
     }];
     parts.push(format!("{} kept", standing.keeps));
+    if let Some(tasks) = standing.tasks.as_ref().filter(|_| feed.state.rows.is_empty()) {
+        parts = vec![one_line(&format!("Tasks: {tasks}"), 100)];
+    }
     parts.extend(time_left(feed, standing).filter(|_| feed.is_running));
     spans.push(parts.join(" · ").into());
     Line::from(spans)
