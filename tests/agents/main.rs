@@ -4,6 +4,7 @@ mod api;
 mod checks;
 mod climb;
 mod cmd;
+mod lane;
 mod model;
 mod programs;
 mod support;

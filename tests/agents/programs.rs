@@ -12,7 +12,7 @@ use crate::model::{Action, KEY, Model, TOKENS_PER_TURN};
 use crate::support::{PROMPT, Project, alone, ask, home, put, reach, set};
 
 /// Refuses to start a real program anywhere but in the script's network namespace.
-fn offline(body: impl Future<Output = ()>) {
+pub fn offline(body: impl Future<Output = ()>) {
     let routes = |table| std::fs::read_to_string(table).unwrap_or_default();
     let outward = routes("/proc/net/route").lines().count() > 1
         || routes("/proc/net/ipv6_route").lines().any(|route| !route.ends_with(" lo"));
