@@ -10,7 +10,7 @@ use crate::error::{Error, Kind, Result};
 use crate::journal::build::Tally;
 use crate::journal::{Home, State};
 use crate::lane::{self, Approval, Files, Lane, Orders, TaskList};
-use crate::plan::{Flags, Plan};
+use crate::plan::{AgentSpec, Flags, Plan};
 use crate::repo::Repo;
 use crate::secrets::Secrets;
 use crate::session::inbox::{self, Message};
@@ -68,15 +68,10 @@ fn build(args: Args) -> Result<()> {
     let repo = Repo::open(&which::here()?)?;
     let folder = repo.folder();
     let (given, flags) = plan_with_build(&repo, args.plan.as_deref(), args.flags, args.fresh)?;
-    let keys = given.build.as_ref().expect("it has a build");
-    let list = TaskList::read(&given, &folder)?;
-    let lane = Lane::load(&keys.lane, &folder)?.cast(&given, list.is_empty())?;
+    let mut plan = given.clone();
+    let (lane, list, more_agents) = cast(&mut plan, &folder)?;
     if args.detach {
         return detach::start(&repo, &given.work.name);
-    }
-    let mut plan = given.clone();
-    if plan.work.proposers.is_empty() {
-        plan.work.proposers.extend(lane.builder().cloned());
     }
     let home = Home::of(&repo, &plan.work.name);
     let orders = Orders {
@@ -86,7 +81,6 @@ fn build(args: Args) -> Result<()> {
         from_plan: args.from_plan,
         listen: std::io::stdin().is_terminal().then(|| Box::new(move || listen(home.clone())) as _),
     };
-    let more_agents = lane.agents().into_iter().chain(keys.escalate.clone()).collect();
     let drive = Drive { repo, plan, flags, purpose: Purpose::Work, fresh: args.fresh, more_agents };
     let mut has_opened = false;
     let outcome = drive.run(async |session, _| {
@@ -100,6 +94,19 @@ fn build(args: Args) -> Result<()> {
         }
         Err(error) => Err(error),
     }
+}
+
+/// The plan's lane, its tasks, and every agent that they need. The lane's builder proposes in the
+/// climb too, unless the plan names an agent.
+pub fn cast(plan: &mut Plan, folder: &Path) -> Result<(Lane, TaskList, Vec<AgentSpec>)> {
+    let keys = plan.build.clone().expect("it has a build");
+    let list = TaskList::read(plan, folder)?;
+    let lane = Lane::load(&keys.lane, folder)?.cast(plan, list.is_empty())?;
+    if plan.work.proposers.is_empty() {
+        plan.work.proposers.extend(lane.builder().cloned());
+    }
+    let agents = lane.agents().into_iter().chain(keys.escalate).collect();
+    Ok((lane, list, agents))
 }
 
 fn plan_with_build(

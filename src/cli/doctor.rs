@@ -26,15 +26,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let repo = Repo::open(&which::here()?)?;
-    let (plan, flags) = plan_for(&repo, args.plan.as_deref(), args.flags, true)?;
-    let drive = Drive {
-        repo,
-        plan,
-        flags,
-        purpose: Purpose::Rehearse,
-        fresh: true,
-        more_agents: Vec::new(),
+    let (mut plan, flags) = plan_for(&repo, args.plan.as_deref(), args.flags, true)?;
+    let (next, more_agents) = match plan.build {
+        Some(_) => ("build", super::build::cast(&mut plan, &repo.folder())?.2),
+        None => ("run", Vec::new()),
     };
+    let drive = Drive { repo, plan, flags, purpose: Purpose::Rehearse, fresh: true, more_agents };
     let mut findings = Vec::new();
     drive.run(async |session, _| {
         findings = agents(&session);
@@ -48,7 +45,7 @@ pub fn run(args: Args) -> Result<()> {
     })?;
     let lines: String =
         findings.iter().map(|(name, finding)| format!("{name:<10}{finding}\n")).collect();
-    summary::print(&text::inert(&format!("\n{lines}\nAll is ready. Next: upslope run\n")))
+    summary::print(&text::inert(&format!("\n{lines}\nAll is ready. Next: upslope {next}\n")))
 }
 
 fn agents(session: &Session) -> Vec<(&'static str, String)> {

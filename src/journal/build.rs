@@ -99,6 +99,8 @@ pub struct Attempt {
     pub base: Id,
     /// `base`, or the work so far as one commit on it.
     pub commit: Id,
+    /// A simplification of `commit` that has yet to pass its gates.
+    pub tidied: Option<Id>,
     pub agent: String,
     pub summary: String,
     pub passed: Vec<String>,
@@ -108,6 +110,24 @@ pub struct Attempt {
     /// What became of an earlier try at the task.
     pub earlier: String,
     pub seconds: f64,
+}
+
+impl Attempt {
+    pub fn new(task: u32, base: Id, earlier: String) -> Attempt {
+        Attempt {
+            task,
+            commit: base.clone(),
+            base,
+            tidied: None,
+            agent: String::new(),
+            summary: String::new(),
+            passed: Vec::new(),
+            rejections: 0,
+            objection: None,
+            earlier,
+            seconds: 0.0,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

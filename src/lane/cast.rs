@@ -110,11 +110,9 @@ impl Lane {
         };
         let roles = [Role::Planner, Role::Builder, Role::Reviewer, Role::Tester];
         let roles: Vec<Role> = roles.into_iter().filter(takes).collect();
-        let mut fixes =
-            Vec::from_iter(error.fix.iter().flat_map(|fix| fix.split("; or set").next()))
-                .into_iter()
-                .map(str::to_owned)
-                .collect::<Vec<_>>();
+        // The rest of the back end's fix is about a climb's `agent` key.
+        let own_fix = error.fix.as_deref().and_then(|fix| fix.split("; or set").next());
+        let mut fixes = Vec::from_iter(own_fix.map(str::to_owned));
 
         let drafts = self.phases.iter().any(|phase| phase.gate == Gate::Plan);
         let mut working = Vec::new();

@@ -49,6 +49,7 @@ impl Job {
         if head == self.attempt.base {
             return Ok(true);
         }
+        self.attempt.tidied = None;
         let base = std::mem::replace(&mut self.attempt.base, head.clone());
         if let Some(merged) = self.build.session.repo.merge(&base, &work, &head)? {
             self.attempt.commit = self.commit(&merged)?;
@@ -130,7 +131,7 @@ impl Build {
         Ok(())
     }
 
-    fn awaits_release(&self) -> bool {
+    pub(super) fn awaits_release(&self) -> bool {
         self.lane.releaser().is_some_and(|phase| !self.progress(|at| at.has_passed(&phase.name)))
     }
 

@@ -16,6 +16,7 @@ mod schedule;
 mod start;
 mod task;
 mod tasks;
+mod tidy;
 mod trace;
 mod verify;
 

@@ -28,7 +28,7 @@ impl Build {
         };
         match objection {
             Some(reason) => {
-                self.refuse(&phase.name, reason, self.from_the_plan_on(), Vec::new())?
+                self.refuse(&phase.name, reason, self.plan_and_its_gates(), Vec::new())?
             }
             None => self.conclude(phase, "", None)?,
         }
@@ -144,7 +144,7 @@ impl Build {
             .fix("write them in the plan, one on a line, as in `R1: rows are sorted by date`"))
     }
 
-    fn from_the_plan_on(&self) -> Vec<String> {
+    fn plan_and_its_gates(&self) -> Vec<String> {
         let phases = self.lane.planning().skip_while(|phase| phase.gate != Gate::Plan);
         phases.map(|phase| phase.name.clone()).collect()
     }
@@ -175,7 +175,7 @@ impl Build {
             Consent::Given => self.pass(APPROVAL, "")?,
             Consent::Other(wish) => {
                 let reason = format!("The user asks for this change: {wish}");
-                self.refuse(APPROVAL, reason, self.from_the_plan_on(), Vec::new())?;
+                self.refuse(APPROVAL, reason, self.plan_and_its_gates(), Vec::new())?;
             }
             Consent::Ending => return Ok(self.cause_to_end()),
             Consent::Refused | Consent::Unanswered => {

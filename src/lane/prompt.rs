@@ -18,6 +18,9 @@ const LONGEST_SOURCE: usize = 8000;
 const LONGEST_PROGRESS: usize = 8000;
 const SOURCES: [&str; 6] = ["readme", "todo", "tasks", "roadmap", "backlog", "plan"];
 
+/// For one task, in a lane that has no such phase of its own.
+pub const REVIEW: &str = include_str!("prompts/review.md");
+
 macro_rules! prompts {
     ($($name:literal),*) => {
         [$(($name, include_str!(concat!("prompts/", $name, ".md")))),*]

@@ -88,10 +88,17 @@ impl Build {
         let (mut tasks, again, is_due) = self.progress(|at| {
             let has_changed = at.stuck_under.as_ref().is_some_and(|then| *then != under);
             let is_due = self.orders.retry || has_changed;
-            let blocked = at.blocked().filter(|outcome| is_due || outcome.is_unjudged);
             // Nothing in another lane would let these onto the branch.
             let stranded = at.held.iter().filter(|_| self.lane.releaser().is_none());
-            let again: Vec<u32> = blocked.chain(stranded).map(|o| o.attempt.task).collect();
+            let mut again: Vec<u32> = stranded.map(|outcome| outcome.attempt.task).collect();
+            for outcome in at.blocked() {
+                let mut needs =
+                    at.task(outcome.attempt.task).into_iter().flat_map(|task| &task.after);
+                let waits = needs.any(|need| at.is_blocked(*need) && !again.contains(need));
+                if is_due || (outcome.is_unjudged && !waits) {
+                    again.push(outcome.attempt.task);
+                }
+            }
             (at.tasks.clone(), again, is_due)
         });
         if again.is_empty() && !is_due {

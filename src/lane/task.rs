@@ -43,6 +43,10 @@ impl Build {
         } else if !task.is_of_the_list() {
             phases.retain(|phase| matches!(phase.gate, Gate::Change | Gate::Verdict));
         }
+        // Work that comes after the review of the whole diff needs one of its own.
+        if let Some(releaser) = self.lane.releaser().filter(|_| !self.awaits_release()) {
+            phases.push(Phase { prompt: prompt::REVIEW.into(), ..releaser.clone() });
+        }
         if self.progress(|progress| progress.escalated.contains(&task.number)) {
             phases[0].cast = self.keys.escalate.clone().or(phases[0].cast.take());
         }
@@ -56,21 +60,8 @@ impl Job {
         let attempt = build.progress(|progress| {
             let before = progress.rows.iter().rfind(|(_, row)| row.attempt.task == number);
             let earlier = before.map(|(_, row)| format!("It was given up: {}", row.reason));
-            let (agent, summary, passed, rejections, objection, seconds) = Default::default();
-            let (task, base, commit, earlier) =
-                (number, head.clone(), head, earlier.unwrap_or_default());
-            progress.attempts.get(&number).cloned().unwrap_or(Attempt {
-                task,
-                base,
-                commit,
-                agent,
-                summary,
-                passed,
-                rejections,
-                objection,
-                earlier,
-                seconds,
-            })
+            let begun = progress.attempts.get(&number).cloned();
+            begun.unwrap_or_else(|| Attempt::new(number, head, earlier.unwrap_or_default()))
         });
         let activity = build.session.board.begin(subject_of_task(number));
         Job {
@@ -172,53 +163,12 @@ impl Job {
         }
     }
 
-    /// An optional change. Whatever is wrong with it, the work stays as it was.
-    async fn tidy(&mut self, phase: &Phase) -> Result<Next> {
-        let (build, before) = (self.build.clone(), self.attempt.clone());
-        let Some(edited) = self.edit(phase.agent(), phase.role_name(), &phase.prompt).await? else {
-            return Ok(Next::Leave);
-        };
-        let repo = &build.session.repo;
-        let touched = repo.changes(&before.commit, &edited.tree)?;
-        let mut after = Attempt { commit: self.commit(&edited.tree)?, ..before.clone() };
-        if after.summary.is_empty() {
-            (after.summary, after.agent) =
-                (edited.summary, build.clean(&phase.agent().to_string(), 100));
-        }
-        let climbed = build.session.with_state(|state| {
-            state.baseline().zip(state.best()).map(|(a, b)| (a.commit.clone(), b.commit.clone()))
-        });
-        let climbed = climbed.map(|(start, best)| repo.changes(&start, &best)).transpose()?;
-        let mut fault = edited.offence;
-        if touched.keys().any(|path| climbed.iter().any(|climbed| climbed.contains_key(path))) {
-            fault = Some("it changes a file as the climb measured it".into());
-        } else if !touched.is_empty() && repo.changes(&before.base, &edited.tree)?.is_empty() {
-            fault = Some("it undoes the task".into());
-        } else if !touched.is_empty() {
-            fault = self.check(&after.commit).await?;
-        }
-        let reviewed = repo.changes(&before.base, &before.commit)?;
-        let reaches_further = touched.keys().any(|path| !reviewed.contains_key(path))
-            || !build.changed_scripts(&before.commit, &after.commit)?.is_empty();
-        let reviewer = build.lane.task_phases().chain(build.lane.closing());
-        let reviewer = reviewer.into_iter().find(|phase| phase.gate == Gate::Verdict);
-        if let Some(reviewer) = reviewer.filter(|_| fault.is_none() && reaches_further) {
-            let template =
-                if reviewer.each_task { &reviewer.prompt } else { prompt::built_in("review")? };
-            fault = match self.review(reviewer, template, &after).await? {
-                Some(Judgement::Approved) => None,
-                Some(Judgement::Rejected(why) | Judgement::Missing(why)) => Some(why),
-                None => return Ok(Next::Leave),
-            };
-        }
-        match fault {
-            Some(why) => self.say(&format!("the {} is left out: {why}", phase.name)),
-            None => self.attempt = after,
-        }
-        self.advance(phase)
-    }
-
-    async fn edit(&self, agent: &AgentSpec, role: &str, template: &str) -> Result<Option<Edited>> {
+    pub(super) async fn edit(
+        &self,
+        agent: &AgentSpec,
+        role: &str,
+        template: &str,
+    ) -> Result<Option<Edited>> {
         // `stop` lets the task finish; a spent budget does not.
         if self.build.session.must_end().is_some_and(|cause| cause != Cause::Asked) {
             return Ok(None);
@@ -227,7 +177,7 @@ impl Job {
         self.build.edit(agent, request, &self.activity).await
     }
 
-    async fn review(
+    pub(super) async fn review(
         &self,
         phase: &Phase,
         template: &str,
@@ -281,14 +231,18 @@ impl Job {
         self.save()
     }
 
-    fn advance(&mut self, phase: &Phase) -> Result<Next> {
+    pub(super) fn advance(&mut self, phase: &Phase) -> Result<Next> {
         self.attempt.passed.push(phase.name.clone());
         self.save()
     }
 
     pub(super) fn save(&mut self) -> Result<Next> {
         self.count_time();
-        self.build.session.pin(&format!("task-{}", self.task.number), &self.attempt.commit)?;
+        let (label, attempt) = (format!("task-{}", self.task.number), &self.attempt);
+        self.build.session.pin(&label, &attempt.commit)?;
+        if let Some(tidied) = &attempt.tidied {
+            self.build.session.pin(&format!("{label}-tidied"), tidied)?;
+        }
         self.build.step(Step::Advanced(self.attempt.clone())).map(|()| Next::GoOn)
     }
 

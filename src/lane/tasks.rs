@@ -83,10 +83,9 @@ pub fn planned(progress: &Progress, items: &[Item]) -> Vec<Task> {
     known.retain(|task| task.origin != Origin::Planned || !is_open(task));
     let mut next = progress.next_number(&known);
     let (mut tasks, mut numbers) = (Vec::new(), Vec::new());
-    for item in items.iter().take(MOST_TASKS) {
-        let likeness = |task: &Task| likeness(&task.title, &item.title);
-        let same = (0..known.len()).filter(|at| likeness(&known[*at]).is_some());
-        let mut task = match same.min_by_key(|at| likeness(&known[*at])) {
+    let items = &items[..items.len().min(MOST_TASKS)];
+    for (item, same) in items.iter().zip(pair_up(&known, items)) {
+        let mut task = match known.iter().position(|task| Some(task.number) == same) {
             Some(same) => known.remove(same),
             None if item.is_ticked => {
                 numbers.push(None);
@@ -114,15 +113,31 @@ fn earlier(item: &Item, numbers: &[Option<u32>]) -> Vec<u32> {
     item.after.iter().filter_map(|place| *numbers.get(place.checked_sub(1)?)?).collect()
 }
 
-/// How many words `rewritten` adds, if it holds the words of `title` in a row.
-fn likeness(title: &str, rewritten: &str) -> Option<usize> {
-    let words = |text: &str| -> Vec<String> {
+/// For each item, the task that it rewrites: one title holds the other's words in a row. The
+/// closest pairs are made first.
+fn pair_up(tasks: &[Task], items: &[Item]) -> Vec<Option<u32>> {
+    let words = |text: &str| {
         let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        words.map(str::to_lowercase).collect()
+        format!(" {} ", words.collect::<Vec<_>>().join(" ").to_lowercase())
     };
-    let (own, theirs) = (words(title), words(rewritten));
-    let holds = !own.is_empty() && theirs.windows(own.len()).any(|window| window == own);
-    (holds || title == rewritten).then(|| theirs.len() - own.len())
+    let written: Vec<String> = items.iter().map(|item| words(&item.title)).collect();
+    let mut pairs = Vec::new();
+    for task in tasks {
+        let own = words(&task.title);
+        for (place, theirs) in written.iter().enumerate() {
+            if theirs.contains(&own) || own.contains(theirs) {
+                pairs.push((own.len().abs_diff(theirs.len()), place, task.number));
+            }
+        }
+    }
+    pairs.sort_unstable();
+    let mut paired = vec![None; items.len()];
+    for (_, place, number) in pairs {
+        if paired[place].is_none() && !paired.contains(&Some(number)) {
+            paired[place] = Some(number);
+        }
+    }
+    paired
 }
 
 /// As Markdown that `tasks` can name.
@@ -153,9 +168,10 @@ mod tests {
         let own =
             list::items("- [x] old\n- [ ] Add `add`\n- [ ] Add docs (after 1, 2)\n- [ ] Ship");
         progress.tasks = synced(&progress, &own, false);
-        let reply = "- [ ] Set up\n- [ ] add add (R1) (after 1)\n  in calc.py\n- [ ] Add docs";
+        let reply =
+            "- [ ] Set up to add docs\n- [ ] add add (R1) (after 1)\n  in calc.py\n- [ ] Add docs";
         progress.tasks = planned(&progress, &list::items(reply));
-        let expected = "- [ ] Ship\n- [ ] Set up\n- [ ] Add `add` (after 2)\n  add add (R1)\n  \
+        let expected = "- [ ] Ship\n- [ ] Set up to add docs\n- [ ] Add `add` (after 2)\n  add add (R1)\n  \
                         in calc.py\n- [ ] Add docs (after 3)";
         assert_eq!(as_list(progress.tasks.iter()), expected);
         assert_eq!(planned(&progress, &list::items(reply)), progress.tasks);

@@ -88,7 +88,10 @@ fn mixed_takes_the_example_from_two_tasks_to_a_finished_climb() {
         run("cp", &["-R", &format!("{REPOSITORY}/examples/pack/."), "."]);
         run("git", &["init", "-q"]);
         run("git", &["add", "."]);
-        run("git", &["-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm1"]);
+        run(
+            "git",
+            &["-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm1"],
+        );
 
         let upslope = env!("CARGO_BIN_EXE_upslope");
         let printed = run(upslope, &["build", "--cycles", "1"]);
@@ -104,7 +107,8 @@ fn mixed_takes_the_example_from_two_tasks_to_a_finished_climb() {
         // The two tasks are built side by side.
         calls[4..8].sort_by_key(|(phase, _)| *phase);
         let (claude, codex) = (Protocol::Anthropic, Protocol::Responses);
-        let planning = [("research", codex), ("plan", codex), ("question", claude), ("confirm", codex)];
+        let planning =
+            [("research", codex), ("plan", codex), ("question", claude), ("confirm", codex)];
         let building = [("build", claude), ("build", claude), ("review", codex), ("review", codex)];
         let climbing = [("propose", claude), ("review a keep", claude)];
         assert_eq!(calls, [&planning[..], &building, &climbing].concat());

@@ -18,6 +18,7 @@ fn a_task_that_is_rejected_too_often_is_blocked_and_the_others_go_on() {
     let calls = project.calls();
     project.build("").exits(3);
     assert_eq!(project.calls(), calls, "nothing has changed, so nothing is tried again");
+    assert_eq!(project.statuses().len(), 3);
     project.upslope(&["steer", "be kind"]).exits(0);
     project.build("").exits(0);
     assert_eq!(project.subjects(), ["Write beta", "Write alpha", "Write gamma"]);
@@ -76,7 +77,7 @@ case "$role $name $turn" in
 "review beta 2") reject "extra.txt is not wanted" ;;
 esac"#;
     let project = project(TWO_TASKS, own);
-    project.build("").exits(0).says("the simplify is left out");
+    project.build("").exits(0).says("what simplify did is left out");
     assert_eq!(project.built("alpha.txt"), "alpha");
     assert_eq!(project.files(), ["alpha.txt", "beta.txt", "plan.md"]);
 }

@@ -62,6 +62,8 @@ esac"#;
     project.upslope(&["build"]).exits(0);
     assert_eq!(project.calls().len(), 8, "a finished build is not redone");
 
+    project.git(&["config", "user.name", "test"]);
+    project.git(&["config", "user.email", "test@example.com"]);
     project.upslope(&["apply"]).exits(0);
     assert_eq!(project.git(&["log", "-2", "--format=%s"]), "Write beta\nWrite alpha");
     project.write("plan.md", &(project.read("plan.md") + "- [ ] Write gamma\n"));
@@ -85,7 +87,7 @@ esac"#;
 
     let calls = project.calls();
     let planning = ["planner research 1", "planner plan 1", "reviewer review 1", "planner plan 2"];
-    assert_eq!(calls[..6], [&planning[..], &["reviewer review 2"; 2]].concat());
+    assert_eq!(calls[..6], [&planning[..], &["reviewer review 2", "reviewer review 1"]].concat());
     assert_eq!((count(&calls, "agent build"), count(&calls, "tester test")), (3, 3));
     assert!(project.noted("plan-2-1.txt").contains("why two files?"));
     let prompt = project.noted("build-2-1.txt");

@@ -48,7 +48,10 @@ fn kill_everywhere(plan: &str, own: &str, flags: &str) {
     let finished = killed.noted("finished");
     let role = |call: &str, from| call.split(' ').skip(from).take(2).collect::<Vec<_>>().join(" ");
     let expected: Vec<String> = calm.calls().iter().map(|call| role(call, 1)).collect();
-    assert_eq!(finished.lines().map(|call| role(call, 0)).collect::<Vec<_>>(), expected);
+    let mut finished: Vec<String> = finished.lines().map(|call| role(call, 0)).collect();
+    // A climb begins a cycle again that has no row yet.
+    finished.dedup_by(|one, other| one == other && one == "propose 1");
+    assert_eq!(finished, expected);
     assert!(kills > expected.len(), "{kills} kills");
     assert_eq!((killed.subjects(), killed.statuses()), (calm.subjects(), calm.statuses()));
 }

@@ -17,6 +17,7 @@ fn a_printed_lane_can_be_changed_and_named_in_a_build_block() {
     project.write("lanes/build.md", &format!("{prompt}\nSign it {{{{ number }}}}.\n"));
     let plan = "\u{feff}## Build\r\nlane: lanes/mine.toml\r\nverify: true\r\n- [ ] Write alpha\r\n";
     project.write("job.md", plan).commit();
+    project.upslope(&["doctor"]).exits(0).says("Next: upslope build");
     project.upslope(&["build"]).exits(0);
     assert_eq!(project.calls(), ["own build 1", "other review 1", "own simplify 1"]);
     assert!(project.noted("build-1-1.txt").contains("Sign it 1."));
