@@ -93,7 +93,7 @@ fn chart(state: &State) -> Option<(Segment, Plot)> {
     let best = rows.iter().rposition(|row| row.standing().is_some());
     rows[best?].fresh = state.confirmation().map(|fresh| {
         let Gain { estimate: gain, low, high } = fresh.gain;
-        let (start, best, pairs) = (fresh.before, fresh.after, fresh.pairs as u32);
+        let (start, best, pairs) = (fresh.before, fresh.after, fresh.pairs);
         Box::new(Fresh { start, best, gain, low, high, pairs })
     });
     let sd = state.rows.iter().rev().find_map(|row| row.cycle.noise);
