@@ -85,10 +85,12 @@ pub fn cycles(
 /// What is being done, or why nothing is.
 pub fn now(feed: &Feed, standing: &Standing, width: usize) -> Vec<Line<'static>> {
     if let Some(reason) = &standing.reason {
-        let command = if feed.state.settings.plan.build.is_some() { "build" } else { "run" };
         let next = match standing.state {
+            Phase::Finished if feed.chart.is_none() => {
+                "`upslope apply` takes the result.".to_owned()
+            }
             Phase::Finished => "`upslope summary` has the result.".to_owned(),
-            _ => format!("`upslope {command}` goes on from here."),
+            _ => format!("`{}` goes on from here.", feed.state.command()),
         };
         let lines = wrap(&one_line(reason, 2 * width), width).into_iter().map(Line::from);
         return lines.chain([next.dim().into()]).collect();
