@@ -117,7 +117,7 @@ fn left_out_advice(session: &Session, inventory: &Inventory) -> Vec<String> {
         } else if full.join("pyvenv.cfg").exists() {
             format!("{path} was left out of the copy; add `setup: uv sync` (or your install command), or `share: {path}`")
         } else {
-            format!("{path} was left out of the copy; add the line `share: {path}`")
+            format!("{path} was left out of the copy; add the line `share: {path}`, or `setup: mkdir -p {path}` if the eval only writes there")
         }
     });
     advice.collect()

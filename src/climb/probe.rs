@@ -58,7 +58,7 @@ impl Climb {
                 "It may load your checkout through an editable install or an absolute path, or run \
                  a stale binary."
                     .to_owned(),
-                "for an editable install, add `setup: pip install -e .` for a virtualenv in the \
+                "for an editable install, add `setup: .venv/bin/pip install -e .` for a virtualenv in the \
                  project, or put `PYTHONPATH=src` (or `.`) before the eval; for a binary, build it \
                  in the eval, as in `make -s && ./bench`; for a fixed path, add `in_place: true`",
             ),
