@@ -232,7 +232,7 @@ impl Repo {
         }
         if !kept.is_empty() {
             let restore = git().args(["restore", "--worktree", &format!("--source={wanted}")]);
-            restore.args(from_list).input_paths(&kept).run()?;
+            restore.arg("--ignore-skip-worktree-bits").args(from_list).input_paths(&kept).run()?;
         }
         Ok(())
     }

@@ -74,6 +74,16 @@ impl Repo {
                 .doing("copy the git index")?;
         }
         let git = || self.git().env("GIT_INDEX_FILE", &index);
+        // People hide their local edits from git with these marks, and the eval sees those edits.
+        let listed = git().args(["ls-files", "-z", "-v"]).run()?;
+        let marked = records_in(&listed).filter(|record| !record.starts_with(b"H"));
+        let marked = marked.map(|record| path_of(&record[2..]));
+        let marked: Vec<PathBuf> = marked.filter(|path| self.root.join(path).is_file()).collect();
+        if !marked.is_empty() {
+            for unmark in ["--no-assume-unchanged", "--no-skip-worktree"] {
+                git().args(["update-index", unmark, "-z", "--stdin"]).input_paths(&marked).run()?;
+            }
+        }
         git().args(["add", "--update"]).run()?;
         git().args(["update-index", "--add", "-z", "--stdin"]).input_paths(untracked).run()?;
         Ok(Snapshot { head: self.resolve("HEAD")?, tree: git().arg("write-tree").id()? })

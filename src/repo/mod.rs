@@ -17,7 +17,7 @@ use std::ffi::OsStr;
 use std::fmt;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once, OnceLock};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use git2::{Index, Oid, Repository};
 use serde::{Deserialize, Serialize};
@@ -87,10 +87,15 @@ impl Repo {
                 .fix("upslope needs git 2.31 or later"));
         };
 
-        static NO_CACHE: Once = Once::new();
+        static OPTIONS: OnceLock<Result<()>> = OnceLock::new();
         // SAFETY: every use of git2 starts here, after this call has finished.
-        // The cache would grow all night with objects that are read once.
-        NO_CACHE.call_once(|| unsafe { git2::opts::enable_caching(false) });
+        let set = || unsafe {
+            // The cache would grow all night with objects that are read once.
+            git2::opts::enable_caching(false);
+            // git has just judged the owner, by settings that git2 does not all read.
+            git2::opts::set_verify_owner_validation(false).doing("set up git2")
+        };
+        OPTIONS.get_or_init(set).clone()?;
 
         let store = Repository::open(git_dir).doing("open the git repository")?;
         // git2 cannot read a split or sparse index, and must never write the user's.

@@ -57,9 +57,10 @@ fn check_same_climb(state: &State, plan: &Plan, scope: &Scope, repo: &Repo) -> R
 pub fn log_path(plan: &Plan, repo: &Repo) -> Result<PathBuf> {
     let log = normalise(&repo.folder().join(&plan.work.log));
     let shown = plan.work.log.display();
-    if log.is_dir() {
-        return Err(Error::usage(format!("the log's path, {shown}, is a folder"))
-            .fix(format!("name a file, as in `log: {shown}/optimize_results.tsv`")));
+    // The log is moved into place, which would take the name from a device such as /dev/null.
+    if log.exists() && !log.is_file() {
+        return Err(Error::usage(format!("the log's path, {shown}, is not a plain file"))
+            .fix("name a file, as in `log: tmp/optimize_results.tsv`"));
     }
     match log.strip_prefix(&repo.root) {
         Ok(inside) if repo.is_tracked(inside)? => {

@@ -3,8 +3,9 @@
 
 use crate::support::{Project, UPSLOPE};
 
-/// Puts one part of the climb on a full disk, and frees a page after each halt. The eval and the
-/// agent write files too, and must not be blamed when they cannot.
+/// Puts one part of the climb on a full disk, and frees a little after each halt: a page at
+/// first, then more, since each try uses some. The eval and the agent write files too, and must not
+/// be blamed when they cannot.
 fn climbs_page_by_page(arrange: &str, afterwards: &str) {
     let values: Vec<String> = (11..15).map(|value| value.to_string()).collect();
     let project = Project::proposing(&values.iter().map(String::as_str).collect::<Vec<_>>(), "");
@@ -14,7 +15,8 @@ fn climbs_page_by_page(arrange: &str, afterwards: &str) {
         cat /dev/zero > $OUT/small/filler 2>/dev/null || true
         until {UPSLOPE} run > $OUT/said 2>&1; do
             test $? = 3 && grep -q 'free some disk space' $OUT/said || {{ cat $OUT/said; exit 1; }}
-            echo >> $OUT/halts; test -s $OUT/small/filler; truncate -s -4096 $OUT/small/filler
+            echo >> $OUT/halts; test -s $OUT/small/filler
+            truncate -s -$((4096 * (1 + $(wc -l < $OUT/halts) / 4))) $OUT/small/filler
         done
         {afterwards}"
     );

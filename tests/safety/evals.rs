@@ -56,6 +56,13 @@ fn a_large_ignored_folder_is_left_out_and_named_with_the_line_to_add() {
 }
 
 #[test]
+fn the_log_may_be_in_a_linked_folder() {
+    let project = Project::proposing(&["12"], "");
+    project.sh("mkdir ../scratch; ln -s ../scratch tmp");
+    project.climbs(&["keep"]);
+}
+
+#[test]
 fn a_large_ignored_file_takes_nothing_beside_it_along() {
     let project = Project::proposing(&["12"], "eval: cat src/small.bin && sh src/run.sh");
     project

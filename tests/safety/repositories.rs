@@ -68,6 +68,22 @@ fn a_detached_head_and_a_split_index() {
 }
 
 #[test]
+fn a_file_that_git_is_told_not_to_look_at() {
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        let project =
+            project_after(&format!("git update-index {flag} value.txt; echo 13 > value.txt"), "");
+        project.climbs(&["discard", "discard", "keep"]);
+        assert_eq!(project.git(&["show", "upslope/score^:value.txt"]), "13");
+
+        project.sh("git config user.name test; git config user.email test@example.com; echo 50 > value.txt");
+        project.upslope(&["apply"]).exits(1).says("nothing was changed");
+        assert_eq!(project.read("value.txt"), "50\n");
+        project.write("value.txt", "13\n").upslope(&["apply"]).exits(0);
+        assert_eq!(project.read("value.txt"), "15\n");
+    }
+}
+
+#[test]
 fn a_linked_worktree() {
     let mut project = project_after("git worktree add -q ../linked; mv plan.md ../linked", "");
     project.folder = project.root.with_file_name("linked");

@@ -92,6 +92,8 @@ fn a_file_that_the_climb_did_not_write_is_archived_or_left_alone() {
     assert_eq!(project.sh("grep -l 'my note' tmp/* | grep -c archived"), "1");
 
     project.upslope(&["run", "--log", "eval.sh"]).exits(2).says("git tracks eval.sh");
+    project.sh("mkfifo pipe");
+    project.upslope(&["run", "--log", "pipe"]).exits(2).says("not a plain file");
 }
 
 #[test]
