@@ -7,6 +7,7 @@ use super::console::write_line;
 use super::which::{Found, Which, here};
 use crate::error::{Doing, Error, Result};
 use crate::judge::Direction;
+use crate::lane;
 use crate::repo::Repo;
 use crate::report::{self, Hints, Log, Verdict};
 use crate::text;
@@ -52,7 +53,7 @@ impl Reading {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    if let Some(found) = args.logs.is_empty().then(climb_here).flatten().filter(is_build_alone) {
+    if let Some(found) = build_meant_by(&args.logs) {
         return print(&super::build::summary(&found.state, args.json));
     }
     let paths = if args.logs.is_empty() { vec![default_log()?] } else { args.logs.clone() };
@@ -82,6 +83,18 @@ fn climb_here() -> Option<Found> {
         write_line(std::io::stderr(), &format!("warning: reading the log alone: {error}"));
         None
     })
+}
+
+/// The build whose rows are named, or that has no climb to sum up.
+fn build_meant_by(logs: &[PathBuf]) -> Option<Found> {
+    match logs {
+        [] => climb_here().filter(is_build_alone),
+        [log] if lane::Files::holds_rows(log) => climb_here().filter(|found| {
+            let rows = found.repo.folder().join(lane::Files::of(&found.state.settings.plan).rows);
+            rows.canonicalize().ok() == log.canonicalize().ok()
+        }),
+        _ => None,
+    }
 }
 
 fn is_build_alone(found: &Found) -> bool {

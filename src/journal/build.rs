@@ -39,6 +39,10 @@ pub enum Step {
     /// Verified, and kept off the branch until the review of the whole diff.
     Held(Outcome),
     Released,
+    /// The whole diff was refused for good, so these held tasks are judged one by one.
+    Returned {
+        attempts: Vec<Attempt>,
+    },
     Settled(Outcome),
     /// The digest of all that a person could change to get the build going again.
     Stuck {
@@ -224,6 +228,10 @@ impl Progress {
             Step::Released => {
                 let held = std::mem::take(&mut self.held);
                 return held.into_iter().fold(None, |_, outcome| self.settle(at, outcome));
+            }
+            Step::Returned { attempts } => {
+                self.held.clear();
+                self.attempts.extend(attempts.into_iter().map(|attempt| (attempt.task, attempt)));
             }
             Step::Settled(outcome) => return self.settle(at, outcome),
             Step::Stuck { under } => self.stuck_under = Some(under),

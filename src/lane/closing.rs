@@ -6,7 +6,7 @@ use super::tasks::new_task;
 use super::{Build, MOST_RETURNS, list};
 use crate::error::{Error, Result};
 use crate::eval::FIRST_TIME_BOX;
-use crate::journal::build::{Origin, Outcome, Step, Task, TaskStatus};
+use crate::journal::build::{Attempt, Origin, Outcome, Step, Task, TaskStatus};
 use crate::session::{Activity, Cause};
 use crate::text;
 
@@ -14,13 +14,11 @@ const MOST_FINDINGS: usize = 20;
 
 impl Build {
     pub(super) async fn close(&self, phase: &Phase) -> Result<Option<Cause>> {
-        if let Some((name, reason)) = self.spent_gate() {
-            let held = self.progress(|progress| progress.held.clone());
-            let (status, reason) = (TaskStatus::Blocked, format!("{name} does not pass: {reason}"));
-            for outcome in held.iter().rev() {
-                self.settle(Outcome { status, reason: reason.clone(), ..outcome.clone() })?;
+        match self.spent_gate() {
+            Some((name, reason)) if self.progress(|at| !at.held.is_empty()) => {
+                return self.break_up(&format!("{name} does not pass: {reason}")).map(|()| None);
             }
-            return if held.is_empty() { self.halt_if_refused().map(|()| None) } else { Ok(None) };
+            _ => self.halt_if_refused()?,
         }
         let activity = self.session.board.begin(phase.name.trim_matches(['(', ')']));
         let objection = match phase.gate {
@@ -48,6 +46,35 @@ impl Build {
             }
         }
         Ok(None)
+    }
+
+    /// One bad task must not block the rest of a diff, so each gets one review of its own.
+    fn break_up(&self, reason: &str) -> Result<()> {
+        let repo = &self.session.repo;
+        let (mut tasks, mut blocked): (Vec<Outcome>, Vec<Outcome>) = self.progress(|at| {
+            let is_listed =
+                |held: &Outcome| at.task(held.attempt.task).is_some_and(Task::is_of_the_list);
+            at.held.iter().cloned().partition(is_listed)
+        });
+        if tasks.len() == 1 {
+            blocked.append(&mut tasks);
+        }
+        for outcome in blocked {
+            self.settle(Outcome { status: TaskStatus::Blocked, reason: reason.into(), ..outcome })?;
+        }
+        let mut attempts = Vec::new();
+        for Outcome { attempt, .. } in tasks {
+            // Its tick would collide with its neighbour's.
+            let mut untick = repo.changes(&attempt.commit, &attempt.base)?;
+            untick.retain(|path, _| self.list_path().as_ref() == Some(path));
+            let tree = repo.edit(&attempt.commit, &untick)?;
+            let commit = repo.commit(&tree, &[&attempt.base], &repo.message(&attempt.commit)?)?;
+            repo.make_durable(&attempt.base, &commit)?;
+            self.session.pin(&format!("task-{}", attempt.task), &commit)?;
+            let earlier = format!("It was judged with the other tasks, and the {reason}");
+            attempts.push(Attempt { commit, earlier, rejections: MOST_RETURNS, ..attempt });
+        }
+        self.step(Step::Returned { attempts })
     }
 
     /// A phase that edits is a task like any other, with the same gates and a commit of its own.

@@ -1,12 +1,13 @@
 //! A task's end: merged, ticked, verified as it will stand, and committed; or kept off the branch.
 
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::task::{Job, Next};
 use super::{Build, list};
 use crate::error::Result;
 use crate::journal::Event;
-use crate::journal::build::{Origin, Outcome, Step, TaskStatus};
+use crate::journal::build::{Attempt, Origin, Outcome, Step, TaskStatus};
 use crate::repo::{Changes, Id};
 use crate::session::held;
 use crate::text;
@@ -21,7 +22,7 @@ impl Job {
         }
         let _turn = build.landing.lock().await;
         if !self.catch_up()? {
-            return self.save();
+            return self.start_over();
         }
         let commit = self.final_commit(&self.attempt.commit)?;
         if let Some(objection) = build.check(&self.task, &commit, &self.activity).await? {
@@ -42,28 +43,35 @@ impl Job {
         self.build.check(&self.task, &self.final_commit(work)?, &self.activity).await
     }
 
-    /// Moves the work onto what other tasks have committed meanwhile. False if they conflict,
-    /// and the task starts over from there. That is nobody's fault, so it costs no round.
+    /// Moves the work onto what other tasks have committed meanwhile. False if they conflict.
     pub(super) fn catch_up(&mut self) -> Result<bool> {
-        let (head, work) = (self.build.head(), self.attempt.commit.clone());
-        if head == self.attempt.base {
-            return Ok(true);
-        }
-        self.attempt.tidied = None;
-        let base = std::mem::replace(&mut self.attempt.base, head.clone());
-        if let Some(merged) = self.build.session.repo.merge(&base, &work, &head)? {
+        let (head, Attempt { base, commit, .. }) = (self.build.head(), &self.attempt);
+        if head != *base {
+            let Some(merged) = self.build.session.repo.merge(base, commit, &head)? else {
+                return Ok(false);
+            };
+            self.attempt.base = head;
             self.attempt.commit = self.commit(&merged)?;
-            return Ok(true);
         }
+        Ok(true)
+    }
+
+    /// A conflict is nobody's fault, so it costs no round.
+    pub(super) fn start_over(&mut self) -> Result<Next> {
         self.say("it conflicts with a task that finished first, and is built again on top of it");
-        self.attempt.earlier = format!(
+        let Attempt { task, base, commit, objection, rejections, seconds, .. } =
+            self.attempt.clone();
+        let earlier = format!(
             "It conflicted with work that was committed meanwhile, and is not in the files. \
-             Keep that work, and make this change again:\n\n{}",
-            self.build.clean(&self.build.clipped_diff(&base, &work)?, 30_000)
+             Keep that work, and make this change again:\n\n{}{}",
+            self.build.clean(&self.build.clipped_diff(&base, &commit)?, 30_000),
+            objection
+                .map(|why| format!("\n\nIt had also been sent back: {why}"))
+                .unwrap_or_default()
         );
-        (self.attempt.commit, self.attempt.objection) = (head, None);
-        self.attempt.passed.clear();
-        Ok(false)
+        self.attempt =
+            Attempt { rejections, seconds, ..Attempt::new(task, self.build.head(), earlier) };
+        self.save()
     }
 
     /// With the task ticked, if git tracks its list.
@@ -71,8 +79,7 @@ impl Job {
         let (session, task) = (&self.build.session, &self.task);
         let repo = &session.repo;
         let mut tick = Changes::new();
-        let file = self.build.list.file.as_ref().and_then(|file| file.canonicalize().ok());
-        if let Some(path) = file.as_ref().and_then(|file| file.strip_prefix(&repo.root).ok())
+        if let Some(path) = &self.build.list_path()
             && let Some(entry) = repo.entry(work, path)?.filter(|_| task.origin == Origin::Listed)
             && let Some(ticked) = list::ticked(&repo.read(path, &entry)?, |item| {
                 session.secrets.mask(&item.title) == task.title
@@ -131,8 +138,17 @@ impl Build {
         Ok(())
     }
 
+    /// From the top of the checkout, and through any link.
+    pub(super) fn list_path(&self) -> Option<PathBuf> {
+        let file = self.list.file.as_ref()?;
+        let file = file.canonicalize().unwrap_or_else(|_deleted| file.clone());
+        file.strip_prefix(&self.session.repo.root).ok().map(Path::to_owned)
+    }
+
     pub(super) fn awaits_release(&self) -> bool {
-        self.lane.releaser().is_some_and(|phase| !self.progress(|at| at.has_passed(&phase.name)))
+        let is_to_come = |name: &str| !self.progress(|at| at.has_passed(name));
+        self.lane.releaser().is_some_and(|phase| is_to_come(&phase.name))
+            && self.spent_gate().is_none()
     }
 
     /// Puts the commits that waited for the review of the whole diff on the branch.

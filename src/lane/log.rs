@@ -1,5 +1,7 @@
 //! A build's views of the journal: a row for each task, the progress note and the plan.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::Build;
@@ -22,6 +24,14 @@ pub struct Files {
 }
 
 impl Files {
+    /// A file that cannot be read is left for its reader to report.
+    pub fn holds_rows(path: &Path) -> bool {
+        let mut start = [0; HEADER.len()];
+        path.is_file()
+            && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && start == HEADER.as_bytes()
+    }
+
     /// Beside the climb's log. With no climb, a `log` that the user names holds the rows.
     pub fn of(plan: &Plan) -> Files {
         let log = &plan.work.log;

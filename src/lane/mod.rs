@@ -92,7 +92,7 @@ pub async fn run(
         }
         let is_planning = due.is_some_and(|due| parts.0.planning().any(|p| p.name == due.name));
         if !is_planning && (parts.2.plan_only || parts.0.task_phases().next().is_none()) {
-            return Ok(build.end_after_planning());
+            return build.end_after_planning();
         }
         let Some(phase) = due else { break };
         let cause = match phase.gate {
@@ -103,6 +103,7 @@ pub async fn run(
             Gate::Climb => {
                 drop(build);
                 ending = crate::climb::run(session.clone()).await?;
+                session.carry_on();
                 // The climb has used the same copies, so they are opened anew.
                 build = Build::new(&session, parts.clone())?;
                 let cycles = session.plan.target.as_ref().and_then(|target| target.cycles);

@@ -6,6 +6,7 @@ use super::definition::{Gate, Phase};
 use super::{Build, Files, MOST_RETURNS, list, tasks, trace};
 use crate::error::{Error, Result};
 use crate::journal::build::{Origin, Step, Task};
+use crate::scope::normalise;
 use crate::session::{Activity, Cause};
 use crate::text;
 
@@ -60,11 +61,10 @@ impl Build {
                     return refuse("The reply has no task: no line begins with `- [ ]`.")
                         .map(|()| None);
                 }
-                let before = self.plan_text(phase);
+                let before = self.plan_text();
                 let notes = list::without_open_items(&list::unfenced(&reply));
                 self.conclude(phase, &text::head(&notes, LONGEST_NOTES), Some(tasks))?;
-                let file = Files::of(&self.session.plan).plan;
-                self.write_view(&file, &self.plan_text(phase), &before)?;
+                self.write_plan(&before)?;
             }
             _ => self.conclude(phase, &text::head(&reply, LONGEST_NOTES), None)?,
         }
@@ -153,9 +153,26 @@ impl Build {
         self.progress(|at| tasks::as_list(at.open().filter(|task| task.is_of_the_list())))
     }
 
-    fn plan_text(&self, phase: &Phase) -> String {
-        let notes = self.progress(|at| at.notes.get(&phase.name).cloned()).unwrap_or_default();
-        format!("{}\n", format!("{notes}\n\n{}", self.open_list()).trim())
+    fn plan_text(&self) -> String {
+        let phase = self.lane.phases.iter().find(|phase| phase.gate == Gate::Plan);
+        let notes = phase.and_then(|phase| self.progress(|at| at.notes.get(&phase.name).cloned()));
+        format!("{}\n", format!("{}\n\n{}", notes.unwrap_or_default(), self.open_list()).trim())
+    }
+
+    /// Once the user has named the file as their list, it is theirs.
+    fn write_plan(&self, before: &str) -> Result<()> {
+        let file = Files::of(&self.session.plan).plan;
+        let is_theirs = self.list.file == Some(normalise(&self.session.repo.folder().join(&file)));
+        if is_theirs { Ok(()) } else { self.write_view(&file, &self.plan_text(), before) }
+    }
+
+    /// Where the user can read the plan. One that they may have edited is left as it is.
+    fn plan_file(&self) -> Result<String> {
+        let file = Files::of(&self.session.plan).plan;
+        if !self.session.repo.folder().join(&file).exists() {
+            self.write_plan("")?;
+        }
+        Ok(file.display().to_string())
     }
 
     /// Whether every task is an agent's idea, and the user has not seen them.
@@ -167,10 +184,12 @@ impl Build {
     }
 
     pub(super) async fn seek_approval(&self) -> Result<Option<Cause>> {
-        let (draft, file) = (self.open_list(), Files::of(&self.session.plan).plan);
+        let (draft, file) = (self.open_list(), self.plan_file()?);
         self.session.tell(format!("There was no task list, so here is a draft:\n\n{draft}\n"));
-        let question =
-            format!("Start on the tasks in {}? Say yes, no, or what to change.", file.display());
+        let question = format!(
+            "Start on the {}? Say yes, no, or what to change.",
+            text::count(list::items(&draft).len(), "drafted task")
+        );
         match self.ask(Approval::Tasks, &text::digest(draft.as_bytes()), &question).await? {
             Consent::Given => self.pass(APPROVAL, "")?,
             Consent::Other(wish) => {
@@ -183,21 +202,15 @@ impl Build {
                     "the drafted tasks need your approval; nothing was built",
                 )
                 .fix(format!(
-                    "run the same command with --yes; or edit {0} and add `--tasks {0}`",
-                    file.display()
+                    "run the same command with --yes; or edit {file} and add `--tasks {file}`"
                 )));
             }
         }
         Ok(None)
     }
 
-    pub(super) fn end_after_planning(&self) -> Cause {
+    pub(super) fn end_after_planning(&self) -> Result<Cause> {
         self.session.tell(format!("\n{}", self.open_list()));
-        let file = Files::of(&self.session.plan).plan;
-        let is_planned = self.lane.phases.iter().any(|phase| phase.gate == Gate::Plan);
-        Cause::Done(match is_planned && self.session.repo.folder().join(&file).exists() {
-            true => format!("the plan is ready, in {}", file.display()),
-            false => "the plan is ready".to_owned(),
-        })
+        Ok(Cause::Done(format!("the plan is ready, in {}", self.plan_file()?)))
     }
 }

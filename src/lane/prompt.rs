@@ -6,7 +6,7 @@ use minijinja::{Value, context};
 
 use super::definition::{Gate, Phase};
 use super::{Build, list, log, tasks, trace};
-use crate::agent::prompts::render;
+use crate::agent::prompts::{check, render};
 use crate::error::{Error, Result};
 use crate::journal::build::{Attempt, Task};
 use crate::plan::{self, AgentSpec};
@@ -61,7 +61,9 @@ pub fn load(written: &str, folder: &Path) -> Result<String> {
         false if !written.contains(['/', '.']) => return built_in(written).map(str::to_owned),
         _ => plan::read(&folder.join(written))?,
     };
-    render("prompt", &template, blank()).map(|_| template)
+    let names: Vec<Value> = blank().try_iter().into_iter().flatten().collect();
+    let names: Vec<&str> = names.iter().filter_map(Value::as_str).collect();
+    check(&text::one_line(written, 40), &template, &names).map(|()| template)
 }
 
 /// Every name that a template can use; `docs/lanes.md` lists them.

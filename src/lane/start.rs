@@ -34,6 +34,7 @@ impl Build {
         session.publish(Event::Build(Box::new(begun)), Some(&tip))?;
         self.write_logs()?;
 
+        self.warn_of_edited_checks()?;
         self.read_list()?;
         self.retry_if_changed()?;
         let is_all_ticked = !self.list.is_empty() && self.progress(|at| at.open().next().is_none());
@@ -64,6 +65,24 @@ impl Build {
         if self.session.with_state(|state| state.start.head.as_ref() != Some(&state.start.commit)) {
             self.session.tell("Your uncommitted edits are part of the starting point");
         }
+    }
+
+    /// Mending the check is what people do first when a task is blocked.
+    fn warn_of_edited_checks(&self) -> Result<()> {
+        let (repo, base) = (&self.session.repo, &self.session.base);
+        for script in self.scripts_at(&base.start)? {
+            let now = read_script(&repo.root.join(&script))?;
+            if now != base.text_of(&base.start, &script)?
+                && now != base.text_of(&self.head(), &script)?
+            {
+                self.session.warn(format!(
+                    "{} has changed in your checkout, but the build goes on from the commit that it \
+                     began with; to use the change, `upslope apply`, then `upslope build --fresh`",
+                    script.display()
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn read_list(&self) -> Result<()> {
@@ -127,6 +146,10 @@ impl Build {
             format!("{:?}", self.session.with_state(|state| state.steers.clone())),
             list::without_open_items(&plan.prose),
         ];
+        // Those that git does not track are copied anew at each start.
+        for script in self.scripts_at(&self.session.base.start)? {
+            parts.extend(self.session.base.text_of(&self.session.base.start, &script)?);
+        }
         for agent in self.lane.agents() {
             let AgentSpec::Cmd(command) = agent else { continue };
             for word in shlex::Shlex::new(&command).take(2) {

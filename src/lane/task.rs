@@ -122,14 +122,16 @@ impl Job {
     async fn mend(&mut self, objection: &str) -> Result<Next> {
         let build = self.build.clone();
         // What fails may only lack the work of a task that is still under way.
-        if objection.starts_with(verify::FAILS) || objection.starts_with(NO_CHANGE) {
+        let may_lack = objection.starts_with(verify::FAILS) || objection.starts_with(NO_CHANGE);
+        if may_lack {
             build.await_earlier_tasks(self.task.number, &self.activity).await?;
         }
         if !build.rest_between_rounds(&self.activity).await? {
             return Ok(Next::Leave);
         }
-        if !self.catch_up()? {
-            return self.save();
+        // A reviewer's points are about these very lines, so they are mended first.
+        if !self.catch_up()? && may_lack {
+            return self.start_over();
         }
         let author = self.phases[0].clone();
         // Work that was mended is judged again, but the tests for it stand.

@@ -148,7 +148,7 @@ impl Build {
         Ok(changed.map(|path| path.display().to_string()).collect())
     }
 
-    fn scripts_at(&self, commit: &Id) -> Result<Vec<PathBuf>> {
+    pub(super) fn scripts_at(&self, commit: &Id) -> Result<Vec<PathBuf>> {
         let (repo, base) = (&self.session.repo, &self.session.base);
         let inside = |path: &Path| path.strip_prefix(&repo.root).ok().map(Path::to_owned);
         let read = |path: &Path| match inside(path).filter(|path| *path != Path::new("")) {

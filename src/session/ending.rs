@@ -62,6 +62,11 @@ impl Session {
         held(&self.control).done = Some(reason.to_owned());
     }
 
+    /// Undoes `wind_up`, for the phases that follow a build's climb.
+    pub fn carry_on(&self) {
+        held(&self.control).done = None;
+    }
+
     pub(super) fn has_no_use_for_work(&self) -> bool {
         self.is_out_of_time() || held(&self.control).done.is_some()
     }

@@ -87,11 +87,10 @@ fn mixed_takes_the_example_from_two_tasks_to_a_finished_climb() {
         put(&home("project/.keep"), "");
         run("cp", &["-R", &format!("{REPOSITORY}/examples/pack/."), "."]);
         run("git", &["init", "-q"]);
+        run("git", &["config", "user.name", "Test"]);
+        run("git", &["config", "user.email", "test@example.com"]);
         run("git", &["add", "."]);
-        run(
-            "git",
-            &["-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm1"],
-        );
+        run("git", &["commit", "-qm", "Start"]);
 
         let upslope = env!("CARGO_BIN_EXE_upslope");
         let printed = run(upslope, &["build", "--cycles", "1"]);

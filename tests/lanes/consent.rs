@@ -20,6 +20,11 @@ fn a_drafted_list_is_shown_and_built_only_once_approved() {
     project.build("--yes").exits(0);
     assert_eq!(project.calls()[..2], ["planner plan 1", "agent build 1"]);
     assert_eq!(project.files(), ["alpha.txt"]);
+
+    project.build("--fresh").exits(3).says("--tasks tmp/build_plan.md");
+    project.write("tmp/build_plan.md", "- [ ] Write omega\n");
+    project.build("--tasks tmp/build_plan.md").exits(0);
+    assert_eq!(project.files(), ["omega.txt"]);
 }
 
 #[test]

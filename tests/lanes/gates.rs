@@ -89,7 +89,8 @@ case "$role $name" in
 "build alpha") await beta; await gamma; echo alpha >> shared.txt ;;
 "build beta" | "fix beta") touch "$OUT/beta" ;;
 "build gamma") touch "$OUT/gamma"; echo gamma >> shared.txt ;;
-"review beta" | "review gamma") await landed ;;
+"review beta") await landed ;;
+"review gamma") await landed; [ $turn = 1 ] && reject "mind the gap" ;;
 esac"#;
     let project = project(&format!("{TWO_TASKS}- [ ] Write gamma\n"), own);
     project.write("check.sh", "! { test -e alpha.txt && test -e beta.txt; }\n").commit();
@@ -97,6 +98,19 @@ esac"#;
     project.build(&format!("--lane mixed {notify}")).exits(3).says("conflicts with a task");
     assert_eq!(project.subjects(), ["Write alpha", "Write gamma"]);
     assert_eq!(project.built("shared.txt"), "alpha\ngamma");
+    assert!(project.noted("fix-3-1.txt").contains("mind the gap"), "a conflict hides no rejection");
+}
+
+#[test]
+fn a_fix_after_the_review_of_the_whole_diff_is_reviewed_too() {
+    let own = r#"
+[ $role = review ] && [ -e alpha.txt ] && touch "$OUT/reviewed"
+[ $role = fix ] && { touch late.txt; exit; }
+[ $role = review ] && [ -e late.txt ] && reject "a bad fix""#;
+    let project = project("- [ ] Write alpha\n", own);
+    project.write("check.sh", "test ! -e \"$OUT/reviewed\" || test -e late.txt\n").commit();
+    project.build("--lane codex").exits(3).says("a bad fix");
+    assert_eq!(project.subjects(), ["Write alpha"]);
 }
 
 #[test]
@@ -106,6 +120,10 @@ fn a_check_that_needs_every_task_is_explained() {
     project.build("").exits(3).says("fails before any task").says("must pass after each task");
     assert!(project.noted("fix-1-1.txt").contains("beta.txt: No such file"));
     assert_eq!(count(&project.calls(), "review"), 0);
+
+    project.write("check.sh", "true\n").commit();
+    project.build("").exits(3).says("check.sh has changed in your checkout").says("--fresh");
+    project.build("--fresh").exits(0);
 }
 
 #[test]

@@ -57,6 +57,7 @@ esac"#;
     assert_eq!((&status["state"], &status["tasks"]["done"]), (&"finished".into(), &2.into()));
     project.upslope(&["summary"]).exits(0).says("Write beta");
     project.upslope(&["summary", "--json"]).exits(0).says("\"done\": 2");
+    project.upslope(&["summary", "tmp/build_results.tsv"]).exits(0).says("2 of 2 done");
     project.upslope(&["report"]).exits(2).says("upslope summary");
     project.upslope(&["show", "1"]).exits(0).says("+alpha").says("only a draft");
     project.upslope(&["build"]).exits(0);
@@ -105,6 +106,20 @@ esac"#;
 }
 
 #[test]
+fn the_build_may_write_what_the_climb_needs() {
+    let own = r#"
+[ "$role $name" = "build alpha" ] && { echo 1 > new.txt; echo 'echo score=$(cat new.txt)' > new.sh; }
+[ $role = propose ] && { echo $((1 + UPSLOPE_CYCLE)) > new.txt; exit; }"#;
+    let target = TARGET.replace("value.txt", "new.txt").replace("eval.sh", "new.sh");
+    let project = project(&format!("- [ ] Write alpha\n{target}"), own);
+    project.build("").exits(0);
+    project.write("plan.md", &format!("{TWO_TASKS}{target}"));
+    project.build("--cycles 2").exits(0);
+    assert_eq!(project.column("metric"), ["2", "3"]);
+    assert_eq!(project.files(), ["alpha.txt", "beta.txt", "new.sh", "new.txt", "plan.md"]);
+}
+
+#[test]
 fn claude_leaves_the_tasks_alone_when_the_plan_has_none() {
     let project = project(TWO_TASKS, "");
     project.build("--lane claude --agents 1").exits(0);
@@ -113,26 +128,36 @@ fn claude_leaves_the_tasks_alone_when_the_plan_has_none() {
 }
 
 #[test]
-fn codex_keeps_its_tasks_off_the_branch_until_the_one_review_of_the_diff() {
-    let own = r#"[ -e alpha.txt ] && [ $role = review ] && [ ! -e "$OUT/content" ] && reject "not like this""#;
+fn codex_reads_the_plan_once_and_the_diff_once() {
+    let project = project(TWO_TASKS, "");
+    project.build("--lane codex").exits(0);
+    let building = ["agent build 1", "agent build 2", "reviewer review 1"];
+    assert_eq!(project.calls(), [&["planner plan 1", "reviewer review 1"], &building[..]].concat());
+    assert_eq!(project.subjects(), ["Write alpha", "Write beta"]);
+}
+
+#[test]
+fn codex_keeps_only_the_bad_part_of_a_refused_diff_off_the_branch() {
+    let own = r#"[ $role = review ] && [ ! -e "$OUT/content" ] && grep -q '^+alpha' "$prompt" && reject "not like this""#;
     let project = project(TWO_TASKS, own);
     project.build("--lane codex").exits(3).says("not like this");
-    assert!(project.subjects().is_empty());
-    assert_eq!(count(&project.calls(), "agent fix"), 3);
-    assert_eq!(project.status()["tasks"]["done"], 0);
+    assert_eq!(project.files(), ["beta.txt", "plan.md"]);
+    assert!(project.built("plan.md").contains("- [ ] Write alpha\n- [x] Write beta"));
+    let calls = project.calls();
+    assert_eq!((count(&calls, "agent build"), count(&calls, "agent fix")), (2, 3));
+    assert!(project.noted("fix-3-1.txt").contains("not like this"));
 
     project.script("content", "");
-    project.script("calls", "");
     project.build("--lane codex --retry").exits(0);
-    assert_eq!(project.calls()[1..], ["agent build 1", "agent build 2", "reviewer review 1"]);
-    assert_eq!(project.subjects(), ["Write alpha", "Write beta"]);
+    assert_eq!(project.calls()[calls.len()..], ["agent build 1", "reviewer review 1"]);
+    assert_eq!(project.subjects(), ["Write beta", "Write alpha"]);
 }
 
 #[test]
 fn project_traces_requirements_closes_gaps_and_deploys_only_when_approved() {
     let project = project(&format!("{SPEC}{TARGET}"), PROJECT_CREW);
     let flags = r#"--lane project --yes --agents 1 --deploy 'cat *a.txt value.txt >> "$OUT/live"'"#;
-    project.build(flags).exits(3).says("--approve deploy");
+    project.build(&format!("{flags} --goal 11")).exits(3).says("--approve deploy");
     assert_eq!(project.noted("live"), "");
     let built = ["Write alpha (R1)", "Write beta (R2)", "Add the missing tests"];
     let closing = ["Fix what the test-traceability phase found", "Write gamma", "raise the value"];

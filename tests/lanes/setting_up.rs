@@ -34,7 +34,7 @@ fn faults_are_named_before_any_work() {
         ("prompt = \"research\"", "promt = \"research\"", "unknown field `promt`"),
         ("prompt = \"research\"", "prompt = \"reserch\"", "no built-in prompt named `reserch`"),
         ("prompt = \"research\"", "prompt = \"gone.md\"", "gone.md"),
-        ("prompt = \"research\"", "prompt = \"Read {{ nothing }}\"", "template has a fault"),
+        ("prompt = \"research\"", "prompt = \"Read {{ nothing }}\"", "unknown name `nothing`"),
         ("name = \"confirm\"", "name = \"plan\"", "the same name"),
         ("gate = \"plan\"", "gate = \"notes\"", "nothing to judge"),
         ("each_task = true\n", "", "each_task = true"),
