@@ -190,6 +190,10 @@ impl Climb {
         if elsewhere || !held(&self.judge).differs(best.version, &first.place, first.value) {
             return Ok(());
         }
+        // Two values that disagree with each other are noise, which the next winner's repeat shows.
+        if self.run_proven(&mut bench, &best.commit, None, &activity).await?.value != first.value {
+            return Ok(());
+        }
         let then = held(&self.judge).level(best.version).map(|level| self.shown(level, 10));
         Err(Error::usage(format!(
             "the eval now gives {} for the best version, not {}, so the old figures no longer compare",

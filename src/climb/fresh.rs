@@ -12,6 +12,9 @@ use crate::session::{Activity, held};
 
 /// With more pairs than this, runs are cheap enough to spend one on warming each copy.
 const THRIFTY_PAIRS: u32 = 3;
+/// In a few pairs one slow run hides a large gain, so short runs get one second look.
+const PAIRS_WHEN_IN_DOUBT: u32 = 10;
+const SHORT_RUN: f64 = 10.0;
 const ROOMS: [&str; 2] = ["fresh-0", "fresh-1"];
 
 /// What one keep adds.
@@ -70,7 +73,7 @@ impl Climb {
         activity: &Activity,
     ) -> Result<Comparison> {
         let (session, costs) = (&self.session, self.costs());
-        let wanted = held(&self.judge).closing_pairs(&costs).max(2);
+        let mut wanted = held(&self.judge).closing_pairs(&costs).max(2);
         let mut slot = self.workshop.bench().await;
         self.remove_fresh_copies()?;
         let mut fresh = ROOMS.map(|room| {
@@ -98,6 +101,12 @@ impl Climb {
             }
             // A pair that a lost node split in two compares the nodes.
             pairs.extend((places[0] == places[1]).then_some((values[0], values[1])));
+            if pairs.len() as u32 == warm_ups + wanted && costs.run < SHORT_RUN {
+                let gain = compare(self.target.direction, &pairs[warm_ups as usize..]).gain;
+                if gain.low < 0.0 && 0.0 < gain.high {
+                    wanted = wanted.max(PAIRS_WHEN_IN_DOUBT);
+                }
+            }
         }
         self.remove_fresh_copies()?;
         Ok(compare(self.target.direction, &pairs[warm_ups as usize..]))

@@ -13,7 +13,7 @@ use crate::session::{Activity, Request};
 
 const TRIES_FOR_A_VERDICT: usize = 2;
 const LONGEST_DIFF: usize = 120_000;
-/// One change that makes the metric this many times better, or zero, deserves suspicion.
+/// One change that makes the metric this many times better, or a perfect score, deserves suspicion.
 const IMPLAUSIBLE_FACTOR: f64 = 3.0;
 
 pub fn reviewer_for(work: &Work, author: &AgentSpec) -> Option<AgentSpec> {
@@ -86,5 +86,7 @@ impl Climb {
 
 fn is_implausible(verdict: &Verdict) -> bool {
     let (before, after) = (verdict.incumbent.abs(), verdict.value.abs());
-    before != 0.0 && before.max(after) >= IMPLAUSIBLE_FACTOR * before.min(after)
+    let is_perfect =
+        (after == 1.0 || after == 100.0) && (after / 3.0..after * 0.95).contains(&before);
+    is_perfect || (before != 0.0 && before.max(after) >= IMPLAUSIBLE_FACTOR * before.min(after))
 }

@@ -154,6 +154,14 @@ impl EvalCopy {
         files::write_atomically(&marker_in(room), &ready.doing("describe a copy")?)
     }
 
+    /// Undoes whatever was written here since the last run, when no sandbox kept agents out.
+    pub fn undo_intrusions(&mut self) -> Result<()> {
+        let scan = self.mirror.scan()?;
+        let mut planted = scan.strays.iter().filter(|path| !self.strays.contains(path));
+        planted.try_for_each(|path| files::remove(&self.mirror.root.join(path)))?;
+        scan.changed.iter().try_for_each(|path| self.mirror.restore(path))
+    }
+
     /// Moves to `commit`. Returns how far in the future its files are dated.
     pub fn switch(&mut self, commit: &Id, outputs: &[PathBuf]) -> Result<Duration> {
         if std::mem::take(&mut self.is_inherited) || *commit != self.mirror.commit {

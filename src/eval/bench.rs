@@ -126,6 +126,9 @@ impl Bench {
             }
         };
         let (commit, outputs) = (order.commit.clone(), order.outputs.unwrap_or_default().to_vec());
+        if self.rig.fences.for_eval(&root).is_none() {
+            copy.with(EvalCopy::undo_intrusions).await?;
+        }
         let ahead = copy.with(move |copy| copy.switch(&commit, &outputs)).await?;
         if self.last_took >= SLOW_RUN {
             tokio::time::sleep(ahead.min(Duration::from_secs(1))).await;

@@ -52,32 +52,35 @@ impl Scope {
         }
         let mut scoring = scripts::behind(&target.eval, &target.metric, repo, read)?;
         let prints = scripts::printing(&target.metric);
-        for path in present.iter().filter(|path| files.covers(path)) {
-            let script = repo.root.join(path);
-            if scripts::is_code(path) && read(&script)?.is_some_and(|text| prints.is_match(&text)) {
-                scoring.insert(script);
+        let covered = present.iter().filter(|path| files.covers(path) && scripts::is_code(path));
+        let mut printers = Vec::new();
+        for script in covered.map(|path| repo.root.join(path)).chain(scoring.clone()) {
+            if read(&script)?.is_some_and(|text| prints.is_match(&text)) {
+                printers.push(script);
             }
         }
+        scoring.extend(printers.iter().cloned());
         found.extend(scoring.iter().map(|script| (script.clone(), "is part of the eval")));
 
         // A target that scores itself may be split into modules as its author likes.
         let is_named =
             |script: &&PathBuf| script.strip_prefix(&repo.root).is_ok_and(|path| files.names(path));
+        let is_new = |module: &&Path| {
+            let package = module.with_extension("");
+            !present.iter().any(|there| there == module || there.starts_with(&package))
+        };
         for script in scoring.iter().filter(|script| !is_named(script)) {
-            for path in scripts::stand_ins(script, read)? {
-                let inside = path.strip_prefix(&repo.root).map(Path::to_owned);
-                let is_new = |path: &PathBuf| {
-                    !present
-                        .iter()
-                        .any(|there| there.starts_with(path.with_extension("")) || there == path)
-                };
-                scope.stand_ins.extend(inside.ok().filter(is_new));
-            }
+            let modules = scripts::stand_ins(script, read)?;
+            let inside = modules.iter().filter_map(|module| module.strip_prefix(&repo.root).ok());
+            scope.stand_ins.extend(inside.filter(is_new).map(Path::to_owned));
         }
         for (script, why) in found {
             match script.strip_prefix(&repo.root) {
                 Ok(path) if files.names(path) => {
-                    scope.scores_itself.extend(scoring.contains(&script).then(|| path.to_owned()));
+                    // A script that the eval only runs is no scorer when another prints the metric.
+                    let scores = printers.contains(&script)
+                        || (printers.is_empty() && scoring.contains(&script));
+                    scope.scores_itself.extend(scores.then(|| path.to_owned()));
                     continue;
                 }
                 Ok(path) => drop(scope.protected.insert(path.to_owned(), why)),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Purpose, Session, moved, refuse_if_checked_out};
 use crate::copy;
 use crate::error::{Doing, Error, Result};
-use crate::journal::{Event, FORMAT, Home, Journal, Settings, Start, place_of};
+use crate::journal::{FORMAT, Home, Journal, Settings, Start, place_of};
 use crate::repo::{Repo, Snapshot};
 
 /// A new journal, with words on what was archived to make room for it.
@@ -29,14 +29,6 @@ pub fn begin(
     copy::remove(&copy::folder_for(&repo.root, &home.folder)?)?;
     home.make()?;
     Ok((Journal::create(&home.journal(), start)?, said))
-}
-
-pub fn resume(mut journal: Journal, settings: Settings, purpose: Purpose) -> Result<Journal> {
-    if purpose == Purpose::Work {
-        let elapsed = journal.state().elapsed;
-        journal.append(Event::Resumed(Box::new(settings)), elapsed)?;
-    }
-    Ok(journal)
 }
 
 fn start(repo: &Repo, snapshot: &Snapshot, settings: Settings) -> Result<Start> {

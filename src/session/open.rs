@@ -12,7 +12,7 @@ use crate::copy::{self, Base, Fences, InPlace};
 use crate::error::Result;
 use crate::eval::Rig;
 use crate::eval::slurm::Slurm;
-use crate::journal::{Home, Journal, Settings, State, Tsv};
+use crate::journal::{Event, Home, Journal, Settings, State, Tsv};
 use crate::plan::{self, AgentSpec, Flags, Plan, Runner};
 use crate::process;
 use crate::repo::Repo;
@@ -78,8 +78,9 @@ impl Session {
 
         // Nothing above has changed the climb, so a refusal there costs nothing.
         let snapshot = repo.snapshot(&added)?;
+        let resumed = (earlier.is_some() && purpose == Purpose::Work).then(|| settings.clone());
         let (journal, said) = match earlier {
-            Some(journal) => (history::resume(journal, settings, purpose)?, Vec::new()),
+            Some(journal) => (journal, Vec::new()),
             None => history::begin(&repo, &home, &snapshot, settings, purpose)?,
         };
         let state = journal.state();
@@ -125,6 +126,10 @@ impl Session {
             session.pin("start", &session.base.start)?;
             Tsv::exclude(&log, &session.repo)?;
             history::catch_up(&session)?;
+        }
+        // Last, so that a start that fails leaves standing how the climb last ended.
+        if let Some(settings) = resumed {
+            session.record(Event::Resumed(Box::new(settings)))?;
         }
         said.into_iter().for_each(|line| session.tell(line));
         if let Some(why) = no_sandbox.filter(|_| purpose != Purpose::Verify) {

@@ -57,6 +57,21 @@ fn without_it_tampering_with_the_climb_halts() {
 }
 
 #[test]
+fn without_it_what_an_agent_writes_into_the_evals_copy_is_undone() {
+    let project = Project::new();
+    let eval =
+        "pwd > \"$OUT/copy\"\nset -e\necho score=$(($(cat value.txt) + $(cat bonus || echo 0)))\n";
+    project.write("eval.sh", eval).commit().agent(
+        "echo 9 > value.txt; cd \"$(cat \"$OUT/copy\")\"; echo 50 > bonus; echo 'echo score=99' > eval.sh",
+    );
+    project.plan("cycles: 1\nsandbox: false").run();
+    assert_eq!(
+        (project.column("status"), project.column("metric")),
+        (vec!["discard".into()], vec!["9".into()])
+    );
+}
+
+#[test]
 fn secrets_are_neither_stored_nor_sent_nor_committed() {
     let mut project = Project::new();
     project.env.push(("SERVICE_TOKEN".into(), TOKEN.into()));

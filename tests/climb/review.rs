@@ -65,3 +65,16 @@ fn a_named_file_that_scores_itself_is_editable_and_everyone_is_told() {
     assert_eq!(project.column("status"), ["keep"]);
     assert!(project.noted("review").contains("train.sh is both the target and the scorer"));
 }
+
+#[test]
+fn a_target_that_another_script_scores_does_not_score_itself() {
+    let project = Project::new();
+    project
+        .write("train.sh", "echo 10 > value.out\n")
+        .write("eval.sh", "echo score=$(cat value.out)\n");
+    project.commit().agent("echo 'echo 11 > value.out' > train.sh");
+    let said =
+        project.plan("file: train.sh\neval: sh train.sh && sh eval.sh\ncycles: 1").run().text;
+    assert_eq!(project.column("status"), ["keep"]);
+    assert!(!said.contains("scores itself"), "{said}");
+}
