@@ -7,7 +7,9 @@ use tokio::task::JoinSet;
 
 use super::Climb;
 use super::candidate::{Candidate, Finding, Proof, Step};
-use super::schedule::{Load, Mode};
+use super::near_misses::NearMisses;
+use super::schedule::{Load, Start};
+use super::together::Part;
 use crate::error::{Error, Result};
 use crate::journal::Status;
 use crate::plan::AgentSpec;
@@ -38,7 +40,10 @@ struct Coordinator {
     next_ticket: u32,
     /// The number of cycles done when the tuner last had nothing left.
     exhausted_at: Option<u32>,
-    mode: Mode,
+    overlaps: bool,
+    near_misses: NearMisses<Part>,
+    /// The tickets in flight that are near misses put together.
+    together: BTreeSet<u32>,
 }
 
 pub async fn run(climb: &Arc<Climb>) -> Result<Cause> {
@@ -54,7 +59,9 @@ pub async fn run(climb: &Arc<Climb>) -> Result<Cause> {
         free_tickets: (1..next_ticket).filter(|ticket| !used.contains(ticket)).collect(),
         next_ticket,
         exhausted_at: None,
-        mode: held(&climb.schedule).mode(),
+        overlaps: held(&climb.schedule).overlaps(),
+        near_misses: NearMisses::default(),
+        together: BTreeSet::new(),
     };
     if coordinator.cause_to_end().is_none() {
         climb.check_resumed().await?;
@@ -126,55 +133,73 @@ impl Coordinator {
 
     /// Starts the most urgent job that may start; false when there is none.
     fn start_one(&mut self, wants_proposals: bool) -> Result<bool> {
-        let (climb, load) = (self.climb.clone(), self.load());
-        let (may_follow_up, may_propose, may_measure) = {
-            let schedule = held(&climb.schedule);
-            self.announce(schedule.mode());
-            (schedule.may_follow_up(load), schedule.may_propose(load), schedule.may_measure(load))
-        };
+        let climb = self.climb.clone();
         let in_flight = self.running.len() + self.queue.len() + self.follow_ups.len();
         let begun = climb.session.with_state(|state| state.cycles()) + in_flight as u32;
-        let has_room = climb.target.cycles.is_none_or(|cycles| begun < cycles);
+        let has_room = wants_proposals && climb.target.cycles.is_none_or(|cycles| begun < cycles);
+        self.announce();
+        let start = held(&climb.schedule).next(self.load(), has_room);
+        match start {
+            Some(Start::FollowUp) => self.follow_up(),
+            Some(Start::Cycle) => self.begin_cycle()?,
+            Some(Start::Trial) => self.begin_trial()?,
+            None => {}
+        }
+        Ok(start.is_some())
+    }
 
-        if let Some(next) = self.follow_ups.pop_front_if(|_| may_follow_up) {
-            match next {
-                FollowUp::Fix(candidate, crash) => self.spawn(Job::Fix, |activity| async move {
-                    climb.fix(candidate, crash, &activity).await
-                }),
-                FollowUp::Review(candidate, proof) => self
-                    .spawn(Job::Review, |activity| async move {
-                        climb.review(candidate, *proof, &activity).await
-                    }),
-            }
-        } else if wants_proposals && has_room && may_propose {
-            let ticket = self.free_tickets.pop_first().unwrap_or_else(|| {
-                self.next_ticket += 1;
-                self.next_ticket - 1
-            });
+    fn follow_up(&mut self) {
+        let climb = self.climb.clone();
+        match self.follow_ups.pop_front().expect("the schedule saw one") {
+            FollowUp::Fix(candidate, crash) => self.spawn(Job::Fix, |activity| async move {
+                climb.fix(candidate, crash, &activity).await
+            }),
+            FollowUp::Review(candidate, proof) => self.spawn(Job::Review, |activity| async move {
+                climb.review(candidate, *proof, &activity).await
+            }),
+        }
+    }
+
+    fn begin_cycle(&mut self) -> Result<()> {
+        let climb = self.climb.clone();
+        let ticket = self.free_tickets.pop_first().unwrap_or_else(|| {
+            self.next_ticket += 1;
+            self.next_ticket - 1
+        });
+        let detectable = held(&climb.judge).detectable(&climb.costs());
+        // In a serial climb, every cycle is an agent's.
+        if self.overlaps
+            && let Some(parts) = self.near_misses.take(detectable)
+            && let Some(candidate) = climb.put_together(ticket, parts)?
+        {
+            self.together.insert(ticket);
+            self.queue.push_back((candidate, None));
+        } else {
             self.spawn(
                 Job::Proposal,
                 |activity| async move { climb.propose(ticket, &activity).await },
             );
-        } else if let Some((candidate, finding)) = self.queue.pop_front_if(|_| may_measure) {
-            let step = match finding {
-                Some(finding) => Step::Settled(candidate, finding),
-                None => climb.bring_up_to_date(candidate)?,
-            };
-            let beside_agent = load.asking > 0 || (wants_proposals && has_room);
-            match step {
-                Step::Queue(candidate, None) => self.spawn(Job::Trial, |activity| async move {
-                    climb.try_out(candidate, beside_agent, &activity).await
-                }),
-                Step::Queue(candidate, Some(finding)) | Step::Settled(candidate, finding) => {
-                    climb.settle(candidate, finding, 0)?;
-                }
-                Step::Void(ticket) => self.free(ticket),
-                _ => unreachable!("nothing has been measured"),
-            }
-        } else {
-            return Ok(false);
         }
-        Ok(true)
+        Ok(())
+    }
+
+    fn begin_trial(&mut self) -> Result<()> {
+        let climb = self.climb.clone();
+        let step = match self.queue.pop_front().expect("the schedule saw one") {
+            (candidate, Some(finding)) => Step::Settled(candidate, finding),
+            (candidate, None) => climb.bring_up_to_date(candidate)?,
+        };
+        match step {
+            Step::Queue(candidate, None) => self.spawn(Job::Trial, |activity| async move {
+                climb.try_out(candidate, &activity).await
+            }),
+            Step::Queue(candidate, Some(finding)) | Step::Settled(candidate, finding) => {
+                self.settle(candidate, finding)?;
+            }
+            Step::Void(ticket) => self.free(ticket),
+            _ => unreachable!("nothing has been measured"),
+        }
+        Ok(())
     }
 
     fn spawn<F>(&mut self, job: Job, work: impl FnOnce(Activity) -> F)
@@ -204,7 +229,7 @@ impl Coordinator {
                 self.follow_ups.push_back(FollowUp::Fix(candidate, crash));
             }
             Step::Crashed(candidate, finding) | Step::Settled(candidate, finding) => {
-                climb.settle(candidate, finding, 0)?;
+                self.settle(candidate, finding)?;
             }
             // What is committed is exactly what was measured, so it must win again on the new best.
             Step::Passed(mut candidate, proof) | Step::Approved(mut candidate, proof)
@@ -217,6 +242,7 @@ impl Coordinator {
                 self.follow_ups.push_back(FollowUp::Review(candidate, Box::new(proof)));
             }
             Step::Passed(candidate, proof) | Step::Approved(candidate, proof) => {
+                self.hear(&candidate, &proof.finding);
                 climb.keep(candidate, proof).await?;
             }
             Step::Void(ticket) => self.free(ticket),
@@ -228,20 +254,46 @@ impl Coordinator {
         Ok(())
     }
 
+    fn settle(&mut self, candidate: Candidate, finding: Finding) -> Result<()> {
+        self.hear(&candidate, &finding);
+        self.climb.settle(candidate, finding, 0)
+    }
+
+    /// Called just before the candidate gets its row. The tuner combines settings by itself.
+    fn hear(&mut self, candidate: &Candidate, finding: &Finding) {
+        let is_single = !self.together.remove(&candidate.ticket);
+        if is_single
+            && candidate.agent != AgentSpec::Tune
+            && matches!(finding.status, Status::Keep | Status::Discard)
+            && let Some(verdict) = &finding.verdict
+        {
+            let cycle = self.climb.session.with_state(|state| state.cycles()) + 1;
+            self.near_misses.hear(verdict, || Part::new(candidate, cycle));
+        }
+    }
+
     fn free(&mut self, ticket: u32) {
         held(&self.climb.under_way).remove(&ticket);
+        self.together.remove(&ticket);
         self.free_tickets.insert(ticket);
     }
 
-    fn announce(&mut self, mode: Mode) {
-        match (std::mem::replace(&mut self.mode, mode), mode) {
-            (Mode::Turns(_), Mode::Overlap(_)) => {
-                self.climb.session.tell("Overlap is on: the agent now thinks while the eval runs");
-            }
-            (Mode::Overlap(_), Mode::Turns(_)) => {
-                self.climb.session.tell("Overlap is off: the agent and the eval take turns");
-            }
-            _ => {}
+    fn announce(&mut self) {
+        let schedule = held(&self.climb.schedule);
+        let overlaps = schedule.overlaps();
+        if overlaps == self.overlaps || schedule.shift.is_suspected() {
+            return;
         }
+        self.overlaps = overlaps;
+        self.climb.session.tell(match (overlaps, schedule.shift.is_proven()) {
+            (true, _) => "Overlap is on: the agent now thinks while the eval runs",
+            (false, true) => {
+                "Overlap is off: the best version's figures shift while the agent works"
+            }
+            (false, false) if schedule.conflicts_often() => {
+                "Overlap is off: changes often conflict"
+            }
+            (false, false) => "Overlap is off: it no longer saves time",
+        });
     }
 }

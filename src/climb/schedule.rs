@@ -1,5 +1,6 @@
 //! What may start now. No I/O and no clock, so it can be simulated.
 
+use super::shift::Shift;
 use crate::judge::Costs;
 
 /// Overlap saves the shorter of thinking and measuring. Less than this is not worth a stale proposal.
@@ -7,7 +8,11 @@ const LEAST_SHARE_SAVED: f64 = 0.04;
 const LEAST_SECONDS_SAVED: f64 = 0.1;
 const TIMED_BEFORE_OVERLAP: u32 = 1;
 const CONFLICTS_TO_JUDGE_BY: u32 = 3;
-const TRIALS_BETWEEN_SHIFT_CHECKS: u32 = 50;
+/// How much more the time is worth spending that the bench would otherwise idle away.
+const IDLE_TIME_WEIGHT: f64 = 4.0;
+/// The bench holds a climb back when a run takes this many seconds, and a proposal under three runs.
+const DEAR_RUN: f64 = 30.0;
+const RUNS_TO_KEEP_UP: f64 = 3.0;
 
 pub struct Setting {
     /// The plan's `agents`; none leaves it to the costs.
@@ -41,15 +46,24 @@ pub enum Mode {
     Overlap(usize),
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    FollowUp,
+    /// A proposal, or near misses together.
+    Cycle,
+    Trial,
+}
+
 pub struct Schedule {
     setting: Setting,
     run: Average,
     proposal: Average,
     trial: Average,
+    /// As last seen.
+    load: Load,
     merges: u32,
     conflicts: u32,
-    shifts_figures: bool,
-    trials_until_shift_check: u32,
+    pub shift: Shift,
 }
 
 /// Follows a cost that changes as the climb goes on.
@@ -73,17 +87,8 @@ impl Average {
 impl Schedule {
     pub fn new(setting: Setting) -> Schedule {
         let (run, proposal, trial) = Default::default();
-        let (merges, conflicts, shifts_figures, trials_until_shift_check) = Default::default();
-        Schedule {
-            setting,
-            run,
-            proposal,
-            trial,
-            merges,
-            conflicts,
-            shifts_figures,
-            trials_until_shift_check,
-        }
+        let (load, merges, conflicts) = Default::default();
+        Schedule { setting, run, proposal, trial, load, merges, conflicts, shift: Shift::default() }
     }
 
     pub fn mode(&self) -> Mode {
@@ -95,11 +100,15 @@ impl Schedule {
         }
     }
 
+    pub fn overlaps(&self) -> bool {
+        matches!(self.mode(), Mode::Overlap(_))
+    }
+
     fn overlap_pays(&self) -> bool {
-        if self.setting.agent_disturbs || self.shifts_figures || self.conflicts_often() {
+        if self.setting.agent_disturbs || self.shift.forbids_overlap() || self.conflicts_often() {
             return false;
         }
-        let (thinking, measuring) = (self.proposal.value, self.trial.or(self.costs().run));
+        let (thinking, measuring) = (self.proposal.value, self.trial.or(self.setting.costs.run));
         let saved = thinking.min(measuring);
         self.setting.slots > 1
             || (self.proposal.count >= TIMED_BEFORE_OVERLAP
@@ -108,29 +117,49 @@ impl Schedule {
     }
 
     /// More than one proposal in four is written twice.
-    fn conflicts_often(&self) -> bool {
+    pub fn conflicts_often(&self) -> bool {
         self.conflicts >= CONFLICTS_TO_JUDGE_BY
             && self.conflicts * 2 > self.merges
             && self.conflicts * 4 > self.proposal.count
     }
 
-    pub fn may_follow_up(&self, load: Load) -> bool {
+    /// The most urgent job that may start. With `has_room`, another cycle may begin.
+    pub fn next(&mut self, load: Load, has_room: bool) -> Option<Start> {
+        self.load = load;
+        if load.follow_ups > 0 && self.may_follow_up(load) {
+            Some(Start::FollowUp)
+        } else if has_room && self.may_propose(load) {
+            Some(Start::Cycle)
+        } else {
+            (load.queued > 0 && self.may_measure(load)).then_some(Start::Trial)
+        }
+    }
+
+    fn may_follow_up(&self, load: Load) -> bool {
         match self.mode() {
             Mode::Turns(_) => load.asking == 0 && load.measuring == 0,
             Mode::Overlap(agents) => load.asking < agents,
         }
     }
 
-    pub fn may_propose(&self, load: Load) -> bool {
+    fn may_propose(&self, load: Load) -> bool {
         load.follow_ups == 0
             && match self.mode() {
                 Mode::Turns(batch) => load.asking + load.measuring == 0 && load.queued < batch,
-                Mode::Overlap(agents) => load.asking + load.queued < agents,
+                Mode::Overlap(agents) => {
+                    load.asking < agents && load.asking + load.queued < agents + self.spare()
+                }
             }
     }
 
+    /// When the agent is the slower of the two, it does not wait for one long trial to end.
+    fn spare(&self) -> usize {
+        let costs = self.costs();
+        usize::from(self.setting.agents.is_none() && costs.proposal > costs.run)
+    }
+
     /// Not during a review: the incumbent is most likely about to change.
-    pub fn may_measure(&self, load: Load) -> bool {
+    fn may_measure(&self, load: Load) -> bool {
         load.measuring < self.setting.slots
             && load.in_review == 0
             && match self.mode() {
@@ -144,7 +173,23 @@ impl Schedule {
         let guess = self.setting.costs;
         let agents = self.setting.agents.unwrap_or(1) as f64;
         let proposal = self.proposal.or(guess.proposal) * self.setting.slots as f64 / agents;
-        Costs { run: self.run.or(guess.run), proposal }
+        let run = self.run.or(guess.run);
+        Costs { run, proposal }
+    }
+
+    /// The same at this moment. Under overlap, a run is nearly free while the bench would
+    /// otherwise wait for the agent, and dear while candidates wait for the bench.
+    pub fn trial_costs(&self) -> Costs {
+        let Costs { run, proposal } = self.costs();
+        let proposal = match self.mode() {
+            Mode::Turns(_) => proposal,
+            Mode::Overlap(_) if self.load.queued == 0 => {
+                proposal + IDLE_TIME_WEIGHT * (proposal - run).max(0.0)
+            }
+            Mode::Overlap(_) if run >= DEAR_RUN && proposal < RUNS_TO_KEEP_UP * run => 0.0,
+            Mode::Overlap(_) => proposal,
+        };
+        Costs { run, proposal }
     }
 
     pub fn timed_run(&mut self, seconds: f64) {
@@ -164,19 +209,10 @@ impl Schedule {
         self.conflicts += u32::from(!cleanly);
     }
 
-    /// Asked once for each trial that runs beside an agent: should the incumbent run first, to
-    /// show whether upslope's own choice to overlap moves the figures?
+    /// Asked before each trial: should the incumbent run first, to show whether upslope's own
+    /// choice to overlap moves the figures?
     pub fn wants_shift_check(&mut self) -> bool {
-        if self.setting.agents.is_some() || self.mode() != Mode::Overlap(1) {
-            return false;
-        }
-        let is_due = self.trials_until_shift_check == 0;
-        self.trials_until_shift_check =
-            if is_due { TRIALS_BETWEEN_SHIFT_CHECKS } else { self.trials_until_shift_check - 1 };
-        is_due
-    }
-
-    pub fn saw_shift(&mut self) {
-        self.shifts_figures = true;
+        let is_own_choice = self.setting.agents.is_none() && self.setting.slots == 1;
+        self.shift.is_suspected() || (is_own_choice && self.load.asking > 0 && self.shift.is_due())
     }
 }

@@ -1,7 +1,7 @@
 //! Runs a candidate, and the incumbent beside it, until the judge decides.
 
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::Climb;
 use super::candidate::{Candidate, Finding, Proof, Step};
@@ -62,22 +62,16 @@ impl Climb {
     pub(super) async fn try_out(
         &self,
         mut candidate: Candidate,
-        beside_agent: bool,
         activity: &Activity,
     ) -> Result<Step> {
         activity.retitle(format!("cycle {}: measuring", candidate.ticket));
         let mut bench = self.workshop.bench().await;
         self.check_scripts()?;
-        if beside_agent
-            && held(&self.schedule).wants_shift_check()
-            && self.overlap_shifts(&mut bench, &candidate, activity).await?
-        {
-            held(&self.schedule).saw_shift();
-            self.session.warn("The best version's figures shift while the agent is at work");
-            return Ok(Step::Queue(candidate, None));
-        }
         let began = Instant::now();
         let mut trial = self.open_trial(&candidate);
+        if !self.clear_of_shift(&mut bench, &mut candidate, &mut trial, activity).await? {
+            return Ok(Step::Queue(candidate, None));
+        }
         let finding = self.judge_runs(&mut bench, &mut candidate, &mut trial, activity).await?;
         held(&self.schedule).timed_trial(began.elapsed().as_secs_f64());
         self.check_scripts()?;
@@ -110,7 +104,7 @@ impl Climb {
     ) -> Result<Finding> {
         let mut finding = Finding::new(Status::Discard, "");
         loop {
-            let costs = self.costs();
+            let costs = held(&self.schedule).trial_costs();
             let next = held(&self.judge).next(trial, &costs);
             let side = match next {
                 judge::Step::Run(side) => side,
@@ -197,25 +191,29 @@ impl Climb {
         }
     }
 
-    /// Twice in a row, so that one outlier does not cost the overlap.
-    async fn overlap_shifts(
+    /// Now and then a trial opens with the incumbent. False when that run casts doubt on overlap.
+    async fn clear_of_shift(
         &self,
         bench: &mut Bench,
-        candidate: &Candidate,
+        candidate: &mut Candidate,
+        trial: &mut Trial,
         activity: &Activity,
     ) -> Result<bool> {
+        if self.session.rig.slurm.is_some() || !held(&self.schedule).wants_shift_check() {
+            return Ok(true);
+        }
+        // The agent has most likely only just been called.
+        tokio::time::sleep(Duration::from_secs_f64((self.costs().proposal / 4.0).min(2.0))).await;
+        candidate.runs += 1;
         let best = &candidate.against;
-        if self.session.rig.slurm.is_some() || self.session.plan.work.slots.len() > 1 {
-            return Ok(false);
+        let Sample { place, value, .. } =
+            self.run_proven(bench, &best.commit, None, activity).await?;
+        let differs = held(&self.judge).differs(best.version, &place, value);
+        let is_clear = held(&self.schedule).shift.clears(differs);
+        if is_clear {
+            held(&self.judge).observe(trial, Run { side: Side::Incumbent, place, value });
         }
-        for _ in 0..2 {
-            let Sample { place, value, .. } =
-                self.run_proven(bench, &best.commit, None, activity).await?;
-            if !held(&self.judge).differs(best.version, &place, value) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        Ok(is_clear)
     }
 
     fn last_cycle_failed(&self) -> bool {

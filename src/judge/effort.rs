@@ -6,7 +6,7 @@ use super::{Question, Rules};
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Costs {
     pub run: f64,
-    /// What a new proposal effectively costs.
+    /// What a new proposal effectively costs. Zero: some are waiting for their turn to run.
     pub proposal: f64,
 }
 
@@ -71,6 +71,8 @@ impl Effort {
             if costs.run < 1.0 { 0.0 } else { 6.0 * drift_shown.powi(2) * plenty / cheapness };
         let doubt = 0.0024 * (1.0 + leeway);
         let (largest, smallest, patience, doubt) = match rules.question {
+            // With others waiting, only a change that looks good is followed up. Proof is the same.
+            Question::Better if costs.proposal == 0.0 => (3.5, 0.5, -0.5, doubt),
             Question::Better => (3.0, 0.5, 1.42, doubt),
             // A holdout is asked rarely, so it can afford to look longer.
             Question::NotWorse => (2.8, 1.5, 2.5, 0.005),
