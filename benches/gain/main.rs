@@ -1,0 +1,115 @@
+//! True gain in equal time, against the serial one-run rule. Prints the tables of docs/speed.md,
+//! and fails if the first misses its targets.
+//!
+//! The schedule, the judge and the choice of near misses are the product's own. All draws are seeded.
+
+#[path = "../sim/mod.rs"]
+mod sim;
+mod world;
+
+use std::process::ExitCode;
+
+use sim::NoiseKind;
+use world::{Case, Rule, Tally};
+
+const PROPOSALS: [f64; 3] = [0.4, 2.0, 10.0];
+const SIZES: [f64; 3] = [1.0, 3.0, 10.0];
+const CYCLES: f64 = 100.0;
+const LEAST_MEAN: f64 = 1.2;
+const LEAST_CASE: f64 = 0.95;
+
+/// The nine cases of one rule.
+struct Results {
+    /// Its gain over that of the serial one-run rule.
+    ratios: Vec<f64>,
+    tallies: Vec<Tally>,
+}
+
+impl Results {
+    fn of(
+        rule: Rule,
+        agents: Option<usize>,
+        noise: NoiseKind,
+        cycles: f64,
+        climbs: u64,
+    ) -> Results {
+        let measure = |case: Case| {
+            let total = |rule, agents| -> Tally {
+                (0..climbs).map(|seed| world::climb(case, rule, agents, seed)).sum()
+            };
+            let tally = total(rule, agents);
+            (tally.gain / total(Rule::OneRun, Some(1)).gain, tally)
+        };
+        let cases =
+            PROPOSALS.map(|proposal| SIZES.map(|size| Case { noise, size, proposal, cycles }));
+        let (ratios, tallies) = std::thread::scope(|scope| {
+            let threads: Vec<_> =
+                cases.as_flattened().iter().map(|case| scope.spawn(|| measure(*case))).collect();
+            threads.into_iter().map(|thread| thread.join().expect("a simulation panicked")).unzip()
+        });
+        Results { ratios, tallies }
+    }
+
+    fn mean(&self) -> f64 {
+        self.ratios.iter().sum::<f64>() / self.ratios.len() as f64
+    }
+
+    fn worst(&self) -> f64 {
+        self.ratios.iter().copied().fold(f64::INFINITY, f64::min)
+    }
+
+    fn print_cases(&self, name: &str) {
+        let cells = self.ratios.chunks(SIZES.len()).map(|sizes| {
+            sizes.iter().map(|ratio| format!("{ratio:.2}")).collect::<Vec<_>>().join(", ")
+        });
+        println!("| {name} | {} | {:.2} |", cells.collect::<Vec<_>>().join(" | "), self.mean());
+    }
+
+    fn print_summary(&self, name: &str) {
+        let all: Tally = self.tallies.iter().copied().sum();
+        let percent = |hits: u32, of: u32| 100.0 * f64::from(hits) / f64::from(of);
+        let middling = self.tallies.chunks(SIZES.len()).map(|sizes| {
+            let tally: Tally = sizes.iter().copied().sum();
+            format!("{:.0}", percent(tally.middling_kept, tally.middling))
+        });
+        println!(
+            "| {name} | {:.2} | {:.2} | {:.2} | {:.1} | {} |",
+            self.mean(),
+            self.worst(),
+            percent(all.idle_kept, all.idle),
+            percent(all.false_keeps, all.keeps),
+            middling.collect::<Vec<_>>().join(", ")
+        );
+    }
+}
+
+fn main() -> ExitCode {
+    let normal = |rule, agents| Results::of(rule, agents, NoiseKind::Normal, CYCLES, 1000);
+    let (default, careless) = (normal(Rule::Judge, None), normal(Rule::OneRun, None));
+    println!("| Gains of 1, 3, 10 sd | Proposal of 0.4 evals | 2 evals | 10 evals | Mean |");
+    println!("{}|", "|---".repeat(5));
+    default.print_cases("upslope");
+    normal(Rule::Judge, Some(1)).print_cases("upslope with `agents: 1`");
+    careless.print_cases("One run, with overlap");
+
+    println!(
+        "\n| | Mean | Worst case | Do-nothing changes kept, % | Keeps that are not real gains, % \
+         | Gains of 2.5 to 3.5 sd kept at 0.4, 2, 10 evals, % |\n{}|",
+        "|---".repeat(6)
+    );
+    default.print_summary("upslope, as above");
+    for noise in &NoiseKind::ALL[1..] {
+        Results::of(Rule::Judge, None, *noise, CYCLES, 300).print_summary(noise.name());
+    }
+    for (cycles, climbs) in [(30.0, 1000), (300.0, 100)] {
+        let results = Results::of(Rule::Judge, None, NoiseKind::Normal, cycles, climbs);
+        results.print_summary(&format!("The time of {cycles} cycles"));
+    }
+    careless.print_summary("One run, with overlap");
+
+    if default.mean() < LEAST_MEAN || default.worst() < LEAST_CASE {
+        eprintln!("The targets are a mean of {LEAST_MEAN} and no case under {LEAST_CASE}.");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
