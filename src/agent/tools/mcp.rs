@@ -86,6 +86,15 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Patient<T> {
     }
 }
 
+/// Gemini CLI parses an answer that is JSON, and then fails the call unless that is an object.
+fn not_bare_json(text: String) -> String {
+    let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+    match is_json && !text.trim_start().starts_with('{') {
+        true => format!("{text}\n[End of the text]"),
+        false => text,
+    }
+}
+
 impl ServerHandler for Toolbox {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
@@ -107,7 +116,7 @@ impl ServerHandler for Toolbox {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         Ok(match self.call(&request.name, request.arguments.unwrap_or_default()).await {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(not_bare_json(text))]),
             Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
         }
         .into())
