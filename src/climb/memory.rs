@@ -61,9 +61,10 @@ pub fn recall(state: &State) -> Memory {
     let rest: Vec<&Cycle> = failed().filter(|cycle| !is_listed(cycle)).collect();
     let (older, latest) = rest.split_at(rest.len().saturating_sub(LATEST_DEAD_ENDS));
     // An even sample of the older ones, which shifts from cycle to cycle.
-    let stride = older.len().div_ceil(OLDER_DEAD_ENDS).max(1);
+    let size = older.len().min(OLDER_DEAD_ENDS);
+    let shifted = |index: usize| index * older.len() / size + state.cycles() as usize;
     let mut seen: HashSet<&str> = latest.iter().map(|cycle| &*cycle.description).collect();
-    let sample = older.iter().skip(state.cycles() as usize % stride).step_by(stride);
+    let sample = (0..size).map(|index| &older[shifted(index) % older.len()]);
     let mut dead_ends =
         lines(sample.filter(|cycle| seen.insert(&cycle.description)).copied().collect(), false);
     dead_ends.extend(lines(latest.to_vec(), true));

@@ -83,12 +83,13 @@ impl Climb {
         let shown = |value: Option<f64>, digits| {
             value.map(|value| self.shown(value, digits)).unwrap_or_default()
         };
+        let digits = if noise > 0.0 { 6 } else { 8 };
         let withheld =
             self.workshop.scope.withheld().take(20).map(|(path, _)| intro::as_typed(session, path));
         let from_state = session.with_state(|state| {
             context! {
-                baseline => shown(state.baseline().and_then(|row| row.metric), 8),
-                best => shown(state.best().and_then(|row| row.metric), 8),
+                baseline => shown(state.baseline().and_then(|row| row.metric), digits),
+                best => shown(state.best().and_then(|row| row.metric), digits),
                 printed => state.best().map_or("", |row| &row.printed),
                 notes => state.notes.iter().collect::<Value>(),
                 ideas => state.ideas.as_ref().map_or("", |(_, ideas)| ideas),
