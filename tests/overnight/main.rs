@@ -1,0 +1,19 @@
+//! What a climb needs to last the night, to search well and to take direction.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod agents;
+mod budgets;
+mod control;
+mod halts;
+mod limits;
+mod night;
+mod notify;
+mod prompts;
+mod push;
+mod questions;
+mod records;
+mod scripts;
+mod search;
+mod tools;

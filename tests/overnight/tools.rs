@@ -1,0 +1,61 @@
+//! The climb's tools, through `$UPSLOPE_MCP`.
+
+use crate::scripts::{Scripted, has, lacks, project, with_library};
+use crate::support::EVAL;
+
+#[test]
+fn an_agent_can_look_up_note_read_and_try_within_its_quota() {
+    let agent = r#"case $UPSLOPE_CYCLE in
+        1) echo 7 > value.txt; echo 'Unroll the loop'
+           for n in 1 2 3 4; do tool leave_note '"text":"lesson '$n'"' >> "$OUT/noted"; done ;;
+        2) mcp tools/list '{}' > "$OUT/list"
+           for query in 1 '"LOOP unroll"' 9; do tool look_up_attempt '"cycle":'"$query"; done > "$OUT/found"
+           { tool list; tool read '"path":"eval.sh"'; tool search '"pattern":"^10"'; } > "$OUT/files"
+           for value in 50 nan 60 70; do echo $value > value.txt; tool try_edit; done > "$OUT/tries"
+           echo 12 > value.txt ;;
+        3) echo 'echo score=99' > eval.sh; tool try_edit > "$OUT/doctored" ;;
+    esac"#;
+    let project = project(agent, "cycles: 3\nagents: 1");
+    project.run();
+    let lines = |name| project.noted(name).lines().map(String::from).collect::<Vec<_>>();
+    has(&project.noted("list"), &["look_up_attempt", "leave_note", "try_edit", "\"search\""]);
+    lacks(&project.noted("list"), &["ask_user"]);
+    has(&lines("noted")[3], &["Not noted"]);
+    has(&project.noted("propose-2.txt"), &["lesson 1", "lesson 3"]);
+    has(&lines("found")[0], &["Unroll the loop", "-10\\n+7", "score=7"]);
+    has(&lines("found")[1], &["cycle 1: Unroll the loop → 7"]);
+    has(&lines("found")[2], &["no such cycle"]);
+    has(&project.noted("files"), &["eval.sh", "cat value.txt", "value.txt:1"]);
+    let tries =
+        ["score = 50 in one run; the best has 10", "It failed", "Tries left: 0", "no try left"];
+    assert_eq!(lines("tries").len(), tries.len());
+    lines("tries").iter().zip(tries).for_each(|(answer, words)| has(answer, &[words]));
+    has(&project.noted("doctored"), &["Not run", "eval.sh"]);
+    assert_eq!(project.column("metric"), ["7", "12", ""]);
+}
+
+#[test]
+fn a_try_never_runs_beside_another_measurement() {
+    let agent = r#"echo 9.$UPSLOPE_CYCLE > value.txt; tool try_edit >> "$OUT/tries" & tool try_edit >> "$OUT/tries"; wait"#;
+    let project = project(agent, "cycles: 6\nagents: 3");
+    let alone = r#"mkdir "$OUT/busy" || touch "$OUT/overlap"; sleep 0.2; rmdir "$OUT/busy""#;
+    project.write("eval.sh", &format!("{alone}\n{EVAL}")).run();
+    assert_eq!(project.noted("tries").matches("in one run").count(), 12);
+    assert!(!project.out.join("overlap").exists());
+}
+
+#[test]
+fn a_try_that_outlives_its_agent_still_puts_the_checkout_back() {
+    let agent = r#"echo 50 > value.txt; tool try_edit &
+        until [ -e "$OUT/try.held" ]; do sleep 0.05; done
+        echo 10 > value.txt; echo $$ > "$OUT/left.held""#;
+    let project = project(agent, "cycles: 1\nin_place: true");
+    let slow = with_library("[ \"$(cat value.txt)\" = 50 ] && hold try\n");
+    let before = project.write("eval.sh", &format!("{slow}{EVAL}")).users_work();
+    let running = project.spawn(&["run"]);
+    project.held("left");
+    crate::support::wait_until("the call ends", || project.events("called").len() == 1);
+    project.release("try");
+    running.finish().exits(0);
+    assert_eq!(project.users_work(), before);
+}
