@@ -16,7 +16,7 @@ async fn run(call: Call) -> Reply {
 
 #[test]
 fn climbs_past_a_usage_limit() {
-    alone(crate::climb::climbs_past_a_usage_limit(AgentSpec::Api("small".into())));
+    alone(crate::climbs::climbs_past_a_usage_limit(AgentSpec::Api("small".into())));
 }
 
 #[test]

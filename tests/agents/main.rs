@@ -2,7 +2,7 @@
 
 mod api;
 mod checks;
-mod climb;
+mod climbs;
 mod cmd;
 mod lane;
 mod model;

@@ -7,7 +7,7 @@ use serde_json::json;
 use upslope::agent::{self, Access, Call, Failure, Verdict};
 use upslope::plan::AgentSpec;
 
-use crate::climb::climbs_past_a_usage_limit;
+use crate::climbs::{climbs_past_a_usage_limit, logged_out_it_stops_the_start};
 use crate::model::{Action, KEY, Model, TOKENS_PER_TURN};
 use crate::support::{PROMPT, Project, alone, ask, home, put, reach, set};
 
@@ -54,6 +54,7 @@ for_each_program!(
     the_check_tells_whether_it_is_logged_in,
     the_users_model_is_kept_and_hooks_are_not,
     climbs_past_a_usage_limit,
+    logged_out_it_stops_the_start,
 );
 
 async fn edits_and_calls_tools_inside_a_fence(spec: AgentSpec) {
