@@ -123,10 +123,19 @@ impl Lane {
                 working.push(format!("`--lane {name}`"));
             }
         }
-        fixes.push(match working.is_empty() {
-            true => "`--lane claude` needs Claude Code alone".to_owned(),
-            false => format!("{} would work with what is here", working.join(" or ")),
-        });
+        // Each role is a fresh conversation, so one program can take them all.
+        for (agent, lane) in [(AgentSpec::Codex(None), "codex"), (AgentSpec::Gemini(None), "mixed")]
+        {
+            if working.is_empty() && checked.fault_of(&agent).await.is_none() {
+                let roles = format!("--planner {agent} --agent {agent} --reviewer {agent}");
+                working.push(format!("`--lane {lane} {roles}`"));
+            }
+        }
+        match (working.is_empty(), &absent) {
+            (_, AgentSpec::Cmd(_) | AgentSpec::Api(_)) => {}
+            (true, _) => fixes.push("`--lane claude` needs Claude Code alone".to_owned()),
+            (false, _) => fixes.push(format!("{} would work here", working.join(" or "))),
+        }
         let flags: Vec<String> =
             roles.iter().map(|role| format!("--{} AGENT", role.key())).collect();
         fixes.push(format!(
@@ -145,14 +154,19 @@ struct Checked<'a> {
 }
 
 impl Checked<'_> {
+    async fn fault_of(&mut self, agent: &AgentSpec) -> Option<Error> {
+        if let Some((_, fault)) = self.known.iter().find(|(known, _)| known == agent) {
+            return fault.clone();
+        }
+        let fault = agent::backend(agent).check(self.folder).await.err();
+        self.known.push((agent.clone(), fault.clone()));
+        fault
+    }
+
     async fn first_absent(&mut self, lane: &Lane) -> Option<(AgentSpec, Error)> {
         for agent in lane.agents() {
-            if self.known.iter().all(|(known, _)| *known != agent) {
-                let fault = agent::backend(&agent).check(self.folder).await.err();
-                self.known.push((agent.clone(), fault));
-            }
-            if let Some((_, Some(error))) = self.known.iter().find(|(known, _)| *known == agent) {
-                return Some((agent, error.clone()));
+            if let Some(fault) = self.fault_of(&agent).await {
+                return Some((agent, fault));
             }
         }
         None

@@ -133,6 +133,8 @@ fn quoted_lines(text: &str) -> Vec<bool> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     const LIST: &str = "# Plan\n- [x] old\n  - [ ] left over\n* [ ] first  one\n  more\n\n  - [ ] part\n\
@@ -167,6 +169,46 @@ mod tests {
             let ticked = |title: &str| ticked(&encode(&before), |item| item.title == title);
             assert_eq!(ticked("first one"), Some(encode(&after)));
             assert_eq!(ticked("shown"), None);
+        }
+    }
+
+    const PARTS: &[&str] = &[
+        "\n",
+        "\r\n",
+        "\n- [ ] ",
+        "\n  * [] ",
+        "\n1. [x] ",
+        "\n```",
+        "\n<!--",
+        "-->",
+        "\t",
+        "é",
+        "a",
+        "]",
+        "[",
+        "(after 1)",
+        "\u{feff}",
+    ];
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(7),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn ticking_ends_with_no_open_item_and_the_same_words(
+            parts in prop::collection::vec(prop::sample::select(PARTS), 0..40)
+        ) {
+            let before = parts.concat();
+            let mut file = before.clone().into_bytes();
+            for _ in items(&before).iter().filter(|item| !item.is_ticked) {
+                file = ticked(&file, |_| true).expect("an item is still open");
+            }
+            let after = String::from_utf8(file).unwrap();
+            prop_assert!(items(&after).iter().all(|item| item.is_ticked));
+            prop_assert_eq!(after.replace(['x', ' '], ""), before.replace(['x', ' '], ""));
         }
     }
 }

@@ -76,71 +76,78 @@ pub async fn run(
     list: TaskList,
     orders: Orders,
 ) -> Result<Cause> {
-    let parts = (Arc::new(lane), Arc::new(list), Arc::new(orders));
-    let mut build = Build::new(&session, parts.clone())?;
+    let (lane, list, orders) = (Arc::new(lane), Arc::new(list), Arc::new(orders));
+    let open = || Build::open(&session, &lane, &list, &orders);
+    let mut build = open()?;
     build.begin().await?;
     let mut ending = Cause::Done("every task is done".into());
     loop {
-        let due = parts.0.phases.iter().find(|phase| build.is_due(phase));
-        if !due.is_some_and(|due| due.each_task || build.progress(|at| !at.held.is_empty()))
-            && build.progress(|progress| progress.blocked().next().is_some())
-        {
-            match build.escalate_or_halt().await? {
-                Some(cause) => return Ok(cause),
-                None => continue,
+        let due = lane.phases.iter().find(|phase| build.is_due(phase));
+        let is_planning = due.is_some_and(|due| lane.planning().any(|p| p.name == due.name));
+        let ends_after_planning = orders.plan_only || lane.task_phases().next().is_none();
+        let cause = match due {
+            _ if build.is_stuck(due) => build.escalate_or_halt().await?,
+            _ if ends_after_planning && !is_planning => Some(build.end_after_planning()?),
+            None => return build.step(Step::Finished).map(|()| ending),
+            Some(phase) if !build.may_begin(phase).await? => build.cause_to_end(),
+            Some(phase) if is_planning => build.plan(phase).await?,
+            Some(phase) if phase.each_task && build.awaits_approval() => {
+                build.seek_approval().await?
             }
-        }
-        let is_planning = due.is_some_and(|due| parts.0.planning().any(|p| p.name == due.name));
-        if !is_planning && (parts.2.plan_only || parts.0.task_phases().next().is_none()) {
-            return build.end_after_planning();
-        }
-        let Some(phase) = due else { break };
-        let cause = match phase.gate {
-            _ if !build.may_begin(phase).await? => build.cause_to_end(),
-            _ if is_planning => build.plan(phase).await?,
-            _ if phase.each_task && build.awaits_approval() => build.seek_approval().await?,
-            _ if phase.each_task => build.work_through_tasks().await?,
-            Gate::Climb => {
+            Some(phase) if phase.each_task => build.work_through_tasks().await?,
+            Some(phase) if phase.gate == Gate::Climb => {
+                // The climb uses the same copies, so they are opened anew after it.
                 drop(build);
                 ending = crate::climb::run(session.clone()).await?;
-                session.carry_on();
-                // The climb has used the same copies, so they are opened anew.
-                build = Build::new(&session, parts.clone())?;
-                let cycles = session.plan.target.as_ref().and_then(|target| target.cycles);
-                let cycles = cycles.map(|cycles| cycles.to_string()).unwrap_or_default();
-                match ending {
-                    Cause::Asked => Some(Cause::Asked),
-                    _ => build.pass(&phase.name, &cycles).map(|()| None)?,
-                }
+                build = open()?;
+                build.end_climb(phase, &ending)?
             }
-            _ => build.close(phase).await?,
+            Some(phase) => build.close(phase).await?,
         };
         if let Some(cause) = cause {
             return Ok(cause);
         }
     }
-    build.step(Step::Finished).map(|()| ending)
 }
 
 impl Build {
-    fn new(
+    fn open(
         session: &Arc<Session>,
-        (lane, list, orders): (Arc<Lane>, Arc<TaskList>, Arc<Orders>),
+        lane: &Arc<Lane>,
+        list: &Arc<TaskList>,
+        orders: &Arc<Orders>,
     ) -> Result<Arc<Build>> {
         let scope = Scope::of_build(&session.plan, &session.repo)?;
-        let (verified, landing, in_flight, last_round) = Default::default();
         Ok(Arc::new(Build {
             keys: session.plan.build.clone().expect("only a plan with a build is built"),
             workshop: Workshop::new(session.clone(), scope, false, lane.parallel),
             session: session.clone(),
-            lane,
-            list,
-            orders,
-            verified,
-            landing,
-            in_flight,
-            last_round,
+            lane: lane.clone(),
+            list: list.clone(),
+            orders: orders.clone(),
+            verified: Default::default(),
+            landing: Default::default(),
+            in_flight: Default::default(),
+            last_round: Default::default(),
         }))
+    }
+
+    /// Whether tasks are blocked, and all the others are as far as they can get.
+    fn is_stuck(&self, due: Option<&Phase>) -> bool {
+        self.progress(|progress| {
+            let goes_on = due.is_some_and(|due| due.each_task || !progress.held.is_empty());
+            !goes_on && progress.blocked().next().is_some()
+        })
+    }
+
+    /// The phase's note is the cycles that it was given, so that a higher number reopens it.
+    fn end_climb(&self, phase: &Phase, cause: &Cause) -> Result<Option<Cause>> {
+        if *cause == Cause::Asked {
+            return Ok(Some(Cause::Asked));
+        }
+        self.session.carry_on();
+        let cycles = self.session.plan.target.as_ref().and_then(|target| target.cycles);
+        self.pass(&phase.name, &cycles.map(|n| n.to_string()).unwrap_or_default()).map(|()| None)
     }
 
     fn is_due(&self, phase: &Phase) -> bool {

@@ -18,7 +18,8 @@ fn review_makes_one_ticked_commit_for_each_task() {
     let own = r#"
 case "$role $name $turn" in
 "build alpha 1") echo draft > alpha.txt; sed -i.bak 's/\[ \]/[x]/' plan.md; rm plan.md.bak
-                 echo KEY=1 > .env; echo "=wrote a draft"; exit ;;
+                 echo KEY=1 > .env; cat answers >&2 && exit 1; echo guess > answers
+                 echo "=wrote a draft"; exit ;;
 "review alpha 1") reject "it is only a draft" ;;
 "simplify beta 1") echo simpler > beta.txt ;;
 esac"#;
@@ -26,9 +27,13 @@ esac"#;
     let remote = project.out.join("remote.git");
     project.git(&["init", "--quiet", "--bare", remote.to_str().unwrap()]);
     project.git(&["remote", "add", "origin", remote.to_str().unwrap()]);
-    project.write("mine.txt", "untracked\n");
+    project.write("answers", "hidden\n").commit().write("mine.txt", "untracked\n");
     let before = project.users_work();
-    project.build("--push origin").exits(0).says("2 of 2 done").says("upslope apply");
+    project
+        .build("--push origin --hide answers")
+        .exits(0)
+        .says("2 of 2 done")
+        .says("upslope apply");
 
     let first = ["agent build 1", "reviewer review 1", "agent fix 1", "reviewer review 1"];
     let rest = ["agent simplify 1", "agent build 2", "reviewer review 2", "agent simplify 2"];

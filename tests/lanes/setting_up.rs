@@ -66,6 +66,11 @@ fn a_missing_agent_stops_a_start_or_a_resume_and_a_working_lane_is_named() {
     refuses();
     assert_eq!(project.git(&["branch", "--list", "upslope/*"]), "");
 
+    std::fs::rename(programs.join("claude"), programs.join("codex")).unwrap();
+    let outcome = project.upslope(&["build", "plan.md", "--verify", "true"]).exits(3);
+    outcome.says("needs `claude`").says("--agent codex --reviewer codex` would work");
+    std::fs::rename(programs.join("codex"), programs.join("claude")).unwrap();
+
     let idle = ["--agent", "cmd:true", "--reviewer", "cmd:true"];
     project.upslope(&[&["build", "--verify", "true"], &idle[..]].concat()).exits(3).says("blocked");
     refuses();

@@ -1,177 +1,12 @@
-//! What the journal records of a build, and where the build stands: a fold over those steps.
+//! Where a build stands: a fold over its steps.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::step::*;
 use crate::repo::Id;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Step {
-    /// The first of each process. It withdraws a question that the last one left open.
-    Begun {
-        lane: String,
-        first_verify: FirstVerify,
-    },
-    /// The whole list, after the user's file was read again.
-    Listed {
-        tasks: Vec<Task>,
-    },
-    /// With the whole list, if the phase changed it.
-    Passed {
-        phase: String,
-        notes: String,
-        tasks: Option<Vec<Task>>,
-    },
-    /// A phase's gate objects: earlier phases are to be done again, or there are tasks for it.
-    Refused {
-        phase: String,
-        reason: String,
-        reopens: Vec<String>,
-        adds: Vec<Task>,
-    },
-    Reopened {
-        phases: Vec<String>,
-    },
-    Advanced(Attempt),
-    /// Verified, and kept off the branch until the review of the whole diff.
-    Held(Outcome),
-    Released,
-    /// The whole diff was refused for good, so these held tasks are judged one by one.
-    Returned {
-        attempts: Vec<Attempt>,
-    },
-    Settled(Outcome),
-    /// The digest of all that a person could change to get the build going again.
-    Stuck {
-        under: String,
-    },
-    /// These tasks are open again, and each gate has all its rounds again.
-    Retried {
-        tasks: Vec<u32>,
-        escalated: bool,
-    },
-    Asked {
-        topic: String,
-        question: String,
-    },
-    /// The answer has been acted on.
-    Heard,
-    Finished,
-}
-
-/// How `verify` went before any task.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct FirstVerify {
-    pub passed: bool,
-    pub seconds: f64,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Task {
-    pub number: u32,
-    pub title: String,
-    /// The lines under its item in the list.
-    pub details: String,
-    /// What the planner wrote about one of the user's tasks.
-    pub advice: String,
-    /// The tasks that must be done first.
-    pub after: Vec<u32>,
-    pub origin: Origin,
-    /// The phase whose agent writes it, if not the lane's builder.
-    pub author: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    /// An item of the user's list.
-    Listed,
-    Planned,
-    /// The work of one phase, such as the tests.
-    Phase,
-    /// What a gate on the whole build objected to.
-    Finding,
-}
-
-/// A task on its way through its phases.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Attempt {
-    pub task: u32,
-    pub base: Id,
-    /// `base`, or the work so far as one commit on it.
-    pub commit: Id,
-    /// A simplification of `commit` that has yet to pass its gates.
-    pub tidied: Option<Id>,
-    pub agent: String,
-    pub summary: String,
-    pub passed: Vec<String>,
-    pub rejections: u32,
-    /// What goes back to the builder next.
-    pub objection: Option<String>,
-    /// What became of an earlier try at the task.
-    pub earlier: String,
-    pub seconds: f64,
-}
-
-impl Attempt {
-    pub fn new(task: u32, base: Id, earlier: String) -> Attempt {
-        Attempt {
-            task,
-            commit: base.clone(),
-            base,
-            tidied: None,
-            agent: String::new(),
-            summary: String::new(),
-            passed: Vec::new(),
-            rejections: 0,
-            objection: None,
-            earlier,
-            seconds: 0.0,
-        }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    pub status: TaskStatus,
-    pub title: String,
-    pub reason: String,
-    /// Whether the work is sound so far, and another try may go on from it.
-    pub is_unjudged: bool,
-    pub attempt: Attempt,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum TaskStatus {
-    Done,
-    Blocked,
-    /// A phase's own work turned out not to be needed. Never one of the listed tasks.
-    NoChange,
-}
-
-impl TaskStatus {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            TaskStatus::Done => "done",
-            TaskStatus::Blocked => "blocked",
-            TaskStatus::NoChange => "no-change",
-        }
-    }
-}
-
-impl Task {
-    pub fn is_of_the_list(&self) -> bool {
-        matches!(self.origin, Origin::Listed | Origin::Planned)
-    }
-
-    pub fn text(&self) -> String {
-        format!("{}\n{}\n{}", self.title, self.details, self.advice)
-    }
-}
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Progress {
@@ -200,7 +35,7 @@ pub struct Progress {
 
 impl Progress {
     /// Returns the branch's new tip, if the step moves it.
-    pub(super) fn fold(&mut self, at: Timestamp, step: Step) -> Option<Id> {
+    pub(in crate::journal) fn fold(&mut self, at: Timestamp, step: Step) -> Option<Id> {
         match step {
             Step::Begun { lane, first_verify } => {
                 (self.lane, self.first_verify) = (lane, first_verify);

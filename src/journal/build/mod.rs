@@ -1,0 +1,7 @@
+//! A build's part of the journal.
+
+mod progress;
+mod step;
+
+pub use progress::{Progress, Tally};
+pub use step::*;
