@@ -8,10 +8,8 @@ use super::{Activity, Desk, Session};
 use crate::agent::{self, Access, Call, Failure, Reply, ToolHost};
 use crate::copy;
 use crate::error::{Doing, Error, Result};
-use crate::journal::{Called, Event};
 use crate::plan::AgentSpec;
 use crate::repo::Id;
-use crate::text;
 
 #[derive(Clone)]
 pub struct Request {
@@ -71,6 +69,7 @@ impl Session {
             let call = self.prepare(request, prompt.clone(), desk, activity, &cancel)?;
             let tools = asking.clone().map(|asking| asking as Arc<dyn ToolHost>).or(call.tools);
             let backend = agent::backend(agent);
+            let entry = self.log_prompt(agent, request, &prompt)?;
             let mut calling = backend.call(Call { tools, ..call });
             let mut reply = loop {
                 tokio::select! {
@@ -94,7 +93,7 @@ impl Session {
             }
             let question = asking.and_then(|asking| asking.question());
             let delivered = answered.is_some() && (reply.failure.is_none() || question.is_some());
-            self.log_call(agent, request, &prompt, &reply, delivered)?;
+            self.log_reply(entry, &prompt, &reply, delivered)?;
             if self.cancel.is_cancelled() {
                 return Err(Error::interrupted());
             }
@@ -160,34 +159,5 @@ impl Session {
             cancel: cancel.clone(),
             activity: Arc::new(move |line| activity.say(&secrets.mask(line))),
         })
-    }
-
-    fn log_call(
-        &self,
-        agent: &AgentSpec,
-        request: &Request,
-        prompt: &str,
-        reply: &Reply,
-        delivered_answer: bool,
-    ) -> Result<()> {
-        let number = self.next_call_number();
-        let failure = reply.failure.as_ref().map(|why| self.secrets.mask(&why.to_string()));
-        let said = [Some(&reply.text), failure.as_ref()].into_iter().flatten();
-        let said = said.map(|text| text.trim_end()).collect::<Vec<_>>().join("\n");
-        let transcript = format!("{}\n\n======== reply ========\n{said}\n", prompt.trim_end());
-        fs::write(self.home.call(number), transcript).doing("store a prompt and its reply")?;
-        self.record(Event::Called(Box::new(Called {
-            number,
-            subject: request.subject.clone(),
-            role: request.role.clone(),
-            agent: self.secrets.mask(&agent.to_string()),
-            model: reply.model.clone(),
-            tools: reply.tools.clone(),
-            prompt_digest: text::digest(prompt.as_bytes()),
-            usage: reply.usage,
-            seconds: reply.seconds,
-            failure: failure.map(|why| text::one_line(&why, 300)),
-            delivered_answer,
-        })))
     }
 }

@@ -21,10 +21,11 @@ mod questions;
 mod roster;
 mod standing;
 mod ticker;
+mod transcripts;
 mod workshop;
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio_util::sync::CancellationToken;
@@ -167,10 +168,6 @@ impl Session {
         let text = self.secrets.mask(text.as_ref());
         tracing::warn!("{text}");
         self.notice(Notice::Warning(text));
-    }
-
-    fn next_call_number(&self) -> u64 {
-        self.calls_made.fetch_add(1, Ordering::Relaxed) + 1
     }
 }
 

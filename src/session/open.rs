@@ -129,6 +129,7 @@ impl Session {
         }
         // Last, so that a start that fails leaves standing how the climb last ended.
         if let Some(settings) = resumed {
+            session.log_lost_calls()?;
             session.record(Event::Resumed(Box::new(settings)))?;
         }
         said.into_iter().for_each(|line| session.tell(line));

@@ -53,6 +53,19 @@ fn the_tokens_of_a_call_that_was_cut_short_count_and_its_cost_is_unknown() {
 }
 
 #[test]
+fn a_call_lost_to_a_sigkill_is_kept_and_makes_the_cost_a_lower_bound() {
+    let project = with_claude("[ $call = 1 ] && hold lost; better 0.5", "cycles: 1");
+    let running = project.spawn(&["run"]);
+    project.held("lost");
+    drop(running);
+    project.run();
+    project.run();
+    project.upslope(&["status"]).says("at least 1000 tokens, at least $0.50");
+    let shown = project.upslope(&["show", "1"]).says("before the reply came").says("change 2");
+    assert_eq!(shown.text.matches("## Goal").count(), 2);
+}
+
+#[test]
 fn a_cost_that_is_not_known_is_never_zero_and_cannot_be_capped() {
     let project = Project::proposing(&["11"], "");
     for (cap, words) in [("$20", "money"), ("2M tokens", "tokens")] {
