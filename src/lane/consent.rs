@@ -93,6 +93,10 @@ impl Build {
             "`upslope build --retry` tries again as things are; `upslope show N` has a task's work"
                 .to_owned(),
         ];
+        if blocked.iter().all(|outcome| outcome.is_unjudged) {
+            fixes =
+                vec!["mend the agent; `upslope build` goes on with the work as it stands".into()];
+        }
         if let Some(agent) = self.keys.escalate.as_ref().filter(|_| !stuck.is_empty()) {
             let numbers = stuck.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
             let question = format!("Move task {numbers} to `{agent}`? Say yes or no.");

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::calls::{Edited, Judgement, request, subject_of_task};
 use super::definition::{Gate, Phase};
 use super::{Build, MOST_RETURNS, prompt, verify};
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::journal::build::{Attempt, Step, Task, TaskStatus};
 use crate::plan::AgentSpec;
 use crate::repo::Id;
@@ -79,16 +79,27 @@ impl Job {
             let due = self.phases.iter().find(|phase| !self.attempt.passed.contains(&phase.name));
             let next = match (self.attempt.objection.clone(), due.cloned()) {
                 (Some(objection), _) if self.attempt.rejections > MOST_RETURNS => {
-                    self.settle(TaskStatus::Blocked, &objection, false)?
+                    self.settle(TaskStatus::Blocked, &objection, false)
                 }
-                (Some(objection), _) => self.mend(&objection).await?,
-                (None, None) => self.land().await?,
-                (None, Some(phase)) => self.go_through(&phase).await?,
+                (Some(objection), _) => self.mend(&objection).await,
+                (None, None) => self.land().await,
+                (None, Some(phase)) => self.go_through(&phase).await,
             };
-            if let Next::Leave = next {
-                return Ok(());
+            match next {
+                Ok(Next::GoOn) => {}
+                Ok(Next::Leave) => return Ok(()),
+                Err(error) if error.kind == Kind::Halted && self.excuses_an_agent() => {
+                    return self.settle(TaskStatus::Blocked, &error.cause, true).map(drop);
+                }
+                Err(error) => return Err(error),
             }
         }
+    }
+
+    /// An agent that crashes on one task alone should not end the night for the others.
+    fn excuses_an_agent(&self) -> bool {
+        let mut agents = self.phases.iter().filter_map(|phase| phase.cast.as_ref());
+        agents.any(|agent| self.build.session.excuse(agent))
     }
 
     async fn go_through(&mut self, phase: &Phase) -> Result<Next> {

@@ -27,6 +27,7 @@ struct Standing {
     /// In a row: calls that did not go through, and those of them that waiting cannot explain.
     setbacks: u32,
     failures: u32,
+    is_excused: bool,
 }
 
 pub fn backoff(setbacks: u32) -> Duration {
@@ -36,6 +37,15 @@ pub fn backoff(setbacks: u32) -> Duration {
 impl Session {
     pub fn is_ready(&self, agent: &AgentSpec) -> bool {
         self.rest_of(agent).is_none()
+    }
+
+    /// True once for an agent whose failures in a row would halt the work: a build's task may be
+    /// what it fails on. Unless a call goes through, its next failure does halt.
+    pub fn excuse(&self, agent: &AgentSpec) -> bool {
+        held(&self.roster.0).get_mut(&agent.to_string()).is_some_and(|standing| {
+            standing.failures >= FAILURES_TO_HALT
+                && !std::mem::replace(&mut standing.is_excused, true)
+        })
     }
 
     fn rest_of(&self, agent: &AgentSpec) -> Option<(Timestamp, String)> {

@@ -34,15 +34,26 @@ fn only_a_valid_verdict_approves() {
 "review afterthought") echo '{"verdict": "approve", "reason": ""}'; echo 'or not'; exit ;;
 "review crash") echo '{"verdict": "approve", "reason": ""}'; exit 1 ;;
 esac"#;
-    let tasks = ["prose", "silence", "afterthought", "crash"].map(|n| format!("- [ ] Write {n}\n"));
+    let tasks =
+        ["prose", "silence", "afterthought", "crash", "last"].map(|n| format!("- [ ] Write {n}\n"));
     let project = project(&tasks.concat(), own);
-    project.build("").exits(3).says("no valid verdict").says("`upslope build` goes on");
-    assert!(project.subjects().is_empty());
+    project.build("").exits(3).says("no valid verdict").says("failed 3 times in a row");
+    assert_eq!(project.subjects(), ["Write last"]);
 
     project.script("mended", "");
     project.build("").exits(0);
-    assert_eq!(project.subjects().len(), 4);
-    assert_eq!(count(&project.calls(), "agent build"), 4, "the work was kept for its review");
+    assert_eq!(project.subjects().len(), 5);
+    assert_eq!(count(&project.calls(), "agent build"), 5, "the work was kept for its review");
+}
+
+#[test]
+fn an_agent_that_crashes_on_a_second_task_too_halts_the_build() {
+    let project = project(&format!("{TWO_TASKS}- [ ] Write gamma\n"), "echo no login >&2; exit 1");
+    project.build("").exits(3).says("no login").says("`upslope build` goes on");
+    assert_eq!(
+        project.calls(),
+        ["agent build 1", "agent build 1", "agent build 1", "agent build 2"]
+    );
 }
 
 #[test]
@@ -111,6 +122,16 @@ fn a_fix_after_the_review_of_the_whole_diff_is_reviewed_too() {
     project.write("check.sh", "test ! -e \"$OUT/reviewed\" || test -e late.txt\n").commit();
     project.build("--lane codex").exits(3).says("a bad fix");
     assert_eq!(project.subjects(), ["Write alpha"]);
+}
+
+/// Put back with a new time, the user's old binary would look up to date to make.
+#[test]
+fn what_verify_has_built_is_not_replaced_by_the_checkouts_old_build() {
+    let project = project("- [ ] Write alpha\n", "");
+    project.write("check.sh", "cat binary >> \"$OUT/seen\"; echo new > binary\n");
+    project.write(".gitignore", "binary\n").write("binary", "old\n").commit();
+    project.build("").exits(0);
+    assert_eq!((&*project.noted("seen"), &*project.read("binary")), ("old\nnew\n", "old\n"));
 }
 
 #[test]
