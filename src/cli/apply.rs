@@ -2,9 +2,9 @@
 
 use super::which::{Found, Which};
 use super::{summary, verify};
-use crate::copy::InPlace;
+use crate::copy::{self, InPlace};
 use crate::error::{Error, Result};
-use crate::journal::State;
+use crate::journal::{Home, State};
 use crate::repo::{Id, Pick, Repo};
 use crate::text::{self, figure};
 
@@ -56,7 +56,16 @@ pub fn run(args: Args) -> Result<()> {
     }
     let by_hand =
         format!("merge it by hand with `git merge {}`, and resolve the conflict", state.branch());
-    let made = repo.apply(&state.start.commit, &picks, &by_hand)?;
+    let applying = Home::of(&repo, Home::APPLYING);
+    let _lock = applying.lock().map_err(|error| match applying.is_running() {
+        Ok(true) => Error::failed("another `upslope apply` is running").fix("wait for it"),
+        _ => error,
+    })?;
+    let scratch = copy::folder_for(&repo.root, &applying.folder)?;
+    copy::remove(&scratch)?;
+    let made = repo.apply(&state.start.commit, &picks, &scratch, &by_hand);
+    copy::remove(&scratch)?;
+    let made = made?;
     if made.is_empty() {
         return summary::print("Your branch has every keep already.\n");
     }

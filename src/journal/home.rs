@@ -34,6 +34,8 @@ pub fn place_of(repo: &Repo) -> PathBuf {
 impl Home {
     /// The name under which `doctor` tries a start.
     pub const REHEARSAL: &str = ".doctor";
+    /// The name under which `apply` has its lock and its scratch worktree.
+    pub const APPLYING: &str = ".apply";
 
     pub fn all_in(repo: &Repo) -> PathBuf {
         repo.common_dir.join("upslope")

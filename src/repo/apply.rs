@@ -4,7 +4,8 @@
 //! refuse. The checkout changes only once they all exist.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -21,8 +22,15 @@ pub struct Pick {
 }
 
 impl Repo {
-    /// Returns the new commits: none when the branch has every change already.
-    pub fn apply(&self, start: &Id, picks: &[Pick], by_hand: &str) -> Result<Vec<Id>> {
+    /// Returns the new commits: none when the branch has every change already. `scratch` is a
+    /// folder that does not exist; the same one each time takes over from an interrupted try.
+    pub fn apply(
+        &self,
+        start: &Id,
+        picks: &[Pick],
+        scratch: &Path,
+        by_hand: &str,
+    ) -> Result<Vec<Id>> {
         let refuse = |cause: String, fix: &str| {
             Error::failed(format!("{cause}; nothing was changed")).fix(fix)
         };
@@ -57,7 +65,7 @@ impl Repo {
         // Refuse before any hook runs, and again after, since a hook may edit the files.
         let climb = (start, &picks.last().expect("there is a step").to);
         self.working_changes(&head, &tree, climb)?;
-        let commits = self.commit_as_user(&head, &steps)?;
+        let commits = self.commit_as_user(&head, &steps, scratch)?;
         let tip = commits.last().expect("there is a step");
         let (on_disk, wanted) = self.working_changes(&head, tip, climb)?;
         self.move_checkout(&head, tip, &on_disk, &wanted)?;
@@ -151,13 +159,17 @@ impl Repo {
         Ok(())
     }
 
-    fn commit_as_user(&self, head: &Id, steps: &[(Id, &str)]) -> Result<Vec<Id>> {
-        let scratch = tempfile::tempdir().doing("make a temporary folder")?;
-        let worktree = scratch.path().join("upslope-apply");
-        let links = scratch.path().join("links");
+    fn commit_as_user(&self, head: &Id, steps: &[(Id, &str)], scratch: &Path) -> Result<Vec<Id>> {
+        let (worktree, links) = (scratch.join("upslope-apply"), scratch.join("links"));
         let hooks = ["rev-parse", "--path-format=absolute", "--git-path", "hooks"];
         let hooks = Git::as_user(&self.root).args(hooks).text()?;
-        self.git().args(["worktree", "add", "--detach"]).arg(&worktree).arg(&head.0).run()?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(scratch)
+            .doing("make a scratch folder")?;
+        let add = self.git().args(["worktree", "add", "--force", "--detach"]);
+        add.arg(&worktree).arg(&head.0).run()?;
         let commit = |(tree, message): &(Id, &str)| {
             Git::at(&worktree).args(["read-tree", "--reset", "-u", &tree.0]).run()?;
             Git::as_user(&worktree)

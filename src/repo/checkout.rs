@@ -79,13 +79,14 @@ impl Repo {
         let marked = records_in(&listed).filter(|record| !record.starts_with(b"H"));
         let marked = marked.map(|record| path_of(&record[2..]));
         let marked: Vec<PathBuf> = marked.filter(|path| self.root.join(path).is_file()).collect();
-        if !marked.is_empty() {
-            for unmark in ["--no-assume-unchanged", "--no-skip-worktree"] {
-                git().args(["update-index", unmark, "-z", "--stdin"]).input_paths(&marked).run()?;
-            }
-        }
+        // Merely unmarked, they would be judged by a size and time that git has not kept up.
+        git()
+            .args(["update-index", "--force-remove", "-z", "--stdin"])
+            .input_paths(&marked)
+            .run()?;
         git().args(["add", "--update"]).run()?;
-        git().args(["update-index", "--add", "-z", "--stdin"]).input_paths(untracked).run()?;
+        let added = [untracked, &marked].concat();
+        git().args(["update-index", "--add", "-z", "--stdin"]).input_paths(&added).run()?;
         Ok(Snapshot { head: self.resolve("HEAD")?, tree: git().arg("write-tree").id()? })
     }
 

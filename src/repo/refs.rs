@@ -20,6 +20,15 @@ impl Repo {
 
     /// Points one of upslope's own refs at a commit. The caller holds the climb's lock.
     pub fn point(&self, name: &str, commit: &Id) -> Result<()> {
+        // One lock guards all of a reftable, and left by a kill it would stop the user's git too.
+        // The git program is in a process group of its own, and finishes.
+        if self.common_dir.join("reftable").is_dir() {
+            return self
+                .git()
+                .args(["update-ref", "-m", "upslope", name, &commit.0])
+                .run()
+                .map(drop);
+        }
         // Nobody else writes this ref, so a lock on it was left by a kill.
         match fs::remove_file(self.common_dir.join(format!("{name}.lock"))) {
             Err(none) if matches!(none.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}

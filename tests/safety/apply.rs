@@ -1,5 +1,7 @@
 //! `upslope apply`: all of the keeps, as the user's own commits, or nothing.
 
+use rustix::process::{Pid, Signal, kill_process_group};
+
 use crate::support::Project;
 
 const BOTH_WAYS: [&[&str]; 2] = [&["apply"], &["apply", "--squash"]];
@@ -159,4 +161,22 @@ fn a_conflict_or_a_refusal_changes_nothing() {
     }
     assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1);
     project.upslope(&["apply"]).exits(0).says("2 commits");
+}
+
+#[test]
+fn a_kill_in_a_hook_changes_nothing_and_the_next_try_tidies_up() {
+    let project = project();
+    project.run();
+    project.write(".git/hooks/pre-commit", "#!/bin/sh\ntouch $OUT/hook; exec sleep 300\n");
+    let work = project.users_work();
+    let running = project.spawn(&["apply"]);
+    project.awaits("hook");
+    project.upslope(&["apply"]).exits(1).says("another `upslope apply`");
+    kill_process_group(Pid::from_child(&running.child), Signal::KILL).unwrap();
+    running.finish();
+    assert_eq!(project.users_work(), work);
+
+    project.sh("rm .git/hooks/pre-commit");
+    project.upslope(&["apply"]).exits(0).says("2 commits");
+    assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1);
 }

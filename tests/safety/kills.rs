@@ -111,3 +111,16 @@ fn a_parallel_climb_survives_200_kills() {
 fn a_climb_in_place_survives_60_kills() {
     survives(60, 3, "in_place: true");
 }
+
+#[test]
+fn what_a_kill_leaves_between_the_journal_and_the_rest_is_made_up() {
+    let project = project("agents: 1");
+    project.run();
+    let log = project.read("tmp/optimize_results.tsv");
+    project.write("tmp/optimize_results.tsv", &log[..log.len() - 40]);
+    project
+        .sh("git branch -f upslope/score upslope/score^; touch .git/refs/heads/upslope/score.lock");
+    project.run();
+    check_result(&project);
+    assert_eq!(project.read("tmp/optimize_results.tsv"), log);
+}
