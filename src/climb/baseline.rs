@@ -99,7 +99,7 @@ fn refusal(session: &Session, status: Status, reason: &str, output: &str) -> Err
         }
     };
     let read_only = output.contains("Read-only file system").then(|| {
-        "the eval may not write into your checkout by its absolute path; use a relative path, \
+        "the eval may not write into your checkout, or through a link in it; use a relative path, \
          or name the folder in a `share:` line"
             .to_owned()
     });

@@ -16,6 +16,7 @@ pub struct Fences {
     git_dir: PathBuf,
     hidden: Vec<PathBuf>,
     shared: Vec<PathBuf>,
+    outward_links: Vec<PathBuf>,
 }
 
 impl Fences {
@@ -34,6 +35,7 @@ impl Fences {
             git_dir: repo.common_dir.clone(),
             hidden: absolute(&scope.hidden_paths(repo)?),
             shared: absolute(&base.shared),
+            outward_links: absolute(&base.inventory.outward_links),
         })
     }
 
@@ -43,6 +45,10 @@ impl Fences {
         if copy == self.checkout {
             rules.retain(|(path, _)| *path != self.checkout);
         } else {
+            rules.splice(
+                ..0,
+                self.outward_links.iter().map(|link| (link.clone(), Access::ReadOnly)),
+            );
             rules.push((room_of(copy), Access::Write));
             rules.extend(self.shared.iter().map(|path| (path.clone(), Access::Write)));
         }

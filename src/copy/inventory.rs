@@ -39,6 +39,8 @@ pub struct Inventory {
     /// Folders sort before what they hold.
     pub items: BTreeMap<PathBuf, Item>,
     pub left_out: Vec<LeftOut>,
+    /// Links to folders outside the checkout that stay links, so that evals may only read there.
+    pub outward_links: Vec<PathBuf>,
 }
 
 struct Survey<'a> {
@@ -124,6 +126,16 @@ impl Survey<'_> {
         path.ancestors().any(|above| self.listing.ignored.contains(above))
     }
 
+    /// Not a folder that everything needs, such as the home or the temporary folder.
+    fn leads_to_users_folder(&self, link: &Path) -> bool {
+        let Ok(target) = self.root.join(link).canonicalize() else { return false };
+        let needed = [self.root.to_owned(), std::env::temp_dir(), "/dev/shm".into()];
+        let mut needed = needed.into_iter().chain(super::cache_root());
+        target.is_dir()
+            && !target.starts_with(self.root)
+            && !needed.any(|path| path.starts_with(&target))
+    }
+
     fn folder(&mut self, folder: &Path, within: Class, unit: Option<&Path>) -> io::Result<()> {
         for entry in fs::read_dir(self.root.join(folder))? {
             let entry = entry?;
@@ -162,6 +174,15 @@ impl Survey<'_> {
         } else {
             Class::Untracked
         };
+        if kind.is_symlink() && within == Class::Tracked && self.leads_to_users_folder(path) {
+            // `checkpoints` is as much the user's when it is a link to a scratch disk.
+            if class != Class::Tracked && is_small(&entry.path())? {
+                let item = Item { class: Class::Ignored, is_folder: true };
+                self.inventory.items.insert(path.to_owned(), item);
+                return self.folder(path, Class::Ignored, Some(path));
+            }
+            self.inventory.outward_links.push(path.to_owned());
+        }
         if class == Class::Tracked {
             self.inventory.items.insert(path.to_owned(), Item { class, is_folder });
             return if is_folder { self.folder(path, class, None) } else { Ok(()) };
@@ -199,6 +220,26 @@ impl Survey<'_> {
         self.inventory.items.insert(path.to_owned(), Item { class, is_folder });
         if is_folder { self.folder(path, class, Some(unit)) } else { Ok(()) }
     }
+}
+
+fn is_small(folder: &Path) -> io::Result<bool> {
+    let (mut size, mut pending) = (0, vec![folder.to_owned()]);
+    while let Some(folder) = pending.pop() {
+        let listed = match fs::read_dir(folder) {
+            Err(denied) if denied.kind() == ErrorKind::PermissionDenied => return Ok(false),
+            listed => listed?,
+        };
+        for entry in listed {
+            let entry = entry?;
+            let found = entry.metadata()?;
+            size += found.len() + BYTES_PER_FILE;
+            if size > MOST_BYTES {
+                return Ok(false);
+            }
+            pending.extend(found.is_dir().then(|| entry.path()));
+        }
+    }
+    Ok(true)
 }
 
 /// Such a folder holds absolute paths into the checkout, and its tool rebuilds it.

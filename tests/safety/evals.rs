@@ -63,6 +63,27 @@ fn the_log_may_be_in_a_linked_folder() {
 }
 
 #[test]
+fn a_linked_checkpoints_folder_is_not_overwritten() {
+    let eval = "eval: grep -q . checkpoints/model && echo new > checkpoints/model && sh eval.sh";
+    let project = Project::proposing(&["12"], eval);
+    project.sh("mkdir ../scratch; echo mine > ../scratch/model; ln -s ../scratch checkpoints");
+    project.climbs(&["keep"]);
+    assert_eq!(project.read("checkpoints/model"), "mine\n");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_large_linked_folder_is_read_only_until_it_is_shared() {
+    let eval = "eval: test -e data/big && echo new > data/model && sh eval.sh";
+    let project = Project::proposing(&["12"], eval);
+    project.sh("mkdir ../scratch; truncate -s 300M ../scratch/big; ln -s ../scratch data");
+    project.upslope(&["run"]).exits(1).says("`share:`");
+    assert!(!project.root.join("data/model").exists());
+    project.upslope(&["run", "--share", "data"]).exits(0);
+    assert_eq!(project.read("data/model"), "new\n");
+}
+
+#[test]
 fn a_large_ignored_file_takes_nothing_beside_it_along() {
     let project = Project::proposing(&["12"], "eval: cat src/small.bin && sh src/run.sh");
     project
