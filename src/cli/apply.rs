@@ -1,7 +1,8 @@
 //! `upslope apply`: brings the keeps into the current branch.
 
+use super::console::print;
+use super::verify;
 use super::which::{Found, Which};
-use super::{summary, verify};
 use crate::copy::{self, InPlace};
 use crate::error::{Error, Result};
 use crate::journal::{Home, State};
@@ -31,7 +32,7 @@ pub fn run(args: Args) -> Result<()> {
     InPlace::recover(&repo)?;
     let commits = repo.commits_between(&state.start.commit, &state.tip)?;
     if commits.is_empty() {
-        return summary::print("Nothing was kept, so there is nothing to apply.\n");
+        return print("Nothing was kept, so there is nothing to apply.\n");
     }
     let done = already_applied(&repo, &state, &commits)?;
     let from = done.checked_sub(1).map_or(&state.start.commit, |last| &commits[last]);
@@ -67,7 +68,7 @@ pub fn run(args: Args) -> Result<()> {
     copy::remove(&scratch)?;
     let made = made?;
     if made.is_empty() {
-        return summary::print("Your branch has every keep already.\n");
+        return print("Your branch has every keep already.\n");
     }
     let branch = repo.current_branch()?.unwrap_or_else(|| "HEAD".into());
     let mut said = format!("Added {} to {branch}:\n", text::count(made.len(), "commit"));
@@ -78,7 +79,7 @@ pub fn run(args: Args) -> Result<()> {
             text::one_line(subject_of(&repo.message(commit)?), 100)
         );
     }
-    summary::print(&(said + "`upslope clean` removes the climb's copies.\n"))
+    print(&(said + "`upslope clean` removes the climb's copies.\n"))
 }
 
 /// How many of the climb's commits the user's branch has, by a trailer or by their content.

@@ -3,9 +3,10 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
+use super::console::print;
 use super::console::write_line;
 use super::drive::{self, Drive};
-use super::{detach, run, summary, which};
+use super::{detach, run, which};
 use crate::error::{Error, Kind, Result};
 use crate::journal::build::Tally;
 use crate::journal::{Home, State};
@@ -54,8 +55,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     match (&args.print_lane, &args.print_prompt) {
-        (Some(name), _) => summary::print(lane::built_in_lane(name)?),
-        (_, Some(name)) => summary::print(lane::built_in_prompt(name)?),
+        (Some(name), _) => print(lane::built_in_lane(name)?),
+        (_, Some(name)) => print(lane::built_in_prompt(name)?),
         // What a build shares with a climb speaks of the climb's command.
         _ => build(args).map_err(|error| Error {
             fix: error.fix.map(|fix| fix.replace("`upslope run", "`upslope build")),
@@ -150,9 +151,9 @@ fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
             (Cause::Asked, _) | (_, None) => "Stopped. `upslope build` goes on from here.".into(),
             (_, Some((_, reason))) => format!("Finished: {reason}."),
         };
-        return summary::print(&format!("\n{ending}\n\n{}", summary(&state, false)));
+        return print(&format!("\n{ending}\n\n{}", summary(&state, false)));
     }
-    summary::print(&format!("\n{}", state.build.iter().map(lane::overview).collect::<String>()))?;
+    print(&format!("\n{}", state.build.iter().map(lane::overview).collect::<String>()))?;
     run::closing_words(session, cause)
 }
 

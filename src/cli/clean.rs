@@ -1,6 +1,7 @@
 //! `upslope clean`: removes the copies, which can always be rebuilt.
 
-use super::{drive, summary, which};
+use super::console::print;
+use super::{drive, which};
 use crate::copy::{self, InPlace};
 use crate::error::Result;
 use crate::journal::Home;
@@ -44,7 +45,7 @@ pub fn run(args: Args) -> Result<()> {
         copy::remove(&copies)?;
         said += &format!("Removed {}\n", copies.display());
     }
-    summary::print(&match said.is_empty() {
+    print(&match said.is_empty() {
         true => "There are no copies to remove.\n".to_owned(),
         false => said + "The branch, the journal and the log stay.\n",
     })

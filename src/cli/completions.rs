@@ -3,7 +3,8 @@
 use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 
-use super::{Cli, summary};
+use super::Cli;
+use super::console::print;
 use crate::error::Result;
 
 #[derive(clap::Args)]
@@ -25,5 +26,5 @@ pub fn run(args: Args) -> Result<()> {
     // Into memory first, since clap panics at a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "upslope", &mut script);
-    summary::print(&String::from_utf8_lossy(&script))
+    print(&String::from_utf8_lossy(&script))
 }

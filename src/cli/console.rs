@@ -1,11 +1,12 @@
-//! Progress as it happens: a bar on a terminal, plain lines elsewhere.
+//! Printing. Progress is a bar on a terminal, and plain lines elsewhere.
 
-use std::io::{IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use crate::error::{Doing, Result};
 use crate::journal::{Cycle, Status};
 use crate::plan::Plan;
 use crate::session::{Notice, Observer};
@@ -88,5 +89,14 @@ impl Console {
 pub fn write_line(mut stream: impl Write, line: &str) {
     if let Err(error) = writeln!(stream, "{}", text::inert(line)) {
         tracing::debug!("cannot print: {error}");
+    }
+}
+
+/// A reader that has had enough, such as `head`, is no failure.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.doing("write to standard output"),
     }
 }

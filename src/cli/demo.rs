@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{run, summary};
+use super::console::print;
+use super::run;
 use crate::error::{Doing, Error, Result};
 use crate::plan::Flags;
 use crate::process;
@@ -50,9 +51,9 @@ pub fn run(args: Args) -> Result<()> {
         }
         Repo::create(&folder, "Add a plain matrix kernel and its benchmark")?;
     }
-    summary::print(&format!("The demo is in {shown}: plan.md tunes the knobs in kernel.c.\n"))?;
+    print(&format!("The demo is in {shown}: plan.md tunes the knobs in kernel.c.\n"))?;
     std::env::set_current_dir(&folder).doing(format!("enter {shown}"))?;
     let flags = Flags::default();
     run::run(run::Args { plan: Some(FILES[0].0.into()), flags, ..Default::default() })?;
-    summary::print(&format!("          in {shown}\n"))
+    print(&format!("          in {shown}\n"))
 }

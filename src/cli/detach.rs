@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::summary::print;
+use super::console::print;
 use crate::error::{Doing, Error, Kind, Result};
 use crate::journal::Home;
 use crate::process;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::summary::print;
+use super::console::print;
 use super::which::{Found, Which};
 use crate::error::{Error, Result};
 use crate::secrets::Secrets;

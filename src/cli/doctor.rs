@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use super::console::print;
 use super::drive::Drive;
-use super::{summary, which};
+use super::which;
 use crate::climb::Climb;
 use crate::error::Result;
 use crate::plan::{AgentSpec, Flags};
@@ -45,7 +46,7 @@ pub fn run(args: Args) -> Result<()> {
     })?;
     let lines: String =
         findings.iter().map(|(name, finding)| format!("{name:<10}{finding}\n")).collect();
-    summary::print(&text::inert(&format!("\n{lines}\nAll is ready. Next: upslope {next}\n")))
+    print(&text::inert(&format!("\n{lines}\nAll is ready. Next: upslope {next}\n")))
 }
 
 fn agents(session: &Session) -> Vec<(&'static str, String)> {

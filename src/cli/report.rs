@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::console::print;
 use super::console::write_line;
-use super::summary::{Reading, default_log, print};
+use super::summary::{Reading, default_log};
 use super::which::{Found, here};
 use crate::error::{Doing, Error, Result};
 use crate::journal::{self, Home};

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::console::print;
 use super::drive::Drive;
 use super::{detach, summary, which};
 use crate::error::{Error, Result};
@@ -69,5 +70,5 @@ pub fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
         );
         words += &format!("Next      {}\n", summary::next_for_climb(&log));
     }
-    summary::print(&words)
+    print(&words)
 }

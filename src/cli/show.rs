@@ -1,6 +1,6 @@
 //! `upslope show`: one attempt in full.
 
-use super::summary;
+use super::console::print;
 use super::which::Which;
 use crate::climb::{describe_attempt, subject};
 use crate::error::{Error, Result};
@@ -27,7 +27,7 @@ pub fn run(args: Args) -> Result<()> {
     let home = &found.home;
     let build = found.state.build.as_ref().filter(|_| args.task || found.state.rows.is_empty());
     if let Some(build) = build {
-        return summary::print(&describe_task(&found.repo, home, build, args.cycle, args.brief)?);
+        return print(&describe_task(&found.repo, home, build, args.cycle, args.brief)?);
     } else if args.task {
         return Err(Error::usage("this is a climb, and has no tasks").fix("leave out --task"));
     }
@@ -40,10 +40,7 @@ pub fn run(args: Args) -> Result<()> {
                 .fix(format!("this climb has cycles 0 to {}", found.state.cycles())));
         }
         let calls = if args.brief { "" } else { &calls };
-        return summary::print(&text::inert(&format!(
-            "Cycle {} has not ended.\n{calls}",
-            args.cycle
-        )));
+        return print(&text::inert(&format!("Cycle {} has not ended.\n{calls}", args.cycle)));
     };
     let mut shown = describe_attempt(&found.repo, home, &row.cycle, None)?;
     if let Some(holdout) = home.read(&home.holdout(args.cycle))? {
@@ -52,7 +49,7 @@ pub fn run(args: Args) -> Result<()> {
     if !args.brief {
         shown += &calls_of(home, row.cycle.ticket)?;
     }
-    summary::print(&text::inert(&shown))
+    print(&text::inert(&shown))
 }
 
 fn calls_of(home: &Home, ticket: u32) -> Result<String> {

@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 
-use super::summary;
+use super::console::print;
 use super::which::{self, Which};
 use crate::error::{Doing, Error, Result};
 use crate::journal::{Ending, Home};
@@ -25,7 +25,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.json {
         let mut json = serde_json::to_value(&standing).doing("write JSON")?;
         json["log"] = found.log().to_string_lossy().into();
-        return summary::print(&format!("{json:#}\n"));
+        return print(&format!("{json:#}\n"));
     }
     let mut lines = vec![("State", standing.state.as_str().to_owned())];
     lines.extend(standing.reason.clone().map(|reason| ("Because", reason)));
@@ -59,7 +59,7 @@ pub fn run(args: Args) -> Result<()> {
     };
     lines.push(("Next", next.to_owned()));
     let lines = lines.iter().map(|(name, value)| format!("{name:<10}{}\n", value.trim_end()));
-    summary::print(&text::inert(&lines.collect::<String>()))
+    print(&text::inert(&lines.collect::<String>()))
 }
 
 /// A start that fails leaves no climb, and after `--detach` nobody has seen why.

@@ -1,11 +1,10 @@
 //! `upslope summary`: one screen about a log, or several logs side by side.
 
-use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::console::write_line;
+use super::console::{print, write_line};
 use super::which::{Found, Which, here};
-use crate::error::{Doing, Error, Result};
+use crate::error::{Error, Result};
 use crate::judge::Direction;
 use crate::lane;
 use crate::repo::Repo;
@@ -148,14 +147,5 @@ pub fn next_for_climb(log: &Log) -> &'static str {
         Verdict::Confirmed | Verdict::Exact => "upslope apply, to bring the keeps into your branch",
         Verdict::NotShown | Verdict::Unconfirmed => "upslope verify, to measure the result afresh",
         Verdict::NothingKept => "upslope report, to see each attempt and why it was not kept",
-    }
-}
-
-/// A reader that has had enough, such as `head`, is no failure.
-pub fn print(text: &str) -> Result<()> {
-    let mut out = std::io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written.doing("write to standard output"),
     }
 }

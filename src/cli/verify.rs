@@ -1,7 +1,7 @@
 //! `upslope verify`: measures the result afresh.
 
+use super::console::print;
 use super::drive::Drive;
-use super::summary;
 use super::which::{Found, Which};
 use crate::climb::Climb;
 use crate::error::{Error, Result};
@@ -28,7 +28,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let keeps: Vec<_> = state.keeps().cloned().collect();
     if keeps.is_empty() {
-        return summary::print(
+        return print(
             "Nothing was kept, so the best is the start and there is no gain to verify.\n",
         );
     }

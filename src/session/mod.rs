@@ -1,27 +1,13 @@
 //! What a climb and a build share: the journal and the branch, the copies, the agents with their
 //! limits, the budget, and the user's directions.
 
-mod admit;
-mod agents;
-mod calls;
-mod ending;
-mod find;
-
+mod calling;
+mod control;
 mod guidance;
-mod history;
-pub mod inbox;
-pub mod live;
-mod measure;
-mod notify;
-mod open;
 mod pool;
 mod prose;
 mod push;
-mod questions;
-mod roster;
-mod standing;
-mod ticker;
-mod transcripts;
+mod start;
 mod workshop;
 
 use std::path::PathBuf;
@@ -30,15 +16,17 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio_util::sync::CancellationToken;
 
-pub use calls::Request;
-pub use ending::Cause;
-pub use find::{find_climb, plan_for};
+pub use calling::calls::Request;
+pub use control::ending::Cause;
+pub use control::inbox;
+pub use control::live;
+pub use control::live::Activity;
+pub use control::standing::{Phase, Standing};
 pub use guidance::Guidance;
-pub use live::Activity;
-pub use measure::{check_unchanged, measure_of};
-pub use open::{Opening, Purpose, slurm_of};
 pub use pool::Lease;
-pub use standing::{Phase, Standing};
+pub use start::find::{find_climb, plan_for};
+pub use start::measure::{check_unchanged, measure_of};
+pub use start::open::{Opening, Purpose, slurm_of};
 pub use workshop::{Desk, Seat, Workshop};
 
 use crate::copy::Base;
@@ -72,17 +60,17 @@ pub struct Session {
     pub secrets: Arc<Secrets>,
     /// Fires on Ctrl-C, on `kill`, and when the work cannot go on.
     pub cancel: CancellationToken,
-    pub board: Arc<live::Board>,
+    pub board: Arc<control::live::Board>,
     observer: Observer,
     journal: Mutex<Journal>,
     tsv: Mutex<Tsv>,
 
-    roster: roster::Roster,
-    control: Mutex<ending::Control>,
+    roster: calling::roster::Roster,
+    control: Mutex<control::ending::Control>,
     calls_made: AtomicU64,
     /// One question is put at a time.
     asking: tokio::sync::Mutex<()>,
-    notifier: notify::Notifier,
+    notifier: control::notify::Notifier,
     remote: Option<push::Remote>,
     prose: Mutex<prose::Prose>,
     _lock: RunLock,

@@ -6,7 +6,8 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::{Session, roster};
+use super::Session;
+use super::calling::roster;
 use crate::error::{Error, Result};
 use crate::journal::State;
 use crate::plan::Work;

@@ -17,8 +17,9 @@ use self::controls::Controls;
 pub use self::controls::Next;
 use self::feed::Feed;
 use self::screen::Screen;
+use super::console::print;
+use super::drive;
 use super::which::Which;
-use super::{drive, summary};
 use crate::error::{Doing, Error, Result};
 use crate::journal::Home;
 
@@ -63,7 +64,7 @@ pub(super) fn run(which: &Which) -> Result<()> {
     }
     followed?;
     match watch.feed.is_running {
-        true => summary::print("The climb goes on; `upslope watch` comes back to it.\n"),
+        true => print("The climb goes on; `upslope watch` comes back to it.\n"),
         false => Ok(()),
     }
 }

@@ -4,12 +4,12 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
-use super::{Request, Session};
 use crate::agent::{Reply, Usage};
 use crate::copy;
 use crate::error::{Doing, Result};
 use crate::journal::{Called, Event};
 use crate::plan::AgentSpec;
+use crate::session::{Request, Session};
 use crate::text;
 
 const UNDER_WAY: &str = "under-way";
@@ -17,7 +17,7 @@ const LOST: &str = "upslope ended before the reply came";
 
 impl Session {
     /// Leaves the entry that stands if no reply is ever logged: a call whose cost is unknown.
-    pub(super) fn log_prompt(
+    pub(in crate::session) fn log_prompt(
         &self,
         agent: &AgentSpec,
         request: &Request,
@@ -41,7 +41,7 @@ impl Session {
         copy::write_atomically(&self.marker(&entry), &json).map(|()| entry)
     }
 
-    pub(super) fn log_reply(
+    pub(in crate::session) fn log_reply(
         &self,
         entry: Called,
         prompt: &str,
@@ -64,7 +64,7 @@ impl Session {
     }
 
     /// Journals the calls that were under way when an earlier process was killed.
-    pub(super) fn log_lost_calls(&self) -> Result<()> {
+    pub(in crate::session) fn log_lost_calls(&self) -> Result<()> {
         for file in fs::read_dir(self.home.folder.join("calls")).doing("list the calls")? {
             let file = file.doing("list the calls")?.path();
             if file.extension().is_some_and(|extension| extension == UNDER_WAY) {

@@ -4,16 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::inbox::{self, Message};
-use super::{Notice, Session, held};
 use crate::copy;
 use crate::error::{Doing, Result};
 use crate::journal::Event;
 use crate::process::AwakeClock;
+use crate::session::{Notice, Session, held};
 
 pub const TICK: Duration = Duration::from_millis(100);
 
 impl Session {
-    pub(super) fn start_ticker(self: &Arc<Self>) {
+    pub(in crate::session) fn start_ticker(self: &Arc<Self>) {
         let session = Arc::downgrade(self);
         tokio::spawn(async move {
             let (clock, mut last) = (AwakeClock::start(), Duration::ZERO);

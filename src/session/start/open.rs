@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Observer, Session, admit, agents, history, inbox, live, notify, prose, push};
+use super::{admit, agents, history};
 use crate::copy::{self, Base, Fences, InPlace};
 use crate::error::Result;
 use crate::eval::Rig;
@@ -18,6 +18,8 @@ use crate::process;
 use crate::repo::Repo;
 use crate::scope::read_script;
 use crate::secrets::Secrets;
+use crate::session::control::{inbox, live, notify};
+use crate::session::{Observer, Session, prose, push};
 use crate::text::digest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

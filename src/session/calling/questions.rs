@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-use super::live::Wait;
-use super::{Activity, Session, held};
 use crate::agent::{ToolHost, ToolSpec};
 use crate::error::Result;
 use crate::journal::Event;
+use crate::session::control::live::Wait;
+use crate::session::{Activity, Session, held};
 use crate::text;
 
 const TOOL: &str = "ask_user";
@@ -59,7 +59,7 @@ impl ToolHost for Asking {
 
 impl Session {
     /// What opens a call: the answer, and directions given since its prompt was written.
-    pub(super) fn news(
+    pub(in crate::session) fn news(
         &self,
         answered: Option<&(String, String)>,
         steers_in_prompt: &VecDeque<String>,
@@ -80,7 +80,11 @@ impl Session {
         news
     }
 
-    pub(super) async fn put_question(&self, question: &str, activity: &Activity) -> Result<()> {
+    pub(in crate::session) async fn put_question(
+        &self,
+        question: &str,
+        activity: &Activity,
+    ) -> Result<()> {
         let _one_at_a_time = self.asking.lock().await;
         if self.await_answer(activity).await? {
             let question = text::head(&text::inert(&self.secrets.mask(question)), 2000);
@@ -91,7 +95,7 @@ impl Session {
     }
 
     /// Returns once no question is open; false when the session is to end rather than wait.
-    pub(super) async fn await_answer(&self, activity: &Activity) -> Result<bool> {
+    pub(in crate::session) async fn await_answer(&self, activity: &Activity) -> Result<bool> {
         // With `ask` turned off since, nothing may block. A build has questions of its own.
         let may_wait = self.plan.work.ask || self.plan.build.is_some();
         if !may_wait && self.with_state(|state| state.question.is_some()) {

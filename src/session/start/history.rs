@@ -4,11 +4,11 @@ use std::fs;
 
 use jiff::Timestamp;
 
-use super::{Purpose, Session, moved, refuse_if_checked_out};
 use crate::copy;
 use crate::error::{Doing, Error, Result};
 use crate::journal::{FORMAT, Home, Journal, Settings, Start, place_of};
 use crate::repo::{Repo, Snapshot};
+use crate::session::{Purpose, Session, moved, refuse_if_checked_out};
 
 /// A new journal, with words on what was archived to make room for it.
 pub fn begin(

@@ -7,11 +7,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::live::Wait;
-use super::{Activity, Session, held};
 use crate::agent::{Failure, Reply};
 use crate::error::{Error, Result};
 use crate::plan::AgentSpec;
+use crate::session::control::live::Wait;
+use crate::session::{Activity, Session, held};
 use crate::text;
 
 const FAILURES_TO_HALT: u32 = 3;
@@ -83,7 +83,7 @@ impl Session {
     }
 
     /// Takes note of how a call went. Halts for what needs a person.
-    pub(super) fn weigh(&self, agent: &AgentSpec, reply: &Reply) -> Result<()> {
+    pub(in crate::session) fn weigh(&self, agent: &AgentSpec, reply: &Reply) -> Result<()> {
         let mut roster = held(&self.roster.0);
         let Some(failure) = &reply.failure else {
             roster.remove(&agent.to_string());

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::held;
 use crate::error::Result;
 use crate::journal::Home;
+use crate::session::held;
 use crate::text;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -91,7 +91,7 @@ impl Board {
     }
 
     /// Whether `live` differs from the view that this was last asked about.
-    pub(super) fn is_news(&self, live: &Live) -> bool {
+    pub(in crate::session) fn is_news(&self, live: &Live) -> bool {
         held(&self.published).replace(live.clone()).as_ref() != Some(live)
     }
 

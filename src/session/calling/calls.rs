@@ -4,12 +4,12 @@ use std::fs;
 use std::sync::Arc;
 
 use super::questions::Asking;
-use super::{Activity, Desk, Session};
 use crate::agent::{self, Access, Call, Failure, Reply, ToolHost};
 use crate::copy;
 use crate::error::{Doing, Error, Result};
 use crate::plan::AgentSpec;
 use crate::repo::Id;
+use crate::session::{Activity, Desk, Session};
 
 #[derive(Clone)]
 pub struct Request {
@@ -74,7 +74,7 @@ impl Session {
             let mut reply = loop {
                 tokio::select! {
                     reply = &mut calling => break reply?,
-                    () = tokio::time::sleep(super::ticker::TICK) => {}
+                    () = tokio::time::sleep(crate::session::control::ticker::TICK) => {}
                 }
                 // A review may finish: it is all that a measured gain still lacks.
                 if self.has_no_use_for_work() && !request.wants_verdict {

@@ -7,8 +7,8 @@ use std::time::Duration;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::{Notice, Session, held};
 use crate::process::{self, Job};
+use crate::session::{Notice, Session, held};
 use crate::text;
 
 const TIME_BOX: Duration = Duration::from_secs(15);

@@ -1,8 +1,8 @@
 //! When a session ends, and what is written and said when it does.
 
-use super::{Purpose, Session, held};
 use crate::error::{Error, Kind, Result};
 use crate::journal::{Ending, Event};
+use crate::session::{Purpose, Session, held};
 use crate::text;
 
 #[derive(Default)]
@@ -67,7 +67,7 @@ impl Session {
         held(&self.control).done = None;
     }
 
-    pub(super) fn has_no_use_for_work(&self) -> bool {
+    pub(in crate::session) fn has_no_use_for_work(&self) -> bool {
         self.is_out_of_time() || held(&self.control).done.is_some()
     }
 
