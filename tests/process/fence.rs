@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use upslope::error::Kind;
 use upslope::process::{self, Access, End, Fence, Job};
 
-use crate::support::{capture, has_sandbox, shell};
+use crate::support::{capture, need_sandbox, shell};
 
 fn layout() -> TempDir {
     let dir = tempdir().unwrap();
@@ -38,10 +38,9 @@ fn fenced(command: &str, dir: &Path) -> Job {
 }
 
 #[tokio::test]
+#[ignore = "needs bubblewrap"]
 async fn later_rules_win_and_the_rest_works_as_before() {
-    if !has_sandbox().await {
-        return;
-    }
+    need_sandbox().await;
     let dir = layout();
     let through_proc = format!("echo x > /proc/{}/root$PWD/mine/a", std::process::id());
     for (command, allowed) in [
@@ -70,10 +69,9 @@ async fn later_rules_win_and_the_rest_works_as_before() {
 }
 
 #[tokio::test]
+#[ignore = "needs bubblewrap"]
 async fn file_access_and_ends_are_as_without_a_fence() {
-    if !has_sandbox().await {
-        return;
-    }
+    need_sandbox().await;
     let dir = layout();
     for command in [
         "f=$(mktemp -p .); chown 1:1 $f; chmod 0 $f; echo x > $f",
@@ -88,10 +86,9 @@ async fn file_access_and_ends_are_as_without_a_fence() {
 }
 
 #[tokio::test]
+#[ignore = "needs bubblewrap"]
 async fn an_agents_own_sandbox_works_inside() {
-    if !has_sandbox().await {
-        return;
-    }
+    need_sandbox().await;
     let dir = layout();
     let nested = "bwrap --unshare-user --unshare-pid --unshare-net --die-with-parent --ro-bind / / \
                   --dev /dev --proc /proc --bind $PWD $PWD \
@@ -101,10 +98,9 @@ async fn an_agents_own_sandbox_works_inside() {
 }
 
 #[tokio::test]
+#[ignore = "needs bubblewrap"]
 async fn a_fence_that_cannot_be_built_is_not_the_jobs_failure() {
-    if !has_sandbox().await {
-        return;
-    }
+    need_sandbox().await;
     let dir = layout();
     let fence = Fence { rules: vec![(dir.path().join("mine"), Access::Hidden)] };
     let job = Job { fence: Some(fence), ..shell("true", &dir.path().join("mine/open")) };

@@ -58,15 +58,7 @@ pub fn stubborn(detached: bool) -> String {
     )
 }
 
-/// Where there is no sandbox, upslope says so and runs without; there is then nothing to test.
-pub async fn has_sandbox() -> bool {
+pub async fn need_sandbox() {
     process::set_binary(env!("CARGO_BIN_EXE_upslope"));
-    let works = process::sandbox_works().await;
-    if let Err(why) = &works {
-        let mut bare = std::process::Command::new("bwrap");
-        let bare = bare.args(["--dev-bind", "/", "/", "true"]).output();
-        assert!(!bare.is_ok_and(|bare| bare.status.success()), "bubblewrap works, yet: {why}");
-        eprintln!("skipped: {why}");
-    }
-    works.is_ok()
+    process::sandbox_works().await.unwrap();
 }

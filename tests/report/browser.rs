@@ -20,7 +20,9 @@ fn seen(page: &str, width: u32, dark: bool) -> Value {
     let path = folder.0.path().display();
     let mut chromium = Command::new("chromium");
     chromium.timeout(Duration::from_secs(180));
-    chromium.args(["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]);
+    chromium.args(["--headless", "--disable-background-networking", "--dump-dom"]);
+    // Chromium refuses to start as root with its own sandbox on.
+    chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
     chromium.arg(format!("--blink-settings=preferredColorScheme={}", u8::from(!dark)));
     chromium.args([format!("--user-data-dir={path}/profile"), format!("file://{path}/page.html")]);
     let dom = String::from_utf8(chromium.assert().success().get_output().stdout.clone()).unwrap();
