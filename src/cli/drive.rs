@@ -1,7 +1,6 @@
 //! What the commands that run evals share: a runtime, signals, the trace, and a session.
 
 use std::fs::{self, OpenOptions};
-use std::io::IsTerminal;
 use std::sync::{Arc, Mutex};
 
 use tokio::signal::unix::{SignalKind, signal};
@@ -63,8 +62,7 @@ impl Drive {
 
 fn cancel_on_signals() -> Result<CancellationToken> {
     let cancel = CancellationToken::new();
-    // A handler would undo `nohup`, which also takes the terminal away from standard error.
-    let hangup = std::io::stderr().is_terminal().then(SignalKind::hangup);
+    let hangup = (!ignores_hangup()).then(SignalKind::hangup);
     for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
         let (mut signals, cancel) = (signal(kind).doing("listen for signals")?, cancel.clone());
         tokio::spawn(async move {
@@ -73,6 +71,16 @@ fn cancel_on_signals() -> Result<CancellationToken> {
         });
     }
     Ok(cancel)
+}
+
+/// As under `nohup`, which a handler would undo.
+fn ignores_hangup() -> bool {
+    // SAFETY: with no new action, this only reads the current one into a plain C struct.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// The trace holds the latest process's detail; the journal has the lasting record.

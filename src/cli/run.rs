@@ -58,7 +58,12 @@ pub fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
             "\nStopped. `{}` goes on from here.\n",
             session.with_state(|state| state.command())
         ),
-        _ => format!("\nFinished: {reason}.\n"),
+        Cause::Done(_) => format!("\nFinished: {reason}.\n"),
+        _ => {
+            let spent = session
+                .with_state(|state| format!("{}, {}", text::span(state.elapsed), state.spend));
+            format!("\nFinished: {reason} ({spent}). A higher `budget` goes on.\n")
+        }
     };
     if has_log {
         let log = report::read(&session.log_path(), &Hints::default())?;

@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<()> {
         lines.push(("Best", format!("{metric}={}, from {}", figure(best, 8), figure(start, 8))));
     }
     lines.extend(standing.jobs.iter().map(|job| ("Now", format!("{}  {}", job.title, job.line))));
-    lines.push(("Spent", format!("{}, {}", span(standing.elapsed), found.state.spend)));
+    lines.push(("Spent", format!("{}, {}", span(standing.elapsed), standing.spend)));
     lines.push(("Branch", standing.branch.clone()));
     let next = match standing.state {
         _ if standing.question.is_some() => "upslope answer \"…\"",

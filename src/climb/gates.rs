@@ -1,5 +1,6 @@
 //! The guard and the holdout: the costly checks, run only for a would-be keep.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::candidate::{Candidate, Finding, Proof, Step};
@@ -86,7 +87,21 @@ impl Climb {
         let ran =
             self.run_gate(bench, guard, &candidate.commit, Stage::Judging(None), activity).await?;
         if ran.end.success() {
+            self.guard_failures.store(0, Ordering::Relaxed);
             return Ok(self.rewritten_script(&ran));
+        }
+        // One failure is most likely the change's. More may be the guard's own.
+        if self.guard_failures.fetch_add(1, Ordering::Relaxed) > 0 {
+            let best = &candidate.against.commit;
+            let own = self.run_gate(bench, guard, best, Stage::Judging(None), activity).await?;
+            if !own.end.success() {
+                let (end, output) = (own.end, text::tail(own.output.trim_end(), 1500));
+                let cause =
+                    format!("`guard` now fails for the best version too ({end}):\n{output}");
+                return Err(
+                    Error::halted(cause).fix("mend it, then `upslope run` goes on from here")
+                );
+            }
         }
         let reason = format!("guard failed: {}: {}", ran.end, ran.last_words());
         finding.output = ran.output;

@@ -24,7 +24,7 @@ mod tools;
 mod trial;
 mod tuning;
 
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -57,6 +57,11 @@ pub struct Climb {
     planning: tokio::sync::Mutex<()>,
     /// Whether this process has seen the eval and the gates work.
     is_checked: Mutex<bool>,
+    /// The cycles that were done when this process began.
+    cycles_before: u32,
+    /// Would-be keeps in a row that the guard failed, and that the reviewer gave no verdict on.
+    guard_failures: AtomicU32,
+    silent_reviews: AtomicU32,
     /// The user's own template for proposals, with its name.
     template: Option<(String, String)>,
 }
@@ -128,6 +133,9 @@ impl Climb {
             costs: Costs { run: facts.fastest_seconds, proposal: guess_proposal_cost(&session) },
         });
         let climb = Arc::new(Climb {
+            cycles_before: session.with_state(|state| state.cycles()),
+            guard_failures: Default::default(),
+            silent_reviews: Default::default(),
             session,
             target,
             workshop,

@@ -1,16 +1,20 @@
 //! The last gate: a fresh, read-only conversation reads the diff against the constraints.
 
+use std::sync::atomic::Ordering;
+
 use minijinja::context;
 
 use super::candidate::{Candidate, Proof, Step};
 use super::propose::{short_name, subject};
 use super::{Climb, intro, prompt};
 use crate::agent::{Access, prompts};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::judge::Verdict;
 use crate::plan::{AgentSpec, Reviewer, Work};
 use crate::session::{Activity, Request};
 
+pub const NO_VERDICT: &str = "reviewer: gave no valid verdict";
+const MOST_SILENT_REVIEWS: u32 = 4;
 const TRIES_FOR_A_VERDICT: usize = 2;
 const LONGEST_DIFF: usize = 120_000;
 /// One change that makes the metric this many times better, or a perfect score, deserves suspicion.
@@ -65,20 +69,34 @@ impl Climb {
         };
 
         let seat = self.workshop.seat().await?;
-        let mut reason = "reviewer: gave no valid verdict".to_owned();
+        let mut given = None;
         for _ in 0..TRIES_FOR_A_VERDICT {
             let Some(reply) = session.insist(&reviewer, &request, &seat, activity).await? else {
                 return Ok(Step::Void(ticket));
             };
-            match reply.verdict() {
-                Some(verdict) if verdict.approve => return Ok(Step::Approved(candidate, proof)),
-                Some(verdict) => {
-                    reason = format!("reviewer: {}", verdict.reason);
-                    break;
-                }
-                None => {}
+            given = reply.verdict();
+            if given.is_some() {
+                self.silent_reviews.store(0, Ordering::Relaxed);
+                break;
             }
         }
+        let reason = match given {
+            Some(verdict) if verdict.approve => return Ok(Step::Approved(candidate, proof)),
+            Some(verdict) => format!("reviewer: {}", verdict.reason),
+            None if self.silent_reviews.fetch_add(1, Ordering::Relaxed) < MOST_SILENT_REVIEWS => {
+                NO_VERDICT.to_owned()
+            }
+            None => {
+                let cause = format!(
+                    "the reviewer gave no valid verdict on {} changes in a row",
+                    MOST_SILENT_REVIEWS + 1
+                );
+                return Err(Error::halted(cause).fix(
+                    "`upslope show` has its replies, which must end with {\"verdict\": \"approve\" or \"reject\", \"reason\": \"…\"}; \
+                     mend or replace it, then `upslope run` goes on from here",
+                ));
+            }
+        };
         let finding = self.close_proof(&mut candidate, proof, false).await;
         Ok(Step::Settled(candidate, finding.rejected(reason)))
     }

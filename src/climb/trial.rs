@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use super::Climb;
 use super::candidate::{Candidate, Finding, Proof, Step};
+use super::review::NO_VERDICT;
 use super::runs::{Sample, other_values};
 use crate::error::{Error, Result};
 use crate::eval::Bench;
-use crate::journal::{Status, TrialRuns};
+use crate::journal::{Cycle, Status, TrialRuns};
 use crate::judge::{self, Outcome, Run, Side, Trial, Verdict};
 use crate::plan::AgentSpec;
 use crate::session::{Activity, check_unchanged, held, measure_of};
@@ -46,8 +47,13 @@ impl Climb {
             }
         }
         let repeat = self.session.with_state(|state| {
-            let judged =
-                state.since_best().iter().map(|row| &row.cycle).filter(|cycle| cycle.runs > 0);
+            // Before a restart the user may have mended a time box, a gate or what the eval needs.
+            let still_holds = |cycle: &&Cycle| {
+                cycle.number > self.cycles_before
+                    || (cycle.status == Status::Discard && !cycle.reason.starts_with("below"))
+            };
+            let judged = state.since_best().iter().map(|row| &row.cycle).filter(still_holds);
+            let judged = judged.filter(|cycle| cycle.runs > 0 && cycle.reason != NO_VERDICT);
             let mut same = judged.filter(|cycle| cycle.against == candidate.against.commit);
             same.find(|cycle| cycle.tree == candidate.tree).map(|cycle| {
                 Finding::new(

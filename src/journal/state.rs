@@ -67,6 +67,13 @@ impl Spend {
         self.lacks_dollars |= usage.dollars.is_none();
     }
 
+    /// With a call whose usage nobody saw.
+    #[must_use]
+    pub fn and_unknown(mut self) -> Spend {
+        self.add(Usage::default());
+        self
+    }
+
     pub fn tokens(&self) -> Option<u64> {
         (!self.lacks_tokens).then_some(self.known_tokens)
     }

@@ -72,7 +72,9 @@ impl Session {
                     Ok(()) => failures = 0,
                     Err(error) => {
                         if failures == 0 && !session.cancel.is_cancelled() {
-                            session.warn(format!("{error}\nThe push will be tried again."));
+                            let fix =
+                                error.fix.as_ref().map(|fix| format!("{fix} ")).unwrap_or_default();
+                            session.warn(format!("{error}\n{fix}The push will be tried again."));
                         }
                         failures += 1;
                     }
@@ -104,7 +106,8 @@ impl Session {
         let silence = |_| Err(Error::failed("cannot push: the remote does not answer"));
         if let Err(error) = outcome.unwrap_or_else(silence) {
             let branch = self.with_state(|state| state.branch());
-            self.warn(format!("{error}\nPush it later with `git push {} {branch}`.", remote.name));
+            let later = format!("Push it later with `git push {} {branch}`.", remote.name);
+            self.warn(format!("{error}\n{}", error.fix.as_deref().unwrap_or(&later)));
         }
     }
 
@@ -144,10 +147,13 @@ impl Session {
         for commit in repo.commits_between(tip, theirs)? {
             let message = repo.message(&commit)?;
             if message.contains("\nUpslope-Climb: ") && !message.contains(&own) {
-                return Err(Error::failed(
-                    "cannot push: the remote's branch holds another climb; rename or delete it \
-                     there, or give this climb another `name`",
-                ));
+                let (name, branch) = (
+                    self.plan.work.push.as_deref().unwrap_or_default(),
+                    self.with_state(|state| state.branch()),
+                );
+                return Err(Error::failed("cannot push: the remote's branch holds another climb").fix(format!(
+                    "To replace that climb there, run `git push --force {name} {branch}`; to keep it, give this one another `name`."
+                )));
             }
         }
         let merged = repo.merge(&common, tip, theirs)?;

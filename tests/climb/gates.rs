@@ -92,3 +92,20 @@ fn the_holdout_rejects_harm_and_the_agent_learns_nothing_of_it() {
     project.upslope(&["show", "1"]).exits(0).says("7777 → 7776");
     assert!(project.best("secret/table.txt").contains("7778"));
 }
+
+#[test]
+fn a_guard_that_breaks_halts_the_climb_and_a_mended_one_gets_another_look() {
+    let project = Project::proposing(&["11", "12", "11"], "guard: test ! -e $OUT/broken");
+    project.upslope(&["run", "--cycles", "0"]).exits(0);
+    project.script("broken", "");
+    project
+        .upslope(&["run", "plan.md"])
+        .exits(3)
+        .says("`guard` now fails for the best version too");
+    assert_eq!(project.column("status"), ["rejected"]);
+
+    std::fs::remove_file(project.out.join("broken")).unwrap();
+    project.script("values", "11\n11\n11");
+    project.run();
+    assert_eq!(project.column("status"), ["rejected", "keep", "no-change"]);
+}

@@ -78,3 +78,10 @@ fn a_target_that_another_script_scores_does_not_score_itself() {
     assert_eq!(project.column("status"), ["keep"]);
     assert!(!said.contains("scores itself"), "{said}");
 }
+
+#[test]
+fn a_reviewer_that_never_gives_a_verdict_does_not_use_up_the_cycles() {
+    let project = reviewed(&["11", "12", "13", "14", "15", "16", "17"], "echo looks fine");
+    project.upslope(&["run"]).exits(3).says("no valid verdict on 5 changes");
+    assert_eq!(project.column("status"), ["rejected"; 4]);
+}

@@ -6,7 +6,7 @@ use tempfile::tempdir;
 use tokio_util::sync::CancellationToken;
 use upslope::process::{self, End, Fence, Job, Polite};
 
-use crate::support::{capture, has_sandbox, pids, running, shell, stubborn, until};
+use crate::support::{capture, pids, running, shell, stubborn, until};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Mode {
@@ -16,7 +16,9 @@ enum Mode {
 }
 
 async fn modes() -> Vec<Mode> {
-    let fenced = has_sandbox().await.then_some(Mode::Fenced);
+    // The tests in `fence` fail where bubblewrap is expected and does not work.
+    process::set_binary(env!("CARGO_BIN_EXE_upslope"));
+    let fenced = process::sandbox_works().await.is_ok().then_some(Mode::Fenced);
     [Mode::Plain, Mode::Groups].into_iter().chain(fenced).collect()
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::live::{Job, Live};
 use crate::error::Result;
 use crate::journal::build::Tally;
-use crate::journal::{Ending, Home, State};
+use crate::journal::{Ending, Home, Spend, State};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -55,6 +55,8 @@ pub struct Standing {
     pub tokens: Option<u64>,
     pub cost: Option<f64>,
     pub jobs: Vec<Job>,
+    #[serde(skip)]
+    pub spend: Spend,
 }
 
 impl Standing {
@@ -79,6 +81,9 @@ impl Standing {
             Some((Ending::Stopped, reason)) => (Phase::Stopped, Some(reason.clone())),
             None => (Phase::Stopped, Some("its process was killed".to_owned())),
         };
+        // A kill may have cut a call short, which only the next start can journal.
+        let has_gap = !is_running && state.ended.is_none() && !state.settings.agents.is_empty();
+        let spend = if has_gap { state.spend.and_unknown() } else { state.spend };
         let target = state.settings.plan.target.as_ref();
         Standing {
             name: state.name().to_owned(),
@@ -97,8 +102,9 @@ impl Standing {
             baseline: state.baseline().and_then(|row| row.metric),
             best: state.best().and_then(|row| row.metric),
             elapsed: live.elapsed.max(state.elapsed),
-            tokens: state.spend.tokens(),
-            cost: state.spend.dollars(),
+            tokens: spend.tokens(),
+            cost: spend.dollars(),
+            spend,
             jobs: live.jobs,
         }
     }
