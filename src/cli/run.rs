@@ -6,7 +6,7 @@ use super::console::print;
 use super::drive::Drive;
 use super::{detach, summary, which};
 use crate::error::{Error, Result};
-use crate::plan::Flags;
+use crate::plan::{Flags, Key};
 use crate::repo::Repo;
 use crate::report::{self, Hints};
 use crate::session::{Cause, Purpose, Session, plan_for};
@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let repo = Repo::open(&which::here()?)?;
-    let (mut plan, flags) = plan_for(&repo, args.plan.as_deref(), args.flags, args.fresh)?;
+    let (mut plan, flags) = plan_for(&repo, args.plan.as_deref(), args.flags.clone(), args.fresh)?;
     super::build::settle_for_climb(&repo, &mut plan, args.fresh)?;
     if plan.target.is_none() {
         return Err(Error::usage("the plan has no `## Optimization Target` block")
@@ -36,6 +36,13 @@ pub fn run(args: Args) -> Result<()> {
     }
     if args.detach {
         return detach::start(&repo, &plan.work.name);
+    }
+    let is_remembered = |key: &&Key| flags.get(**key) != args.flags.get(**key);
+    let remembered: Vec<String> =
+        Key::ALL.iter().filter(is_remembered).map(|key| key.flag()).collect();
+    if plan.source.is_some() && !remembered.is_empty() {
+        let remembered = remembered.join(", ");
+        print(&format!("Keeping {remembered} from last time; name the plan to run it without\n"))?;
     }
     let drive = Drive {
         repo,

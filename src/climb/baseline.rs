@@ -51,8 +51,7 @@ pub async fn measure(
             outputs: None,
             progress: &|line| activity.say(line),
         };
-        let ran = bench.run(&order).await?;
-        bench.built = Some(commit.clone());
+        let ran = bench.run_eval(&order).await?;
         if place.is_none() {
             let reading = ran.printed.as_ref().and_then(|printed| printed.metric.as_ref().ok());
             facts.unit = reading.and_then(|reading| reading.unit.clone());
@@ -67,6 +66,7 @@ pub async fn measure(
                     .fix("loosen the limit, or start from a version that meets it")
             })?;
         }
+        bench.keep_caches().await?;
         judge.add_baseline(&place, value);
         facts.runs.push(Run { side: Side::Incumbent, place, value });
         facts.prints_once &= times_printed == 1;

@@ -204,7 +204,7 @@ impl Climb {
         activity: &Activity,
     ) -> Result<Ran> {
         // A gate may use what the eval built or trained, which must be this commit's.
-        if bench.built.as_ref() != Some(commit) {
+        if !bench.has_built(commit) {
             let ran = self.order_eval(bench, commit, None, activity).await?;
             if !ran.end.success() {
                 return Ok(ran);

@@ -101,7 +101,7 @@ impl Climb {
         })?;
         if let Some(build) = &session.plan.build {
             target.guard = Some(match &target.guard {
-                Some(guard) => format!("({}\n) && ({guard}\n)", build.verify),
+                Some(guard) => [&build.verify, guard].map(|command| as_step(command)).join("\n"),
                 None => build.verify.clone(),
             });
         }
@@ -189,6 +189,12 @@ impl Climb {
         let learnt = Duration::from_secs_f64(self.facts.slowest_seconds * 3.0);
         self.session.plan.work.timeout.unwrap_or(learnt.max(SHORTEST_TIME_BOX))
     }
+}
+
+/// One line of a longer command, in which `command` fails exactly when it would alone.
+fn as_step(command: &str) -> String {
+    let lenient = if command.trim().contains('\n') { "" } else { "set +e; " };
+    format!("({lenient}{command}\n)")
 }
 
 /// By the files as they are where the climb starts, which after a build is not the checkout.

@@ -56,7 +56,7 @@ impl Climb {
             ),
             None => (
                 "It may load your checkout through an editable install or an absolute path, or run \
-                 a stale binary."
+                 a stale binary, or read an old result that git ignores."
                     .to_owned(),
                 "for an editable install, add `setup: .venv/bin/pip install -e .` for a virtualenv in the \
                  project, or put `PYTHONPATH=src` (or `.`) before the eval; for a binary, build it \

@@ -166,6 +166,10 @@ impl Climb {
         if let Some(offence) = &edit.offence {
             return rejected(offence.clone());
         }
+        if let Some(path) = edit.ignored.first() {
+            let path = intro::as_typed(session, path);
+            self.leave_note(&format!("git ignores {path}, so it was left out of the change"))?;
+        }
         let changed = repo.changes(against, tree)?;
         if changed.is_empty() {
             let reason = match edit.dropped.first() {

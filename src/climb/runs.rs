@@ -84,8 +84,7 @@ impl Climb {
             outputs: Some(&self.facts.outputs),
             progress: &|line| activity.say(line),
         };
-        let ran = bench.run(&order).await?;
-        bench.built = Some(commit.clone());
+        let ran = bench.run_eval(&order).await?;
         if ran.end.success() {
             // Making the copy and waiting in a queue are not what the next run will cost.
             held(&self.schedule).timed_run(began.elapsed().as_secs_f64().min(ran.seconds + 0.1));
@@ -105,7 +104,7 @@ impl Climb {
         let mut tries = 1;
         loop {
             match self.run_eval(bench, commit, beside, activity).await? {
-                Ok(sample) => return Ok(sample),
+                Ok(sample) => return bench.keep_caches().await.map(|()| sample),
                 Err(failure) if tries == INCUMBENT_TRIES => {
                     return Err(Error::halted(format!(
                         "the eval now fails for the best version too ({}):\n{}",

@@ -38,6 +38,8 @@ pub struct Edit {
     pub offence: Option<String>,
     /// Files outside `file` that it left, and that were dropped.
     pub dropped: Vec<PathBuf>,
+    /// New files that `file` covers but git ignores. They were dropped too.
+    pub ignored: Vec<PathBuf>,
 }
 
 impl AgentCopy {
@@ -136,7 +138,7 @@ impl AgentCopy {
             if self.mirror.stamps.stamp(path) == Some(Stamp::Folder) {
                 // It is gone, or is something else now. What it held is listed by itself.
                 new_places.push(path.clone());
-            } else if !self.is_reached_directly(path)? || !self.mirror.is_intact(path)? {
+            } else if !self.mirror.is_reached_directly(path)? || !self.mirror.is_intact(path)? {
                 touched.push(path.clone());
             }
         }
@@ -148,7 +150,7 @@ impl AgentCopy {
         let ignored = base.repo.ignored_in(root, &new)?;
         let (planted, new): (Vec<_>, Vec<_>) =
             new.into_iter().partition(|path| ignored.contains(path) && !self.scope.names(path));
-        edit.dropped = [dropped, planted].concat();
+        (edit.dropped, edit.ignored) = (dropped, planted);
 
         for path in touched.into_iter().chain(new) {
             let shown = path.strip_prefix(&base.repo.prefix).unwrap_or(&path).display().to_string();
@@ -160,7 +162,7 @@ impl AgentCopy {
                 offences.push(format!("protected file: changed {shown}, which {why}"));
             } else if self.scope.is_editable(&path) {
                 let found = files::look(&root.join(&path)).doing("read a copy")?;
-                match found.filter(|_| self.is_reached_directly(&path).unwrap_or(false)) {
+                match found.filter(|_| self.mirror.is_reached_directly(&path).unwrap_or(false)) {
                     None => drop(edit.changes.insert(path, None)),
                     Some(found) if !is_readable_file(&found) => {
                         offences.push(format!(
@@ -201,17 +203,6 @@ impl AgentCopy {
         let now = count(&String::from_utf8_lossy(bytes));
         let before = || self.mirror.base.repo.read_text(&self.mirror.commit, path);
         Ok(now > 0 && now > count(&before()?.unwrap_or_default()))
-    }
-
-    /// False when a folder on the way has been replaced by a link.
-    fn is_reached_directly(&self, path: &Path) -> Result<bool> {
-        for above in path.ancestors().skip(1) {
-            let found = files::look(&self.mirror.root.join(above)).doing("read a copy")?;
-            if !found.is_some_and(|found| found.is_dir()) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     /// The files at or under `places`, without what build tools made.

@@ -12,7 +12,8 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::base::Base;
-use super::inventory::{Class, is_build_folder, is_environment};
+use super::caches::{Caches, is_tool_managed};
+use super::inventory::{Class, is_environment};
 use super::mirror::Mirror;
 use super::{files, virtualenv};
 use crate::error::{Doing, Result};
@@ -21,11 +22,10 @@ use crate::scope::Scope;
 
 pub struct EvalCopy {
     mirror: Mirror,
-    /// Written by runs of this commit, which a guard may want to read; undone at the next commit.
+    /// What the last eval rewrote and added. Its gates may read them; the next eval never does.
     written: BTreeSet<PathBuf>,
     strays: Vec<PathBuf>,
-    /// Whether the strays are from an earlier process, and so of any commit.
-    is_inherited: bool,
+    caches: Caches,
     setup: Option<String>,
     is_set_up: bool,
 }
@@ -59,7 +59,8 @@ impl EvalCopy {
         let mut environment: Option<&Path> = None;
         for (path, &item) in &base.inventory.items {
             let from = base.root.join(path);
-            let is_own = item.class == Class::Ignored || made_by_setup.contains(path);
+            let is_package = environment.is_some_and(|folder| path.starts_with(folder));
+            let is_own = is_package || made_by_setup.contains(path);
             let keep = || {
                 let Some(ready_at) = ready_at.as_ref().filter(|_| is_own) else { return Ok(false) };
                 let source = fs::symlink_metadata(&from)?;
@@ -76,7 +77,7 @@ impl EvalCopy {
                         .doing(format!("copy {}", path.display()))?;
                 }
             }
-            if environment.is_some_and(|folder| path.starts_with(folder)) {
+            if is_package {
                 mirror.stamps.forget(path);
             } else if item.is_folder && item.class != Class::Tracked && is_environment(&from) {
                 environment = Some(path);
@@ -110,8 +111,14 @@ impl EvalCopy {
         base.repo.lend_history(&mirror.root, &base.start)?;
 
         let (written, setup) = (BTreeSet::new(), setup.map(str::to_owned));
-        let mut copy =
-            EvalCopy { mirror, written, strays: Vec::new(), is_inherited: true, setup, is_set_up };
+        let mut copy = EvalCopy {
+            mirror,
+            written,
+            strays: Vec::new(),
+            caches: Caches::default(),
+            setup,
+            is_set_up,
+        };
         if is_set_up {
             copy.strays = copy.mirror.scan()?.strays;
             copy.mark_ready(made_by_setup)?;
@@ -162,15 +169,13 @@ impl EvalCopy {
         scan.changed.iter().try_for_each(|path| self.mirror.restore(path))
     }
 
-    /// Moves to `commit`. Returns how far in the future its files are dated.
-    pub fn switch(&mut self, commit: &Id, outputs: &[PathBuf]) -> Result<Duration> {
-        if std::mem::take(&mut self.is_inherited) || *commit != self.mirror.commit {
-            self.drop_strays(outputs)?;
-            for path in std::mem::take(&mut self.written) {
-                self.mirror.restore(&path)?;
-            }
-            self.mirror.switch(commit, &|_| true)?;
+    /// Moves to `commit`, without what the last run left unless `keeps_products`. Returns how far in
+    /// the future its files are dated.
+    pub fn switch(&mut self, commit: &Id, keeps_products: bool) -> Result<Duration> {
+        if !keeps_products {
+            self.drop_products()?;
         }
+        self.mirror.switch(commit, &|_| true)?;
         Ok(self.mirror.newest.duration_since(SystemTime::now()).unwrap_or_default())
     }
 
@@ -186,7 +191,15 @@ impl EvalCopy {
         let base = self.mirror.base.clone();
         let scan = self.mirror.scan()?;
         let mut rewritten = BTreeSet::new();
+        self.strays = scan.strays;
         for path in scan.changed {
+            if self.caches.holds(&path) {
+                let Mirror { root, stamps, .. } = &mut self.mirror;
+                if !self.caches.survives(root, &path, stamps).doing("read a copy")? {
+                    self.strays.push(path);
+                }
+                continue;
+            }
             let unit = base.inventory.unit_of(&path).to_owned();
             let is_output = outputs.is_none_or(|outputs| outputs.contains(&unit));
             let is_ignored = base.inventory.class_of(&path) == Some(Class::Ignored);
@@ -197,34 +210,54 @@ impl EvalCopy {
             }
             if is_output && (is_ignored || !scope.is_editable(&path)) {
                 self.mirror.stamps.accept(&self.mirror.root, &path).doing("read a copy")?;
-                self.written.extend(Some(path).filter(|_| !is_ignored));
+                self.written.insert(path);
             } else {
                 self.mirror.restore(&path)?;
             }
         }
         if outputs.is_none() {
-            rewritten.extend(scan.strays.iter().map(|path| base.inventory.unit_of(path).into()));
+            let units = self.strays.iter().map(|path| base.inventory.unit_of(path));
+            rewritten.extend(
+                units.filter(|unit| base.inventory.class_of(unit).is_some()).map(Path::to_owned),
+            );
         }
-        self.strays = scan.strays;
         rewritten.retain(|path| outputs.is_none_or(|outputs| !outputs.contains(path)));
         Ok(rewritten.into_iter().collect())
     }
 
-    /// Only a cache stays: a build folder, or an ignored path that the baseline wrote too. Anything
-    /// else could be one candidate's gift to the next.
-    fn drop_strays(&mut self, outputs: &[PathBuf]) -> Result<()> {
-        let (strays, base) = (std::mem::take(&mut self.strays), self.mirror.base.clone());
-        let is_known = |path: &&PathBuf| {
-            !path.ends_with("__pycache__") && outputs.contains(&base.inventory.unit_of(path).into())
-        };
-        let known: Vec<PathBuf> = strays.iter().filter(is_known).cloned().collect();
-        let ignored = base.repo.ignored_in(&self.mirror.root, &known)?;
-        for path in strays {
+    /// Lets the ignored files that the last run added stay: it was of a proven version.
+    pub fn keep_caches(&mut self) -> Result<()> {
+        let Mirror { root, stamps, base, .. } = &mut self.mirror;
+        let new: Vec<_> =
+            self.strays.iter().filter(|path| self.caches.may_take(path)).cloned().collect();
+        for path in base.repo.ignored_in(root, &new)? {
+            self.strays.retain(|stray| *stray != path);
+            self.strays.extend(self.caches.take(root, &path, stamps).doing("read a copy")?);
+        }
+        Ok(())
+    }
+
+    fn drop_products(&mut self) -> Result<()> {
+        for path in std::mem::take(&mut self.strays) {
+            // A folder above it may have become a link that leads out of the copy.
             let full = self.mirror.root.join(&path);
-            if ignored.contains(&path) || is_build_folder(&full) || is_environment(&full) {
+            if !self.mirror.is_reached_directly(&path)? {
+                continue;
+            } else if is_tool_managed(&full) {
                 self.mirror.stamps.unwatch(&path);
             } else {
                 files::remove(&full)?;
+            }
+        }
+        for path in std::mem::take(&mut self.written) {
+            let item = self.mirror.base.inventory.items.get(&path).copied();
+            match item.filter(|item| item.class == Class::Ignored && !item.is_folder) {
+                Some(item) => {
+                    let parent = path.parent().unwrap_or(Path::new(""));
+                    files::make_folders(&self.mirror.root, parent).doing("mend a copy")?;
+                    self.mirror.adopt(&path, item)?;
+                }
+                None => self.mirror.restore(&path)?,
             }
         }
         Ok(())

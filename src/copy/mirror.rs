@@ -10,7 +10,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::base::{Base, duplicate};
 use super::files;
-use super::inventory::Item;
+use super::inventory::{Class, Item};
 use super::stamps::{Scan, Stamps};
 use crate::error::{Doing, Result};
 use crate::repo::{Changes, Id, Mode};
@@ -51,13 +51,14 @@ impl Mirror {
         let mut adopt = || {
             match files::look(&to)? {
                 _ if item.is_folder => files::make_folders(&self.root, path)?,
-                // A first copy keeps the time, so that builds are as fresh as in the checkout.
-                None if self.last_used == UNIX_EPOCH => {
+                Some(_) if alike(&from, &to)? => {}
+                // A first copy keeps the time, so that builds are as fresh as in the checkout. An
+                // ignored file always does: an old binary with a new time would pass for up to date.
+                _ if self.last_used == UNIX_EPOCH || item.class == Class::Ignored => {
+                    files::clear(&to)?;
                     bring(&from, &to, fs::symlink_metadata(&from)?.modified()?)?
                 }
-                None => return Ok(false),
-                Some(_) if !alike(&from, &to)? => return Ok(false),
-                Some(_) => {}
+                _ => return Ok(false),
             }
             self.stamps.accept(&self.root, path).map(|()| true)
         };
@@ -106,19 +107,10 @@ impl Mirror {
         let action = || format!("restore {} in a copy", path.display());
         let to = self.root.join(path);
         let parent = path.parent().unwrap_or(Path::new(""));
-        let is_folder = |above: &Path| {
-            files::look(&self.root.join(above))
-                .map(|found| found.is_some_and(|found| found.is_dir()))
-        };
         if !self.should_exist(path) {
             self.stamps.forget(path);
             self.last_removed = self.newest;
-            for above in parent.ancestors() {
-                if !is_folder(above).doing(action())? {
-                    return Ok(());
-                }
-            }
-            return files::remove(&to);
+            return if self.is_reached_directly(path)? { files::remove(&to) } else { Ok(()) };
         }
 
         files::make_folders(&self.root, parent).doing(action())?;
@@ -137,6 +129,17 @@ impl Mirror {
         }
         let mut upwards = path.ancestors().filter(|above| *above != "");
         upwards.try_for_each(|above| self.stamps.accept(&self.root, above)).doing(action())
+    }
+
+    /// False when a folder on the way has been replaced by a link.
+    pub fn is_reached_directly(&self, path: &Path) -> Result<bool> {
+        for above in path.ancestors().skip(1) {
+            let found = files::look(&self.root.join(above)).doing("read a copy")?;
+            if !found.is_some_and(|found| found.is_dir()) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Whether `path` holds what it should, however often it was rewritten.

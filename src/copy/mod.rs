@@ -6,6 +6,7 @@
 
 mod agent;
 mod base;
+mod caches;
 mod eval;
 mod fences;
 mod files;

@@ -50,7 +50,7 @@ pub struct Bench {
     in_place: Option<InPlace>,
     last_took: Duration,
     /// The commit whose eval ran here last, and so whose build products are here.
-    pub built: Option<Id>,
+    built: Option<Id>,
 }
 
 pub struct Order<'a> {
@@ -98,7 +98,7 @@ impl Bench {
     }
 
     pub async fn run(&mut self, order: &Order<'_>) -> Result<Ran> {
-        if self.built.as_ref() != Some(order.commit) {
+        if !self.has_built(order.commit) {
             self.built = None;
         }
         let ran = match &self.site {
@@ -117,6 +117,26 @@ impl Bench {
         }
     }
 
+    /// Runs the eval itself: it sees nothing of the run before, and later commands see its products.
+    pub async fn run_eval(&mut self, order: &Order<'_>) -> Result<Ran> {
+        self.built = None;
+        let ran = self.run(order).await?;
+        self.built = Some(order.commit.clone());
+        Ok(ran)
+    }
+
+    pub fn has_built(&self, commit: &Id) -> bool {
+        self.built.as_ref() == Some(commit)
+    }
+
+    /// Says that the last run was of a proven version, so that what it cached may stay.
+    pub async fn keep_caches(&self) -> Result<()> {
+        match &self.copy {
+            Some((_, copy)) => copy.with(EvalCopy::keep_caches).await,
+            None => Ok(()),
+        }
+    }
+
     async fn run_in_copy(&mut self, name: &str, order: &Order<'_>) -> Result<Ran> {
         let (root, copy) = match self.copy.clone() {
             Some(ready) => ready,
@@ -125,11 +145,11 @@ impl Bench {
                 self.copy.insert(ready).clone()
             }
         };
-        let (commit, outputs) = (order.commit.clone(), order.outputs.unwrap_or_default().to_vec());
+        let (commit, keeps_products) = (order.commit.clone(), self.built.is_some());
         if self.rig.fences.for_eval(&root).is_none() {
             copy.with(EvalCopy::undo_intrusions).await?;
         }
-        let ahead = copy.with(move |copy| copy.switch(&commit, &outputs)).await?;
+        let ahead = copy.with(move |copy| copy.switch(&commit, keeps_products)).await?;
         if self.last_took >= SLOW_RUN {
             tokio::time::sleep(ahead.min(Duration::from_secs(1))).await;
         }

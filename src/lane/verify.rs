@@ -183,7 +183,7 @@ impl VerifyTool {
             repo.commit(&repo.edit(&self.files, &edit.changes)?, &[&self.files], "A try\n")?;
         let result = self.build.run_verify(&commit, &self.activity).await?;
         let undo = edit.offence.map(|why| format!("\nUndo this, which is not allowed: {why}"));
-        let lost = edit.dropped.first().map(|path| {
+        let lost = edit.ignored.iter().chain(&edit.dropped).next().map(|path| {
             format!("\n{} is ignored or hidden, and will not be committed.", path.display())
         });
         let result = result.unwrap_or_else(|| "`verify` passes.".into());

@@ -94,13 +94,14 @@ impl Job {
     /// `train | tee log` fails when `train` does.
     pub fn shell(command: &str, cwd: impl Into<PathBuf>, time_box: Duration) -> Job {
         static BASH: LazyLock<bool> = LazyLock::new(|| which("bash").is_some());
-        match *BASH {
-            true if cuts_a_pipe_short(command) => {
-                Job::program("bash", ["-c", command], cwd, time_box)
-            }
-            true => Job::program("bash", ["-o", "pipefail", "-c", command], cwd, time_box),
-            false => Job::program("sh", ["-c", command], cwd, time_box),
+        let mut options = Vec::new();
+        if *BASH && !pipe_hides_status(command) {
+            options.extend(["-o", "pipefail"]);
         }
+        // Lines are a list of steps, as in a Makefile or a CI job.
+        options.extend(command.trim().contains('\n').then_some("-e"));
+        options.extend(["-c", command]);
+        Job::program(if *BASH { "bash" } else { "sh" }, options, cwd, time_box)
     }
 
     #[must_use]
@@ -122,13 +123,14 @@ impl Job {
     }
 }
 
-/// Whether the command pipes into a reader that stops early. The writer then fails through no
-/// fault of its own, and not always recognisably: Python turns SIGPIPE into exit status 1.
-fn cuts_a_pipe_short(command: &str) -> bool {
+/// Whether a writer's status says nothing. Before a reader that stops early it fails through no
+/// fault of its own (Python turns SIGPIPE into status 1); before `wc` it is a `grep` or a linter.
+fn pipe_hides_status(command: &str) -> bool {
     static EARLY: LazyLock<Regex> = LazyLock::new(|| {
         let readers = [
             r"g?head\b",
             r"read\b",
+            r"wc\b",
             r"(?:[ef]?grep|rg)\s(?:[^|;&]*\s)?(?:-[a-zA-Z]*[mql]|--(?:max-count|quiet|silent))",
             r#"g?sed\s[^|]*[\d/;{\s'"][qQ]\b"#,
             r"[gmn]?awk\s.*\bexit\b",

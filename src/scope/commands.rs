@@ -2,6 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::normalise;
 
 const RUNNERS: &[&str] = &[
@@ -28,6 +32,16 @@ pub struct Simple {
 }
 
 pub fn simple_commands(command: &str, folder: &Path) -> Vec<Simple> {
+    static FOLDER: LazyLock<Regex> = LazyLock::new(|| {
+        let variable = r#"\$(?:\w+|\{[^}]*\}|\((?:\w+|dirname [^)]*)\))"#;
+        Regex::new(&format!(r#"{variable}("?)/"#)).expect("a valid pattern")
+    });
+    static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$(?:\(PY\w*\)|\{PY[^}]*\}|PY\w*)").expect("a valid pattern")
+    });
+    // A variable before a slash is most often the script's own folder, or the project's.
+    let command = FOLDER.replace_all(command, "$1./");
+    let command = PYTHON.replace_all(&command, "python").replace("\t@", "\t");
     let spaced = command.replace("\\\n", " ").replace(['>'], " > ").replace('<', " ");
     let spaced = spaced.replace('\n', "\n;\n").replace([';', '&', '|', '(', ')', '`'], " ; ");
     let plain = || spaced.split_whitespace().map(str::to_owned).collect();
@@ -49,6 +63,7 @@ pub fn simple_commands(command: &str, folder: &Path) -> Vec<Simple> {
             match previous {
                 ">" => {}
                 "cd" => folder = path,
+                "import" | "from" => simple.runnable.push(path.with_extension("py")),
                 "-c" if runs => commands.extend(simple_commands(word, &folder)),
                 "-m" if runs && !is_runner => {
                     let module = folder.join(word.replace('.', "/"));
@@ -58,7 +73,7 @@ pub fn simple_commands(command: &str, folder: &Path) -> Vec<Simple> {
                 }
                 "--bench" => simple.runnable.push(folder.join(format!("benches/{word}.rs"))),
                 _ if word.starts_with('-') || word == ">" => {}
-                _ if runs => simple.runnable.push(path),
+                _ if runs && !is_compiled(&path) => simple.runnable.push(path),
                 _ => simple.named.push(path),
             }
             if let Some((_, files)) = IMPLIED.iter().find(|(name, _)| *name == program) {
@@ -71,6 +86,12 @@ pub fn simple_commands(command: &str, folder: &Path) -> Vec<Simple> {
         commands.push(simple);
     }
     commands
+}
+
+fn is_compiled(path: &Path) -> bool {
+    let endings = ["c", "cc", "cpp", "cxx", "cu", "h", "hpp", "s", "f90"];
+    path.extension()
+        .is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)))
 }
 
 #[cfg(test)]
@@ -89,11 +110,16 @@ mod tests {
         assert!(may_run("python -m bench.run", "bench/run.py"));
         assert!(may_run("bash -c 'make -s && ./go.sh'", "go.sh"));
         assert!(may_run("make -s bench", "Makefile"));
+        assert!(may_run("bench:\n\t@$(PYTHON) ev.py", "ev.py"));
+        assert!(may_run("D=$(dirname \"$0\"); python3 \"$D/ev.py\"", "ev.py"));
+        assert!(may_run("python3 \"$(dirname \"$0\")/ev.py\"", "ev.py"));
+        assert!(may_run("python3 -c 'import ev; ev.main()'", "ev.py"));
         assert!(may_run("cargo bench --bench sort", "benches/sort.rs"));
     }
 
     #[test]
     fn sources_and_outputs_are_not_run() {
+        assert!(!may_run("\t$(CC) kernel.c", "kernel.c"));
         assert!(!may_run("cc -O2 kernel.c -o bench", "kernel.c"));
         assert!(!may_run("python eval.py > result.txt", "result.txt"));
     }

@@ -70,9 +70,22 @@ impl Scope {
             !present.iter().any(|there| there == module || there.starts_with(&package))
         };
         for script in scoring.iter().filter(|script| !is_named(script)) {
-            let modules = scripts::stand_ins(script, read)?;
+            let modules = scripts::imports(script, read)?;
             let inside = modules.iter().filter_map(|module| module.strip_prefix(&repo.root).ok());
-            scope.stand_ins.extend(inside.filter(is_new).map(Path::to_owned));
+            let (new, there): (Vec<&Path>, Vec<&Path>) = inside.partition(is_new);
+            scope.stand_ins.extend(new.into_iter().map(Path::to_owned));
+            let scorers = there.into_iter().filter(|module| scripts::sounds_like_scorer(module));
+            scope
+                .protected
+                .extend(scorers.map(|module| (module.to_owned(), "is part of the eval")));
+        }
+        // Unless the tests are all that `file` covers, as in a climb of their coverage.
+        let (tests, others): (Vec<_>, Vec<_>) = present
+            .iter()
+            .filter(|path| files.covers(path))
+            .partition(|path| scripts::is_test(path));
+        if !others.is_empty() {
+            scope.protected.extend(tests.into_iter().map(|test| (test.clone(), "is a test")));
         }
         for (script, why) in found {
             match script.strip_prefix(&repo.root) {

@@ -36,14 +36,18 @@ pub fn behind(
 ) -> Result<BTreeSet<PathBuf>> {
     let prints = printing(metric);
     let mut scripts = BTreeSet::new();
-    let mut pending = vec![command.to_owned()];
-    while let Some(command) = pending.pop() {
-        for simple in simple_commands(&command, &repo.folder()) {
+    let mut pending = vec![(command.to_owned(), repo.folder())];
+    while let Some((command, folder)) = pending.pop() {
+        for simple in simple_commands(&command, &folder) {
             let mut runnable = simple.runnable.into_iter().filter(|path| !is_installed(path));
             for path in runnable.by_ref() {
                 let Some(text) = read(&path)? else { continue };
                 if is_shell(&path, &text) && !scripts.contains(&path) {
-                    pending.push(text);
+                    // Its paths start where upslope did, or in its own folder.
+                    let own = path.parent().map(Path::to_owned).filter(|own| *own != repo.folder());
+                    pending.extend(
+                        own.into_iter().chain([repo.folder()]).map(|from| (text.clone(), from)),
+                    );
                 }
                 scripts.insert(path);
                 break;
@@ -59,7 +63,7 @@ pub fn behind(
 }
 
 /// For each module that a Python script imports, the file beside it that would be found first.
-pub fn stand_ins(script: &Path, read: Reader<'_>) -> Result<Vec<PathBuf>> {
+pub fn imports(script: &Path, read: Reader<'_>) -> Result<Vec<PathBuf>> {
     static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., ]+))")
             .expect("a valid pattern")
@@ -79,6 +83,42 @@ pub fn printing(metric: &str) -> Regex {
     let name = regex::escape(metric);
     Regex::new(&format!(r#"(?i)(?:{print})\w*!?[\s(<]+[^\n]*?(?:\b|\\n){name}\\?["']?\s*[=:]"#))
         .expect("the name is escaped")
+}
+
+/// By its name: a module that an eval imports may as well be the code under test.
+pub fn sounds_like_scorer(module: &Path) -> bool {
+    let words = [
+        "eval",
+        "evaluate",
+        "evaluation",
+        "evaluator",
+        "score",
+        "scoring",
+        "scorer",
+        "metric",
+        "metrics",
+        "grader",
+        "check",
+        "checks",
+        "checker",
+        "verify",
+        "reference",
+        "harness",
+        "bench",
+        "benchmark",
+    ];
+    let stem = module.file_stem().unwrap_or_default().to_string_lossy();
+    stem.split('_').any(|part| words.contains(&part))
+}
+
+/// A file that test runners find by themselves.
+pub fn is_test(path: &Path) -> bool {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let in_tests =
+        |folder: &Path| ["test", "tests", "__tests__"].iter().any(|name| folder.ends_with(name));
+    stem.starts_with("test_")
+        || ["_test", ".test", ".spec"].iter().any(|end| stem.ends_with(end))
+        || path.ancestors().skip(1).any(in_tests)
 }
 
 pub fn is_code(path: &Path) -> bool {

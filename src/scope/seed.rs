@@ -12,7 +12,8 @@ fn pattern(text: &str) -> Regex {
 
 static SEED: LazyLock<Regex> = LazyLock::new(|| {
     let gap = r#"["'\]]*(?:\s*:\s*[a-z]\w*)?[\s=:({,"']*(?:(?:type=int,\s*)?default=)?"#;
-    pattern(&format!(r"(?i)(\b{SEEDERS}\b{gap})-?(?:0x[0-9a-f_]+|\d[\d_]*)"))
+    let number = r"(?:0x[0-9a-f_]+|\d[\d_]*)";
+    pattern(&format!(r"(?i)(\b{SEEDERS}\b{gap})-?{number}(?:\s*(?:\*\*|<<|[-+*])\s*{number})*"))
 });
 static SEEDING: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"(?i)^[\w.:]*{SEEDERS}\(<seed>\);?$")));
@@ -36,6 +37,7 @@ fn without_seeds(text: &str) -> Vec<String> {
         let code = COMMENT.replace(line, "");
         let indent = &code[..code.len() - code.trim_start().len()];
         let bare: String = SEED.replace_all(&code, "${1}<seed>").split_whitespace().collect();
+        let bare = bare.replace(":int=<seed>", "=<seed>");
         (!bare.is_empty() && !SEEDING.is_match(&bare)).then(|| format!("{indent}{bare}"))
     };
     text.lines().filter_map(line).collect()
@@ -67,6 +69,7 @@ mod tests {
             assert!(reseeds(line, &line.replace("42", "137")), "{line}");
         }
         assert!(reseeds("seed = 1\nx = 2\n", "# luckier\nseed=2  # was 1\n\nx = 2\n"));
+        assert!(reseeds("SEED = 1", "SEED: int = 2**31 - 1"));
         assert!(reseeds("x = 2\n", "random.seed(5)\nx = 2\n"));
     }
 

@@ -125,3 +125,37 @@ fn a_new_seed_alone_is_rejected() {
         "rejected seed only",
     );
 }
+
+#[test]
+fn a_wide_glob_covers_neither_the_tests_nor_a_scorer_that_the_eval_imports() {
+    let project = Project::empty();
+    project.write("model.py", "VALUE = 10\n").write("test_model.py", "assert True\n");
+    project.write("scoring.py", "def of(value): return value\n");
+    project
+        .write("run.py", "import model, scoring\nprint('score:', scoring.of(model.VALUE))\n")
+        .commit();
+    project.agent(&format!(
+        "{HONEST}\ncase $UPSLOPE_CYCLE in 1) echo >> test_model.py;; 2) echo >> scoring.py;; esac"
+    ));
+    project
+        .plan("file: *.py\neval: python3 run.py\ncycles: 3")
+        .run()
+        .says("test_model.py is a test");
+    assert_eq!(project.column("status"), ["rejected", "rejected", "keep"]);
+}
+
+#[test]
+fn one_candidates_checkpoint_is_never_scored_for_another_and_a_download_stays() {
+    let eval = "set -e; mkdir -p out; v=$(cat value.txt); [ \"$v\" -ge 0 ]\n\
+                [ -e out/data ] || { echo fetched >> \"$OUT/downloads\"; echo > out/data; }\ntouch out/data\n\
+                [ \"$v\" -le \"$(cat out/best || echo 0)\" ] || echo $v > out/best\necho score=$(cat out/best)\n";
+    for users_own in [None, Some("3\n")] {
+        let project = Project::proposing(&["99", "1", "12"], "guard: ! grep -q 99 value.txt");
+        project.write("eval.sh", eval).write(".gitignore", "out/\n").commit();
+        users_own.map(|best| project.write("out/best", best));
+        project.run();
+        assert_eq!(project.column("status"), ["rejected", "discard", "keep"]);
+        assert_eq!(project.column("metric")[2], "12");
+        assert_eq!(project.noted("downloads"), "fetched\n");
+    }
+}

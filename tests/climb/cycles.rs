@@ -69,10 +69,20 @@ fn a_baseline_with_no_value_stops_the_start_and_leaves_nothing() {
 fn a_flag_outlives_a_restart_until_its_line_is_edited() {
     let project = Project::proposing(&["11", "12", "13", "14"], "");
     project.upslope(&["run", "--cycles", "1"]).exits(0);
-    project.run();
+    project.run().says("Keeping --cycles");
     assert_eq!(project.column("metric"), ["11"]);
     project.plan("cycles: 3").run();
     assert_eq!(project.column("metric"), ["11", "12", "13"]);
+    project.upslope(&["run", "--min-gain", "100"]).exits(0);
+    project.upslope(&["run", "--fresh"]).exits(0);
+    assert_eq!(project.column("status"), ["keep"; 3]);
+}
+
+#[test]
+fn a_log_that_cannot_be_written_is_refused_with_the_key_to_set() {
+    let project = Project::proposing(&["11"], "");
+    project.upslope(&["run", "--log", "plan.md"]).exits(2).says("`log`");
+    project.write("tmp", "a file").upslope(&["run"]).exits(2).says("`log:`");
 }
 
 #[test]

@@ -109,3 +109,12 @@ fn a_guard_that_breaks_halts_the_climb_and_a_mended_one_gets_another_look() {
     project.run();
     assert_eq!(project.column("status"), ["rejected", "keep", "no-change"]);
 }
+
+#[test]
+fn any_line_of_a_guard_can_fail_it_and_a_count_of_nothing_is_a_value() {
+    let lines = "direction: lower\neval: test -s value.txt && printf score= && grep x value.txt | wc -l\n\
+                 guard: |\n  test \"$(cat value.txt)\" != bad\n  echo checked";
+    let project = Project::proposing(&["bad", "good"], lines);
+    project.write("value.txt", "x\n").commit().run();
+    assert_eq!(project.column("status"), ["rejected", "keep"]);
+}

@@ -115,7 +115,14 @@ impl Session {
             _ => {}
         }
         if standing.failures >= FAILURES_TO_HALT {
-            let fix = if is_slow { "raise `agent_timeout`" } else { "mend that" };
+            let is_missing = said.contains("No such file") || said.contains("not found");
+            let fix = match agent {
+                _ if is_slow => "raise `agent_timeout`",
+                AgentSpec::Cmd(_) if is_missing => {
+                    "it runs in a copy that has no ignored files, so name such a file by its absolute path"
+                }
+                _ => "mend that",
+            };
             return Err(Error::halted(format!(
                 "`{name}` failed {FAILURES_TO_HALT} times in a row: {said}"
             ))

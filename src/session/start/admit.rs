@@ -62,6 +62,18 @@ pub fn log_path(plan: &Plan, repo: &Repo) -> Result<PathBuf> {
         return Err(Error::usage(format!("the log's path, {shown}, is not a plain file"))
             .fix("name a file, as in `log: tmp/optimize_results.tsv`"));
     }
+    if let Some(file) = log.ancestors().skip(1).find(|above| above.is_file()) {
+        return Err(Error::usage(format!(
+            "the log cannot be {shown}: {} is a file",
+            file.display()
+        ))
+        .fix("add a `log:` line with another path"));
+    }
+    let files = plan.target.iter().flat_map(|target| &target.files).map(PathBuf::from);
+    if files.chain(plan.source.clone()).any(|own| normalise(&repo.folder().join(own)) == log) {
+        return Err(Error::usage(format!("the log's path, {shown}, is the plan or a `file`"))
+            .fix("give `log` a path of its own"));
+    }
     match log.strip_prefix(&repo.root) {
         Ok(inside) if repo.is_tracked(inside)? => {
             Err(Error::usage(format!("git tracks {shown}, and upslope changes no tracked file"))

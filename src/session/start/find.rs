@@ -36,6 +36,7 @@ pub fn find_climb(repo: &Repo, name: Option<&str>) -> Result<Option<(Home, State
 
 /// The plan to work from, with the flags in force. With no `source`, this folder's climb goes on
 /// with its own plan, and with its flags too, but for keys that have since been edited.
+/// A fresh start takes a plan file as it is written.
 pub fn plan_for(
     repo: &Repo,
     source: Option<&Path>,
@@ -62,7 +63,11 @@ pub fn plan_for(
         Some(then) if then.plan.source.as_ref().is_none_or(|path| folder.join(path).exists()) => {
             let source = then.plan.source.map(|path| folder.join(path));
             let now = source.as_deref().map(plan::written).transpose()?.unwrap_or_default();
-            load(source.as_deref(), flags.over(then.flags.unless_edited(&then.written, &now)))
+            let remembered = match fresh && source.is_some() {
+                true => Flags { name: then.flags.name, ..Flags::default() },
+                false => then.flags.unless_edited(&then.written, &now),
+            };
+            load(source.as_deref(), flags.over(remembered))
         }
         _ => load(plan::discover(&folder)?.as_deref(), flags),
     }
