@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use support::Project;
+use upslope::journal::{Event, Record};
 
 /// One change in eight is a gain. Like the eval, it costs little more than starting a shell.
 const AGENT: &str = r#"read -r best < value.txt
@@ -48,14 +49,11 @@ fn project(files: usize, agent: &str, eval: &str) -> Project {
 
 /// The time of each row in seconds, the baseline's first.
 fn row_times(project: &Project) -> Vec<f64> {
-    let journals = project.outcome("sh", &["-c", "cat $(find .git -name 'journal*')"]).exits(0);
-    let records = journals.stdout.lines().map(serde_json::from_str::<upslope::journal::Record>);
+    let journals = project.outcome("sh", &["-c", "cat $(find .git -name journal.jsonl)"]).exits(0);
+    let records = journals.stdout.lines().map(serde_json::from_str::<Record>);
     let records = records.map(|record| record.expect("a journal has a record a line"));
-    let is_row = |record: &upslope::journal::Record| {
-        use upslope::journal::Event::{Baseline, Cycle};
-        matches!(record.event, Baseline { .. } | Cycle(_))
-    };
-    records.filter(is_row).map(|record| record.elapsed).collect()
+    let is_row = |record: &Record| matches!(record.event, Event::Baseline { .. } | Event::Cycle(_));
+    records.filter(is_row).map(|record| record.at.as_microsecond() as f64 / 1e6).collect()
 }
 
 /// From the first cycle's row, by which the copies are made, to the last.
@@ -74,12 +72,11 @@ fn median(mut values: Vec<f64>) -> f64 {
 /// Each change is a file of its own, so that changes merge. One in eight is a gain.
 fn scaling() -> Vec<Figure> {
     let agent = "sleep 1; echo $((UPSLOPE_CYCLE % 8 ? -1000 : 1)) > part-$UPSLOPE_CYCLE; echo part";
-    let eval =
-        "sleep 1; awk '{ sum += $1 } END { print \"score=\" sum }' value.txt $(ls | grep part-)";
+    let eval = "sleep 1; awk '{ sum += $1 } END { print \"score=\" sum }' part-*";
     let per_hour = |cycles: usize, width: usize| {
         let project = project(100, agent, eval);
-        let lines =
-            format!("file: part-*, value.txt\nprobe: false\nagents: {width}\nslots: {width}");
+        project.write("part-0", "10\n").commit();
+        let lines = format!("file: part-*\nprobe: false\nagents: {width}\nslots: {width}");
         project.plan(&format!("cycles: {cycles}\n{lines}")).run();
         let times = row_times(&project);
         3600.0 * cycles as f64 / (times[cycles] - times[0])

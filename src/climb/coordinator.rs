@@ -35,6 +35,11 @@ struct Coordinator {
     running: Vec<Job>,
     queue: VecDeque<(Candidate, Option<Finding>)>,
     follow_ups: VecDeque<FollowUp>,
+    /// Winners over a best that has since been replaced. They are measured again one at a time,
+    /// since each keep would void the runs of all the others.
+    overtaken: VecDeque<Candidate>,
+    /// The ticket of the one whose turn it is.
+    retrying: Option<u32>,
     /// Tickets that are neither logged nor in flight are these, and all from `next_ticket` on.
     free_tickets: BTreeSet<u32>,
     next_ticket: u32,
@@ -56,6 +61,8 @@ pub async fn run(climb: &Arc<Climb>) -> Result<Cause> {
         running: Vec::new(),
         queue: VecDeque::new(),
         follow_ups: VecDeque::new(),
+        overtaken: VecDeque::new(),
+        retrying: None,
         free_tickets: (1..next_ticket).filter(|ticket| !used.contains(ticket)).collect(),
         next_ticket,
         exhausted_at: None,
@@ -83,6 +90,7 @@ impl Coordinator {
             let cause = self.cause_to_end();
             if cause == Some(Cause::TimeSpent) || self.climb.has_reached_goal() {
                 self.queue.clear();
+                self.overtaken.clear();
             }
             while self.start_one(cause.is_none() && !session.is_pausing())? {}
             if self.jobs.is_empty()
@@ -127,6 +135,7 @@ impl Coordinator {
             follow_ups: self.follow_ups.len(),
             in_review: reviews.count() + running(Job::Review),
             queued: self.queue.len(),
+            overtaken: self.overtaken.len(),
             measuring: running(Job::Trial),
         }
     }
@@ -134,7 +143,12 @@ impl Coordinator {
     /// Starts the most urgent job that may start; false when there is none.
     fn start_one(&mut self, wants_proposals: bool) -> Result<bool> {
         let climb = self.climb.clone();
-        let in_flight = self.running.len() + self.queue.len() + self.follow_ups.len();
+        if let Some(next) = self.overtaken.pop_front_if(|_| self.retrying.is_none()) {
+            self.retrying = Some(next.ticket);
+            self.queue.push_front((next, None));
+        }
+        let in_flight =
+            self.running.len() + self.queue.len() + self.follow_ups.len() + self.overtaken.len();
         let begun = climb.session.with_state(|state| state.cycles()) + in_flight as u32;
         let has_room = wants_proposals && climb.target.cycles.is_none_or(|cycles| begun < cycles);
         self.announce();
@@ -236,7 +250,8 @@ impl Coordinator {
                 if candidate.against != climb.incumbent() =>
             {
                 climb.close_proof(&mut candidate, proof, false).await;
-                self.queue.push_front((candidate, None));
+                self.retrying.take_if(|ticket| *ticket == candidate.ticket);
+                self.overtaken.push_back(candidate);
             }
             Step::Passed(candidate, proof) if climb.reviewer_of(&candidate.author).is_some() => {
                 self.follow_ups.push_back(FollowUp::Review(candidate, Box::new(proof)));
@@ -261,6 +276,7 @@ impl Coordinator {
 
     /// Called just before the candidate gets its row. The tuner combines settings by itself.
     fn hear(&mut self, candidate: &Candidate, finding: &Finding) {
+        self.retrying.take_if(|ticket| *ticket == candidate.ticket);
         let is_single = !self.together.remove(&candidate.ticket);
         if is_single
             && candidate.agent != AgentSpec::Tune
@@ -275,6 +291,7 @@ impl Coordinator {
     fn free(&mut self, ticket: u32) {
         held(&self.climb.under_way).remove(&ticket);
         self.together.remove(&ticket);
+        self.retrying.take_if(|retrying| *retrying == ticket);
         self.free_tickets.insert(ticket);
     }
 

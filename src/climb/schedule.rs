@@ -35,6 +35,8 @@ pub struct Load {
     pub in_review: usize,
     /// Candidates that wait for a slot.
     pub queued: usize,
+    /// Winners that wait their turn to be measured on a newer best.
+    pub overtaken: usize,
     pub measuring: usize,
 }
 
@@ -144,6 +146,7 @@ impl Schedule {
 
     fn may_propose(&self, load: Load) -> bool {
         load.follow_ups == 0
+            && load.overtaken < self.setting.slots
             && match self.mode() {
                 Mode::Turns(batch) => load.asking + load.measuring == 0 && load.queued < batch,
                 Mode::Overlap(agents) => {

@@ -19,6 +19,9 @@ fn slots_run_side_by_side_each_with_its_own_copy_and_gpu() {
         assert_eq!(project.column("status"), ["keep"; 5]);
         assert_commits_were_measured(&project);
         assert_eq!(most_at_once(&project, |kind, _| kind == "eval"), 4);
+        // An overtaken winner runs again once, not after every keep. A new slot adds the incumbent.
+        let runs = project.column("runs");
+        assert!(runs.iter().all(|runs| runs.parse::<u32>().unwrap() <= 6), "{runs:?}");
 
         let places = project.noted("places");
         let places: BTreeSet<Vec<&str>> =
