@@ -4,6 +4,7 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+use std::io::BufRead;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -122,40 +123,48 @@ fn peak_megabytes(pid: u32) -> Option<f64> {
     Some(peak.trim().strip_suffix(" kB")?.parse::<f64>().ok()? * 1024.0 / 1e6)
 }
 
-fn memory(files: usize, cycles: usize) -> (Project, Figure) {
-    let project = project(files, AGENT, EVAL);
+/// Runs a climb, and `meanwhile` now and then.
+fn memory(project: &Project, files: usize, cycles: usize, mut meanwhile: impl FnMut()) -> Figure {
     let mut climb = project.plan(&format!("cycles: {cycles}")).spawn(&["run"]);
     let mut peak = None;
     while climb.child.try_wait().expect("it is our child").is_none() {
         peak = peak_megabytes(climb.child.id()).or(peak);
-        std::thread::sleep(Duration::from_millis(50));
+        meanwhile();
+        std::thread::sleep(Duration::from_millis(100));
     }
     climb.finish().exits(0);
     let peak = peak.expect("the peak is read from Linux's /proc");
-    let figure = Figure {
+    Figure {
         what: format!("Peak memory, {files} files and {cycles} cycles"),
         target: "under 30 MB".into(),
         measured: format!("{peak:.0} MB"),
         is_met: peak < 30.0,
-    };
-    (project, figure)
+    }
 }
 
+/// A second climb passes cycle 100 while the first passes 2,000, so both meet the same load.
 fn length() -> Vec<Figure> {
-    let (project, long) = memory(100, 2050);
-    let times = row_times(&project);
-    let around = |cycle: usize| {
-        let rows = &times[cycle - 50..=cycle + 50];
+    let [old, young] = [100, 100].map(|files| project(files, AGENT, EVAL));
+    let mut second = None;
+    let long = memory(&old, 100, 2080, || {
+        let log = std::fs::read(old.folder.join("tmp/optimize_results.tsv"));
+        if second.is_none() && log.is_ok_and(|log| log.lines().count() >= 1890) {
+            second = Some(young.plan("cycles: 180").spawn(&["run"]));
+        }
+    });
+    second.expect("the first climb got that far").finish().exits(0);
+    let around = |project: &Project, cycle: usize| {
+        let rows = &row_times(project)[cycle - 50..=cycle + 50];
         median(rows.windows(2).map(|pair| (pair[1] - pair[0]) * 1e3).collect())
     };
-    let (early, late) = (around(100), around(2000));
+    let (early, late) = (around(&young, 100), around(&old, 2000));
     let ageing = Figure {
         what: "Cycle 2,000 against cycle 100".into(),
         target: "at most 1.2×".into(),
         measured: format!("{:.2}× ({late:.1} against {early:.1} ms)", late / early),
         is_met: late <= 1.2 * early,
     };
-    vec![ageing, long, memory(10_000, 100).1]
+    vec![ageing, long, memory(&project(10_000, AGENT, EVAL), 10_000, 100, || {})]
 }
 
 fn main() -> ExitCode {
