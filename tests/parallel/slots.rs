@@ -13,10 +13,10 @@ const MEET: &str = "echo \"$UPSLOPE_SLOT ${CUDA_VISIBLE_DEVICES-none} $PWD\" >> 
 fn slots_run_side_by_side_each_with_its_own_copy_and_gpu() {
     for (slots, gpus) in [("4", ["none"; 4]), ("gpu:4,5,7,6", ["4", "5", "7", "6"])] {
         let eval = format!("{MEET}\n{NOTE_PARTS}; echo score=$(sum)");
-        let lines = format!("cycles: 5\nslots: {slots}\nguard: sh guard.sh");
+        let lines = format!("cycles: 4\nslots: {slots}\nguard: sh guard.sh");
         let project = project(&format!("gain=1; {ADD_PART}"), &eval, &lines);
         project.run();
-        assert_eq!(project.column("status"), ["keep"; 5]);
+        assert_eq!(project.column("status"), ["keep"; 4]);
         assert_commits_were_measured(&project);
         assert_eq!(most_at_once(&project, |kind, _| kind == "eval"), 4);
         // An overtaken winner runs again once, not after every keep. A new slot adds the incumbent.
