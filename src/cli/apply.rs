@@ -5,8 +5,11 @@ use super::verify;
 use super::which::{Found, Which};
 use crate::copy::{self, InPlace};
 use crate::error::{Error, Result};
+use crate::journal::build::Progress;
 use crate::journal::{Home, State};
-use crate::repo::{Id, Pick, Repo};
+use crate::lane::{TaskList, Ticks};
+use crate::repo::{Changes, Entry, Id, Pick, Repo};
+use crate::secrets::Secrets;
 use crate::text::{self, figure};
 
 /// Names the last of the climb's commits that a commit holds, so that none is applied twice.
@@ -45,13 +48,23 @@ pub fn run(args: Args) -> Result<()> {
         picks.push(Pick { from, to: commit.clone(), message });
     }
     let edits = starting_edits(&repo, &state)?.filter(|_| done == 0);
-    if args.squash && !picks.is_empty() {
+    let secrets = Secrets::from_env();
+    let list = TaskList::file_of(&state.settings.plan, &repo.folder());
+    let ticks = list.and_then(|file| Ticks::of(&file, &repo, &secrets)).zip(state.build.as_ref());
+    if let Some((ticks, progress)) = &ticks {
+        tick_by_task(&repo, ticks, progress, edits.as_ref(), &mut picks)?;
+    }
+    if args.squash
+        && let (Some(first), Some(last)) = (picks.first(), picks.last())
+    {
         let message = squashed_message(&state, &picks);
-        picks = vec![Pick { from: from.clone(), to: state.tip.clone(), message }];
+        picks = vec![Pick { from: first.from.clone(), to: last.to.clone(), message }];
     }
     if let Some(edits) = edits {
         match args.squash {
-            true => picks[0].from = repo.edit(from, &repo.changes(&edits.to, &edits.from)?)?,
+            true => {
+                picks[0].from = repo.edit(&picks[0].from, &repo.changes(&edits.to, &edits.from)?)?
+            }
             false => picks.insert(0, edits),
         }
     }
@@ -64,7 +77,15 @@ pub fn run(args: Args) -> Result<()> {
     })?;
     let scratch = copy::folder_for(&repo.root, &applying.folder)?;
     copy::remove(&scratch)?;
-    let made = repo.apply(&state.start.commit, &picks, &scratch, &by_hand);
+    let start = &state.start.commit;
+    let made = match &ticks {
+        Some((ticks, progress)) if repo.entry(start, &ticks.path)?.is_some() => {
+            let titles = Ticks::titles(progress, Some(&commits[done..]));
+            let tick = |version: &Entry| ticks.set(version, &titles);
+            repo.apply(start, &picks, Some((&ticks.path, &tick)), &scratch, &by_hand)
+        }
+        _ => repo.apply(start, &picks, None, &scratch, &by_hand),
+    };
     copy::remove(&scratch)?;
     let made = made?;
     if made.is_empty() {
@@ -80,6 +101,30 @@ pub fn run(args: Args) -> Result<()> {
         );
     }
     print(&(said + "`upslope clean` removes the climb's copies.\n"))
+}
+
+/// Has each pick tick its task in the user's version of the list, whatever they have made of it.
+fn tick_by_task(
+    repo: &Repo,
+    ticks: &Ticks,
+    progress: &Progress,
+    edits: Option<&Pick>,
+    picks: &mut [Pick],
+) -> Result<()> {
+    let Some(head) = repo.resolve("HEAD")? else { return Ok(()) };
+    let brought = edits.map(|edits| repo.changes(&edits.from, &edits.to)).transpose()?;
+    let brought = brought.and_then(|mut changes| changes.remove(&ticks.path));
+    let mut list = brought.unwrap_or(repo.entry(&head, &ticks.path)?);
+    let with = |version: &Id, list: &Option<Entry>| {
+        repo.edit(version, &Changes::from([(ticks.path.clone(), list.clone())]))
+    };
+    for pick in picks {
+        let titles = Ticks::titles(progress, Some(std::slice::from_ref(&pick.to)));
+        pick.from = with(&pick.from, &list)?;
+        list = list.map(|version| ticks.set(&version, &titles)).transpose()?;
+        pick.to = with(&pick.to, &list)?;
+    }
+    Ok(())
 }
 
 /// How many of the climb's commits the user's branch has, by a trailer or by their content.

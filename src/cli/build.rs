@@ -66,6 +66,11 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn build(args: Args) -> Result<()> {
+    let is_tune = |agent: &String| matches!(agent.parse(), Ok(AgentSpec::Tune));
+    if !args.flags.agent.is_empty() && args.flags.agent.iter().all(is_tune) {
+        return Err(Error::usage("`--agent tune` cannot build: it only changes numbers in a climb")
+            .fix("name a builder: claude, codex, gemini, api:MODEL or cmd:COMMAND; a second `--agent tune` then joins the climb"));
+    }
     let repo = Repo::open(&which::here()?)?;
     let folder = repo.folder();
     let (given, flags) = plan_with_build(&repo, args.plan.as_deref(), args.flags, args.fresh)?;
@@ -154,7 +159,16 @@ fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
         return print(&format!("\n{ending}\n\n{}", summary(&state, false)));
     }
     print(&format!("\n{}", state.build.iter().map(lane::overview).collect::<String>()))?;
-    run::closing_words(session, cause)
+    run::closing_words(session, cause)?;
+    more_budget(&state).map_or(Ok(()), |next| print(&format!("To finish {next}\n")))
+}
+
+/// The way on for a build that its budget has cut short.
+pub fn more_budget(state: &State) -> Option<&'static str> {
+    let ((_, reason), progress) = state.ended.as_ref().zip(state.build.as_ref())?;
+    let budgets = [Cause::TimeSpent, Cause::MoneySpent, Cause::TokensSpent];
+    (!progress.is_finished && budgets.iter().any(|spent| spent.reason() == reason))
+        .then_some("upslope build --budget LIMIT, with a higher limit: what is spent still counts")
 }
 
 /// The summary of a build that has no climb.
@@ -170,7 +184,7 @@ pub fn summary(state: &State, as_json: bool) -> String {
     let next = match progress.done().next() {
         Some(_) if progress.is_finished => "upslope apply, to bring the commits into your branch",
         None if progress.is_finished => "add `- [ ]` tasks to the list, then upslope build",
-        _ => "upslope build, to go on",
+        _ => more_budget(state).unwrap_or("upslope build, to go on"),
     };
     text::inert(&format!(
         "{}Spent     {}, {}\nBranch    {}\nLog       {}\nNext      {next}\n",

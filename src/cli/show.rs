@@ -55,6 +55,10 @@ pub fn run(args: Args) -> Result<()> {
 fn calls_of(home: &Home, ticket: u32) -> Result<String> {
     let mut shown = String::new();
     journal::records(&home.journal(), |record| {
+        // A build may have voided an earlier climb, whose tickets were the same.
+        if matches!(record.event, Event::Baseline { .. }) {
+            shown.clear();
+        }
         if let Event::Called(call) = record.event
             && call.subject == subject(ticket)
         {

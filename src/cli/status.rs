@@ -6,7 +6,9 @@ use super::console::print;
 use super::which::{self, Which};
 use crate::error::{Doing, Error, Result};
 use crate::journal::{Ending, Home};
+use crate::lane::Files;
 use crate::repo::Repo;
+use crate::scope::normalise;
 use crate::session::{Phase, Standing};
 use crate::text::{self, figure, span};
 
@@ -24,7 +26,13 @@ pub fn run(args: Args) -> Result<()> {
     let standing = Standing::of(&found.home, found.state.clone())?;
     if args.json {
         let mut json = serde_json::to_value(&standing).doing("write JSON")?;
-        json["log"] = found.log().to_string_lossy().into();
+        let log = match found.state.build.is_some() && found.state.rows.is_empty() {
+            true => {
+                normalise(&found.repo.folder().join(Files::of(&found.state.settings.plan).rows))
+            }
+            false => found.log(),
+        };
+        json["log"] = log.to_string_lossy().into();
         return print(&format!("{json:#}\n"));
     }
     let mut lines = vec![("State", standing.state.as_str().to_owned())];
@@ -55,7 +63,7 @@ pub fn run(args: Args) -> Result<()> {
         Phase::Paused => "upslope resume",
         Phase::Stopped if found.state.settings.plan.build.is_some() => "upslope build",
         Phase::Stopped => "upslope run",
-        Phase::Finished => "upslope summary",
+        Phase::Finished => super::build::more_budget(&found.state).unwrap_or("upslope summary"),
     };
     lines.push(("Next", next.to_owned()));
     let lines = lines.iter().map(|(name, value)| format!("{name:<10}{}\n", value.trim_end()));
@@ -68,10 +76,14 @@ fn failed_start() -> Result<Option<Error>> {
     let Some(state) = homes.first().map(Home::state).transpose()?.flatten() else {
         return Ok(None);
     };
+    let (work, command) = match state.settings.plan.build {
+        Some(_) => ("build", "upslope build"),
+        None => ("climb", "upslope run"),
+    };
     Ok(match &state.ended {
         Some((Ending::Halted, reason)) if state.is_void() => Some(
-            Error::failed(format!("the climb `{}` could not start: {reason}", state.name()))
-                .fix("mend that, then `upslope run`"),
+            Error::failed(format!("the {work} `{}` could not start: {reason}", state.name()))
+                .fix(format!("mend that, then `{command}`")),
         ),
         _ => None,
     })

@@ -22,9 +22,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let Found { repo, state, .. } = args.which.find()?;
+    if state.settings.plan.target.is_none() {
+        return Err(Error::usage("this build has no Optimization Target, so no gain to measure")
+            .fix("`upslope summary` lists its tasks; each passed `verify` as it was committed"));
+    }
     if state.facts.is_none() {
         return Err(Error::failed("there is no baseline to compare with yet")
-            .fix("go on with the work first"));
+            .fix(format!("`{}` measures one as it climbs", state.command())));
     }
     let keeps: Vec<_> = state.keeps().cloned().collect();
     if keeps.is_empty() {

@@ -112,11 +112,12 @@ impl Climb {
         let template = prompt::users_template(&session, &target)?;
 
         let (direction, min_gain, most_runs) = (target.direction, target.min_gain, target.runs);
-        let mut judge =
-            Judge::new(Rules { direction, min_gain, most_runs, question: Question::Better });
+        let new_judge =
+            || Judge::new(Rules { direction, min_gain, most_runs, question: Question::Better });
+        let mut judge = new_judge();
         let known = session.with_state(|state| state.facts.clone());
         let (facts, first_row, last_version) = match known {
-            Some(facts) => (facts, None, replay(&session, &mut judge)?),
+            Some(facts) => (facts, None, replay(&session, &mut judge, new_judge)?),
             None => {
                 intro::introduce(&workshop, &target);
                 tuning::check_start(&workshop)?;
@@ -213,11 +214,13 @@ fn scope_of(session: &Session, target: &Target) -> Result<Scope> {
 }
 
 /// Teaches the judge what it knew before the restart. Returns the last version that was named.
-fn replay(session: &Session, judge: &mut Judge) -> Result<Version> {
+fn replay(session: &Session, judge: &mut Judge, new_judge: impl Fn() -> Judge) -> Result<Version> {
     let mut last = 0;
     journal::records(&session.home.journal(), |record| {
         match record.event {
             Event::Baseline { facts, .. } => {
+                // A build may have voided an earlier climb.
+                (*judge, last) = (new_judge(), 0);
                 facts.runs.iter().for_each(|run| judge.add_baseline(&run.place, run.value));
             }
             Event::Cycle(cycle) => {

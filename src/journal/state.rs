@@ -171,6 +171,10 @@ impl State {
         match &step {
             Step::Asked { question, .. } => self.question = Some(question.clone()),
             Step::Begun { .. } | Step::Heard if build.asked.is_some() => self.question = None,
+            Step::ClimbVoided => {
+                (self.facts, self.gates, self.confirmed, self.ideas) = (None, None, None, None);
+                (self.rows, self.best) = (Vec::new(), 0);
+            }
             _ => {}
         }
         if let Some(tip) = build.fold(at, step) {

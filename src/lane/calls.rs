@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Build;
 use super::definition::Phase;
 use super::verify::VerifyTool;
-use crate::agent::{Access, Reply};
+use crate::agent::{Access, Failure, Reply};
 use crate::error::Result;
 use crate::plan::AgentSpec;
 use crate::repo::Id;
@@ -24,6 +24,7 @@ pub enum Judgement {
 }
 
 pub struct Edited {
+    pub agent: String,
     pub tree: Id,
     pub summary: String,
     pub offence: Option<String>,
@@ -88,19 +89,21 @@ impl Build {
         ))))
     }
 
+    /// One call, so that another builder can take over from one that is resting.
     pub(super) async fn edit(
         self: &Arc<Self>,
         agent: &AgentSpec,
         request: Request,
         activity: &Activity,
-    ) -> Result<Option<Edited>> {
+    ) -> Result<Result<Edited, Failure>> {
         let (session, seat) = (&self.session, self.workshop.seat().await?);
         let files = request.files.clone();
         let tool = VerifyTool::new(self.clone(), seat.clone(), files.clone(), activity.clone());
         let request = Request { access: Access::Edit, tools: Some(Arc::new(tool)), ..request };
-        let Some(reply) = session.insist(agent, &request, &seat, activity).await? else {
-            return Ok(None);
-        };
+        let reply = session.call(agent, &request, &seat, activity).await?;
+        if let Some(failure) = reply.failure {
+            return Ok(Err(failure));
+        }
         let mut edit = seat.collect().await?;
         // Builders like to tick their own task. That is no reason to throw their work away.
         if let Some(offence) = edit.offence.take_if(|why| why.starts_with("protected file")) {
@@ -110,6 +113,7 @@ impl Build {
             edit.changes.clear();
         }
         let tree = session.repo.edit(&files, &edit.changes)?;
-        Ok(Some(Edited { tree, summary: reply.description(), offence: edit.offence }))
+        let agent = self.clean(&agent.to_string(), 100);
+        Ok(Ok(Edited { agent, tree, summary: reply.description(), offence: edit.offence }))
     }
 }

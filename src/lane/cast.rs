@@ -1,5 +1,6 @@
 //! Who takes each role of a lane. An agent that is missing is never replaced unasked.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::definition::{BUILT_IN, Gate, Lane, Phase, Role};
@@ -23,7 +24,7 @@ impl Role {
         let work = &plan.work;
         Ok(match (self, &work.reviewer) {
             (Role::Planner, _) => work.planner.clone(),
-            (Role::Builder, _) => work.proposers.iter().find(|a| **a != AgentSpec::Tune).cloned(),
+            (Role::Builder, _) => builders(plan).next().cloned(),
             (Role::Tester, _) => plan.build.as_ref().and_then(|build| build.tester.clone()),
             (Role::Reviewer, Reviewer::Agent(reviewer)) => Some(reviewer.clone()),
             (Role::Reviewer, Reviewer::Proposer) => None,
@@ -37,6 +38,10 @@ impl Role {
     }
 }
 
+fn builders(plan: &Plan) -> impl Iterator<Item = &AgentSpec> {
+    plan.work.proposers.iter().filter(|agent| **agent != AgentSpec::Tune)
+}
+
 impl Lane {
     /// The lane as it runs for `plan`. `drafts` is whether the task list is still to be written.
     pub fn cast(mut self, plan: &Plan, drafts: bool) -> Result<Lane> {
@@ -45,7 +50,9 @@ impl Lane {
         for phase in &self.phases {
             let agent = phase.role.map(|role| self.agent_for(phase, role, plan)).transpose()?;
             if agent != Some(None) {
-                cast.push(Phase { cast: agent.flatten(), ..phase.clone() });
+                let relief = builders(plan).skip(1).filter(|_| phase.role == Some(Role::Builder));
+                let relief = relief.cloned().collect();
+                cast.push(Phase { cast: agent.flatten(), relief, ..phase.clone() });
             }
         }
         self.phases = cast;
@@ -98,18 +105,21 @@ impl Lane {
     }
 
     pub fn agents(&self) -> Vec<AgentSpec> {
-        self.phases.iter().filter_map(|phase| phase.cast.clone()).collect()
+        self.phases.iter().flat_map(Phase::crew).cloned().collect()
     }
 
     /// Why the lane cannot start, if an agent is the reason, and what would work instead.
     pub async fn explain_absence(&self, plan: &Plan, folder: &Path) -> Option<Error> {
         let mut checked = Checked { folder, known: Vec::new() };
         let (absent, error) = checked.first_absent(self).await?;
-        let takes = |role: &Role| {
-            self.phases.iter().any(|p| p.role == Some(*role) && p.cast.as_ref() == Some(&absent))
-        };
-        let roles = [Role::Planner, Role::Builder, Role::Reviewer, Role::Tester];
-        let roles: Vec<Role> = roles.into_iter().filter(takes).collect();
+        let mut roles = BTreeSet::new();
+        for phase in &self.phases {
+            for agent in phase.crew() {
+                if checked.fault_of(agent).await.is_some() {
+                    roles.extend(phase.role);
+                }
+            }
+        }
         // The rest of the back end's fix is about a climb's `agent` key.
         let own_fix = error.fix.as_deref().and_then(|fix| fix.split("; or set").next());
         let mut fixes = Vec::from_iter(own_fix.map(str::to_owned));
@@ -131,15 +141,18 @@ impl Lane {
                 working.push(format!("`--lane {lane} {roles}`"));
             }
         }
-        match (working.is_empty(), &absent) {
-            (_, AgentSpec::Cmd(_) | AgentSpec::Api(_)) => {}
-            (true, _) => fixes.push("`--lane claude` needs Claude Code alone".to_owned()),
-            (false, _) => fixes.push(format!("{} would work here", working.join(" or "))),
-        }
+        let lack = match (working.is_empty(), &absent) {
+            (_, AgentSpec::Cmd(_) | AgentSpec::Api(_)) => "",
+            (true, _) => "; no built-in lane works here as it stands",
+            (false, _) => {
+                fixes.push(format!("{} would work here", working.join(" or ")));
+                ""
+            }
+        };
         let flags: Vec<String> =
             roles.iter().map(|role| format!("--{} AGENT", role.key())).collect();
         fixes.push(format!(
-            "pass {}, where AGENT is claude, codex, gemini, api:MODEL or cmd:COMMAND",
+            "pass {}, where AGENT is claude, codex, gemini, api:MODEL or cmd:COMMAND{lack}",
             flags.join(" ")
         ));
         let name = text::one_line(&absent.to_string(), 60);

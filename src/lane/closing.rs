@@ -66,7 +66,7 @@ impl Build {
         for Outcome { attempt, .. } in tasks {
             // Its tick would collide with its neighbour's.
             let mut untick = repo.changes(&attempt.commit, &attempt.base)?;
-            untick.retain(|path, _| self.list_path().as_ref() == Some(path));
+            untick.retain(|path, _| self.ticks().is_some_and(|ticks| ticks.path == *path));
             let tree = repo.edit(&attempt.commit, &untick)?;
             let commit = repo.commit(&tree, &[&attempt.base], &repo.message(&attempt.commit)?)?;
             repo.make_durable(&attempt.base, &commit)?;

@@ -17,6 +17,12 @@ pub enum Approval {
     Deploy,
 }
 
+impl Approval {
+    fn topic(self, about: &str) -> String {
+        format!("{self:?} {about}")
+    }
+}
+
 pub enum Consent {
     Given,
     Refused,
@@ -31,6 +37,11 @@ impl Build {
         self.ask_as(&self.session.board.begin("asking you"), kind, about, question).await
     }
 
+    /// So that the user can still change their mind with `upslope answer`.
+    pub(super) fn leave_open(&self, kind: Approval, about: &str, question: &str) -> Result<()> {
+        self.step(Step::Asked { topic: kind.topic(about), question: question.into() })
+    }
+
     /// An answer counts only for the same `about`, and only once.
     pub(super) async fn ask_as(
         &self,
@@ -39,14 +50,14 @@ impl Build {
         about: &str,
         question: &str,
     ) -> Result<Consent> {
-        let (session, topic) = (&self.session, format!("{kind:?} {about}"));
+        let (session, topic) = (&self.session, kind.topic(about));
         if self.orders.approved.contains(&kind) {
             return self.step(Step::Heard).map(|()| Consent::Given);
         }
         let answer = || self.progress(|at| at.answer.clone()).filter(|(known, _)| *known == topic);
         if answer().is_none() {
             let question = self.clean(question, 2000);
-            self.step(Step::Asked { topic: topic.clone(), question: question.clone() })?;
+            self.leave_open(kind, about, &question)?;
             session.notify("question", &format!("question: {question}"));
             match &self.orders.listen {
                 Some(listen) => {
@@ -117,6 +128,9 @@ impl Build {
         if !first_verify.passed
             && blocked.iter().any(|o| o.reason.starts_with(super::verify::FAILS))
         {
+            let correct = "`verify` failed before any task too: if the command is wrong, correct \
+                           it, then `upslope build`";
+            fixes.insert(0, correct.to_owned());
             fixes.push(
                 "`verify` must pass after each task, not only after the last: if yours needs them \
                  all, check only what exists so far, or make them one task"

@@ -53,6 +53,9 @@ pub struct Phase {
     pub optional: bool,
     #[serde(skip)]
     pub(super) cast: Option<AgentSpec>,
+    /// Further builders, who take turns with `cast`.
+    #[serde(skip)]
+    pub(super) relief: Vec<AgentSpec>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -91,8 +94,23 @@ impl Gate {
 
 impl Phase {
     pub(super) fn plain(name: &str, gate: Gate) -> Phase {
-        let (role, preferred, prompt, fix, each_task, optional, cast) = Default::default();
-        Phase { name: name.into(), gate, role, preferred, prompt, fix, each_task, optional, cast }
+        let (role, preferred, prompt, fix, each_task, optional, cast, relief) = Default::default();
+        Phase {
+            name: name.into(),
+            gate,
+            role,
+            preferred,
+            prompt,
+            fix,
+            each_task,
+            optional,
+            cast,
+            relief,
+        }
+    }
+
+    pub(super) fn crew(&self) -> impl Iterator<Item = &AgentSpec> {
+        self.cast.iter().chain(&self.relief)
     }
 
     pub(super) fn agent(&self) -> &AgentSpec {

@@ -1,10 +1,9 @@
 //! A task's end: merged, ticked, verified as it will stand, and committed; or kept off the branch.
 
-use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::task::{Job, Next};
-use super::{Build, list};
+use super::{Build, Ticks};
 use crate::error::Result;
 use crate::journal::Event;
 use crate::journal::build::{Attempt, Origin, Outcome, Step, TaskStatus};
@@ -35,6 +34,7 @@ impl Job {
             build.session.warn(format!("task {} {reason}", self.task.number));
         }
         self.attempt.commit = commit;
+        self.void_stale_figures().await?;
         self.settle(TaskStatus::Done, &reason, false)
     }
 
@@ -79,13 +79,11 @@ impl Job {
         let (session, task) = (&self.build.session, &self.task);
         let repo = &session.repo;
         let mut tick = Changes::new();
-        if let Some(path) = &self.build.list_path()
-            && let Some(entry) = repo.entry(work, path)?.filter(|_| task.origin == Origin::Listed)
-            && let Some(ticked) = list::ticked(&repo.read(path, &entry)?, |item| {
-                session.secrets.mask(&item.title) == task.title
-            })
+        let earlier = self.build.progress(|at| Ticks::titles(at, None));
+        if let Some(ticks) = self.build.ticks().filter(|_| task.origin == Origin::Listed)
+            && let Some(ticked) = ticks.add(work, &task.title, &earlier)?
         {
-            tick.insert(path.to_owned(), Some(repo.write(path, &ticked, entry.mode)?));
+            tick.insert(ticks.path, Some(ticked));
         }
         let subject = text::head(&task.title, LONGEST_SUBJECT);
         let in_full = if subject == task.title { "" } else { &task.title };
@@ -138,11 +136,8 @@ impl Build {
         Ok(())
     }
 
-    /// From the top of the checkout, and through any link.
-    pub(super) fn list_path(&self) -> Option<PathBuf> {
-        let file = self.list.file.as_ref()?;
-        let file = file.canonicalize().unwrap_or_else(|_deleted| file.clone());
-        file.strip_prefix(&self.session.repo.root).ok().map(Path::to_owned)
+    pub(super) fn ticks(&self) -> Option<Ticks<'_>> {
+        Ticks::of(self.list.file.as_ref()?, &self.session.repo, &self.session.secrets)
     }
 
     pub(super) fn awaits_release(&self) -> bool {

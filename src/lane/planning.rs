@@ -12,6 +12,8 @@ use crate::text;
 
 /// The user's word on a drafted list is journalled like a phase.
 pub const APPROVAL: &str = "(approval)";
+const WRITE_REQUIREMENTS: &str = "write the requirements in the plan, one on a line, as in \
+    `R1: rows are sorted by date`, or list your tasks as `- [ ]` items";
 const LONGEST_NOTES: usize = 12_000;
 const LONGEST_REPLY: usize = 200_000;
 
@@ -47,7 +49,13 @@ impl Build {
         match phase.gate {
             Gate::Requirements => match trace::defined_in(&reply) {
                 found if found.is_empty() && self.requirements().is_empty() => {
-                    refuse("The reply has no line of the form `R1: the requirement`.")?;
+                    if self.tasks_as_requirements().is_empty() {
+                        refuse("The reply has no line of the form `R1: the requirement`.")?;
+                    } else {
+                        self.session
+                            .tell("No requirement is numbered, so each of your tasks is one");
+                        self.conclude(phase, "", None)?;
+                    }
                 }
                 found => self.conclude(phase, &trace::listed(&found), None)?,
             },
@@ -127,21 +135,32 @@ impl Build {
     pub(super) fn halt_if_refused(&self) -> Result<()> {
         let Some((name, reason)) = self.spent_gate() else { return Ok(()) };
         let reason = text::head(&reason, 1500);
-        Err(Error::halted(format!(
-            "{name} still does not pass after {MOST_RETURNS} rounds: {reason}"
-        ))
-        .fix(
-            "edit the plan or give a direction with `upslope steer`, then `upslope build` goes \
-                 on; `upslope build --retry` tries again as things are",
-        ))
+        let gate = self.lane.phases.iter().find(|phase| phase.name == name).map(|phase| phase.gate);
+        let id = reason.lines().nth(1).and_then(|line| line.split(':').next()).unwrap_or("R1");
+        let fix = match gate {
+            Some(Gate::Requirements) => WRITE_REQUIREMENTS.to_owned(),
+            Some(Gate::TasksTraced) => format!(
+                "write each of these ids on the task that meets it, as in `- [ ] Sort the rows ({id})`"
+            ),
+            Some(Gate::TestsTraced) => format!(
+                "add a task for each, as in `- [ ] Test {id} in a file under tests/, with the \
+                 comment \"{id}\"`"
+            ),
+            _ => "edit the plan or give a direction with `upslope steer`".to_owned(),
+        };
+        let cause = format!("{name} still does not pass after {MOST_RETURNS} rounds: {reason}");
+        Err(Error::halted(cause).fix(format!(
+            "{fix}, then `upslope build` goes on; `upslope build --retry` tries again as things are"
+        )))
     }
 
     pub(super) fn require_requirements(&self) -> Result<()> {
-        if !self.requirements().is_empty() {
-            return Ok(());
+        match self.requirements().is_empty() {
+            true => {
+                Err(Error::halted("there are no requirements to trace").fix(WRITE_REQUIREMENTS))
+            }
+            false => Ok(()),
         }
-        Err(Error::halted("there are no requirements to trace")
-            .fix("write them in the plan, one on a line, as in `R1: rows are sorted by date`"))
     }
 
     fn plan_and_its_gates(&self) -> Vec<String> {
@@ -190,20 +209,30 @@ impl Build {
             "Start on the {}? Say yes, no, or what to change.",
             text::count(list::items(&draft).len(), "drafted task")
         );
-        match self.ask(Approval::Tasks, &text::digest(draft.as_bytes()), &question).await? {
+        let other_ways = format!(
+            "edit {file} and add `--tasks {file}`\n  or: `upslope answer \"what to change\"`, then \
+             `upslope build`, gives a new draft"
+        );
+        let about = text::digest(draft.as_bytes());
+        match self.ask(Approval::Tasks, &about, &question).await? {
             Consent::Given => self.pass(APPROVAL, "")?,
             Consent::Other(wish) => {
                 let reason = format!("The user asks for this change: {wish}");
                 self.refuse(APPROVAL, reason, self.plan_and_its_gates(), Vec::new())?;
             }
             Consent::Ending => return Ok(self.cause_to_end()),
-            Consent::Refused | Consent::Unanswered => {
-                return Err(Error::halted(
-                    "the drafted tasks need your approval; nothing was built",
-                )
-                .fix(format!(
-                    "run the same command with --yes; or edit {file} and add `--tasks {file}`"
+            Consent::Refused => {
+                self.leave_open(Approval::Tasks, &about, &question)?;
+                let cause = "you said no to the drafted tasks, so nothing was built";
+                return Err(Error::halted(cause).fix(format!(
+                    "write your own in the plan, as `- [ ]` items\n  or: {other_ways}\n  or: \
+                     `upslope answer yes`, then `upslope build`, takes the draft after all"
                 )));
+            }
+            Consent::Unanswered => {
+                let cause = "the drafted tasks need your approval; nothing was built";
+                return Err(Error::halted(cause)
+                    .fix(format!("run the same command with --yes\n  or: {other_ways}")));
             }
         }
         Ok(None)

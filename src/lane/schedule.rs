@@ -29,8 +29,15 @@ impl Build {
 
     async fn hand_out(self: &Arc<Self>, jobs: &mut Jobs) -> Result<Option<Cause>> {
         let session = &self.session;
+        let mut followed = None;
         loop {
             session.read_inbox()?;
+            if jobs.len() < self.lane.parallel {
+                self.read_list_again();
+                if followed.replace(self.list.items()) != followed {
+                    self.follow_list()?;
+                }
+            }
             while jobs.len() < self.lane.parallel
                 && session.must_end().is_none()
                 && !session.is_pausing()
@@ -56,6 +63,7 @@ impl Build {
                     let (number, outcome) =
                         done.unwrap_or_else(|failed| std::panic::resume_unwind(failed.into_panic()));
                     held(&self.in_flight).retain(|other| *other != number);
+                    followed = None;
                     outcome?;
                 }
                 napped = session.nap() => napped?,

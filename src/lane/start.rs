@@ -9,6 +9,7 @@ use crate::journal::Event;
 use crate::journal::build::{Origin, Step, Task};
 use crate::plan::AgentSpec;
 use crate::scope::read_script;
+use crate::session::held;
 use crate::text;
 
 impl Build {
@@ -21,6 +22,14 @@ impl Build {
         }
         // An answer that came in the meantime is to the question as it was asked.
         session.read_inbox()?;
+        if session.plan.work.proposers.contains(&AgentSpec::Tune)
+            && let Some(builder) = self.lane.builder()
+        {
+            session.tell(format!(
+                "`tune` only climbs, so `{}` builds the tasks; an `agent` line names a builder",
+                text::one_line(&builder.to_string(), 60)
+            ));
+        }
         let known = session.with_state(|state| state.build.as_ref().map(|at| at.first_verify));
         let first_verify = match known {
             Some(known) => known,
@@ -35,7 +44,7 @@ impl Build {
         self.write_logs()?;
 
         self.warn_of_edited_checks()?;
-        self.read_list()?;
+        self.follow_list()?;
         self.retry_if_changed()?;
         let is_all_ticked = !self.list.is_empty() && self.progress(|at| at.open().next().is_none());
         if self.orders.from_plan || is_all_ticked {
@@ -85,20 +94,46 @@ impl Build {
         Ok(())
     }
 
-    fn read_list(&self) -> Result<()> {
-        let masked = |item: &Item| {
-            let mut item = item.clone();
+    /// The list as last read, in the words that the journal may hold.
+    fn masked_items(&self) -> Vec<Item> {
+        let mut items = self.list.items().to_vec();
+        for item in &mut items {
             item.title = self.session.secrets.mask(&item.title);
             item.details = self.session.secrets.mask(&item.details);
-            item
+        }
+        items
+    }
+
+    pub(super) fn read_list_again(&self) {
+        self.list.read_again().into_iter().for_each(|warning| self.session.warn(warning));
+    }
+
+    /// Whether the user has ticked, reworded or deleted the task.
+    pub(super) fn is_withdrawn(&self, task: &Task) -> bool {
+        let is_it = |item: &Item| {
+            !item.is_ticked && item.title == task.title && item.details == task.details
         };
-        let items: Vec<Item> = self.list.items.iter().map(masked).collect();
+        task.origin == Origin::Listed && !self.masked_items().iter().any(is_it)
+    }
+
+    /// Brings the journal's tasks in step with the list as last read.
+    pub(super) fn follow_list(&self) -> Result<()> {
+        let (items, in_flight) = (self.masked_items(), held(&self.in_flight).clone());
         let (before, tasks) = self.progress(|at| {
             let is_draft = at.tasks.iter().all(|task| task.origin == Origin::Planned);
             let drops_draft = is_draft && !items.is_empty() && !at.has_passed(APPROVAL);
-            (at.tasks.clone(), tasks::synced(at, &items, drops_draft))
+            (at.tasks.clone(), tasks::synced(at, &items, &in_flight, drops_draft))
         });
-        if tasks == before { Ok(()) } else { self.step(Step::Listed { tasks }) }
+        if tasks == before {
+            return Ok(());
+        }
+        self.step(Step::Listed { tasks })?;
+        // Other tasks may meet a gate's objection. A diff that was broken up stays so.
+        let is_releaser = |name: &str| self.lane.releaser().is_some_and(|phase| phase.name == name);
+        if self.spent_gate().is_some_and(|(name, _)| !is_releaser(&name)) {
+            self.step(Step::Retried { tasks: Vec::new(), escalated: false })?;
+        }
+        self.reopen_what_follows()
     }
 
     /// The same agents with the same words would most likely fail in the same way, at a cost.
@@ -110,13 +145,13 @@ impl Build {
             // Nothing in another lane would let these onto the branch.
             let stranded = at.held.iter().filter(|_| self.lane.releaser().is_none());
             let mut again: Vec<u32> = stranded.map(|outcome| outcome.attempt.task).collect();
-            for outcome in at.blocked() {
-                let mut needs =
-                    at.task(outcome.attempt.task).into_iter().flat_map(|task| &task.after);
+            while let Some(outcome) = at.blocked().find(|outcome| {
+                let number = outcome.attempt.task;
+                let mut needs = at.task(number).into_iter().flat_map(|task| &task.after);
                 let waits = needs.any(|need| at.is_blocked(*need) && !again.contains(need));
-                if is_due || (outcome.is_unjudged && !waits) {
-                    again.push(outcome.attempt.task);
-                }
+                !again.contains(&number) && (is_due || (outcome.is_unjudged && !waits))
+            }) {
+                again.push(outcome.attempt.task);
             }
             (at.tasks.clone(), again, is_due)
         });

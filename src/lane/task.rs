@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::calls::{Edited, Judgement, request, subject_of_task};
 use super::definition::{Gate, Phase};
 use super::{Build, MOST_RETURNS, prompt, verify};
+use crate::agent::Failure;
 use crate::error::{Kind, Result};
 use crate::journal::build::{Attempt, Step, Task, TaskStatus};
 use crate::plan::AgentSpec;
@@ -47,8 +48,8 @@ impl Build {
         if let Some(releaser) = self.lane.releaser().filter(|_| !self.awaits_release()) {
             phases.push(Phase { prompt: prompt::REVIEW.into(), ..releaser.clone() });
         }
-        if self.progress(|progress| progress.escalated.contains(&task.number)) {
-            phases[0].cast = self.keys.escalate.clone().or(phases[0].cast.take());
+        if self.keys.escalate.is_some() && self.progress(|at| at.escalated.contains(&task.number)) {
+            (phases[0].cast, phases[0].relief) = (self.keys.escalate.clone(), Vec::new());
         }
         phases
     }
@@ -76,6 +77,11 @@ impl Job {
 
     pub(super) async fn run(mut self) -> Result<()> {
         loop {
+            self.build.read_list_again();
+            if self.build.is_withdrawn(&self.task) {
+                self.say("has changed in the list, so the work on it is dropped");
+                return Ok(());
+            }
             let due = self.phases.iter().find(|phase| !self.attempt.passed.contains(&phase.name));
             let next = match (self.attempt.objection.clone(), due.cloned()) {
                 (Some(objection), _) if self.attempt.rejections > MOST_RETURNS => {
@@ -98,7 +104,7 @@ impl Job {
 
     /// An agent that crashes on one task alone should not end the night for the others.
     fn excuses_an_agent(&self) -> bool {
-        let mut agents = self.phases.iter().filter_map(|phase| phase.cast.as_ref());
+        let mut agents = self.phases.iter().flat_map(Phase::crew);
         agents.any(|agent| self.build.session.excuse(agent))
     }
 
@@ -153,13 +159,13 @@ impl Job {
     }
 
     async fn write(&mut self, phase: &Phase, role: &str, template: &str) -> Result<Next> {
-        let Some(edited) = self.edit(phase.agent(), role, template).await? else {
+        let Some(edited) = self.edit(phase, role, template).await? else {
             return Ok(Next::Leave);
         };
         self.attempt.commit = self.commit(&edited.tree)?;
         self.attempt.objection = None;
         if phase.name == self.phases[0].name {
-            self.attempt.agent = self.build.clean(&phase.agent().to_string(), 100);
+            self.attempt.agent = edited.agent;
             let is_news = role != "fix" || self.attempt.summary.is_empty() || self.is_empty();
             if is_news || self.attempt.summary.starts_with(ALREADY_DONE) {
                 self.attempt.summary = edited.summary;
@@ -176,18 +182,29 @@ impl Job {
         }
     }
 
+    /// Builders take the tasks in turn, and one that is resting leaves its turn to the next.
     pub(super) async fn edit(
         &self,
-        agent: &AgentSpec,
+        phase: &Phase,
         role: &str,
         template: &str,
     ) -> Result<Option<Edited>> {
+        let session = &self.build.session;
+        let mut crew: Vec<AgentSpec> = phase.crew().cloned().collect();
+        let turn = (self.task.number as usize - 1) % crew.len();
+        crew.rotate_left(turn);
         // `stop` lets the task finish; a spent budget does not.
-        if self.build.session.must_end().is_some_and(|cause| cause != Cause::Asked) {
-            return Ok(None);
+        while session.must_end().is_none_or(|cause| cause == Cause::Asked)
+            && let Some(agent) = session.first_ready(&crew, &self.activity).await?
+        {
+            let request = self.request(agent, role, template, &self.attempt).await?;
+            match self.build.edit(agent, request, &self.activity).await? {
+                Ok(edited) => return Ok(Some(edited)),
+                Err(Failure::Cancelled) => break,
+                Err(_rests) => {}
+            }
         }
-        let request = self.request(agent, role, template, &self.attempt).await?;
-        self.build.edit(agent, request, &self.activity).await
+        Ok(None)
     }
 
     pub(super) async fn review(

@@ -1,12 +1,15 @@
 //! Keeps the journal's tasks in step with the user's list, and lays a planner's list over them.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use super::list::{self, Item};
 use crate::error::{Error, Result};
 use crate::journal::build::{Origin, Progress, Task};
 use crate::plan::{self, Plan};
 use crate::scope::normalise;
+use crate::session::held;
 
 const MOST_TASKS: usize = 1000;
 
@@ -14,26 +17,88 @@ const MOST_TASKS: usize = 1000;
 #[derive(Default)]
 pub struct TaskList {
     pub file: Option<PathBuf>,
-    pub(super) items: Vec<Item>,
+    items: Mutex<Arc<Vec<Item>>>,
+    /// What was wrong at the last reading, so that it is said once.
+    fault: Mutex<Option<String>>,
 }
 
 impl TaskList {
-    pub fn read(plan: &Plan, folder: &Path) -> Result<TaskList> {
+    pub fn file_of(plan: &Plan, folder: &Path) -> Option<PathBuf> {
         let named = plan.build.as_ref().and_then(|build| build.tasks.as_ref());
-        let file = named.or(plan.source.as_ref().filter(|source| !plan::is_toml(source)));
-        let Some(file) = file else { return Ok(TaskList::default()) };
-        let path = normalise(&folder.join(file));
-        let items = list::items(&plan::read(&path)?);
-        if items.iter().filter(|item| !item.is_ticked).count() > MOST_TASKS {
-            let cause = format!("{} has over {MOST_TASKS} open tasks, the limit", file.display());
-            return Err(Error::usage(cause).fix("split it, and name each part with `tasks`"));
-        }
-        Ok(TaskList { file: Some(path), items })
+        let file = named.or(plan.source.as_ref().filter(|source| !plan::is_toml(source)))?;
+        Some(normalise(&folder.join(file)))
+    }
+
+    pub fn read(plan: &Plan, folder: &Path) -> Result<TaskList> {
+        let Some(file) = TaskList::file_of(plan, folder) else { return Ok(TaskList::default()) };
+        let items = list::items(&plan::read(&file)?);
+        check(&items, file.strip_prefix(folder).unwrap_or(&file))?;
+        Ok(TaskList { file: Some(file), items: Mutex::new(items.into()), fault: Mutex::default() })
+    }
+
+    /// For a build under way, which a slip in the list must not end. Returns a new warning.
+    pub(super) fn read_again(&self) -> Option<String> {
+        let file = self.file.as_ref()?;
+        let fault = match plan::read(file) {
+            // An editor may be halfway through saving it.
+            Ok(text) if text.is_empty() && !self.is_empty() => {
+                Some(format!("{} is empty; the tasks stay as they were", file.display()))
+            }
+            Ok(text) => {
+                let items = list::items(&text);
+                let fault = check(&items, file).err().map(|error| error.cause);
+                *held(&self.items) = items.into();
+                fault
+            }
+            Err(error) => Some(format!("{}; the tasks stay as they were", error.cause)),
+        };
+        let before = std::mem::replace(&mut *held(&self.fault), fault.clone());
+        fault.filter(|fault| Some(fault) != before.as_ref())
+    }
+
+    pub(super) fn items(&self) -> Arc<Vec<Item>> {
+        held(&self.items).clone()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.items.is_empty()
+        self.items().is_empty()
     }
+}
+
+fn check(items: &[Item], file: &Path) -> Result<()> {
+    let file = file.display();
+    let open = (1..).zip(items).filter(|(_, item)| !item.is_ticked);
+    let mut waiting: BTreeMap<usize, &Item> = open.collect();
+    if waiting.len() > MOST_TASKS {
+        return Err(Error::usage(format!("{file} has over {MOST_TASKS} open tasks, the limit"))
+            .fix("split it, and name each part with `tasks`"));
+    }
+    let fix = "correct the `(after …)`: it counts the list's items from 1, ticked ones too";
+    for (place, item) in &waiting {
+        if let Some(missing) = item.after.iter().find(|n| !(1..=items.len()).contains(n)) {
+            let cause = format!("{file}: task {place} is after task {missing}, which is not there");
+            return Err(Error::usage(cause).fix(fix));
+        }
+    }
+    while let Some((&ready, _)) =
+        waiting.iter().find(|(_, item)| !item.after.iter().any(|need| waiting.contains_key(need)))
+    {
+        waiting.remove(&ready);
+    }
+    // Each that is left waits for another, so following them must come round.
+    let mut path = Vec::from_iter(waiting.keys().next().copied());
+    while let Some(last) = path.last() {
+        let need = waiting[last].after.iter().find(|need| waiting.contains_key(need));
+        let need = *need.expect("it would be ready otherwise");
+        let seen = path.iter().position(|place| *place == need);
+        path.push(need);
+        if let Some(first) = seen {
+            let circle: Vec<String> = path[first..].iter().map(usize::to_string).collect();
+            let cause = format!("{file}: tasks wait in a circle: {}", circle.join(" after "));
+            return Err(Error::usage(cause).fix(fix));
+        }
+    }
+    Ok(())
 }
 
 pub fn new_task(number: u32, title: &str, details: &str, origin: Origin) -> Task {
@@ -42,9 +107,17 @@ pub fn new_task(number: u32, title: &str, details: &str, origin: Origin) -> Task
 }
 
 /// A task is known by its title. One that is no longer listed, or is ticked, is given up.
-pub fn synced(progress: &Progress, items: &[Item], drops_draft: bool) -> Vec<Task> {
-    let is_built =
-        |task: &Task| progress.outcome(task.number).is_some() && !progress.is_blocked(task.number);
+/// Those `in_flight` stay as they are until their jobs have let go of them.
+pub fn synced(
+    progress: &Progress,
+    items: &[Item],
+    in_flight: &[u32],
+    drops_draft: bool,
+) -> Vec<Task> {
+    let is_built = |Task { number, .. }: &Task| {
+        in_flight.contains(number)
+            || (progress.outcome(*number).is_some() && !progress.is_blocked(*number))
+    };
     let mut tasks = progress.tasks.clone();
     tasks.retain(|task| !(drops_draft && task.origin == Origin::Planned && !is_built(task)));
     let mut numbers: Vec<Option<u32>> = Vec::new();
@@ -60,13 +133,17 @@ pub fn synced(progress: &Progress, items: &[Item], drops_draft: bool) -> Vec<Tas
             tasks.push(new_task(progress.next_number(&tasks), &item.title, "", Origin::Listed));
         }
         let place = known.or((!item.is_ticked).then(|| tasks.len() - 1));
-        if let Some(task) = place.map(|place| &mut tasks[place]).filter(|task| !is_built(task)) {
-            (task.details, task.origin) = (item.details.clone(), Origin::Listed);
-            if task.advice.is_empty() || !item.after.is_empty() {
-                task.after = earlier(item, &numbers);
-            }
-        }
         numbers.push(place.map(|place| tasks[place].number));
+    }
+    for task in tasks.iter_mut().filter(|task| !is_built(task)) {
+        if let Some(place) = numbers.iter().position(|number| *number == Some(task.number)) {
+            (task.details, task.origin) = (items[place].details.clone(), Origin::Listed);
+            // A planner's order stands beside the user's.
+            if task.advice.is_empty() {
+                task.after.clear();
+            }
+            put_after(task, &items[place], &numbers);
+        }
     }
     let is_listed = |task: &Task| numbers.contains(&Some(task.number));
     tasks.retain(|task| task.origin != Origin::Listed || is_built(task) || is_listed(task));
@@ -99,18 +176,19 @@ pub fn planned(progress: &Progress, items: &[Item]) -> Vec<Task> {
         if task.origin == Origin::Listed && is_open(&task) {
             task.advice = format!("{}\n{}", item.title, item.details).trim_end().to_owned();
         }
-        task.after.extend(earlier(item, &numbers));
-        task.after.sort_unstable();
-        task.after.dedup();
+        // Only earlier items count here, so that a planner's list cannot make a circle.
+        put_after(&mut task, item, &numbers);
         numbers.push(Some(task.number));
         tasks.push(task);
     }
     [known, tasks].concat()
 }
 
-/// Only earlier items count, so one list cannot make a circle.
-fn earlier(item: &Item, numbers: &[Option<u32>]) -> Vec<u32> {
-    item.after.iter().filter_map(|place| *numbers.get(place.checked_sub(1)?)?).collect()
+/// `numbers` has the task at each place of the item's list.
+fn put_after(task: &mut Task, item: &Item, numbers: &[Option<u32>]) {
+    task.after.extend(item.after.iter().filter_map(|place| *numbers.get(place.checked_sub(1)?)?));
+    task.after.sort_unstable();
+    task.after.dedup();
 }
 
 /// For each item, the task that it rewrites: one title holds the other's words in a row. The
@@ -167,7 +245,7 @@ mod tests {
         let mut progress = Progress::default();
         let own =
             list::items("- [x] old\n- [ ] Add `add`\n- [ ] Add docs (after 1, 2)\n- [ ] Ship");
-        progress.tasks = synced(&progress, &own, false);
+        progress.tasks = synced(&progress, &own, &[], false);
         let reply =
             "- [ ] Set up to add docs\n- [ ] add add (R1) (after 1)\n  in calc.py\n- [ ] Add docs";
         progress.tasks = planned(&progress, &list::items(reply));
@@ -175,6 +253,6 @@ mod tests {
                         in calc.py\n- [ ] Add docs (after 3)";
         assert_eq!(as_list(progress.tasks.iter()), expected);
         assert_eq!(planned(&progress, &list::items(reply)), progress.tasks);
-        assert_eq!(synced(&progress, &own, false), progress.tasks);
+        assert_eq!(synced(&progress, &own, &[], false), progress.tasks);
     }
 }

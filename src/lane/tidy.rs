@@ -35,11 +35,11 @@ impl Job {
     }
 
     async fn propose(&mut self, phase: &Phase) -> Result<Next> {
-        let Some(edited) = self.edit(phase.agent(), phase.role_name(), &phase.prompt).await? else {
+        let Some(edited) = self.edit(phase, phase.role_name(), &phase.prompt).await? else {
             return Ok(Next::Leave);
         };
         if self.attempt.agent.is_empty() {
-            self.attempt.agent = self.build.clean(&phase.agent().to_string(), 100);
+            self.attempt.agent = edited.agent;
             self.attempt.summary = edited.summary;
         }
         if let Some(offence) = edited.offence {

@@ -9,7 +9,7 @@ use regex::Regex;
 use super::Build;
 use super::definition::Gate;
 use crate::error::Result;
-use crate::journal::build::Task;
+use crate::journal::build::{Origin, Task};
 use crate::text;
 
 const ID: &str = r"(?:REQ|NFR|FR|R)[-_]?\d+(?:\.\d+)*";
@@ -67,8 +67,32 @@ fn is_test(path: &Path, text: &str) -> bool {
 }
 
 impl Build {
-    /// Those that the plan numbers itself, then those that a phase added.
+    /// Where none is numbered and none is to come, a lane that traces takes the user's tasks.
     pub(super) fn requirements(&self) -> Vec<Requirement> {
+        let (numbered, phases) = (self.numbered_requirements(), &self.lane.phases);
+        let traces = phases.iter().any(|p| matches!(p.gate, Gate::TasksTraced | Gate::TestsTraced));
+        let are_to_come = phases.iter().any(|p| p.gate == Gate::Requirements && self.is_due(p));
+        match numbered.is_empty() && traces && !are_to_come {
+            true => self.tasks_as_requirements(),
+            false => numbered,
+        }
+    }
+
+    /// A task that names another's id serves that one, and is no requirement of its own.
+    pub(super) fn tasks_as_requirements(&self) -> Vec<Requirement> {
+        let mut tasks = self.progress(|at| at.tasks.clone());
+        tasks.retain(|task| task.origin == Origin::Listed);
+        let id = |task: &Task| format!("R{}", task.number);
+        let all: BTreeSet<String> = tasks.iter().map(id).collect();
+        tasks.retain(|task| {
+            cited_in(&task.title).intersection(&all).all(|cited| *cited == id(task))
+        });
+        let line = |task: &Task| format!("{}: {}", id(task), text::head(&task.title, 1000));
+        tasks.iter().map(|task| Requirement { id: id(task), line: line(task) }).collect()
+    }
+
+    /// Those that the plan numbers itself, then those that a phase added.
+    fn numbered_requirements(&self) -> Vec<Requirement> {
         let phases = self.lane.phases.iter().filter(|phase| phase.gate == Gate::Requirements);
         let notes =
             phases.filter_map(|phase| self.progress(|at| at.notes.get(&phase.name).cloned()));
@@ -79,9 +103,14 @@ impl Build {
 
     pub(super) fn without_task(&self) -> Option<String> {
         let tasks: Vec<String> = self.progress(|at| at.tasks.iter().map(Task::text).collect());
-        let ticked = self.list.items.iter().map(|item| format!("{}\n{}", item.title, item.details));
+        let items = self.list.items();
+        let ticked = items.iter().map(|item| format!("{}\n{}", item.title, item.details));
         let cited = cited_in(&tasks.into_iter().chain(ticked).collect::<Vec<_>>().join("\n"));
-        self.uncited(&cited, "No task names these requirements by their ids:")
+        uncited(
+            self.numbered_requirements(),
+            &cited,
+            "No task names these requirements by their ids:",
+        )
     }
 
     /// Only committed tests count.
@@ -100,14 +129,13 @@ impl Build {
             }
         }
         let lead = "No test names these requirements by their ids, in its name or in a comment:";
-        Ok(self.uncited(&cited, lead))
+        Ok(uncited(self.requirements(), &cited, lead))
     }
+}
 
-    fn uncited(&self, cited: &BTreeSet<String>, lead: &str) -> Option<String> {
-        let mut missing = self.requirements();
-        missing.retain(|requirement| !cited.contains(&requirement.id));
-        (!missing.is_empty()).then(|| format!("{lead}\n{}", listed(&missing)))
-    }
+fn uncited(mut all: Vec<Requirement>, cited: &BTreeSet<String>, lead: &str) -> Option<String> {
+    all.retain(|requirement| !cited.contains(&requirement.id));
+    (!all.is_empty()).then(|| format!("{lead}\n{}", listed(&all)))
 }
 
 #[cfg(test)]

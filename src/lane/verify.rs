@@ -10,9 +10,10 @@ use regex::Regex;
 
 use super::Build;
 use crate::agent::{ToolHost, ToolSpec};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::eval::{FIRST_TIME_BOX, Order, Ran};
 use crate::journal::build::{FirstVerify, Origin, Task};
+use crate::process::{End, which};
 use crate::repo::{Changes, Id};
 use crate::scope::scripts_behind;
 use crate::session::{Activity, Desk, held};
@@ -20,6 +21,8 @@ use crate::text;
 
 /// A suite grows with the build, so its first length says little.
 const SHORTEST_TIME_BOX: Duration = Duration::from_secs(600);
+/// How a shell exits when it finds no such command.
+const NOT_FOUND: i32 = 127;
 const MOST_TOOL_RUNS: u32 = 20;
 const LONGEST_OUTPUT: usize = 4000;
 pub const FAILS: &str = "`verify` fails";
@@ -35,6 +38,7 @@ impl Build {
         let activity = self.session.board.begin("running `verify` before any task");
         let time_box = self.own_timeout().unwrap_or(FIRST_TIME_BOX);
         let ran = self.run_on(&self.head(), &self.keys.verify, time_box, &activity).await?;
+        self.refuse_missing_program(&ran)?;
         if !ran.end.success() {
             self.session.tell(format!(
                 "{FAILS} before any task ({}: {}). It must pass after each task, the first too.",
@@ -43,6 +47,23 @@ impl Build {
             ));
         }
         Ok(FirstVerify { passed: ran.end.success(), seconds: ran.seconds })
+    }
+
+    /// A task can write a script, but it puts no program on the PATH, unless through `setup` or
+    /// a command that sets the environment.
+    fn refuse_missing_program(&self, ran: &Ran) -> Result<()> {
+        if ran.end != End::Exited(NOT_FOUND) || self.session.plan.work.setup.is_some() {
+            return Ok(());
+        }
+        let commands = self.keys.verify.split(['&', '|', ';', '\n', '(']);
+        let missing = commands
+            .filter_map(|command| command.split_whitespace().next())
+            .take_while(|word| ![".", "source", "export"].contains(word) && !word.contains("PATH="))
+            .filter(|word| !word.contains('/') && ran.output.contains(&format!(" {word}: ")))
+            .find(|word| which(word).is_none());
+        let Some(program) = missing else { return Ok(()) };
+        Err(Error::usage(format!("`verify` runs `{program}`, which is not on the PATH"))
+            .fix("correct the `verify` command, or install the program; then `upslope build`"))
     }
 
     /// With a target, `timeout` was chosen for the eval.
@@ -69,6 +90,7 @@ impl Build {
         let shortest = self.session.plan.work.timeout.unwrap_or(SHORTEST_TIME_BOX);
         let time_box = self.own_timeout().unwrap_or(learnt.max(shortest));
         let ran = self.run_on(commit, &self.keys.verify, time_box, at).await?;
+        self.refuse_missing_program(&ran)?;
         let output = text::tail(ran.output.trim_end(), LONGEST_OUTPUT);
         let objection = format!("{FAILS} ({}): {}\n\n{output}", ran.end, ran.last_words());
         Ok((!ran.end.success()).then(|| objection.trim_end().to_owned()))

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::git::{Git, paths_in};
-use super::{Changes, Id, Repo, ignore_pattern};
+use super::{Changes, Entry, Id, Repo, ignore_pattern};
 use crate::error::{Doing, Error, Result};
 
 /// The change from one commit or tree to another, to be committed with `message`.
@@ -21,6 +21,9 @@ pub struct Pick {
     pub message: String,
 }
 
+/// A file that is not merged by lines: the function makes the change on any version of it.
+pub type Redo<'a> = (&'a Path, &'a dyn Fn(&Entry) -> Result<Entry>);
+
 impl Repo {
     /// Returns the new commits: none when the branch has every change already. `scratch` is a
     /// folder that does not exist; the same one each time takes over from an interrupted try.
@@ -28,6 +31,7 @@ impl Repo {
         &self,
         start: &Id,
         picks: &[Pick],
+        redo: Option<Redo>,
         scratch: &Path,
         by_hand: &str,
     ) -> Result<Vec<Id>> {
@@ -49,7 +53,7 @@ impl Repo {
         for pick in picks {
             let Some(merged) = self.merge(&pick.from, &pick.to, &tree)? else {
                 let subject = pick.message.lines().next().unwrap_or_default();
-                let paths = listed(self.changes(&pick.from, &pick.to)?.keys());
+                let paths = listed(self.conflicts(&pick.from, &pick.to, &tree)?.iter());
                 let cause = format!("\"{subject}\" conflicts with your branch in {paths}");
                 return Err(refuse(cause, by_hand));
             };
@@ -64,10 +68,10 @@ impl Repo {
 
         // Refuse before any hook runs, and again after, since a hook may edit the files.
         let climb = (start, &picks.last().expect("there is a step").to);
-        self.working_changes(&head, &tree, climb)?;
+        self.working_changes(&head, &tree, climb, redo)?;
         let commits = self.commit_as_user(&head, &steps, scratch)?;
         let tip = commits.last().expect("there is a step");
-        let (on_disk, wanted) = self.working_changes(&head, tip, climb)?;
+        let (on_disk, wanted) = self.working_changes(&head, tip, climb, redo)?;
         self.move_checkout(&head, tip, &on_disk, &wanted)?;
         Ok(commits)
     }
@@ -81,7 +85,13 @@ impl Repo {
     }
 
     /// The tree on disk, and the tree that should be there once the branch is at `tip`.
-    fn working_changes(&self, head: &Id, tip: &Id, (start, best): (&Id, &Id)) -> Result<(Id, Id)> {
+    fn working_changes(
+        &self,
+        head: &Id,
+        tip: &Id,
+        (start, best): (&Id, &Id),
+        redo: Option<Redo>,
+    ) -> Result<(Id, Id)> {
         let mut taken = self.changes(head, tip)?;
         self.check_room_for(&taken)?;
         let climbed = self.changes(start, best)?;
@@ -94,6 +104,16 @@ impl Repo {
             if is_as_found && self.entry(tip, &path)? == new {
                 taken.insert(path, new);
             }
+        }
+        let mut redone = Changes::new();
+        if let Some((path, redo)) = redo
+            && let Some(local) = self.entry(&on_disk, path)?
+        {
+            let new = redo(&local)?;
+            if new != local {
+                taken.insert(path.to_owned(), self.entry(tip, path)?);
+            }
+            redone.insert(path.to_owned(), Some(new));
         }
         let local = |path: &PathBuf| Ok((path.clone(), self.entry(&on_disk, path)?));
         let local: Changes = taken.keys().map(local).collect::<Result<_>>()?;
@@ -112,7 +132,9 @@ impl Repo {
         let (mut plain, mut theirs, mut ours) = (Changes::new(), Changes::new(), Changes::new());
         for (path, new) in taken {
             let is_as_found = local[&path] == self.entry(start, &path)?;
-            if local[&path] == self.entry(head, &path)?
+            if let Some(redone) = redone.remove(&path) {
+                plain.insert(path, redone);
+            } else if local[&path] == self.entry(head, &path)?
                 || (is_as_found && new == self.entry(best, &path)?)
             {
                 plain.insert(path, new);
@@ -130,7 +152,8 @@ impl Repo {
                 return Ok((on_disk, wanted));
             }
         }
-        let paths = listed(ours.keys());
+        let (theirs, ours) = (self.edit(head, &theirs)?, self.edit(head, &ours)?);
+        let paths = listed(self.conflicts(head, &theirs, &ours)?.iter());
         Err(Error::failed(format!(
             "your uncommitted edits to {paths} conflict with the climb's; nothing was changed"
         ))

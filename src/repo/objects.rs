@@ -1,6 +1,6 @@
 //! Trees and commits: compare, edit, merge.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -114,6 +114,22 @@ impl Repo {
             merged.write_tree_to(&store).map(|tree| Some(tree.into()))
         };
         merge().doing("merge two changes")
+    }
+
+    /// The files that keep `merge` from succeeding.
+    pub fn conflicts(&self, base: &Id, changed: &Id, onto: &Id) -> Result<BTreeSet<PathBuf>> {
+        let store = self.store();
+        let find = || {
+            let (base, changed) = (tree(&store, base)?, tree(&store, changed)?);
+            let merged = store.merge_trees(&base, &tree(&store, onto)?, &changed, None)?;
+            let mut paths = BTreeSet::new();
+            for conflict in merged.conflicts()? {
+                let git2::IndexConflict { ancestor, our, their } = conflict?;
+                paths.extend(our.or(their).or(ancestor).map(|side| path_of(&side.path)));
+            }
+            Ok::<_, git2::Error>(paths)
+        };
+        find().doing("merge two changes")
     }
 
     pub fn message(&self, commit: &Id) -> Result<String> {

@@ -3,8 +3,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod advice;
 mod consent;
 mod crew;
+mod editing;
 mod gates;
 mod lanes;
 mod resume;

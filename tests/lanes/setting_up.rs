@@ -69,7 +69,11 @@ fn a_missing_agent_stops_a_start_or_a_resume_and_a_working_lane_is_named() {
     std::fs::rename(programs.join("claude"), programs.join("codex")).unwrap();
     let outcome = project.upslope(&["build", "plan.md", "--verify", "true"]).exits(3);
     outcome.says("needs `claude`").says("--agent codex --reviewer codex` would work");
-    std::fs::rename(programs.join("codex"), programs.join("claude")).unwrap();
+    std::fs::rename(programs.join("codex"), programs.join("away")).unwrap();
+    let outcome = project.upslope(&["build", "plan.md", "--verify", "true"]).exits(3);
+    let outcome = outcome.says("--agent AGENT --reviewer AGENT").says("no built-in lane works");
+    assert!(!outcome.text.contains("--lane"), "{}", outcome.text);
+    std::fs::rename(programs.join("away"), programs.join("claude")).unwrap();
 
     let idle = ["--agent", "cmd:true", "--reviewer", "cmd:true"];
     project.upslope(&[&["build", "--verify", "true"], &idle[..]].concat()).exits(3).says("blocked");

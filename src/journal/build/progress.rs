@@ -73,6 +73,7 @@ impl Progress {
             Step::Retried { tasks, escalated } => self.retry(&tasks, escalated),
             Step::Asked { topic, .. } => (self.asked, self.answer) = (Some(topic), None),
             Step::Heard => (self.asked, self.answer) = (None, None),
+            Step::ClimbVoided => {}
             Step::Finished => self.is_finished = true,
         }
         None

@@ -56,6 +56,8 @@ pub enum Step {
     },
     /// The answer has been acted on.
     Heard,
+    /// A task changes what the climb measured, so its rows no longer describe the branch.
+    ClimbVoided,
     Finished,
 }
 

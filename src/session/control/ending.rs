@@ -26,7 +26,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    fn reason(&self) -> &str {
+    pub fn reason(&self) -> &str {
         match self {
             Cause::Asked => "stopped as asked",
             Cause::TimeSpent => "the time budget is spent",
