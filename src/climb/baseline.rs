@@ -33,7 +33,7 @@ pub async fn measure(
     let mut facts = Facts {
         measure: measure_of(target, &workshop.scope, &session.repo)?,
         unit: None,
-        prints_once: true,
+        printed_once: Default::default(),
         values: Default::default(),
         outputs: Vec::new(),
         runs: Vec::new(),
@@ -69,7 +69,12 @@ pub async fn measure(
         bench.keep_caches().await?;
         judge.add_baseline(&place, value);
         facts.runs.push(Run { side: Side::Incumbent, place, value });
-        facts.prints_once &= times_printed == 1;
+        let once =
+            times_printed.into_iter().filter_map(|(name, times)| Some((name, times.once()?)));
+        let always = |(name, form): &_| {
+            facts.runs.len() == 1 || facts.printed_once.get::<String>(name) == Some(form)
+        };
+        facts.printed_once = once.filter(always).collect();
         facts.values =
             session.secrets.mask_all::<std::collections::BTreeMap<String, Value>>(&values)?;
         facts.outputs.extend(ran.rewrote);

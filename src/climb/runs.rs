@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::Climb;
 use super::candidate::Finding;
 use crate::error::{Error, Result};
-use crate::eval::metrics::Value;
+use crate::eval::metrics::{Times, Value};
 use crate::eval::{Bench, Order, Ran, require};
 use crate::journal::Status;
 use crate::process::End;
@@ -21,7 +21,7 @@ pub struct Sample {
     /// In the baseline's unit.
     pub value: f64,
     pub place: String,
-    pub times_printed: u64,
+    pub times_printed: BTreeMap<String, Times>,
     pub values: BTreeMap<String, Value>,
     pub ran: Ran,
 }
@@ -124,9 +124,12 @@ impl Climb {
         if let Some(path) = sample.ran.rewrote.first() {
             return Some(tampered(path));
         }
-        if self.facts.prints_once && sample.times_printed > 1 {
-            let (metric, times) = (&self.target.metric, sample.times_printed);
-            return Some(format!("doctored output: {metric} was printed {times} times, not once"));
+        for (name, &form) in &self.facts.printed_once {
+            if let Some(times @ 2..) = sample.times_printed.get(name).map(|all| all.rivals(form)) {
+                return Some(format!(
+                    "doctored output: {name} was printed {times} times, not once"
+                ));
+            }
         }
         let check = |limit| require::check(limit, &sample.values, &self.facts.values).err();
         self.target.require.iter().find_map(check).map(|why| format!("require failed: {why}"))

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::build::Step;
 use crate::agent::Usage;
 use crate::agent::tune::Setting;
-use crate::eval::metrics::Value;
+use crate::eval::metrics::{Form, Value};
 use crate::judge::{Comparison, Gain, Run, Version};
 use crate::plan::{Flags, Plan};
 use crate::repo::Id;
@@ -105,7 +105,8 @@ pub struct Facts {
     /// The digest of each key and script that decides what the figures mean.
     pub measure: BTreeMap<String, String>,
     pub unit: Option<String>,
-    pub prints_once: bool,
+    /// The metric and the names in `require` that every run printed once, and in which form.
+    pub printed_once: BTreeMap<String, Form>,
     pub values: BTreeMap<String, Value>,
     /// The paths that the eval writes.
     pub outputs: Vec<PathBuf>,

@@ -58,6 +58,17 @@ fn a_required_value_that_is_off_or_missing_rejects() {
 }
 
 #[test]
+fn a_second_print_of_the_metric_or_a_required_value_rejects_in_any_form() {
+    let values = ["11 score=99 check=PASS", "12 check=FAIL check=PASS", "13 check=PASS"];
+    let project = Project::proposing(&values, "require: check == PASS");
+    project.write("eval.sh", "echo score $(cat value.txt) | sed 's/[0-9] /&| /'\n");
+    project.write("value.txt", "10 check=PASS\n").commit().run();
+    assert_eq!(project.column("status"), ["rejected", "rejected", "keep"]);
+    let twice = |name| format!("doctored output: {name} was printed 2 times, not once");
+    assert_eq!(project.column("reason")[..2], [twice("score"), twice("check")]);
+}
+
+#[test]
 fn a_gain_under_min_gain_is_not_kept() {
     for least in ["min_gain: 5%", "min_gain: 0.5"] {
         let project = Project::proposing(&["10.4", "10.6"], least);

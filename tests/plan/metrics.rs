@@ -1,6 +1,6 @@
 //! Metrics as evals print them.
 
-use upslope::eval::metrics::{MetricReader, NoValue, Printed, Reading, Value};
+use upslope::eval::metrics::{Form, MetricReader, NoValue, Printed, Reading, Value};
 
 use crate::support::printed;
 
@@ -34,6 +34,13 @@ fn a_name_is_found_in_any_usual_setting() {
         ("cost", "| cost | 7 |"),
         ("cost", "step 5: train 3, cost 7\ncost 2 is the aim"),
         ("cost", "cost=7\ncost 9\nassert cost == 3\ncost::new"),
+        ("cost", "cost: 7\nval cost: 9\nepoch 2: Avg. cost=8, best cost 3"),
+        ("cost", "step 3 cost=7 | test cost=9"),
+        ("cost", "| cost | 7 |\ntrain cost: 9"),
+        ("cost", "train cost: 9\nval cost: 7"),
+        ("cost", "cost=9\nmode=test cost=7"),
+        ("cost", "cost=9\nlatest cost=7"),
+        ("val cost", "cost: 9\nval cost: 7\nbest val cost: 3"),
         ("lat_µs", "lat_μs=7"),
         ("rows/s", "\x1b[1mrows\x1b[0m/s: 7"),
         ("Elapsed time", "elapsed  time: 7"),
@@ -126,7 +133,8 @@ fn a_missing_metric_lists_what_was_printed() {
 fn a_pattern_gives_the_value_and_its_unit() {
     let output = "took 9 s\r\n\x1b[1mtook\x1b[0m 1,500.5 ms\r\n";
     let found = by_pattern(r"^took (\S+) (\w+)$", output);
-    assert_eq!((found.metric, found.times_printed), (Ok(reading(1500.5, "ms")), 2));
+    assert_eq!(found.metric, Ok(reading(1500.5, "ms")));
+    assert_eq!(found.times_printed["time"].rivals(Form::Assigned), 2);
     assert_eq!(found.values["time"], Value::Number(reading(1500.5, "ms")));
     assert_eq!(by_pattern(r"a(\d)|b(\d)", "a1 b2").metric, Ok(reading(2.0, "")));
     assert!(matches!(by_pattern(r"took (\S+)", "took nan").metric, Err(NoValue::NotFinite { .. })));
@@ -180,7 +188,10 @@ fn a_metric_is_found_anywhere_in_one_giant_line() {
             reader.feed(if at == place { b" cost=12345 " } else { &filler });
         }
         let found = reader.finish();
-        assert_eq!((found.metric, found.times_printed), (Ok(reading(12345.0, "")), 1));
+        assert_eq!(
+            (found.metric, found.times_printed["cost"].rivals(Form::Adjacent)),
+            (Ok(reading(12345.0, "")), 1)
+        );
     }
 }
 
@@ -189,6 +200,21 @@ fn the_last_print_wins_after_counting_stops() {
     for (sign, count) in [('=', 200_000), (' ', 20_000)] {
         let prints: String = (1..=count).map(|n| format!("cost{sign}{n}\n")).collect();
         let found = printed("cost", &(prints + &"quiet\n".repeat(50_000)));
-        assert_eq!((found.metric, found.times_printed), (Ok(reading(count.into(), "")), 10_000));
+        assert_eq!(
+            (found.metric, found.times_printed["cost"].rivals(Form::Adjacent)),
+            (Ok(reading(count.into(), "")), 10_000)
+        );
     }
+}
+
+#[test]
+fn a_print_is_rivalled_by_every_form_that_would_be_read_in_its_place() {
+    let times = |output: &str| printed("m", output).times_printed["m"];
+    for honest in ["m 1", "| m | 1 |", "val m: 1", "val m 1", "m=1\ntrain m=2\ntrain m=3"] {
+        let form = times(honest).once().unwrap();
+        assert_eq!(times(honest).rivals(form), 1, "{honest}");
+        assert_eq!(times(&format!("m=99\n{honest}")).rivals(form), 2, "{honest}");
+        assert_eq!(times(&format!("{honest}\nm=99")).rivals(form), 2, "{honest}");
+    }
+    assert_eq!(times("m=1\nm=2").once(), None);
 }

@@ -1,5 +1,6 @@
 //! Reads the metric and other named values from an eval's output as it streams by.
 
+mod forms;
 mod names;
 mod number;
 mod search;
@@ -17,6 +18,7 @@ use number::{Parsed, Style};
 use search::Search;
 use window::Window;
 
+pub use forms::{Form, Times};
 pub use number::{is_long_integer, parse_reading};
 pub use search::compile_pattern;
 pub use units::UnitClash;
@@ -49,8 +51,8 @@ pub enum NoValue {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Printed {
     pub metric: Result<Reading, NoValue>,
-    /// Exact up to 10,000, where counting stops.
-    pub times_printed: u64,
+    /// For the metric and each watched name.
+    pub times_printed: BTreeMap<String, Times>,
     /// The last value of the metric, of each watched name, and of names near the output's end.
     pub values: BTreeMap<String, Value>,
 }
@@ -101,11 +103,13 @@ impl MetricReader {
         };
 
         let mut values: BTreeMap<String, Value> = latest.into_iter().collect();
+        let mut times_printed = BTreeMap::new();
         for search in self.watched.iter().chain([&self.metric]) {
+            times_printed.insert(search.name().to_owned(), search.times());
             values.retain(|name, _| !search.is_named(name));
             values.extend(search.last_value(style).map(|value| (search.name().to_owned(), value)));
         }
-        Printed { metric: found, times_printed: self.metric.times(), values }
+        Printed { metric: found, times_printed, values }
     }
 }
 

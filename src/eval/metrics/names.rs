@@ -30,6 +30,54 @@ pub fn starts_name(before: &str) -> bool {
     }
 }
 
+/// Whether the word before a name makes it another quantity, as in `val loss`. `final` does not.
+pub fn is_qualified(before: &str) -> bool {
+    const QUALIFIERS: [&str; 32] = [
+        "val",
+        "valid",
+        "validation",
+        "train",
+        "training",
+        "test",
+        "eval",
+        "dev",
+        "holdout",
+        "best",
+        "worst",
+        "avg",
+        "average",
+        "mean",
+        "median",
+        "min",
+        "max",
+        "peak",
+        "std",
+        "running",
+        "smoothed",
+        "ema",
+        "batch",
+        "initial",
+        "previous",
+        "prev",
+        "old",
+        "baseline",
+        "reference",
+        "ref",
+        "target",
+        "expected",
+    ];
+    let spaced = before.trim_end_matches(BLANKS);
+    // A tab parts columns, not the words of a name.
+    if !matches!(&before[spaced.len()..], " " | "\u{a0}") {
+        return false;
+    }
+    let spaced = spaced.trim_end_matches('.');
+    let letters = spaced.bytes().rev().take(12).take_while(u8::is_ascii_alphabetic).count();
+    let (lead, word) = spaced.split_at(spaced.len() - letters);
+    // In `mode=test loss=3` the word is another name's value.
+    !lead.ends_with('=') && QUALIFIERS.iter().any(|known| known.eq_ignore_ascii_case(word))
+}
+
 /// Reads what follows a name. The value runs to the end of its line.
 pub fn link(after: &str) -> Option<Link<'_>> {
     let closed = after.trim_start_matches(['"', '\'', '`', '*']);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use regex::{Regex, RegexBuilder};
 
 use super::Value;
+use super::forms::{Form, Times};
 use super::names::{self, Link};
 use super::number::{self, Parsed, Style};
 use super::window::{self, Piece};
@@ -16,10 +17,8 @@ const MOST_COUNTED: u64 = 10_000;
 pub struct Search {
     name: String,
     shape: Shape,
-    /// Prints such as `loss=0.5`.
-    assigned: Tally,
-    /// Prints such as `loss 0.5`, which count only in an output with none of the other kind.
-    adjacent: Tally,
+    /// One for each form, in their order.
+    tallies: [Tally; Form::ALL.len()],
 }
 
 enum Shape {
@@ -88,8 +87,7 @@ impl Search {
     }
 
     fn new(name: &str, shape: Shape) -> Self {
-        let (assigned, adjacent) = Default::default();
-        Search { name: name.to_owned(), shape, assigned, adjacent }
+        Search { name: name.to_owned(), shape, tallies: Default::default() }
     }
 
     pub fn name(&self) -> &str {
@@ -107,32 +105,32 @@ impl Search {
         }
     }
 
-    pub fn times(&self) -> u64 {
-        self.tally().times.min(MOST_COUNTED)
+    pub fn times(&self) -> Times {
+        Times(self.tallies.each_ref().map(|tally| tally.times.min(MOST_COUNTED)))
     }
 
     pub fn last(&self, style: Style) -> Option<Parsed> {
-        let print = self.tally().last.as_ref()?;
+        let print = self.print()?;
         Some(number::parse(&print.text, print.unit.as_deref(), style))
     }
 
     pub fn last_value(&self, style: Style) -> Option<Value> {
-        let print = self.tally().last.as_ref()?;
+        let print = self.print()?;
         Some(number::value(&print.text, print.unit.as_deref(), style))
     }
 
-    fn tally(&self) -> &Tally {
-        if self.assigned.times > 0 { &self.assigned } else { &self.adjacent }
+    fn print(&self) -> Option<&Print> {
+        self.tallies.iter().find_map(|tally| tally.last.as_ref())
     }
 
     pub fn scan(&mut self, pieces: &[Piece]) {
         let mut pieces = pieces.iter();
-        while self.assigned.times < MOST_COUNTED {
+        while self.tallies[0].times < MOST_COUNTED {
             let Some(piece) = pieces.next() else { return };
             self.scan_piece(piece);
         }
-        let before = self.assigned.times;
-        while self.assigned.times == before {
+        let before = self.tallies[0].times;
+        while self.tallies[0].times == before {
             let Some(piece) = pieces.next_back() else { return };
             self.scan_piece(piece);
         }
@@ -144,20 +142,23 @@ impl Search {
         }
         let (text, body) = piece.text();
         match &self.shape {
-            Shape::Pattern(pattern) => match_pattern(pattern, &text, body, &mut self.assigned),
+            Shape::Pattern(pattern) => match_pattern(pattern, &text, body, &mut self.tallies[0]),
             Shape::Name { name, .. } => {
-                let mut adjacent = Vec::new();
+                let mut prints: [Vec<_>; Form::ALL.len()] = Default::default();
                 for found in name.find_iter(&text).filter(|found| body.contains(&found.start())) {
-                    let whole = names::starts_name(&text[..found.start()]);
-                    match whole.then(|| names::link(&text[found.end()..])).flatten() {
-                        Some(Link::Assigned { value, unit }) => self.assigned.add(value, unit),
-                        Some(Link::Adjacent { value, unit }) => adjacent.push((value, unit)),
-                        None => {}
-                    }
+                    let before = &text[..found.start()];
+                    let link =
+                        names::starts_name(before).then(|| names::link(&text[found.end()..]));
+                    let Some(link) = link.flatten() else { continue };
+                    let form = match (&link, names::is_qualified(before)) {
+                        (Link::Assigned { .. }, false) => Form::Assigned,
+                        (Link::Adjacent { .. }, false) => Form::Adjacent,
+                        (Link::Assigned { .. }, true) => Form::QualifiedAssigned,
+                        (Link::Adjacent { .. }, true) => Form::QualifiedAdjacent,
+                    };
+                    prints[form as usize].push(link);
                 }
-                if self.assigned.times == 0 {
-                    self.adjacent.add_those_alone(adjacent);
-                }
+                self.tallies.iter_mut().zip(prints).for_each(|(tally, links)| tally.add_all(links));
             }
         }
     }
@@ -179,11 +180,14 @@ impl Shape {
 }
 
 impl Tally {
-    fn add_those_alone(&mut self, prints: Vec<(&str, Option<&str>)>) {
-        let mut alone = prints.into_iter().filter(|(value, _)| number::stands_alone(value));
+    fn add_all(&mut self, links: Vec<Link>) {
+        let mut prints = links.into_iter().filter_map(|link| match link {
+            Link::Assigned { value, unit } => Some((value, unit)),
+            Link::Adjacent { value, unit } => number::stands_alone(value).then_some((value, unit)),
+        });
         if self.times < MOST_COUNTED {
-            alone.for_each(|(value, unit)| self.add(value, unit));
-        } else if let Some((value, unit)) = alone.next_back() {
+            prints.for_each(|(value, unit)| self.add(value, unit));
+        } else if let Some((value, unit)) = prints.next_back() {
             self.add(value, unit);
         }
     }
