@@ -76,6 +76,13 @@ pub fn check(folder: &Path, path: &str, must_exist: bool) -> Result<()> {
     if folder.join(path).symlink_metadata().is_ok() {
         return Ok(());
     }
+    if ["!", ":!", ":^", ":(exclude)"].iter().any(|sign| path.starts_with(sign)) {
+        let cause = format!("`{}`: a list of paths has no negation", text::one_line(path, 200));
+        return Err(Error::usage(cause).fix(
+            "remove it, and list only the paths that you mean, or narrow the glob; \
+             a script that `eval` names is protected even where a glob covers it",
+        ));
+    }
     if path.contains(['*', '?', '[', '{']) {
         return globset::Glob::new(path).map(drop).map_err(|error| {
             Error::usage(format!(

@@ -11,6 +11,8 @@ fn a_faulty_line_is_named_with_its_fix() {
         ("files: src/util.c", "did you mean `file`?"),
         ("iterations: 3", "did you mean `cycles`?"),
         ("colour: blue", "the keys are file, eval"),
+        ("file: *.py, !ev.py", "no negation"),
+        ("file: src, !src/*.h", "list only the paths"),
         ("cycles 3", "write `cycles: 3`"),
         ("metric: time", "already set on line 4"),
         ("verify: make test", "`guard`"),
