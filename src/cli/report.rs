@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::console::print;
 use super::console::write_line;
-use super::summary::{Reading, default_log};
+use super::summary::{Reading, default_log, read_log};
 use super::which::{Found, here};
 use crate::error::{Doing, Error, Result};
 use crate::journal::{self, Home};
@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let path = args.log.map_or_else(default_log, Ok)?;
-    let log = report::read(&path, &args.reading.hints())?;
+    let log = read_log(&path, &args.reading.hints())?;
     let page = || {
         let climb = log.own.then(|| climb_of(&path, &log)).transpose().unwrap_or_else(|error| {
             write_line(std::io::stderr(), &format!("warning: reading the log alone: {error}"));
@@ -72,7 +72,9 @@ fn climb_of(path: &Path, log: &Log) -> Result<Option<Found>> {
         row.cycle.commit.short() == last.commit && last.time == Some(row.at.as_second() as f64)
     };
     let path = std::path::absolute(path).doing("find the log")?;
-    for folder in [path.parent().expect("a file is in a folder"), &here()?] {
+    for folder in
+        [path.ancestors().find(|above| above.is_dir()).expect("the root is a folder"), &here()?]
+    {
         let Some(repo) = Repo::find(folder)? else { continue };
         for home in Home::list(&repo)? {
             if let Some(state) = home.state()?.filter(|state| state.rows.iter().any(is_last)) {

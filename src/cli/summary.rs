@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::console::{print, write_line};
 use super::which::{Found, Which, here};
 use crate::error::{Error, Result};
+use crate::journal::Tsv;
 use crate::judge::Direction;
 use crate::lane;
 use crate::repo::Repo;
@@ -57,7 +58,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let paths = if args.logs.is_empty() { vec![default_log()?] } else { args.logs.clone() };
     let hints = args.reading.hints();
-    let logs = paths.iter().map(|path| report::read(path, &hints)).collect::<Result<Vec<_>>>()?;
+    let logs = paths.iter().map(|path| read_log(path, &hints)).collect::<Result<Vec<_>>>()?;
     let width = width();
     print(&match &logs[..] {
         [log] if args.json => format!("{:#}\n", report::summary_json(log)),
@@ -100,6 +101,20 @@ fn is_build_alone(found: &Found) -> bool {
     found.state.build.is_some() && found.state.rows.is_empty()
 }
 
+/// Reads a log or, where this folder's climb has lost its own, the journal that it was a view of.
+pub fn read_log(path: &Path, hints: &Hints) -> Result<Log> {
+    if path.exists() {
+        return report::read(path, hints);
+    }
+    let wanted = crate::scope::normalise(&here()?.join(path));
+    let Some(found) = climb_here().filter(|found| found.log() == wanted) else {
+        return report::read(path, hints);
+    };
+    let mut log = report::parse(&path.display().to_string(), &Tsv::text(&found.state), hints)?;
+    log.notes.push("The log is missing, so this comes from the climb's journal.".into());
+    Ok(log)
+}
+
 /// The log to read when none is named.
 pub fn default_log() -> Result<PathBuf> {
     let climb = climb_here();
@@ -107,7 +122,10 @@ pub fn default_log() -> Result<PathBuf> {
         return Err(Error::usage("this build has not climbed, so there is nothing to chart")
             .fix("`upslope summary` lists its tasks, and `upslope show N` has one in full"));
     }
-    if let Some(log) = climb.map(|found| found.log()).filter(|log| log.exists()) {
+    if let Some(log) = climb
+        .filter(|found| !found.state.rows.is_empty() || found.log().exists())
+        .map(|found| found.log())
+    {
         return Ok(log.strip_prefix(here()?).unwrap_or(&log).to_owned());
     }
     if Path::new(OWN_LOG).exists() {

@@ -69,9 +69,13 @@ impl Tsv {
         self.note_written(state).map(|()| None)
     }
 
+    /// The whole log as text.
+    pub fn text(state: &State) -> String {
+        lines(state).join("\n") + "\n"
+    }
+
     pub fn rewrite(&mut self, state: &State) -> Result<Option<PathBuf>> {
-        let rows = state.rows.iter().map(|row| line(state, row));
-        let lines: Vec<String> = [HEADER.to_owned()].into_iter().chain(rows).collect();
+        let lines = lines(state);
         let archived = make_way(&self.path, |found| is_start_of(found, &lines))?;
         write_atomically(&self.path, (lines.join("\n") + "\n").as_bytes())?;
         self.note_written(state).map(|()| archived)
@@ -116,6 +120,10 @@ fn is_start_of(found: &str, lines: &[String]) -> bool {
         found.clone().count() == ours.clone().count()
             && found.take(SETTLED_COLUMNS).eq(ours.take(SETTLED_COLUMNS))
     })
+}
+
+fn lines(state: &State) -> Vec<String> {
+    [HEADER.to_owned()].into_iter().chain(state.rows.iter().map(|row| line(state, row))).collect()
 }
 
 fn line(state: &State, Row { at, cycle, spend }: &Row) -> String {

@@ -40,3 +40,20 @@ fn the_page_has_each_attempts_diff_reason_and_output() {
     project.upslope(&["run", "plan.md", "--name", "later", "--cycles", "0"]).exits(0);
     has_everything(&project.upslope(&["report", &copy, "-o", "-"]).exits(0).stdout);
 }
+
+#[test]
+fn a_deleted_log_is_read_from_the_journal() {
+    let project = Project::proposing(&["12", "7"], "");
+    project.run();
+    let summary = || {
+        let printed = project.upslope(&["summary", "--json"]).exits(0).stdout;
+        crate::support::figures(&serde_json::from_str(&printed).unwrap())
+    };
+    let before = summary();
+    std::fs::remove_dir_all(project.root.join("tmp")).unwrap();
+    assert_eq!(summary(), before);
+    project.upslope(&["summary", "tmp/optimize_results.tsv"]).exits(0).says("The log is missing");
+    project.upslope(&["summary", "tmp/other.tsv"]).exits(2);
+    project.upslope(&["report"]).exits(0);
+    assert!(project.read("tmp/optimize_results.html").contains("<ins>+12</ins>"));
+}
