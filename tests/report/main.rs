@@ -2,6 +2,7 @@
 
 mod browser;
 mod climbs;
+mod inference;
 mod other_loops;
 mod own_log;
 mod page;

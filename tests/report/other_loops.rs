@@ -177,8 +177,23 @@ fn a_yes_or_no_column_is_a_status() {
 }
 
 #[test]
-fn a_value_in_another_unit_is_named_and_not_compared() {
-    let log = "commit\ttime\tstatus\na\t900ms\tkeep\nb\t1.2s\tkeep\nc\t800 ms\tkeep\n";
-    assert_eq!(figures(&json(log)), "time lower 3 3 900 800");
-    assert_says(&text(log), "1 cell (line 3) of time, such as `1.2s`");
+fn a_value_in_another_unit_is_converted_or_else_named_and_not_compared() {
+    let log = |name, [a, b, c]: [&str; 3]| {
+        format!("commit\t{name}\tstatus\na\t{a}\tkeep\nb\t{b}\tkeep\nc\t{c}\tkeep\n")
+    };
+    for (name, values, expected) in [
+        ("q", ["1.2s", "950ms", "800 ms"], "q lower 3 3 1.2 0.8"),
+        ("q", ["1m30s", "1.2 min", "59s"], "q lower 3 3 90 59"),
+        ("q", ["2GB", "1500MB", "900 MB"], "q lower 3 3 2 0.9"),
+        ("q", ["950", "1.2k", "1.5M"], "q higher 3 3 950 1500000"),
+        ("lat_ms", ["1.2s", "950", "800"], "lat_ms lower 3 3 1200 800"),
+    ] {
+        assert_eq!(figures(&json(log(name, values))), expected);
+    }
+    let clash = log("time", ["900ms", "1.2MB", "800 ms"]);
+    assert_eq!(figures(&json(&clash)), "time lower 3 3 900 800");
+    assert_says(&text(&clash), "1 cell (line 3) of time, such as `1.2MB`");
+    let apart = "value,unit,status\n1.2,s,keep\n950,ms,keep\n3,MB,keep\n";
+    assert_eq!(figures(&json(apart)), "value lower 3 3 1.2 0.95");
+    assert_says(&text(apart), "rows in MB, not s");
 }

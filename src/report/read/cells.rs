@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Table;
+use crate::eval::metrics::{self, parse_reading};
 
 /// A sign, digits with any separators, an exponent, a unit or `/50`, and a remark or a `±`.
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
@@ -76,7 +77,7 @@ pub fn read(cell: &str, decimal: Decimal) -> Reading {
     if cell.chars().all(|c| matches!(c, '-' | '–' | '—' | '?')) {
         return Reading::Blank;
     }
-    let Some(parts) = NUMBER.captures(&cell) else { return Reading::Unreadable };
+    let Some(parts) = NUMBER.captures(&cell) else { return compound_time(&cell) };
     let part = |index| parts.get(index).map_or("", |found| found.as_str());
     let mark = match (evidence(part(2)), decimal) {
         (Some(Decimal::Comma), _) | (None, Decimal::Comma) => ',',
@@ -92,6 +93,33 @@ pub fn read(cell: &str, decimal: Decimal) -> Reading {
     match format!("{}{digits}{}", part(1), part(3)).parse() {
         Ok(value) => finite(value, part(4)),
         Err(_) => Reading::Unreadable,
+    }
+}
+
+/// `1m23s`. With colons it could as well be a time of day.
+fn compound_time(cell: &str) -> Reading {
+    let reading = (cell.ends_with(['s', 'm']) && !cell.contains(':')).then(|| parse_reading(cell));
+    match reading.flatten() {
+        Some(metrics::Reading { value, unit: Some(unit) }) if unit == "s" => {
+            Reading::Number(value, unit)
+        }
+        _ => Reading::Unreadable,
+    }
+}
+
+/// `value`, written in one unit, in another that measures the same thing.
+pub fn convert(value: f64, from: &str, to: &str) -> Option<f64> {
+    metrics::Reading { value, unit: Some(from.to_owned()) }.in_unit(Some(to)).ok()
+}
+
+/// Multiplies out the `k` of `1.2k`, so that it compares with `950`.
+pub fn multiplied(reading: Reading) -> Reading {
+    match reading {
+        Reading::Number(value, unit) if matches!(&*unit, "k" | "K" | "M" | "G" | "T") => {
+            parse_reading(&format!("{value}{unit}"))
+                .map_or(Reading::Unreadable, |whole| Reading::Number(whole.value, String::new()))
+        }
+        other => other,
     }
 }
 

@@ -1,7 +1,7 @@
 //! Which column is which: by its name where that is known, or else by what it holds.
 
 use super::cells::{self, Decimal};
-use super::{Hints, Table, cell, direction, status};
+use super::{Hints, Table, cell, metric, status, time};
 use crate::error::{Error, Result};
 use crate::report::Status;
 use crate::text;
@@ -51,7 +51,7 @@ const NAMES: [(Role, &str); 18] = [
     (Role::Unit, "unit metricunit"),
     (Role::Direction, "direction metricdirection bestdirection"),
     (Role::Status, "status decision outcome verdict result action state"),
-    (Role::Kept, "kept keep accepted improved"),
+    (Role::Kept, "kept keep accepted improved iskept isbest"),
     (Role::Check, "correctness"),
     (
         Role::Description,
@@ -68,9 +68,6 @@ const NAMES: [(Role, &str); 18] = [
     (Role::Workload, "kerneltype workload"),
     (Role::Aside, "delta deltapct confidence seed guard guardmetric metricbefore"),
 ];
-
-/// Parts of names that describe how a run was set up, or what it used, more often than its result.
-const SET_UP: &str = "memory vram budget epoch batchsize numsteps numparams trainingseconds";
 
 pub fn key(name: &str) -> String {
     name.chars()
@@ -103,7 +100,7 @@ pub struct Columns {
     pub undecided: bool,
     pub decimals: Vec<Decimal>,
     roles: Vec<(Role, usize)>,
-    keys: Vec<String>,
+    pub(super) keys: Vec<String>,
 }
 
 impl Columns {
@@ -126,10 +123,15 @@ impl Columns {
         columns.check_names(table, &numeric);
         columns.find_status(table);
         columns.undecided = columns.at(Role::Kept).is_none()
-            && columns
-                .at(Role::Status)
-                .is_none_or(|at| !table.sample(at).any(|cell| status::of(cell) == Status::Keep));
+            && columns.at(Role::Status).is_none_or(|at| {
+                !table.sample(at).any(|cell| status::of(&columns.word(cell)) == Status::Keep)
+            });
         columns.choose_metric(table, hints, &numeric, notes)?;
+        if columns.primary {
+            // A metric named `cost` is not money spent, nor one named `step` an id.
+            columns.roles.retain(|&(role, at)| at != columns.metric || role == Role::Metric);
+        }
+        columns.find_times(table, &numeric);
         columns.find_description(table, &numeric);
         let ours = ["metric", "cycle", "metricname", "direction", "reason"];
         columns.own = columns.primary && ours.iter().all(|key| columns.named(key).is_some());
@@ -149,18 +151,27 @@ impl Columns {
         self.at(Role::Status).or(self.at(Role::Kept)).or(self.at(Role::Check))
     }
 
-    fn role(&self, column: usize) -> Option<Role> {
+    /// A cell of the status column as a word, with yes and no as what they mean there.
+    pub fn word(&self, cell: &str) -> String {
+        let word = status::word(cell);
+        match (status::flag(&word), self.status() == self.at(Role::Check)) {
+            (None, _) => word,
+            (Some(yes), true) => if yes { "pass" } else { "fail" }.to_owned(),
+            (Some(yes), false) => if yes { "keep" } else { "discard" }.to_owned(),
+        }
+    }
+
+    pub(super) fn role(&self, column: usize) -> Option<Role> {
         self.roles.iter().find(|&&(_, at)| at == column).map(|&(role, _)| role)
     }
 
     /// Names with two meanings: `result`, `time` and `change` may be numbers, and `metric` a name.
     fn check_names(&mut self, table: &Table, numeric: &[usize]) {
         let several = self.roles.iter().filter(|(role, _)| *role == Role::Metric).count() > 1;
-        let is_epoch = |cell: &str| cell.parse::<f64>().is_ok_and(|value| value > 5e8);
         self.roles.retain_mut(|(role, at)| match (*role, numeric.contains(at)) {
             (Role::Status | Role::Reason | Role::Check, true) => false,
             (Role::Description, true) => !self.keys[*at].starts_with("change"),
-            (Role::Time, true) => self.keys[*at] != "time" || mostly(table, *at, is_epoch),
+            (Role::Time, true) => self.keys[*at] != "time" || mostly(table, *at, metric::is_epoch),
             (Role::Metric, false) if several => {
                 *role = Role::MetricName;
                 true
@@ -185,6 +196,24 @@ impl Columns {
             likely.rev().map(|at| (decisions(at), at)).max_by_key(|pair| pair.0)
         {
             self.roles.insert(0, (Role::Status, at));
+        }
+    }
+
+    /// Timestamps and durations under names that are not listed.
+    fn find_times(&mut self, table: &Table, numeric: &[usize]) {
+        let is_date = |cell: &str| time::standard(cell, Decimal::Point).is_some();
+        let mut open =
+            (0..self.keys.len()).filter(|at| self.role(*at).is_none() && !numeric.contains(at));
+        if self.at(Role::Time).is_none()
+            && let Some(at) = open.find(|&at| mostly(table, at, is_date))
+        {
+            self.roles.push((Role::Time, at));
+        }
+        if self.is_six_columns(table, numeric)
+            && self.metric != 5
+            && metric::is_timing(&table.header[5])
+        {
+            self.roles.push((Role::Duration, 5));
         }
     }
 
@@ -237,64 +266,19 @@ impl Columns {
                 .fix(format!("give --metric one of: {}", listed(numeric))),
         })?;
         if named.is_none() && candidates.len() > 1 {
-            let why = match self.metric == candidates[0] {
+            let why = match candidates.iter().all(|&at| at >= self.metric) {
                 true => "is the first",
-                false => "fits the keeps best",
+                false => "is the likeliest",
             };
             let count = candidates.len();
             notes.push(format!("It {why} of {count} numeric columns; --metric picks another."));
         }
         Ok(())
     }
-
-    /// Columns of numbers that could be the metric, the likeliest first.
-    fn candidates(&self, table: &Table, numeric: &[usize]) -> Vec<usize> {
-        let counts_rows = |at: usize| {
-            let values: Vec<_> =
-                table.sample(at).map_while(|cell| cell.parse::<u32>().ok()).collect();
-            values.len() >= 3
-                && values[0] <= 1
-                && values.windows(2).all(|w| w[1].checked_sub(w[0]) == Some(1))
-        };
-        let open = |at: &usize| {
-            self.role(*at).is_none()
-                && !self.keys[*at].is_empty()
-                && !self.keys[*at].contains("delta")
-        };
-        let mut candidates: Vec<_> = numeric.iter().copied().filter(open).collect();
-        candidates.sort_by_cached_key(|&at| {
-            let is_set_up = SET_UP.split(' ').any(|word| self.keys[at].contains(word));
-            (!self.keys[at].starts_with("metric"), counts_rows(at), is_set_up)
-        });
-        if candidates.is_empty() {
-            // With nothing else to follow, the run's own time or cost is what was optimised.
-            let spent = [Role::Duration, Role::Cost, Role::Tokens].map(|role| self.at(role));
-            let alone = self.at(Role::Metric).is_none();
-            candidates
-                .extend(spent.into_iter().flatten().filter(|at| alone && numeric.contains(at)));
-        }
-        candidates
-    }
-
-    /// Loops put their metric first. Another column wins only if it explains the keeps far better.
-    fn likeliest(&self, table: &Table, candidates: &[usize]) -> Option<usize> {
-        let first = *candidates.first()?;
-        let records = || table.records.iter().take(500).map(|(_, record)| record);
-        let statuses: Vec<_> =
-            records().map(|record| status::of(cell(record, self.status()))).collect();
-        let fit = |at: usize| {
-            let values =
-                records().map(|record| cells::number(cell(record, Some(at)), self.decimals[at]));
-            direction::Votes::count(statuses.iter().copied().zip(values)).fit()
-        };
-        let (best, at) =
-            candidates.iter().rev().map(|&at| (fit(at), at)).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        Some(if best >= 0.9 && best - fit(first) >= 0.2 { at } else { first })
-    }
 }
 
 /// Whether the test holds for at least half of the cells that say something.
-fn mostly(table: &Table, column: usize, test: impl Fn(&str) -> bool) -> bool {
+pub fn mostly(table: &Table, column: usize, test: impl Fn(&str) -> bool) -> bool {
     let rows = table.records.iter().take(2000).map(|(_, record)| record);
     // A line of prose fills one cell, and says nothing about that column.
     let rows = rows.filter(|record| record.iter().filter(|cell| !cell.is_empty()).nth(1).is_some());

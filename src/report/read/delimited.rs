@@ -151,22 +151,35 @@ fn layout(text: &str) -> Result<(u8, u64, Option<Vec<String>>)> {
                 continue;
             }
             if !cells.iter().any(|cell| cells::is_number(cell)) {
-                if !cells.iter().any(|cell| status::of(cell) == Status::Keep) {
+                // A keep with no value is a row. A column may be named `commit` or `best` too, but
+                // then it stands further left than a status, and under no other header.
+                let is_below = plain_header.is_some_and(|(_, _, width)| width == cells.len());
+                let keeps = |cell: &String| {
+                    status::of(cell) == Status::Keep && Role::of(cell) != Some(Role::Commit)
+                };
+                if !cells.iter().skip(if is_below { 0 } else { 3 }).any(keeps) {
                     plain_header = Some((delimiter, number, cells.len()));
                 }
                 break;
             }
-            let decided = cells.iter().rposition(|cell| status::is_word(cell));
+            let decides = |cell: &String| {
+                status::is_word(cell)
+                    || (!cells::is_number(cell) && status::flag(&status::word(cell)).is_some())
+            };
             let above =
                 plain_header.filter(|&(d, _, width)| d == delimiter && width == cells.len());
-            let usual = match (above, decided, cells.len()) {
-                (Some((_, header, _)), ..) if decided.is_some() || header == 1 => {
+            let usual = match (above, cells.len()) {
+                (Some((_, header, _)), _) if cells.iter().any(decides) || header == 1 => {
                     return Ok((delimiter, header, None));
                 }
-                (_, Some(3), 6) => "timestamp commit metric status description duration",
-                (_, Some(3), 5) => "commit metric memory_gb status description",
-                (_, Some(5), 7) => "iteration commit metric delta guard status description",
-                (_, Some(6), 8) => {
+                (_, 6) if decides(&cells[3]) => {
+                    "timestamp commit metric status description duration"
+                }
+                (_, 5) if decides(&cells[3]) => "commit metric memory_gb status description",
+                (_, 7) if decides(&cells[5]) => {
+                    "iteration commit metric delta guard status description"
+                }
+                (_, 8) if decides(&cells[6]) => {
                     "iteration commit metric delta guard guard-metric status description"
                 }
                 _ => break,

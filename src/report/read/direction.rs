@@ -25,7 +25,7 @@ pub fn stated(text: &str) -> Option<Direction> {
     }
 }
 
-fn suggested(name: &str) -> Option<Direction> {
+pub fn suggested(name: &str) -> Option<Direction> {
     let name = name.to_lowercase();
     let words: Vec<_> =
         name.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
@@ -61,18 +61,21 @@ impl Votes {
 
     fn add(&mut self, rows: impl Iterator<Item = (Status, Option<f64>)>) {
         let mut incumbent: Option<f64> = None;
+        // A row that may have been kept leaves it open what the next discard lost to.
+        let mut is_sure = true;
         for (status, value) in rows {
             if let (Some(from), Some(to)) = (incumbent, value) {
                 let side = usize::from(to >= from) + usize::from(to > from);
                 match status {
                     Status::Keep => self.keeps[side] += 1,
                     // A discarded 0 is often a crash.
-                    Status::Discard if to != 0.0 => self.discards[side] += 1,
+                    Status::Discard if to != 0.0 && is_sure => self.discards[side] += 1,
+                    Status::Other | Status::Undecided => is_sure = false,
                     _ => {}
                 }
             }
             if status.is_baseline() || (status == Status::Keep && value.is_some()) {
-                incumbent = value;
+                (incumbent, is_sure) = (value, true);
             }
         }
     }
@@ -89,6 +92,11 @@ impl Votes {
             (self.keeps[better] as f64 / keeps as f64 + 1.0 - wrongly_discarded) / 2.0
         };
         share(0).max(share(2))
+    }
+
+    /// How much of the evidence agrees on one direction.
+    pub fn explained(&self) -> usize {
+        self.support(Direction::Higher).max(self.support(Direction::Lower))
     }
 
     /// A keep counts double: discards have other causes besides the metric.

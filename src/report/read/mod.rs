@@ -5,9 +5,12 @@ mod columns;
 mod delimited;
 mod direction;
 mod json_lines;
+mod metric;
+mod order;
 mod rows;
 mod status;
 mod time;
+mod vocabulary;
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -138,7 +141,11 @@ fn assemble(name: &str, text: &str, hints: &Hints) -> Result<Log> {
     let column = parts.last().ok_or_else(no_rows)?.column.clone();
 
     let Findings { mut notes, mut skipped, .. } = found;
-    let directions = direction::settle(&parts, hints, own, &mut notes)?;
+    let unknown = vocabulary::settle(&mut parts, &mut notes);
+    let directions = direction::settle(&parts, hints, own, &mut notes).map_err(|mut error| {
+        error.cause.extend(unknown.map(|words| format!(" (status {words} is unknown)")));
+        error
+    })?;
     if parts.iter().flat_map(|part| &part.rows).any(|row| row.status == Status::Undecided) {
         notes.push("Undecided rows count as kept if they gained.".into());
     }

@@ -6,7 +6,7 @@ use csv::StringRecord;
 
 use super::cells::{self, Reading};
 use super::columns::{self, Columns, Role};
-use super::{Findings, Part, Table, cell, direction, lines, status, time};
+use super::{Findings, Part, Table, cell, direction, lines, order, status, time};
 use crate::error::{Error, Result};
 use crate::report::{Fresh, Row, Status};
 use crate::text;
@@ -29,18 +29,11 @@ const JUDGED: [&str; 11] = [
 /// The table's rows, apart for each metric name, segment or workload that it names.
 pub fn parts(table: &Table, columns: &Columns, found: &mut Findings) -> Result<Vec<Part>> {
     let mut reader = Reader::new(table, columns);
-    let (mut rows, mut records) = (Vec::with_capacity(table.records.len()), Vec::new());
+    let mut rows = Vec::with_capacity(table.records.len());
     for (index, (line, record)) in table.records.iter().enumerate() {
-        let row = match reader.is_unfinished(index) {
-            true => None,
-            false => reader.row(*line, record, found.rows + 1)?,
-        };
+        let row = if reader.is_unfinished(index) { None } else { reader.row(*line, record)? };
         match row {
-            Some(row) => {
-                found.rows += 1;
-                rows.push(row);
-                records.push(record);
-            }
+            Some(row) => rows.push((row, record)),
             None => found.skipped.push(*line),
         }
     }
@@ -51,13 +44,24 @@ pub fn parts(table: &Table, columns: &Columns, found: &mut Findings) -> Result<V
             .notes
             .push(format!("Left without a value: {which} of {column}, such as `{example}`."));
     }
+    if reader.has_bare && reader.has_converted {
+        found.notes.push(format!("Units differ; a bare number is taken to be in {}.", reader.unit));
+    }
     if let Some(at) = columns.at(Role::Time) {
-        let cells: Vec<_> = records.iter().map(|record| cell(record, Some(at))).collect();
+        let cells: Vec<_> = rows.iter().map(|(_, record)| cell(record, Some(at))).collect();
         match time::column(&cells, columns.decimals[at]) {
-            Some(times) => rows.iter_mut().zip(times).for_each(|(row, time)| row.time = time),
+            Some(times) => rows.iter_mut().zip(times).for_each(|((row, _), time)| row.time = time),
             None => found
                 .notes
                 .push("The timestamps are unclear; write them like 2026-01-31 09:00.".into()),
+        }
+    }
+    found.notes.extend(order::restore(&mut rows));
+    for (row, _) in &mut rows {
+        found.rows += 1;
+        row.position = found.rows;
+        if row.label.is_empty() {
+            row.label = row.position.to_string();
         }
     }
 
@@ -66,11 +70,11 @@ pub fn parts(table: &Table, columns: &Columns, found: &mut Findings) -> Result<V
     let grouping = [columns.at(Role::Workload), columns.at(Role::Segment), about(Role::MetricName)];
     // An empty cell belongs with the row above it or, at the top, with the first that is filled.
     let mut key = grouping.map(|at| {
-        records.iter().map(|record| cell(record, at)).find(|cell| !cell.is_empty()).unwrap_or("")
+        rows.iter().map(|(_, record)| cell(record, at)).find(|cell| !cell.is_empty()).unwrap_or("")
     });
     let mut spellings: HashMap<_, _> = key.iter().map(|&name| (columns::key(name), name)).collect();
     let (mut parts, mut places) = (Vec::<Part>::new(), HashMap::new());
-    for (row, record) in rows.into_iter().zip(&records) {
+    for (mut row, record) in rows {
         for (name, at) in key.iter_mut().zip(grouping) {
             let given = cell(record, at);
             if !given.is_empty() && given != *name {
@@ -92,8 +96,22 @@ pub fn parts(table: &Table, columns: &Columns, found: &mut Findings) -> Result<V
             });
         }
         let part = &mut parts[place];
-        if part.unit.is_empty() && !cell(record, about(Role::Unit)).is_empty() {
-            part.unit = text::one_line(unguarded(cell(record, about(Role::Unit))), 16);
+        match unguarded(cell(record, about(Role::Unit))) {
+            "" => {}
+            unit if part.unit.is_empty() => part.unit = text::one_line(unit, 16),
+            unit if unit == part.unit || !reader.unit.is_empty() || columns.own => {}
+            unit => match row.value.map(|value| cells::convert(value, unit, &part.unit)) {
+                Some(None) => {
+                    let (unit, usual) = (text::one_line(unit, 16), &part.unit);
+                    if unit != *usual {
+                        found
+                            .notes
+                            .push(format!("Left without a value: rows in {unit}, not {usual}."));
+                        row.value = None;
+                    }
+                }
+                converted => row.value = converted.flatten(),
+            },
         }
         part.declared =
             part.declared.or_else(|| direction::stated(cell(record, about(Role::Direction))));
@@ -120,8 +138,10 @@ struct Reader<'a> {
     judged: [Option<usize>; JUDGED.len()],
     /// Seconds in a duration that has no unit of its own.
     duration_unit: f64,
-    /// The first unit written beside a value.
+    /// The unit of all values, once one is written beside any.
     unit: String,
+    has_bare: bool,
+    has_converted: bool,
     unreadable: Vec<u64>,
     unreadable_example: Option<String>,
 }
@@ -138,6 +158,8 @@ impl<'a> Reader<'a> {
             judged: JUDGED.map(|key| columns.named(key).filter(|_| columns.own)),
             duration_unit: suffix.and_then(cells::unit_seconds).unwrap_or(1.0),
             unit: String::new(),
+            has_bare: false,
+            has_converted: false,
             unreadable: Vec::new(),
             unreadable_example: None,
         }
@@ -159,24 +181,24 @@ impl<'a> Reader<'a> {
                 && ["keep", "kept", "discard", "crash", "baseline"].iter().any(is_cut))
     }
 
-    fn row(&mut self, line: u64, record: &StringRecord, position: usize) -> Result<Option<Row>> {
+    fn row(&mut self, line: u64, record: &StringRecord) -> Result<Option<Row>> {
         let columns = self.columns;
         let field = |role| cell(record, columns.at(role));
         let number = |at: Option<usize>| cells::number(cell(record, at), columns.decimals[at?]);
         let written = cell(record, Some(columns.metric));
-        let reading = cells::read(written, columns.decimals[columns.metric]);
+        let reading = cells::multiplied(cells::read(written, columns.decimals[columns.metric]));
         let (word, description) = self.word_and_description(record);
         let measured = matches!(reading, Reading::Number(value, _) if value != 0.0);
         let status = self.status(&word, measured, &description);
         if !self.is_experiment(record, &word, status, &reading) {
             return Ok(None);
         }
+        let converted = match &reading {
+            Reading::Number(value, unit) => self.in_common_unit(*value, unit),
+            _ => None,
+        };
         let value = match reading {
-            Reading::Number(value, unit) if unit.is_empty() || unit == self.unit => Some(value),
-            Reading::Number(value, unit) if self.unit.is_empty() => {
-                self.unit = unit;
-                Some(value)
-            }
+            _ if converted.is_some() => converted,
             Reading::Blank => None,
             Reading::Ambiguous => {
                 let cause = format!(
@@ -203,11 +225,11 @@ impl<'a> Reader<'a> {
         let duration = columns.at(Role::Duration).filter(|&at| at != columns.metric);
         Ok(Some(Row {
             label: match id {
-                "" | "-" => position.to_string(),
+                "" | "-" => String::new(),
                 _ if id.len() < 12 && id.bytes().all(|byte| byte.is_ascii_digit()) => id.to_owned(),
                 _ => text::one_line(id, 16),
             },
-            position,
+            position: 0,
             cycle: id.parse().ok().filter(|_| columns.own),
             time: None,
             commit: field(Role::Commit).to_owned(),
@@ -235,6 +257,25 @@ impl<'a> Reader<'a> {
         }))
     }
 
+    /// The common unit is the one that the log declares or the column's name ends in, or else the first.
+    fn in_common_unit(&mut self, value: f64, unit: &str) -> Option<f64> {
+        if unit.is_empty() || unit == self.unit {
+            self.has_bare |= unit.is_empty();
+            return Some(value);
+        }
+        if self.unit.is_empty() {
+            let name = &self.table.header[self.columns.metric];
+            let suffix = name.split(['_', ' ', '(', ')', '[', ']']).rfind(|word| !word.is_empty());
+            let declared = self.table.declared.unit.as_deref().filter(|_| self.columns.primary);
+            let named =
+                declared.or(suffix).filter(|named| cells::convert(1.0, unit, named).is_some());
+            self.unit = named.unwrap_or(unit).to_owned();
+        }
+        let converted = cells::convert(value, unit, &self.unit)?;
+        self.has_converted |= converted != value;
+        Some(converted)
+    }
+
     /// These two are found even in a row with more or fewer cells than the header.
     fn word_and_description(&self, record: &StringRecord) -> (String, String) {
         let (mut status_at, mut text_at) =
@@ -250,10 +291,7 @@ impl<'a> Reader<'a> {
             status_at = Some(at);
             text_at = text_at.map(|text| if text > usual { text + at - usual } else { text });
         }
-        let mut word = status::word(cell(record, status_at));
-        if status_at.is_some() && status_at == self.columns.at(Role::Kept) {
-            word = status::from_flag(&word).map_or(word, str::to_owned);
-        }
+        let word = self.columns.word(cell(record, status_at));
         let description = match text_at {
             Some(at) if ragged && at + 1 == width => {
                 let rest = record.iter().skip(at).filter(|cell| !cell.trim().is_empty());

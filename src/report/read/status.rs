@@ -31,7 +31,7 @@ pub fn classify(word: &str, measured: bool) -> Status {
     let bare = || word.replace(['-', '_', ' '], "");
     match word {
         "baseline" => Status::Baseline,
-        _ if begins(&["keep", "kept", "accept", "improved", "committed"]) => Status::Keep,
+        _ if begins(&["keep", "kept", "accept", "improve", "committed"]) => Status::Keep,
         _ if begins(&["discard", "revert", "regress", "worse", "roll", "kill"]) => Status::Discard,
         _ if word.contains("baseline") || word == "reset" => Status::Reset,
         _ if begins(&["timeout", "timed"]) => Status::Timeout,
@@ -39,20 +39,25 @@ pub fn classify(word: &str, measured: bool) -> Status {
         _ if begins(&["fail"]) && measured => Status::Discard,
         _ if begins(&["fail"]) => Status::Crash,
         _ if begins(&["reject", "invalid"]) || word.contains("fail") => Status::Rejected,
-        "pass" | "passed" | "ok" | "success" => Status::Undecided,
+        "pass" | "passed" | "ok" | "success" | "successful" | "succeeded" => Status::Undecided,
         _ => match bare().as_str() {
             "nochange" | "noop" | "unchanged" => Status::NoChange,
-            "same" | "noimprovement" | "nogain" | "notkept" => Status::Discard,
+            "initial" | "init" | "base" | "start" | "original" => Status::Baseline,
+            "commit" | "better" | "faster" | "best" | "newbest" | "win" | "won" | "adopted"
+            | "promoted" | "merged" | "retained" | "applied" | "approved" => Status::Keep,
+            "same" | "noimprovement" | "nogain" | "notkept" | "notimproved" | "notbetter"
+            | "nobetter" | "slower" | "tie" | "neutral" | "lose" | "lost" | "drop" | "dropped"
+            | "undo" | "undone" | "abandoned" => Status::Discard,
             _ => Status::Other,
         },
     }
 }
 
-/// A cell of a column named like `kept`.
-pub fn from_flag(word: &str) -> Option<&'static str> {
-    match word {
-        "true" | "yes" | "y" | "1" => Some("keep"),
-        "false" | "no" | "n" | "0" => Some("discard"),
+/// Yes or no. Only in a column known to hold the status do they tell what was kept.
+pub fn flag(word: &str) -> Option<bool> {
+    match word.trim_end_matches('\u{fe0f}') {
+        "true" | "yes" | "y" | "1" | "✓" | "✔" | "✅" => Some(true),
+        "false" | "no" | "n" | "0" | "✗" | "✘" | "❌" => Some(false),
         _ => None,
     }
 }

@@ -31,7 +31,7 @@ pub fn column(cells: &[&str], decimal: Decimal) -> Option<Vec<Option<f64>>> {
     readings.all(|other| span(&other) == span(&reading)).then_some(reading)
 }
 
-fn standard(cell: &str, decimal: Decimal) -> Option<f64> {
+pub fn standard(cell: &str, decimal: Decimal) -> Option<f64> {
     if let Ok(time) = cell.parse::<Timestamp>() {
         return Some(time.as_duration().as_secs_f64());
     }
