@@ -20,6 +20,9 @@ pub struct Args {
     /// Make one commit instead of one for each keep
     #[arg(long)]
     squash: bool,
+    /// The subject of that one commit
+    #[arg(short, long, value_name = "TEXT", requires = "squash")]
+    message: Option<String>,
     #[command(flatten)]
     which: Which,
 }
@@ -57,7 +60,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.squash
         && let (Some(first), Some(last)) = (picks.first(), picks.last())
     {
-        let message = squashed_message(&state, &picks);
+        let message = squashed_message(&state, &picks, args.message);
         picks = vec![Pick { from: first.from.clone(), to: last.to.clone(), message }];
     }
     if let Some(edits) = edits {
@@ -99,6 +102,11 @@ pub fn run(args: Args) -> Result<()> {
             commit.short(),
             text::one_line(subject_of(&repo.message(commit)?), 100)
         );
+    }
+    if let Some(fresh) = state.confirmation().filter(|fresh| fresh.gain.low <= 0.0) {
+        let doubt =
+            format!("warning: fresh runs did not confirm the gain: {}", verify::gain(fresh));
+        super::console::write_line(std::io::stderr(), &doubt);
     }
     print(&(said + "`upslope clean` removes the climb's copies.\n"))
 }
@@ -160,7 +168,7 @@ fn starting_edits(repo: &Repo, state: &State) -> Result<Option<Pick>> {
     Ok(Some(Pick { from: then.clone(), to: repo.edit(then, &edits)?, message }))
 }
 
-fn squashed_message(state: &State, picks: &[Pick]) -> String {
+fn squashed_message(state: &State, picks: &[Pick], chosen: Option<String>) -> String {
     let value = |row: Option<&crate::journal::Cycle>| {
         row.and_then(|row| row.metric).map(|value| figure(value, 6))
     };
@@ -171,6 +179,7 @@ fn squashed_message(state: &State, picks: &[Pick]) -> String {
         }
         _ => format!("Apply {} from {}", text::count(picks.len(), "change"), state.branch()),
     };
+    let subject = chosen.unwrap_or(subject);
     let item = |pick: &Pick| {
         let lines =
             pick.message.lines().filter(|line| !line.is_empty() && !line.starts_with(TRAILER));

@@ -81,6 +81,10 @@ pub fn run(args: Args) -> Result<()> {
             text::count(fresh.pairs as usize, "pair"),
             gain(&fresh)
         ));
+        if fresh.gain.high < 0.0 {
+            return Err(Error::failed("the keeps make it worse when measured afresh")
+                .fix("do not apply them; `upslope verify --each` shows which is at fault"));
+        }
         Ok(Cause::Done("verified".into()))
     });
     verified.map(drop)

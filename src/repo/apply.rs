@@ -204,7 +204,10 @@ impl Repo {
                 .map_err(|error| {
                     let said = error.cause.split_once(": ").map_or("", |(_, said)| said);
                     Error::failed(format!("git refused the commit; nothing was changed:\n{said}"))
-                        .fix("mend what git or your hook asks for, then apply again")
+                        .fix(
+                            "mend what git or your hook asks for, then apply again; \
+                             `--squash -m TEXT` sets the subject",
+                        )
                 })?;
             Git::at(&worktree).args(["rev-parse", "HEAD"]).id()
         };

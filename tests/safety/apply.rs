@@ -180,3 +180,14 @@ fn a_kill_in_a_hook_changes_nothing_and_the_next_try_tidies_up() {
     project.upslope(&["apply"]).exits(0).says("2 commits");
     assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1);
 }
+
+#[test]
+fn a_squash_takes_a_subject_and_a_refuted_gain_is_flagged() {
+    let project = project();
+    let eval = "v=$(head -1 value.txt); [ -e $OUT/turned ] && v=$((-v)); echo score=$v\n";
+    project.write("eval.sh", eval).commit().run();
+    project.script("turned", "");
+    project.upslope(&["verify"]).exits(1).says("worse");
+    project.upslope(&["apply", "--squash", "-m", "perf: tune"]).exits(0).says("did not confirm");
+    assert_eq!(project.git(&["log", "-1", "--format=%s"]), "perf: tune");
+}
