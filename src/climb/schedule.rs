@@ -219,3 +219,32 @@ impl Schedule {
         self.shift.is_suspected() || (is_own_choice && self.load.asking > 0 && self.shift.is_due())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn proposal_cost(agents: Option<usize>, run: f64, proposal: f64, queued: usize) -> f64 {
+        let costs = Costs { run, proposal };
+        let mut schedule =
+            Schedule::new(Setting { agents, slots: 1, agent_disturbs: false, costs });
+        schedule.timed_proposal(proposal);
+        schedule.next(Load { queued, measuring: 1, ..Load::default() }, false);
+        schedule.trial_costs().proposal
+    }
+
+    #[test]
+    fn only_a_backlog_of_dear_runs_makes_the_judge_hasty() {
+        assert_eq!(proposal_cost(None, 300.0, 120.0, 1), 0.0);
+        assert_eq!(proposal_cost(None, 300.0, 120.0, 0), 120.0);
+        assert_eq!(proposal_cost(Some(1), 300.0, 120.0, 1), 120.0);
+        assert_eq!(proposal_cost(None, 3.0, 1.0, 1), 1.0);
+        assert_eq!(proposal_cost(None, 60.0, 3000.0, 1), 3000.0);
+    }
+
+    #[test]
+    fn an_idle_bench_makes_runs_cheap_only_under_overlap() {
+        assert!(proposal_cost(None, 10.0, 100.0, 0) > 100.0);
+        assert_eq!(proposal_cost(Some(1), 10.0, 100.0, 0), 100.0);
+    }
+}
