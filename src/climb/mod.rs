@@ -1,36 +1,23 @@
 //! The climb. A coordinator hands out proposals, trials and reviews, and alone decides what is
 //! kept; `judge` says what the figures mean.
 
-mod baseline;
 mod candidate;
 mod coordinator;
-mod crash_fix;
-mod fresh;
-mod gates;
-mod intro;
-mod memory;
 pub mod near_misses;
-mod planner;
-mod probe;
-mod prompt;
-mod propose;
-mod review;
-mod runs;
+mod proposing;
+mod proving;
 pub mod schedule;
 mod settle;
-mod shift;
+mod start;
 mod together;
-mod tools;
-mod trial;
-mod tuning;
 
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub use fresh::Contribution;
-pub use propose::subject;
-pub use tools::describe_attempt;
+pub use proposing::propose::subject;
+pub use proposing::tools::describe_attempt;
+pub use proving::fresh::Contribution;
 
 use crate::error::{Error, Result};
 use crate::journal::{self, Event, Facts};
@@ -49,11 +36,11 @@ pub struct Climb {
     workshop: Workshop,
     facts: Facts,
     judge: Mutex<Judge>,
-    holdout: tokio::sync::Mutex<Option<gates::Holdout>>,
+    holdout: tokio::sync::Mutex<Option<proving::gates::Holdout>>,
     schedule: Mutex<Schedule>,
     last_version: AtomicU64,
     /// What is being tried now, by ticket, for other proposers to avoid.
-    under_way: Mutex<propose::UnderWay>,
+    under_way: Mutex<proposing::propose::UnderWay>,
     planning: tokio::sync::Mutex<()>,
     /// Whether this process has seen the eval and the gates work.
     is_checked: Mutex<bool>,
@@ -109,7 +96,7 @@ impl Climb {
         let scope = scope_of(&session, &target)?;
         let agents = work.in_flight.unwrap_or(1) as usize + work.slots.len() + 1;
         let workshop = Workshop::new(session.clone(), scope, target.in_place, agents);
-        let template = prompt::users_template(&session, &target)?;
+        let template = proposing::prompt::users_template(&session, &target)?;
 
         let (direction, min_gain, most_runs) = (target.direction, target.min_gain, target.runs);
         let new_judge =
@@ -119,9 +106,9 @@ impl Climb {
         let (facts, first_row, last_version) = match known {
             Some(facts) => (facts, None, replay(&session, &mut judge, new_judge)?),
             None => {
-                intro::introduce(&workshop, &target);
-                tuning::check_start(&workshop)?;
-                let (facts, row) = baseline::measure(&workshop, &target, &mut judge).await?;
+                start::intro::introduce(&workshop, &target);
+                proposing::tuning::check_start(&workshop)?;
+                let (facts, row) = start::baseline::measure(&workshop, &target, &mut judge).await?;
                 (facts, Some(row), 0)
             }
         };

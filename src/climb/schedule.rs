@@ -1,6 +1,6 @@
 //! What may start now. No I/O and no clock, so it can be simulated.
 
-use super::shift::Shift;
+use super::proving::shift::Shift;
 use crate::judge::Costs;
 
 /// Overlap saves the shorter of thinking and measuring. Less than this is not worth a stale proposal.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::review::reviewer_for;
+use crate::climb::proving::review::reviewer_for;
 use crate::plan::Target;
 use crate::session::{Session, Workshop};
 use crate::text;

@@ -1,8 +1,8 @@
 //! The optional `planner`: a list of ideas at the start, and a new one at each stall.
 
-use super::Climb;
 use super::propose::{short_name, subject};
 use crate::agent::{Access, prompts};
+use crate::climb::Climb;
 use crate::error::Result;
 use crate::journal::Event;
 use crate::session::{Activity, Desk, Request};
@@ -14,7 +14,7 @@ const LONGEST_GAP: u32 = 48;
 const LONGEST_LIST: usize = 5000;
 
 impl Climb {
-    pub(super) async fn plan_if_due(
+    pub(in crate::climb) async fn plan_if_due(
         &self,
         ticket: u32,
         desk: &Desk,

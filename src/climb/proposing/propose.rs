@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::candidate::{Candidate, Finding, Step};
 use super::tools::Tools;
-use super::{Climb, Incumbent, intro};
 use crate::agent::tune::Setting;
 use crate::agent::{Access, Reply};
+use crate::climb::candidate::{Candidate, Finding, Step};
+use crate::climb::start::intro;
+use crate::climb::{Climb, Incumbent};
 use crate::copy::Edit;
 use crate::error::Result;
 use crate::journal::{Event, Status};
@@ -34,7 +35,7 @@ pub fn subject(ticket: u32) -> String {
 }
 
 impl Climb {
-    pub(super) async fn propose(
+    pub(in crate::climb) async fn propose(
         self: &Arc<Self>,
         ticket: u32,
         activity: &Activity,
@@ -110,7 +111,7 @@ impl Climb {
         Ok(Some((candidate, finding)))
     }
 
-    pub(super) async fn have_edited(
+    pub(in crate::climb) async fn have_edited(
         self: &Arc<Self>,
         agent: &AgentSpec,
         errand: &Errand<'_>,
@@ -136,12 +137,17 @@ impl Climb {
         reply
     }
 
-    pub(super) fn commit(&self, tree: &Id, against: &Incumbent, description: &str) -> Result<Id> {
+    pub(in crate::climb) fn commit(
+        &self,
+        tree: &Id,
+        against: &Incumbent,
+        description: &str,
+    ) -> Result<Id> {
         self.session.repo.commit(tree, &[&against.commit], &format!("{description}\n"))
     }
 
     /// Journals the reply's `NOTE:` lines, and returns the description that the rest ends with.
-    pub(super) fn take_notes(&self, reply: &Reply) -> Result<String> {
+    pub(in crate::climb) fn take_notes(&self, reply: &Reply) -> Result<String> {
         let note_in = |line: &str| {
             let note = line.trim_start_matches(['-', '*', ' ']).strip_prefix("NOTE:")?;
             Some(note.trim_start_matches('*').to_owned())
@@ -154,13 +160,18 @@ impl Climb {
         Ok(if description.is_empty() { "(no description)".into() } else { description })
     }
 
-    pub(super) fn leave_note(&self, note: &str) -> Result<()> {
+    pub(in crate::climb) fn leave_note(&self, note: &str) -> Result<()> {
         let text = text::one_line(&self.session.secrets.mask(note), 400);
         if text.is_empty() { Ok(()) } else { self.session.record(Event::Note { text }) }
     }
 
     /// The gates that need no run.
-    pub(super) fn screen(&self, edit: &Edit, against: &Id, tree: &Id) -> Result<Option<Finding>> {
+    pub(in crate::climb) fn screen(
+        &self,
+        edit: &Edit,
+        against: &Id,
+        tree: &Id,
+    ) -> Result<Option<Finding>> {
         let (session, repo) = (&self.session, &self.session.repo);
         let rejected = |reason: String| Ok(Some(Finding::new(Status::Rejected, reason)));
         if let Some(offence) = &edit.offence {

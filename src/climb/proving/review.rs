@@ -4,10 +4,12 @@ use std::sync::atomic::Ordering;
 
 use minijinja::context;
 
-use super::candidate::{Candidate, Proof, Step};
-use super::propose::{short_name, subject};
-use super::{Climb, intro, prompt};
 use crate::agent::{Access, prompts};
+use crate::climb::Climb;
+use crate::climb::candidate::{Candidate, Proof, Step};
+use crate::climb::proposing::prompt;
+use crate::climb::proposing::propose::{short_name, subject};
+use crate::climb::start::intro;
 use crate::error::{Error, Result};
 use crate::judge::Verdict;
 use crate::plan::{AgentSpec, Reviewer, Work};
@@ -29,11 +31,11 @@ pub fn reviewer_for(work: &Work, author: &AgentSpec) -> Option<AgentSpec> {
 }
 
 impl Climb {
-    pub(super) fn reviewer_of(&self, author: &AgentSpec) -> Option<AgentSpec> {
+    pub(in crate::climb) fn reviewer_of(&self, author: &AgentSpec) -> Option<AgentSpec> {
         reviewer_for(&self.session.plan.work, author)
     }
 
-    pub(super) async fn review(
+    pub(in crate::climb) async fn review(
         &self,
         mut candidate: Candidate,
         proof: Proof,

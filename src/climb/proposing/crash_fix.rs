@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use minijinja::context;
 
-use super::candidate::{Candidate, Finding, Step};
+use super::prompt;
 use super::propose::{Errand, short_name};
-use super::{Climb, prompt};
 use crate::agent::{Failure, prompts};
+use crate::climb::Climb;
+use crate::climb::candidate::{Candidate, Finding, Step};
 use crate::error::Result;
 use crate::journal::Status;
 use crate::session::Activity;
 use crate::text;
 
 impl Climb {
-    pub(super) async fn fix(
+    pub(in crate::climb) async fn fix(
         self: &Arc<Self>,
         mut candidate: Candidate,
         crash: Finding,

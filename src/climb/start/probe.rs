@@ -1,6 +1,7 @@
 //! Proves that the eval reads the copy's `file`: with it broken or gone, the eval must fail or change.
 
-use super::{Climb, intro};
+use super::intro;
+use crate::climb::Climb;
 use crate::error::{Error, Result};
 use crate::repo::{Changes, Mode};
 use crate::scope::read_script;
@@ -9,7 +10,7 @@ use crate::session::held;
 const SYNTAX_ERROR: &[u8] = b")]} upslope probes the eval with this syntax error \"'\n";
 
 impl Climb {
-    pub(super) async fn probe(&self) -> Result<()> {
+    pub(in crate::climb) async fn probe(&self) -> Result<()> {
         let (session, start) = (&self.session, self.incumbent().commit);
         let activity = session.board.begin("probing that the eval reads the file");
         let mut files = session.repo.files(&start)?;

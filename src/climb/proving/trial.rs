@@ -3,10 +3,10 @@
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::Climb;
-use super::candidate::{Candidate, Finding, Proof, Step};
 use super::review::NO_VERDICT;
 use super::runs::{Sample, other_values};
+use crate::climb::Climb;
+use crate::climb::candidate::{Candidate, Finding, Proof, Step};
 use crate::error::{Error, Result};
 use crate::eval::Bench;
 use crate::journal::{Cycle, Status, TrialRuns};
@@ -20,7 +20,7 @@ const CHEAP_RUN: f64 = 30.0;
 
 impl Climb {
     /// Moves a candidate onto today's best, and spares it a trial if that diff has been judged.
-    pub(super) fn bring_up_to_date(&self, mut candidate: Candidate) -> Result<Step> {
+    pub(in crate::climb) fn bring_up_to_date(&self, mut candidate: Candidate) -> Result<Step> {
         let (repo, best) = (&self.session.repo, self.incumbent());
         if candidate.against != best {
             let merged = match candidate.agent {
@@ -65,7 +65,7 @@ impl Climb {
         Ok(Step::Queue(candidate, repeat))
     }
 
-    pub(super) async fn try_out(
+    pub(in crate::climb) async fn try_out(
         &self,
         mut candidate: Candidate,
         activity: &Activity,
@@ -162,7 +162,12 @@ impl Climb {
         held(&self.judge).open(candidate.against.version, version)
     }
 
-    pub(super) fn close_trial(&self, candidate: &mut Candidate, trial: Trial, kept: bool) {
+    pub(in crate::climb) fn close_trial(
+        &self,
+        candidate: &mut Candidate,
+        trial: Trial,
+        kept: bool,
+    ) {
         let (incumbent, runs) = (trial.incumbent(), trial.runs().to_vec());
         if !runs.is_empty() {
             candidate.trials.push(TrialRuns {

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Instant;
 
-use super::candidate::{Candidate, Finding};
-use super::{Climb, Incumbent};
 use crate::agent::tune::{Setting, Source, Space, Tried};
+use crate::climb::candidate::{Candidate, Finding};
+use crate::climb::{Climb, Incumbent};
 use crate::copy::Edit;
 use crate::error::{Error, Result};
 use crate::journal::{Cycle, Knobs, Status};
@@ -49,7 +49,7 @@ fn sources(workshop: &Workshop, commit: &Id) -> Result<Vec<Source>> {
 
 impl Climb {
     /// None without a tuner, or without sound markers.
-    pub(super) fn knobs_of(&self, commit: &Id) -> Result<Option<Knobs>> {
+    pub(in crate::climb) fn knobs_of(&self, commit: &Id) -> Result<Option<Knobs>> {
         if !self.session.plan.work.proposers.contains(&AgentSpec::Tune) {
             return Ok(None);
         }
@@ -67,7 +67,10 @@ impl Climb {
     }
 
     /// None when no setting is left.
-    pub(super) fn tune(&self, ticket: u32) -> Result<Option<(Candidate, Option<Finding>)>> {
+    pub(in crate::climb) fn tune(
+        &self,
+        ticket: u32,
+    ) -> Result<Option<(Candidate, Option<Finding>)>> {
         let (repo, began, against) = (&self.session.repo, Instant::now(), self.incumbent());
         for from in self.bases_to_tune() {
             let Some(Knobs { origin, .. }) = from
@@ -138,7 +141,7 @@ impl Climb {
     }
 
     /// What a model is told of the knobs; empty while none is marked.
-    pub(super) fn describe_knobs(&self) -> String {
+    pub(in crate::climb) fn describe_knobs(&self) -> String {
         let describe = |cycle: Cycle| {
             let Knobs { setting, origin } = cycle.knobs?;
             let knobs = setting.iter().map(|(knob, value)| format!("{knob} = {value}"));
@@ -179,7 +182,11 @@ impl Climb {
 
     /// The tree for a setting whose incumbent has been replaced. A setting names every knob, so
     /// nothing is merged; on other code it is given up, which costs only a new proposal.
-    pub(super) fn retune(&self, candidate: &mut Candidate, best: &Incumbent) -> Result<Option<Id>> {
+    pub(in crate::climb) fn retune(
+        &self,
+        candidate: &mut Candidate,
+        best: &Incumbent,
+    ) -> Result<Option<Id>> {
         let now = self.session.with_state(|state| state.best().and_then(|row| row.knobs.clone()));
         let now = now.map_or_else(|| self.knobs_of(&best.commit), |knobs| Ok(Some(knobs)))?;
         let Some((now, wanted)) =

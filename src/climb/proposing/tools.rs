@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use async_trait::async_trait;
 
-use super::runs::Sample;
-use super::{Climb, memory, prompt};
+use super::{memory, prompt};
 use crate::agent::{ToolHost, ToolSpec};
+use crate::climb::Climb;
+use crate::climb::proving::runs::Sample;
 use crate::error::Result;
 use crate::journal::{Cycle, Home};
 use crate::repo::{Id, Repo};
@@ -30,7 +31,7 @@ pub struct Tools {
 }
 
 impl Climb {
-    pub(super) fn try_quota(&self) -> u32 {
+    pub(in crate::climb) fn try_quota(&self) -> u32 {
         if self.facts.fastest_seconds > COSTLY_RUN { 1 } else { 3 }
     }
 }

@@ -1,7 +1,7 @@
 //! Compares two versions on new runs in new copies. The climb's own figures chose the keeps, so
 //! they flatter them.
 
-use super::Climb;
+use crate::climb::Climb;
 use crate::copy;
 use crate::error::Result;
 use crate::eval::{Bench, Site};
@@ -26,7 +26,7 @@ pub struct Contribution {
 }
 
 impl Climb {
-    pub(super) async fn confirm_if_noisy(&self) -> Result<()> {
+    pub(in crate::climb) async fn confirm_if_noisy(&self) -> Result<()> {
         let is_due = self
             .session
             .with_state(|state| state.keeps().next().is_some() && state.confirmation().is_none());

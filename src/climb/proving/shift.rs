@@ -16,7 +16,7 @@ pub struct Shift {
 
 impl Shift {
     /// Asked once for each trial that begins beside an agent.
-    pub(super) fn is_due(&mut self) -> bool {
+    pub(in crate::climb) fn is_due(&mut self) -> bool {
         let is_due = self.trials_until_check == 0;
         self.trials_until_check = self.trials_until_check.saturating_sub(1);
         is_due
@@ -31,7 +31,7 @@ impl Shift {
         self.pairs >= PAIRS_TO_PROVE
     }
 
-    pub(super) fn forbids_overlap(&self) -> bool {
+    pub(in crate::climb) fn forbids_overlap(&self) -> bool {
         self.is_suspected || self.is_proven()
     }
 

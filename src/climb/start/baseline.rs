@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use super::runs::{self, Sample};
-use super::{Climb, guess_proposal_cost};
+use crate::climb::proving::runs::{self, Sample};
+use crate::climb::{Climb, guess_proposal_cost};
 use crate::copy::Inventory;
 use crate::error::{Error, Result};
 use crate::eval::metrics::Value;
@@ -130,7 +130,7 @@ fn left_out_advice(session: &Session, inventory: &Inventory) -> Vec<String> {
 
 impl Climb {
     /// Logs the baseline once the gates and the probe have passed on it.
-    pub(super) async fn accept_baseline(&self, first: FirstRow) -> Result<()> {
+    pub(in crate::climb) async fn accept_baseline(&self, first: FirstRow) -> Result<()> {
         let session = &self.session;
         self.prompt_for(1, &session.plan.work.proposers[0], &self.incumbent()).await?;
         self.check_gates().await?;
@@ -176,13 +176,13 @@ impl Climb {
     }
 
     /// After a restart: whatever the eval depends on may have changed in the meantime.
-    pub(super) async fn check_resumed(&self) -> Result<()> {
+    pub(in crate::climb) async fn check_resumed(&self) -> Result<()> {
         if std::mem::replace(&mut *held(&self.is_checked), true) {
             return Ok(());
         }
         let done = self.session.with_state(|state| state.cycles());
         self.session.tell(format!("Going on after {}", text::count(done as usize, "cycle")));
-        super::tuning::check_start(&self.workshop)?;
+        crate::climb::proposing::tuning::check_start(&self.workshop)?;
         self.check_gates().await?;
         // A noisy incumbent is measured afresh in each trial anyway.
         if !held(&self.judge).is_exact() {

@@ -3,9 +3,9 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::candidate::{Candidate, Finding, Proof, Step};
 use super::runs::{self, tampered};
-use super::{Climb, Incumbent};
+use crate::climb::candidate::{Candidate, Finding, Proof, Step};
+use crate::climb::{Climb, Incumbent};
 use crate::error::{Error, Result};
 use crate::eval::{Bench, FIRST_TIME_BOX, Order, Ran};
 use crate::journal::Event;
@@ -24,7 +24,7 @@ pub struct Holdout {
 
 impl Climb {
     /// A gate that fails on the incumbent would reject everything, so it stops the start.
-    pub(super) async fn check_gates(&self) -> Result<()> {
+    pub(in crate::climb) async fn check_gates(&self) -> Result<()> {
         let (guard, holdout) = (&self.target.guard, &self.target.holdout);
         let digest = text::digest(format!("{guard:?} {holdout:?}").as_bytes());
         let is_known = self
@@ -58,7 +58,7 @@ impl Climb {
         self.session.record(Event::GatesChecked { digest, slowest_seconds })
     }
 
-    pub(super) async fn pass_gates(
+    pub(in crate::climb) async fn pass_gates(
         &self,
         bench: &mut Bench,
         mut candidate: Candidate,
@@ -236,7 +236,7 @@ impl Climb {
     }
 
     /// Lets both judges learn from a would-be keep, and returns its finding.
-    pub(super) async fn close_proof(
+    pub(in crate::climb) async fn close_proof(
         &self,
         candidate: &mut Candidate,
         proof: Proof,

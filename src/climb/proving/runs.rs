@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::Climb;
-use super::candidate::Finding;
+use crate::climb::Climb;
+use crate::climb::candidate::Finding;
 use crate::error::{Error, Result};
 use crate::eval::metrics::{Times, Value};
 use crate::eval::{Bench, Order, Ran, require};
@@ -56,7 +56,7 @@ pub fn other_values(values: &BTreeMap<String, Value>, metric: &str) -> String {
 }
 
 impl Climb {
-    pub(super) async fn run_eval(
+    pub(in crate::climb) async fn run_eval(
         &self,
         bench: &mut Bench,
         commit: &Id,
@@ -67,7 +67,7 @@ impl Climb {
         Ok(read(ran, self.facts.unit.as_deref()))
     }
 
-    pub(super) async fn order_eval(
+    pub(in crate::climb) async fn order_eval(
         &self,
         bench: &mut Bench,
         commit: &Id,
@@ -94,7 +94,7 @@ impl Climb {
     }
 
     /// A run of a version that is known to work. If it no longer does, the fault is not an agent's.
-    pub(super) async fn run_proven(
+    pub(in crate::climb) async fn run_proven(
         &self,
         bench: &mut Bench,
         commit: &Id,
@@ -120,7 +120,7 @@ impl Climb {
     }
 
     /// The rule that a candidate's run broke, as a row's reason.
-    pub(super) fn offence_in(&self, sample: &Sample) -> Option<String> {
+    pub(in crate::climb) fn offence_in(&self, sample: &Sample) -> Option<String> {
         if let Some(path) = sample.ran.rewrote.first() {
             return Some(tampered(path));
         }

@@ -2,8 +2,10 @@
 
 use minijinja::{Value, context};
 
-use super::{Climb, Incumbent, has_shell, intro, memory};
+use super::memory;
 use crate::agent::prompts;
+use crate::climb::start::intro;
+use crate::climb::{Climb, Incumbent, has_shell};
 use crate::error::Result;
 use crate::plan::{self, AgentSpec, MinGain, Target};
 use crate::session::{Session, held};
@@ -37,7 +39,7 @@ pub fn clipped_diff(diff: &str, most: usize) -> String {
 }
 
 impl Climb {
-    pub(super) async fn prompt_for(
+    pub(in crate::climb) async fn prompt_for(
         &self,
         ticket: u32,
         agent: &AgentSpec,
@@ -63,7 +65,7 @@ impl Climb {
     }
 
     /// Every name that a template can use; `docs/overnight.md` lists them.
-    pub(super) async fn prompt_values(
+    pub(in crate::climb) async fn prompt_values(
         &self,
         ticket: u32,
         agent: &AgentSpec,

@@ -1,0 +1,5 @@
+//! What happens before the first cycle.
+
+pub mod baseline;
+pub mod intro;
+pub mod probe;
