@@ -103,3 +103,14 @@ fn damage_and_a_newer_format_are_refused_with_fixes_that_work() {
     project.write(JOURNAL, &damaged).upslope(&["run", "--fresh"]).exits(0);
     assert_eq!(project.sh("cat .git/upslope/.archive/*/journal.jsonl"), damaged.trim_end());
 }
+
+/// Users' journals look like this one. Never write it anew: add a file for each new format.
+#[test]
+fn a_journal_of_format_1_opens_whole() {
+    let file = file_of(include_bytes!("stored/format-1.jsonl"));
+    assert_eq!(records(file.path()).unwrap().len(), 36);
+    let state = Journal::read(file.path()).unwrap().unwrap();
+    assert_eq!(journal::Tsv::text(&state), include_str!("stored/format-1.tsv"));
+    assert_eq!(state.steers, ["Try even numbers"]);
+    assert!(state.build.is_some() && state.confirmation().is_some());
+}
