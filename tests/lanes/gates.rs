@@ -126,12 +126,15 @@ fn a_fix_after_the_review_of_the_whole_diff_is_reviewed_too() {
 
 /// Put back with a new time, the user's old binary would look up to date to make.
 #[test]
-fn what_verify_has_built_is_not_replaced_by_the_checkouts_old_build() {
+fn each_verify_finds_the_checkouts_old_build_and_finds_it_out_of_date() {
     let project = project("- [ ] Write alpha\n", "");
-    project.write("check.sh", "cat binary >> \"$OUT/seen\"; echo new > binary\n");
+    let check = "{ cat binary; [ ! -e alpha.txt ] || find alpha.txt -newer binary; } >> \"$OUT/seen\"\n\
+                 echo new > binary\n";
+    project.write("check.sh", check);
     project.write(".gitignore", "binary\n").write("binary", "old\n").commit();
     project.build("").exits(0);
-    assert_eq!((&*project.noted("seen"), &*project.read("binary")), ("old\nnew\n", "old\n"));
+    let seen = project.noted("seen");
+    assert_eq!((&*seen, &*project.read("binary")), ("old\nold\nalpha.txt\n", "old\n"));
 }
 
 #[test]
