@@ -19,6 +19,8 @@ pub mod judge;
 
 pub mod lane;
 
+pub mod metric;
+
 pub mod plan;
 
 pub mod process;

@@ -7,10 +7,10 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
-use super::metrics::Printed;
 use super::slurm::{self, Slurm};
 use crate::copy::{Base, EvalCopy, Fences, InPlace, Shared};
 use crate::error::{Error, Result};
+use crate::metric::Printed;
 use crate::plan::{Target, Work};
 use crate::process::{self, End, Job, Stream};
 use crate::repo::Id;

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::bench::{Order, Ran};
-use super::metrics::MetricReader;
 use crate::error::Result;
+use crate::metric::MetricReader;
 use crate::plan::Target;
 use crate::process::{Finished, Tail};
 use crate::secrets::Secrets;

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::build::Step;
 use crate::agent::Usage;
 use crate::agent::tune::Setting;
-use crate::eval::metrics::{Form, Value};
 use crate::judge::{Comparison, Gain, Run, Version};
+use crate::metric::{Form, Value};
 use crate::plan::{Flags, Plan};
 use crate::repo::Id;
 

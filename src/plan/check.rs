@@ -8,8 +8,8 @@ use super::keys::{Key, Section};
 use super::settings::*;
 use super::{paths, requirement, values};
 use crate::error::{Error, Result};
-use crate::eval::metrics::compile_pattern;
 use crate::judge::Direction;
+use crate::metric::compile_pattern;
 use crate::text;
 
 const DEFAULT_CYCLES: u32 = 30;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::judge::Direction;
+pub use crate::metric::require::{Bound, Comparison, Requirement};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -147,40 +148,4 @@ pub enum Runner {
     Local,
     /// With its options for `sbatch`.
     Slurm(Vec<String>),
-}
-
-/// A limit on a printed value other than the metric.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Requirement {
-    /// The line as typed, for messages.
-    pub text: String,
-    pub name: String,
-    pub comparison: Comparison,
-    pub bound: Bound,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Comparison {
-    Less,
-    AtMost,
-    Equal,
-    NotEqual,
-    AtLeast,
-    Greater,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Bound {
-    Number {
-        value: f64,
-        unit: Option<String>,
-    },
-    /// `baseline * times + plus`
-    Baseline {
-        times: f64,
-        plus: f64,
-    },
-    Word(String),
 }

@@ -8,8 +8,8 @@ use regex::Regex;
 
 use super::settings::{AgentSpec, Budget, MinGain, Reviewer, Runner, Slot};
 use crate::error::{Error, Result};
-use crate::eval::metrics::{Reading, parse_reading};
 use crate::judge::Direction;
+use crate::metric::{Reading, parse_reading};
 use crate::text;
 
 /// For slots and proposals in flight, each of which costs a copy of the repository.

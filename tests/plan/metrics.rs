@@ -1,6 +1,6 @@
 //! Metrics as evals print them.
 
-use upslope::eval::metrics::{Form, MetricReader, NoValue, Printed, Reading, Value};
+use upslope::metric::{Form, MetricReader, NoValue, Printed, Reading, Value};
 
 use crate::support::printed;
 

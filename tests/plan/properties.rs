@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use upslope::error::Kind;
-use upslope::eval::metrics::MetricReader;
+use upslope::metric::MetricReader;
 use upslope::plan::{self, Key, draft};
 
 use crate::support::{BLOCK, Folder, flags, printed, with};
@@ -129,6 +129,6 @@ proptest! {
         output.as_bytes().chunks(chunk).for_each(|bytes| reader.feed(bytes));
         let found = reader.finish();
         prop_assert_eq!(found.metric.unwrap().to_string(), "1234567.5 ms");
-        prop_assert_eq!(found.times_printed["time_µs"].once(), Some(upslope::eval::metrics::Form::Assigned));
+        prop_assert_eq!(found.times_printed["time_µs"].once(), Some(upslope::metric::Form::Assigned));
     }
 }

@@ -1,6 +1,6 @@
 //! `require` lines against real output.
 
-use upslope::eval::require::check;
+use upslope::metric::require::check;
 
 use crate::support::{printed, with};
 

@@ -3,7 +3,7 @@ use std::path::Path;
 use clap::Parser;
 use tempfile::TempDir;
 use upslope::error::{Kind, Result};
-use upslope::eval::metrics::{MetricReader, Printed};
+use upslope::metric::{MetricReader, Printed};
 use upslope::plan::{self, Flags, Plan};
 
 /// Five lines, so that the first line added after them is line 6.

@@ -2,8 +2,46 @@
 
 use std::collections::BTreeMap;
 
-use super::metrics::{Reading, Value, is_long_integer, parse_reading, without_float_dust};
-use crate::plan::{Bound, Comparison, Requirement};
+use serde::{Deserialize, Serialize};
+
+use super::units::without_float_dust;
+use super::{Reading, Value, is_long_integer, parse_reading};
+
+/// A limit on a printed value other than the metric.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Requirement {
+    /// The line as typed, for messages.
+    pub text: String,
+    pub name: String,
+    pub comparison: Comparison,
+    pub bound: Bound,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Comparison {
+    Less,
+    AtMost,
+    Equal,
+    NotEqual,
+    AtLeast,
+    Greater,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bound {
+    Number {
+        value: f64,
+        unit: Option<String>,
+    },
+    /// `baseline * times + plus`
+    Baseline {
+        times: f64,
+        plus: f64,
+    },
+    Word(String),
+}
 
 type Values = BTreeMap<String, Value>;
 

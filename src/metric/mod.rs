@@ -3,6 +3,7 @@
 mod forms;
 mod names;
 mod number;
+pub mod require;
 mod search;
 mod units;
 mod window;
@@ -22,7 +23,6 @@ pub use forms::{Form, Times};
 pub use number::{is_long_integer, parse_reading};
 pub use search::compile_pattern;
 pub use units::UnitClash;
-pub(crate) use units::without_float_dust;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
