@@ -15,6 +15,7 @@ pub use seed::only_reseeds;
 use crate::error::{Error, Result};
 use crate::plan::{Plan, Target};
 use crate::repo::{Mode, Repo};
+use crate::secrets::is_environment_file;
 use patterns::Patterns;
 
 pub struct Scope {
@@ -178,7 +179,7 @@ impl Scope {
     }
 
     pub fn is_hidden(&self, path: &Path) -> bool {
-        (self.hidden.covers(path) || is_dotenv(path)) && !self.names(path)
+        (self.hidden.covers(path) || is_environment_file(path)) && !self.names(path)
     }
 
     pub fn hides_anything(&self) -> bool {
@@ -238,10 +239,4 @@ impl Scope {
         }
         Ok(())
     }
-}
-
-fn is_dotenv(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_sample = [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
-    !is_sample && (name.ends_with(".env") || name.starts_with(".env.") || name == ".envrc")
 }

@@ -1,5 +1,7 @@
 //! Masks the values of secret-looking variables in what is stored or sent to a model.
 
+mod files;
+
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -7,6 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use self::files::{environment_files, is_environment_file};
 use crate::error::{Doing, Result};
 
 /// Masking anything shorter would mangle ordinary text.
