@@ -13,6 +13,8 @@ pub mod error;
 
 pub mod eval;
 
+pub mod import;
+
 pub mod journal;
 
 pub mod judge;

@@ -4,11 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::console::print;
-use super::console::write_line;
-use super::summary::{Reading, default_log, read_log};
+use super::summary::source::{Reading, Source, read_alone};
 use super::which::{Found, here};
 use crate::error::{Doing, Error, Result};
-use crate::journal::{self, Home};
+use crate::journal::Home;
 use crate::repo::Repo;
 use crate::report::{self, Log};
 use crate::secrets::Secrets;
@@ -27,26 +26,25 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let path = args.log.map_or_else(default_log, Ok)?;
-    let log = read_log(&path, &args.reading.hints())?;
+    let source = Source::open(args.log.as_deref(), args.reading.climb()?, &args.reading)?;
+    let Source { log, path, climb } = &source;
     let page = || {
-        let climb = log.own.then(|| climb_of(&path, &log)).transpose().unwrap_or_else(|error| {
-            write_line(std::io::stderr(), &format!("warning: reading the log alone: {error}"));
-            None
-        });
-        let (climb, secrets) = (climb.flatten(), Secrets::from_env());
-        report::page_html(&log, &|cycle| {
-            climb.as_ref().map_or(Ok(None), |found| detail(found, &secrets, cycle))
+        let is_copy = log.own && climb.is_none();
+        let elsewhere = is_copy.then(|| climb_of(path, log).unwrap_or_else(read_alone)).flatten();
+        let climb = climb.as_ref().or(elsewhere.as_ref());
+        let secrets = Secrets::from_env();
+        report::page_html(log, &|cycle| {
+            climb.map_or(Ok(None), |found| detail(found, &secrets, cycle))
         })
     };
     let output = match args.output {
         Some(output) if output == Path::new("-") => return print(&page()?),
         Some(output) => output,
-        None => beside(&path)?,
+        None => beside(path)?,
     };
     let name = text::one_line(&output.display().to_string(), 1000);
     let content = match output.extension().map(|ending| ending.to_ascii_lowercase()) {
-        Some(ending) if ending == "svg" => report::chart_svg(&log)?,
+        Some(ending) if ending == "svg" => report::chart_svg(log)?,
         Some(ending) if ending == "html" || ending == "htm" => page()?,
         _ => {
             return Err(Error::usage(format!("cannot tell what to write to {name}"))
@@ -67,17 +65,13 @@ pub fn run(args: Args) -> Result<()> {
 /// The climb that wrote `log`, in the repository around the log or else in this one. It is told
 /// by its latest row, since climbs share a log's path, and a log may be copied.
 fn climb_of(path: &Path, log: &Log) -> Result<Option<Found>> {
-    let Some(last) = log.rows().last() else { return Ok(None) };
-    let is_last = |row: &journal::Row| {
-        row.cycle.commit.short() == last.commit && last.time == Some(row.at.as_second() as f64)
-    };
     let path = std::path::absolute(path).doing("find the log")?;
     for folder in
         [path.ancestors().find(|above| above.is_dir()).expect("the root is a folder"), &here()?]
     {
         let Some(repo) = Repo::find(folder)? else { continue };
         for home in Home::list(&repo)? {
-            if let Some(state) = home.state()?.filter(|state| state.rows.iter().any(is_last)) {
+            if let Some(state) = home.state()?.filter(|state| report::is_of_climb(log, state)) {
                 return Ok(Some(Found { repo, home, state }));
             }
         }

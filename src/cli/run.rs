@@ -8,7 +8,7 @@ use super::{detach, summary, which};
 use crate::error::{Error, Result};
 use crate::plan::{Flags, Key};
 use crate::repo::Repo;
-use crate::report::{self, Hints};
+use crate::report;
 use crate::session::{Cause, Purpose, Session, plan_for};
 use crate::{climb, text};
 
@@ -57,8 +57,8 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 pub fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
-    let (ending, has_log) =
-        session.with_state(|state| (state.ended.clone(), !state.rows.is_empty()));
+    let (ending, log) =
+        session.with_state(|state| (state.ended.clone(), report::of_climb(state, state.name())));
     let reason = ending.map(|(_, reason)| reason).unwrap_or_default();
     let mut words = match cause {
         Cause::Asked => format!(
@@ -72,15 +72,14 @@ pub fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
             format!("\nFinished: {reason} ({spent}). A higher `budget` goes on.\n")
         }
     };
-    if has_log {
-        let log = report::read(&session.log_path(), &Hints::default())?;
+    if let Some(log) = log {
         let branch = session.with_state(|state| state.branch());
         words += &format!("\n{}", report::summary_text(&log, summary::width()));
         words += &format!(
             "Branch    {branch}\nLog       {}\n",
             text::inert(&session.plan.work.log.to_string_lossy())
         );
-        words += &format!("Next      {}\n", summary::next_for_climb(&log));
+        words += &format!("Next      {}\n", summary::source::next_step(&log, None, false));
     }
     print(&words)
 }

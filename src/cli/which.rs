@@ -11,7 +11,7 @@ use crate::session::find_climb;
 pub struct Which {
     /// The climb's name [default: this folder's climb]
     #[arg(long)]
-    name: Option<String>,
+    pub name: Option<String>,
 }
 
 pub struct Found {

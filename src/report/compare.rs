@@ -45,8 +45,8 @@ fn column(log: &Log) -> [String; LABELS.len()] {
     let last = segment.value(segment.last).filter(|_| segment.last != segment.best);
     [
         log.name.clone(),
-        segment.metric.clone(),
-        segment.direction.as_str().to_owned(),
+        segment.metric.name.clone(),
+        segment.metric.direction.as_str().to_owned(),
         match log.segments.len() {
             1 => String::new(),
             total => format!("{} of {total}", log.focus + 1),
@@ -55,9 +55,9 @@ fn column(log: &Log) -> [String; LABELS.len()] {
         best,
         last.map(|last| segment.with_unit(segment.show(last))).unwrap_or_default(),
         change,
-        digest::closing(segment).map(|f| digest::interval((f.low, f.high))).unwrap_or_default(),
+        segment.closing.map(|f| digest::interval((f.low, f.high))).unwrap_or_default(),
         digest::verdict(log, segment).title().to_lowercase(),
-        log.rows().count().to_string(),
+        log.row_count().to_string(),
         log.kept().to_string(),
         digest::elapsed(log).map_or("unknown".into(), text::span),
         digest::cost(log).unwrap_or("unknown".into()),

@@ -2,8 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::log::{Fresh, Log, Mark, Row, Segment, Status};
+use super::log::{Log, Mark, Segment, Status};
+use super::rows::Row;
 use crate::text::{self, count, figure};
+
+/// A log of free text could have as many statuses or reasons as rows.
+const MOST_WORDS: usize = 1000;
 
 /// How far the gain can be trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -58,18 +62,14 @@ pub fn interval((low, high): (f64, f64)) -> String {
     format!("{} to {}", signed(low, digits), signed(high, digits))
 }
 
-/// The fresh comparison, if no keep came after it.
-pub fn closing(segment: &Segment) -> Option<Fresh> {
-    let (last, _) = segment.keeps().next_back()?;
-    segment.fresh().filter(|&(index, _)| index == last).map(|(_, fresh)| fresh)
-}
-
 pub fn verdict(log: &Log, segment: &Segment) -> Verdict {
-    match closing(segment) {
-        _ if segment.keeps().next().is_none() => Verdict::NothingKept,
+    let is_exact = log.own && segment.noise.as_ref().is_some_and(|noise| noise.sd == 0.0);
+    match segment.closing {
+        _ if segment.keeps == 0 => Verdict::NothingKept,
+        Some(fresh) if is_exact && fresh.low > 0.0 && fresh.low == fresh.high => Verdict::Exact,
         Some(fresh) if fresh.low > 0.0 => Verdict::Confirmed,
         Some(_) => Verdict::NotShown,
-        None if log.own && segment.noise.as_ref().is_some_and(|n| n.sd == 0.0) => Verdict::Exact,
+        None if is_exact => Verdict::Exact,
         None => Verdict::Unconfirmed,
     }
 }
@@ -88,13 +88,16 @@ impl Verdict {
 
 /// Completes the verdict's title.
 pub fn grounds(log: &Log, segment: &Segment) -> String {
-    let fresh = segment.fresh();
+    let fresh = segment.fresh;
     let pairs = count(fresh.map_or(0, |(_, fresh)| fresh.pairs as usize), "new pair");
     match (verdict(log, segment), fresh) {
         (Verdict::NothingKept, _) if segment.first.is_none() => {
             "no row has a baseline value.".into()
         }
         (Verdict::NothingKept, _) => "the start is still the best.".into(),
+        (Verdict::Exact, _) if segment.closing.is_some() => {
+            format!("the eval has no noise, and the best beat the start in {pairs} of runs.")
+        }
         (Verdict::Exact, _) => "the eval has no noise, and each keep was repeated.".into(),
         (Verdict::Confirmed, _) => format!("the best beat the start in {pairs} of runs."),
         (Verdict::NotShown, Some((_, fresh))) if fresh.high < 0.0 => {
@@ -105,12 +108,12 @@ pub fn grounds(log: &Log, segment: &Segment) -> String {
         }
         (_, Some((index, fresh))) => format!(
             "the last fresh comparison was of #{}: {} (95% interval {}).",
-            segment.rows[index].label,
+            segment.row(index).label(),
             signed(fresh.gain, 4),
             interval((fresh.low, fresh.high))
         ),
         _ if log.own => {
-            let total = segment.keeps().filter_map(|(_, row)| row.gain).sum();
+            let total = segment.kept_changes().filter_map(|(_, row)| row.gain).sum();
             format!("the keeps' own gains add up to {}.", segment.with_unit(signed(total, 4)))
         }
         _ => "these are the loop's own figures, luck included.".into(),
@@ -118,12 +121,13 @@ pub fn grounds(log: &Log, segment: &Segment) -> String {
 }
 
 pub fn headline(segment: &Segment) -> Option<Headline> {
-    let fresh = closing(segment);
+    let fresh = segment.closing;
     let (start, best, gain) = match fresh {
         Some(fresh) => (fresh.start, fresh.best, fresh.gain),
         None => (segment.value(segment.first)?, segment.value(segment.best)?, segment.gain()?),
     };
-    let range = fresh.map(|fresh| format!(" (95% interval {})", interval((fresh.low, fresh.high))));
+    let range = fresh.filter(|fresh| fresh.low < fresh.high);
+    let range = range.map(|fresh| format!(" (95% interval {})", interval((fresh.low, fresh.high))));
     let ratio = start.max(best) / start.min(best);
     let side = if gain > 0.0 { "better" } else { "worse" };
     Some(Headline {
@@ -143,8 +147,8 @@ pub fn headline(segment: &Segment) -> Option<Headline> {
 
 /// `new baseline, rows 12–40`.
 pub fn segment_title(segment: &Segment) -> String {
-    let (first, last) = (&segment.rows[0], &segment.rows[segment.rows.len() - 1]);
-    let rows = match segment.rows.len() {
+    let (first, last) = (segment.row(0), segment.last_row());
+    let rows = match segment.row_count() {
         1 => format!("row {}", first.position),
         _ => format!("rows {}–{}", first.position, last.position),
     };
@@ -156,14 +160,14 @@ pub fn facts(log: &Log) -> Vec<(&'static str, String)> {
     let segment = log.focus();
     let listed = |counts: Vec<(String, usize)>, most| {
         let shown = counts.iter().take(most).map(|(word, number)| format!("{number} {word}"));
-        let rest: usize = counts.iter().skip(most).map(|(_, number)| number).sum();
+        let rest = log.row_count() - counts.iter().take(most).map(|(_, n)| n).sum::<usize>();
         let rest = (rest > 0).then(|| format!("{rest} other"));
         Some(shown.chain(rest).collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
     };
     let reasons: Vec<_> =
         failures(log).iter().take(4).map(|(why, n)| format!("{why} ×{n}")).collect();
     let facts = [
-        ("Rows", listed(statuses(log), 7).map(|list| format!("{}: {list}", log.rows().count()))),
+        ("Rows", listed(statuses(log), 7).map(|list| format!("{}: {list}", log.row_count()))),
         ("Not kept", Some(reasons.join(", ")).filter(|list| !list.is_empty())),
         ("Doubtful", doubts(segment)),
         ("Noise", noise(segment)),
@@ -177,6 +181,8 @@ pub fn facts(log: &Log) -> Vec<(&'static str, String)> {
 fn tally<'a>(words: impl Iterator<Item = &'a str>) -> Vec<(String, usize)> {
     let mut counts: HashMap<&str, (usize, usize)> = HashMap::new();
     for (index, word) in words.enumerate() {
+        let word =
+            if counts.len() < MOST_WORDS || counts.contains_key(word) { word } else { "other" };
         counts.entry(word).or_insert((0, index)).0 += 1;
     }
     let mut counts: Vec<_> = counts.into_iter().collect();
@@ -185,17 +191,15 @@ fn tally<'a>(words: impl Iterator<Item = &'a str>) -> Vec<(String, usize)> {
 }
 
 pub fn statuses(log: &Log) -> Vec<(String, usize)> {
-    tally(log.rows().map(|row| row.word.as_str()))
+    tally(log.rows().map(|row| row.word))
 }
 
 pub fn failures(log: &Log) -> Vec<(String, usize)> {
-    let missed =
-        |row: &&Row| !row.status.is_kept() && !matches!(row.status, Status::Reset | Status::Other);
-    tally(log.rows().filter(missed).map(failure))
+    tally(log.rows().filter_map(|row| failure(&row)))
 }
 
-/// The phrase that opens the row's reason or, without one, what the row itself shows.
-fn failure(row: &Row) -> &str {
+/// Why a row was not kept: the phrase that opens its reason or, without one, what it shows.
+pub fn failure<'a>(row: &Row<'a>) -> Option<&'a str> {
     const SIGNS: [(&str, &[&str]); 5] = [
         ("out of memory", &["oom", "memory"]),
         ("timeout", &["timeout", "timed", "hang", "hangs"]),
@@ -203,39 +207,44 @@ fn failure(row: &Row) -> &str {
         ("build error", &["compile", "compilation", "syntax"]),
         ("assertion", &["assert", "assertion"]),
     ];
+    if row.status.stands() || row.status == Status::Other {
+        return None;
+    }
     if let Some(phrase) = row.reason.split(": ").next().filter(|phrase| !phrase.is_empty()) {
-        return phrase;
+        return Some(phrase);
     }
     let says = |sign: &&str| {
         row.description
             .split(|c: char| !c.is_alphabetic())
             .any(|word| word.eq_ignore_ascii_case(sign))
     };
-    match (row.status, row.gain) {
+    Some(match (row.status, row.gain) {
         (Status::Discard, Some(0.0)) => "tie",
         (Status::Discard, Some(gain)) if gain < 0.0 => "worse",
         (Status::Discard, Some(_)) => "better but dropped",
         (Status::Discard, None) => "not measured",
         (Status::Crash, _) => {
-            SIGNS.iter().find(|(_, signs)| signs.iter().any(says)).map_or(&row.word, |sign| sign.0)
+            SIGNS.iter().find(|(_, signs)| signs.iter().any(says)).map_or(row.word, |sign| sign.0)
         }
-        _ => &row.word,
-    }
+        _ => row.word,
+    })
 }
 
 fn doubts(segment: &Segment) -> Option<String> {
-    let groups = Mark::ALL.into_iter().filter_map(|mark| {
-        let marked = segment.keeps().filter(|(_, row)| row.mark == Some(mark));
-        let labels: Vec<_> = marked.map(|(_, row)| &row.label).collect();
-        match labels[..] {
-            [] => None,
-            [only] => Some(format!("1 {} (#{only})", mark.as_str())),
-            [one, other] => Some(format!("2 {} (#{one}, #{other})", mark.as_str())),
-            _ => Some(format!("{} {}", labels.len(), mark.as_str())),
+    let mut marked = Mark::ALL.map(|mark| (mark, 0, Vec::new()));
+    for (_, row) in segment.kept_changes() {
+        if let Some((_, number, labels)) = marked.iter_mut().find(|one| Some(one.0) == row.mark) {
+            *number += 1;
+            labels.extend((*number < 3).then(|| format!("#{}", row.label())));
         }
+    }
+    let groups = marked.iter().filter_map(|(mark, number, labels)| match number {
+        0 => None,
+        1 | 2 => Some(format!("{number} {} ({})", mark.as_str(), labels.join(", "))),
+        _ => Some(format!("{number} {}", mark.as_str())),
     });
     let groups: Vec<_> = groups.collect();
-    let keeps = count(segment.keeps().count(), "keep");
+    let keeps = count(segment.keeps, "keep");
     (!groups.is_empty()).then(|| format!("of {keeps}: {}", groups.join(", ")))
 }
 
@@ -246,7 +255,7 @@ fn noise(segment: &Segment) -> Option<String> {
         [] => return Some(format!("sd {} in one run", segment.with_unit(amount(noise.sd, 2)))),
         [only] => format!("1 repeat (#{only}): very thin evidence"),
         few if few.len() < 10 => format!("{} repeats: thin evidence", few.len()),
-        many => format!("{} repeats", many.len()),
+        _ => format!("{} repeats", noise.repeat_count),
     };
     Some(match noise.sd {
         0.0 => format!("none seen in {source}"),
@@ -256,33 +265,32 @@ fn noise(segment: &Segment) -> Option<String> {
 
 /// Attempts after the best row.
 pub fn since_best(segment: &Segment) -> Option<usize> {
-    Some(segment.rows.len() - 1 - segment.best?)
+    Some(segment.row_count() - 1 - segment.best?)
 }
 
 fn progress(log: &Log, segment: &Segment) -> Option<String> {
-    let best = &segment.rows[segment.best?];
-    segment.keeps().next()?;
-    let idle = segment.rows.last()?.time.zip(best.time).map(|(end, then)| end - then);
+    let best = segment.row(segment.best.filter(|_| segment.keeps > 0)?);
+    let idle = segment.last_row().time.zip(best.time).map(|(end, then)| end - then);
     let idle = idle.filter(|&idle| idle >= 1.0).map(|idle| format!(" ({})", text::span(idle)));
     let mut line = match since_best(segment)? {
-        0 => format!("still climbing: the best is the last row, #{}", best.label),
+        0 => format!("still climbing: the best is the last row, #{}", best.label()),
         since => {
             let since = count(since, "attempt") + &idle.unwrap_or_default();
-            format!("best at #{}, none better in {since}", best.label)
+            format!("best at #{}, none better in {since}", best.label())
         }
     };
     if !log.own && segment.last != segment.best {
-        let last = &segment.rows[segment.last?];
-        line += &format!("; last keep {} (#{})", segment.show(last.value?), last.label);
+        let last = segment.row(segment.last?);
+        line += &format!("; last keep {} (#{})", segment.show(last.value?), last.label());
     }
     Some(line)
 }
 
 /// From the first timestamp to the last or, without them, the sum of the durations.
 pub fn elapsed(log: &Log) -> Option<f64> {
-    let times = || log.rows().filter_map(|row| row.time);
-    let span =
-        times().nth(1).and_then(|_| Some(times().reduce(f64::max)? - times().reduce(f64::min)?));
+    let times = log.rows().filter_map(|row| row.time).map(|time| (1, time, time));
+    let times = times.reduce(|a, b| (a.0 + b.0, a.1.min(b.1), a.2.max(b.2)));
+    let span = times.filter(|&(number, ..)| number > 1).map(|(_, first, last)| last - first);
     // upslope stamps a row as it ends, so the baseline's own time lies before the first stamp.
     let baseline = log.rows().next().and_then(|row| row.duration).filter(|_| log.own);
     let span = span.map(|span| span + baseline.unwrap_or(0.0));
@@ -291,12 +299,15 @@ pub fn elapsed(log: &Log) -> Option<f64> {
 
 pub fn spend(log: &Log, share: fn(&Row) -> Option<f64>) -> Spend {
     // A baseline asks no agent, so its empty cell hides nothing and its 0 tells nothing.
-    let asked = |row: &&Row| !row.status.is_baseline() || share(row).is_some_and(|s| s != 0.0);
-    let shares = || log.rows().filter(asked).map(share);
-    Spend {
-        known: shares().flatten().reduce(|a, b| a + b),
-        unknown_rows: shares().filter(Option::is_none).count(),
+    let asked = |row: &Row| !row.status.is_baseline() || share(row).is_some_and(|s| s != 0.0);
+    let mut spend = Spend { known: None, unknown_rows: 0 };
+    for row in log.rows().filter(asked) {
+        match share(&row) {
+            Some(share) => *spend.known.get_or_insert(0.0) += share,
+            None => spend.unknown_rows += 1,
+        }
     }
+    spend
 }
 
 impl Spend {

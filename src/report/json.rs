@@ -3,8 +3,12 @@
 use serde_json::{Map, Value, json};
 
 use super::digest;
-use super::log::{Log, Row, Segment};
+use super::log::{Log, Segment};
+use super::rows::Row;
 use crate::text;
+
+/// In all segments together.
+const MOST_KEEPS: usize = 5000;
 
 /// Figures that belong to one segment are null at the top when there are several.
 pub fn summary_json(log: &Log) -> Value {
@@ -17,10 +21,10 @@ pub fn summary_json(log: &Log) -> Value {
     let mut summary = json!({
         "log": log.name,
         "column": log.column,
-        "metric": focus.metric,
-        "unit": focus.unit,
-        "direction": focus.direction,
-        "rows": log.rows().count(),
+        "metric": focus.metric.name,
+        "unit": focus.metric.unit,
+        "direction": focus.metric.direction,
+        "rows": log.row_count(),
         "kept": log.kept(),
         "statuses": statuses,
         "failures": failures,
@@ -28,7 +32,7 @@ pub fn summary_json(log: &Log) -> Value {
         "runs": digest::runs(log),
         "tokens": digest::spend(log, |row| row.tokens),
         "cost": digest::spend(log, |row| row.cost),
-        "skipped": log.skipped.len(),
+        "skipped": log.skipped,
         "notes": log.notes,
     });
     let segments: Vec<_> = log.segments.iter().map(|one| segment(log, one)).collect();
@@ -43,34 +47,36 @@ fn segment(log: &Log, segment: &Segment) -> Value {
     let verdict = digest::verdict(log, segment);
     let mut summary = json!({
         "name": digest::segment_title(segment),
-        "metric": segment.metric,
-        "unit": segment.unit,
-        "direction": segment.direction,
-        "rows": segment.rows.len(),
-        "kept": segment.rows.iter().filter(|row| row.status.is_kept()).count(),
+        "metric": segment.metric.name,
+        "unit": segment.metric.unit,
+        "direction": segment.metric.direction,
+        "rows": segment.row_count(),
+        "kept": segment.kept(),
         "first": segment.value(segment.first),
         "best": segment.value(segment.best),
         "last": segment.value(segment.last),
         "gain": segment.gain(),
-        "best_id": segment.best.map(|best| &segment.rows[best].label),
+        "best_id": segment.best.map(|best| segment.row(best).label()),
         "attempts_since_best": digest::since_best(segment),
         "verdict": verdict,
-        "confirmed": verdict == digest::Verdict::Confirmed,
-        "fresh": digest::closing(segment),
+        "confirmed": segment.closing.is_some() && verdict != digest::Verdict::NotShown,
+        "fresh": segment.closing,
         "noise": segment.noise,
     });
-    summary["keeps"] = segment.ranked().into_iter().map(|(_, row)| keep(row)).collect();
+    let keeps: usize = log.segments.iter().map(|segment| segment.keeps).sum();
+    let share = (MOST_KEEPS * segment.keeps).div_ceil(keeps.max(1));
+    summary["keeps"] = segment.ranked(share).iter().map(|(_, row)| keep(row)).collect();
     summary
 }
 
 fn keep(row: &Row) -> Value {
     json!({
-        "id": row.label,
-        "commit": text::one_line(&row.commit, 64),
+        "id": row.label(),
+        "commit": text::one_line(row.commit, 64),
         "value": row.value,
         "gain": row.gain,
         "interval": row.interval,
         "mark": row.mark.map(|mark| mark.as_str()),
-        "description": text::one_line(&row.description, 2000),
+        "description": text::one_line(row.description, 2000),
     })
 }

@@ -1,9 +1,14 @@
 //! A log as every view sees it, whichever loop wrote it.
 
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::rows::{Fresh, Row, Rows};
 use crate::judge::Direction;
 use crate::text;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Log {
     /// The path as it was typed.
     pub name: String,
@@ -14,57 +19,39 @@ pub struct Log {
     /// What was inferred, from what, and which flag overrides it.
     pub notes: Vec<String>,
     /// Lines that are neither an experiment, a header, a comment nor blank.
-    pub skipped: Vec<u64>,
+    pub skipped: usize,
     /// Never empty.
     pub segments: Vec<Segment>,
-    pub(super) focus: usize,
+    /// The segment to lead with: the latest, or the largest of several that ran side by side.
+    pub focus: usize,
 }
 
-/// Rows whose values can be compared with each other.
+#[derive(Debug, Clone)]
+pub struct Metric {
+    pub name: String,
+    pub unit: String,
+    pub direction: Direction,
+}
+
+/// One or more rows whose values can be compared with each other.
 #[derive(Debug, Clone)]
 pub struct Segment {
     /// What sets it apart from the log's other segments; may be empty.
     pub name: String,
-    pub metric: String,
-    pub unit: String,
-    pub direction: Direction,
-    /// Never empty.
-    pub rows: Vec<Row>,
+    pub metric: Metric,
     pub noise: Option<Noise>,
-    /// Indexes into `rows`, each of a row that has a value.
+    /// The index of the first, the best and the last kept row, each of which has a value.
     pub first: Option<usize>,
     pub best: Option<usize>,
     pub last: Option<usize>,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Row {
-    /// The log's own id for the row, or else its position.
-    pub label: String,
-    /// Its place among the log's rows, from 1.
-    pub position: usize,
-    /// Only in upslope's own log.
-    pub cycle: Option<u32>,
-    /// Seconds since 1970.
-    pub time: Option<f64>,
-    pub commit: String,
-    pub value: Option<f64>,
-    pub status: Status,
-    /// The status in the log's own word, in lower case.
-    pub word: String,
-    /// As logged: pass it through `text::one_line` before showing it. Likewise `reason`.
-    pub description: String,
-    pub reason: String,
-    pub duration: Option<f64>,
-    /// Against the incumbent of that moment; positive is better.
-    pub gain: Option<f64>,
-    pub interval: Option<(f64, f64)>,
-    pub noise: Option<f64>,
-    pub runs: Option<f64>,
-    pub tokens: Option<f64>,
-    pub cost: Option<f64>,
-    pub fresh: Option<Box<Fresh>>,
-    pub mark: Option<Mark>,
+    /// How many changes were kept.
+    pub keeps: usize,
+    /// The latest fresh comparison, and the index of the keep that it measured.
+    pub fresh: Option<(usize, Fresh)>,
+    /// The same comparison, if no keep came after it.
+    pub closing: Option<Fresh>,
+    rows: Arc<Rows>,
+    range: Range<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -95,30 +82,40 @@ pub enum Mark {
     Unmeasured,
 }
 
-/// The closing comparison of the best version with the start.
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
-pub struct Fresh {
-    pub start: f64,
-    pub best: f64,
-    pub gain: f64,
-    pub low: f64,
-    pub high: f64,
-    pub pairs: u32,
-}
-
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
 pub struct Noise {
     /// Of one run; 0 for an exact eval.
     pub sd: f64,
     /// Half the width of the band that the charts draw.
     pub margin: f64,
-    /// Labels of the rows it was estimated from; empty where the log states it.
+    /// Labels of the first rows it was estimated from; empty where the log states it.
     pub repeats: Vec<String>,
+    #[serde(skip)]
+    pub repeat_count: usize,
 }
 
 impl Status {
     pub fn is_kept(self) -> bool {
         matches!(self, Status::Baseline | Status::Keep)
+    }
+
+    /// Whether later rows are measured against such a row.
+    pub fn stands(self) -> bool {
+        self.is_kept() || self == Status::Reset
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Status::Baseline => "baseline",
+            Status::Reset => "reset",
+            Status::Keep => "keep",
+            Status::Discard => "discard",
+            Status::Crash => "crash",
+            Status::Timeout => "timeout",
+            Status::Rejected => "rejected",
+            Status::NoChange => "no-change",
+            Status::Undecided | Status::Other => "no status",
+        }
     }
 
     pub fn is_baseline(self) -> bool {
@@ -145,58 +142,105 @@ impl Mark {
     }
 }
 
-impl Row {
-    /// Its value, if later rows are measured against it.
-    pub fn standing(&self) -> Option<f64> {
-        self.value.filter(|_| self.status.is_kept() || self.status == Status::Reset)
-    }
-}
-
 impl Log {
-    /// The segment to lead with: the latest, or the largest of several that ran side by side.
     pub fn focus(&self) -> &Segment {
         &self.segments[self.focus]
     }
 
     /// Every row, segment by segment.
-    pub fn rows(&self) -> impl Iterator<Item = &Row> {
-        self.segments.iter().flat_map(|segment| &segment.rows)
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        self.segments.iter().flat_map(|segment| segment.rows(|_| true).map(|(_, row)| row))
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.segments.iter().map(Segment::row_count).sum()
     }
 
     /// Keeps and baselines.
     pub fn kept(&self) -> usize {
-        self.rows().filter(|row| row.status.is_kept()).count()
+        self.segments.iter().map(Segment::kept).sum()
     }
 }
 
 impl Segment {
+    /// `judged` keeps were each compared side by side, so the last is the best even where drift
+    /// gave it a worse value.
+    pub fn new(metric: Metric, rows: &Arc<Rows>, range: Range<usize>, judged: bool) -> Segment {
+        let (mut first, mut best, mut last, mut record) = (None, None, None, None);
+        let (mut keeps, mut fresh, mut closing, mut sd) = (0, None, None, None);
+        for (index, row) in rows.iter(range.clone()).enumerate() {
+            if let Some(value) = row.standing() {
+                if first.is_none() || row.status == Status::Keep {
+                    last = Some(index);
+                }
+                if judged || record.is_none_or(|from| metric.direction.gain(from, value) > 0.0) {
+                    (best, record) = (Some(index), Some(value));
+                }
+                first.get_or_insert(index);
+            }
+            if row.status == Status::Keep && first != Some(index) {
+                (keeps, closing) = (keeps + 1, row.fresh);
+            }
+            fresh = row.fresh.map(|fresh| (index, fresh)).or(fresh);
+            sd = row.noise.or(sd);
+        }
+        let noise = sd.map(|sd| Noise { sd, margin: 2.0 * sd, repeats: vec![], repeat_count: 0 });
+        let (name, rows) = (String::new(), rows.clone());
+        Segment { name, metric, noise, first, best, last, keeps, fresh, closing, rows, range }
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.range.len()
+    }
+
+    /// Keeps and baselines.
+    pub fn kept(&self) -> usize {
+        self.rows.heads[self.range.clone()].iter().filter(|head| head.status.is_kept()).count()
+    }
+
+    /// As it was logged, which may be without a gain.
+    pub fn row(&self, index: usize) -> Row<'_> {
+        self.rows.get(self.range.start + index)
+    }
+
+    pub fn last_row(&self) -> Row<'_> {
+        self.row(self.row_count() - 1)
+    }
+
+    /// The rows of the wanted statuses by their index, with each gain that the log leaves out.
+    pub fn rows(&self, wanted: fn(Status) -> bool) -> impl Iterator<Item = (usize, Row<'_>)> {
+        let heads = self.rows.heads[self.range.clone()].iter().enumerate();
+        let mut best = None;
+        let needed = heads.filter(move |(_, head)| wanted(head.status) || head.status.stands());
+        needed.filter_map(move |(index, _)| {
+            let mut row = self.row(index);
+            if let (None, Some(from), Some(to)) = (row.gain, best, row.value) {
+                row.gain =
+                    (!row.status.is_baseline()).then(|| self.metric.direction.gain(from, to));
+            }
+            best = row.standing().or(best);
+            wanted(row.status).then_some((index, row))
+        })
+    }
+
     pub fn value(&self, index: Option<usize>) -> Option<f64> {
-        self.rows[index?].value
+        self.row(index?).value
     }
 
     /// Kept changes in order, without the row that the segment starts from.
-    pub fn keeps(&self) -> impl DoubleEndedIterator<Item = (usize, &Row)> {
-        let rows = self.rows.iter().enumerate();
-        rows.filter(|&(index, row)| row.status == Status::Keep && Some(index) != self.first)
+    pub fn kept_changes(&self) -> impl Iterator<Item = (usize, Row<'_>)> {
+        self.rows(|status| status == Status::Keep).filter(|&(index, _)| Some(index) != self.first)
     }
 
-    /// Kept changes, the largest gain first.
-    pub fn ranked(&self) -> Vec<(usize, &Row)> {
-        let mut keeps: Vec<_> = self.keeps().collect();
+    /// At most `most` kept changes, the largest gain first.
+    pub fn ranked(&self, most: usize) -> Vec<(usize, Row<'_>)> {
         let gain = |row: &Row| row.gain.unwrap_or(f64::NEG_INFINITY);
-        keeps.sort_by(|a, b| gain(b.1).total_cmp(&gain(a.1)));
-        keeps
+        foremost(self.kept_changes(), most, |a, b| gain(&b.1).total_cmp(&gain(&a.1)))
     }
 
     /// From the first value to the best, as logged.
     pub fn gain(&self) -> Option<f64> {
-        Some(self.direction.gain(self.value(self.first)?, self.value(self.best)?))
-    }
-
-    /// The latest fresh comparison, and the index of the keep that it measured.
-    pub fn fresh(&self) -> Option<(usize, Fresh)> {
-        let mut rows = self.rows.iter().enumerate().rev();
-        rows.find_map(|(index, row)| Some((index, **row.fresh.as_ref()?)))
+        Some(self.metric.direction.gain(self.value(self.first)?, self.value(self.best)?))
     }
 
     /// A value with the digits that were logged, less those that a stated noise makes idle.
@@ -212,10 +256,25 @@ impl Segment {
 
     /// `figure` followed by the unit, if there is one.
     pub fn with_unit(&self, figure: String) -> String {
-        match self.unit.as_str() {
+        match self.metric.unit.as_str() {
             "" => figure,
             "%" => figure + "%",
             unit => format!("{figure} {unit}"),
         }
     }
+}
+
+/// The start of what sorting all `items` would give, without room for all of them.
+pub fn foremost<T>(
+    items: impl Iterator<Item = T>,
+    most: usize,
+    order: impl Fn(&T, &T) -> Ordering,
+) -> Vec<T> {
+    let (mut items, mut chosen) = (items.peekable(), Vec::new());
+    while items.peek().is_some() {
+        chosen.extend(items.by_ref().take(1000));
+        chosen.sort_by(&order);
+        chosen.truncate(most);
+    }
+    chosen
 }

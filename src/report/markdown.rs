@@ -12,10 +12,10 @@ const MOST_SEGMENTS: usize = 50;
 pub fn summary_markdown(log: &Log) -> String {
     let segment = log.focus();
     let mut blocks = Vec::new();
-    let metric = escaped(&segment.metric);
+    let metric = escaped(&segment.metric.name);
     let (verdict, grounds) =
         (digest::verdict(log, segment).title(), escaped(&digest::grounds(log, segment)));
-    let better = segment.direction.as_str();
+    let better = segment.metric.direction.as_str();
     match digest::headline(segment) {
         Some(line) => {
             let best = escaped(&segment.with_unit(line.best));
@@ -64,7 +64,7 @@ fn segments(log: &Log) -> String {
             .unwrap_or_default();
         rows.push(vec![
             escaped(&digest::segment_title(segment)),
-            escaped(&segment.metric),
+            escaped(&segment.metric.name),
             start,
             best,
             change,
@@ -74,9 +74,9 @@ fn segments(log: &Log) -> String {
 }
 
 fn keeps(segment: &Segment) -> Option<String> {
-    let ranked = Some(segment.ranked()).filter(|ranked| !ranked.is_empty())?;
+    let ranked = Some(segment.ranked(MOST_KEEPS)).filter(|ranked| !ranked.is_empty())?;
     let mut rows = vec![["Keep", "Gain", "Value", "Change"].map(str::to_owned).to_vec()];
-    for (_, row) in ranked.iter().take(MOST_KEEPS) {
+    for (_, row) in &ranked {
         let doubt = row
             .interval
             .filter(|(low, high)| low < high)
@@ -85,13 +85,13 @@ fn keeps(segment: &Segment) -> Option<String> {
         let gain =
             row.gain.map(|gain| signed(gain, 3)).into_iter().chain(doubt.map(|d| format!("({d})")));
         rows.push(vec![
-            escaped(&row.label),
+            escaped(&row.label()),
             gain.collect::<Vec<_>>().join(" "),
             row.value.map(|value| segment.show(value)).unwrap_or_default(),
-            escaped(&text::one_line(&row.description, 200)),
+            escaped(&text::one_line(row.description, 200)),
         ]);
     }
-    Some(match ranked.len().saturating_sub(MOST_KEEPS) {
+    Some(match segment.keeps - ranked.len() {
         0 => table(rows),
         more => format!("{}\n\nAnd {} that added less.", table(rows), text::count(more, "keep")),
     })

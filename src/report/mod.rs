@@ -1,6 +1,7 @@
-//! Log readers, the summary and the charts. Everything here works from a log alone.
+//! Views of a climb: the summary, the page and the charts. Each works from a `Log`, which comes
+//! from a climb's journal or from `import`.
 
-mod analysis;
+mod climb;
 mod compare;
 mod digest;
 mod json;
@@ -8,15 +9,16 @@ mod log;
 mod markdown;
 mod page;
 mod plot;
-mod read;
+mod rows;
 mod terminal;
 
+pub use climb::{is_of_climb, of_climb};
 pub use compare::comparison_text;
 pub use digest::{Verdict, headline, signed, verdict};
 pub use json::summary_json;
-pub use log::{Fresh, Log, Mark, Noise, Row, Segment, Status};
+pub use log::{Log, Mark, Metric, Noise, Segment, Status};
 pub use markdown::{comparison_markdown, summary_markdown};
 pub use page::{Detail, Details, chart_svg, page_html};
-pub use plot::{Plot, Point};
-pub use read::{Hints, parse, read};
+pub use plot::Plot;
+pub use rows::{Fresh, Row, Rows};
 pub use terminal::{chart_text, clip, summary_text, wrap};

@@ -1,18 +1,23 @@
 //! A segment as the data of a chart, for any medium: points, steps and a scale.
 
-use super::log::{Log, Segment, Status};
+use super::log::{Log, Mark, Segment, Status};
+use super::rows::Row;
+
+/// Past this many rows, a chart takes an even sample of the kept ones and of the others.
+const SAMPLE: usize = 10_000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Point {
     /// Into the segment's rows; also the place along the x axis.
     pub index: usize,
     pub value: Option<f64>,
+    pub gain: Option<f64>,
     pub status: Status,
+    pub mark: Option<Mark>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Plot {
-    /// One for each row.
     pub points: Vec<Point>,
     /// Each row where the best so far changes, and what it changes to.
     pub steps: Vec<(usize, f64)>,
@@ -22,27 +27,47 @@ pub struct Plot {
     pub logarithmic: bool,
     /// Half the width of the noise band at each step; 0 for none.
     pub margins: Vec<f64>,
+    rows: usize,
 }
 
 impl Plot {
     /// None when no row has a value.
     pub fn of(log: &Log, segment: &Segment) -> Option<Plot> {
-        Plot::new(segment, log.own)
-    }
-
-    /// Where keeps are `judged`, each is a step, even one whose logged value is worse.
-    pub fn new(segment: &Segment, judged: bool) -> Option<Plot> {
-        let rows = || segment.rows.iter().enumerate();
+        let stride = segment.row_count().div_ceil(SAMPLE);
+        let overall = segment.noise.as_ref().map_or(0.0, |noise| noise.margin);
+        let (mut points, mut margins) = (Vec::new(), Vec::new());
         let mut steps: Vec<(usize, f64)> = Vec::new();
-        for (index, value) in rows().filter_map(|(index, row)| Some((index, row.standing()?))) {
-            let beats = |&(_, best): &(usize, f64)| segment.direction.gain(best, value) > 0.0;
-            if judged || steps.last().is_none_or(beats) {
-                steps.push((index, value));
+        let mut sampled = [None; 2];
+        for (index, row) in segment.rows(|_| true) {
+            let is_new = sampled[usize::from(row.status.is_kept())].replace(index / stride)
+                != Some(index / stride);
+            if is_new || Some(index) == segment.best {
+                let Row { value, gain, status, mark, .. } = row;
+                points.push(Point { index, value, gain, status, mark });
+            }
+            // Each keep that a judge made is a step, even one whose logged value is worse.
+            let beats = |to| {
+                steps.last().is_none_or(|step| segment.metric.direction.gain(step.1, to) > 0.0)
+            };
+            match (row.standing().filter(|&value| log.own || beats(value)), &mut steps[..]) {
+                (Some(value), [_, .., last]) if last.0 / stride == index / stride => {
+                    *last = (index, value)
+                }
+                (Some(value), _) => {
+                    steps.push((index, value));
+                    margins.push(overall);
+                }
+                _ => {}
+            }
+            // Noise often grows with the value, so a step takes what was last stated while it stood.
+            if let Some((margin, sd)) = margins.last_mut().zip(row.noise).filter(|_| overall > 0.0)
+            {
+                *margin = 2.0 * sd;
             }
         }
-        let all = sorted(segment.rows.iter().filter_map(|row| row.value));
+        let all = sorted(points.iter().filter_map(|point| point.value));
         let median = *all.get(all.len() / 2)?;
-        let keeps = segment.keeps().filter_map(|(_, row)| row.value);
+        let keeps = points.iter().filter_map(|p| p.value.filter(|_| p.status == Status::Keep));
         let mut kept =
             sorted(keeps.chain(segment.value(segment.first)).chain(segment.value(segment.best)));
         kept.dedup();
@@ -56,18 +81,9 @@ impl Plot {
         let logarithmic = kept[0] > 0.0 && spread(&kept) > 20.0 && !is_one_leap;
         let (low, high) = match logarithmic {
             true => (kept[0] / 1.3, (kept[kept.len() - 1] * 1.3).min(f64::MAX)),
-            false => linear_range(segment, &all, &kept),
+            false => linear_range(&points, &all, &kept),
         };
-        Some(Plot {
-            points: rows()
-                .map(|(index, row)| Point { index, value: row.value, status: row.status })
-                .collect(),
-            margins: margins(segment, &steps),
-            steps,
-            low,
-            high,
-            logarithmic,
-        })
+        Some(Plot { points, steps, low, high, logarithmic, margins, rows: segment.row_count() })
     }
 
     /// 0 at the bottom and 1 at the top; beyond those for an outlier.
@@ -82,7 +98,7 @@ impl Plot {
 
     /// 0 at the first row and 1 at the last.
     pub fn across(&self, index: usize) -> f64 {
-        index as f64 / (self.points.len() - 1).max(1) as f64
+        index as f64 / (self.rows - 1).max(1) as f64
     }
 
     /// About `wanted` round values inside the range.
@@ -97,17 +113,6 @@ impl Plot {
         let ticks: Vec<_> = ticks.filter(|tick| (self.low..=self.high).contains(tick)).collect();
         ticks.iter().copied().step_by(ticks.len() / (wanted + 2) + 1).collect()
     }
-}
-
-/// Noise often grows with the value, so each step takes what was last stated while it stood.
-fn margins(segment: &Segment, steps: &[(usize, f64)]) -> Vec<f64> {
-    let overall = segment.noise.as_ref().map_or(0.0, |noise| noise.margin);
-    let ends = steps.iter().skip(1).map(|&(index, _)| index).chain([segment.rows.len()]);
-    let margin = |(&(start, _), end): (&(usize, f64), usize)| {
-        let stated = segment.rows[start..end].iter().rev().find_map(|row| row.noise);
-        stated.filter(|_| overall > 0.0).map_or(overall, |sd| 2.0 * sd)
-    };
-    steps.iter().zip(ends).map(margin).collect()
 }
 
 /// Multiples of 1, 2 or 5 times a power of ten.
@@ -127,7 +132,7 @@ fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
 }
 
 /// The climb, widened to the attempts near it. Both slices are sorted and not empty.
-fn linear_range(segment: &Segment, all: &[f64], mut kept: &[f64]) -> (f64, f64) {
+fn linear_range(points: &[Point], all: &[f64], mut kept: &[f64]) -> (f64, f64) {
     // One leap far larger than the rest of the climb would flatten it.
     if let [least, second, .., second_most, most] = *kept
         && kept.len() >= 8
@@ -140,8 +145,8 @@ fn linear_range(segment: &Segment, all: &[f64], mut kept: &[f64]) -> (f64, f64) 
         }
     }
     let (bottom, top) = (kept[0], kept[kept.len() - 1]);
-    let misses = segment.rows.iter().filter(|row| !row.status.is_kept());
-    let misses = misses.filter_map(|row| Some(row.gain.unwrap_or(row.value? - top).abs()));
+    let misses = points.iter().filter(|point| !point.status.is_kept());
+    let misses = misses.filter_map(|miss| Some(miss.gain.unwrap_or(miss.value? - top).abs()));
     let misses = sorted(misses.filter(|&miss| miss > 0.0));
     let usual_miss = misses.get(misses.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
     let reach = (0.25 * (top - bottom)).max(4.0 * usual_miss);

@@ -5,8 +5,9 @@ use std::cmp::min_by_key;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::digest::{self, signed};
-use super::log::{Log, Row, Segment, Status};
+use super::log::{Log, Segment, Status};
 use super::plot::Plot;
+use super::rows::Row;
 use crate::text::{self, figure};
 
 /// A 24-line screen, less the next command and the prompt.
@@ -41,14 +42,14 @@ pub fn summary_text(log: &Log, width: usize) -> String {
 
 fn answer(log: &Log, width: usize) -> Vec<String> {
     let segment = log.focus();
-    let goal = format!("{} ({} is better)", segment.metric, segment.direction.as_str());
+    let goal = format!("{} ({} is better)", segment.metric.name, segment.metric.direction.as_str());
     let lead = match digest::headline(segment) {
         None => format!("{goal}: no value yet"),
-        Some(line) if segment.keeps().next().is_none() => {
+        Some(line) if segment.keeps == 0 => {
             format!("{goal}: {}", segment.with_unit(line.best))
         }
         Some(line) => {
-            let (best, apart) = (segment.with_unit(line.best), digest::closing(segment).is_some());
+            let (best, apart) = (segment.with_unit(line.best), segment.closing.is_some());
             let gain = if apart { "\nGain" } else { ", gain" };
             format!("{goal}: {} → {best}, {}{gain} {}", line.start, line.change, line.gain)
         }
@@ -61,7 +62,7 @@ fn answer(log: &Log, width: usize) -> Vec<String> {
 fn segment_table(log: &Log, width: usize) -> Vec<String> {
     let total = log.segments.len();
     let mut shown: Vec<_> = (0..total).collect();
-    shown.sort_by_key(|&at| std::cmp::Reverse((at == log.focus, log.segments[at].rows.len())));
+    shown.sort_by_key(|&at| std::cmp::Reverse((at == log.focus, log.segments[at].row_count())));
     shown.truncate(if total == 4 { 4 } else { 3 });
     shown.sort_unstable();
     let rows = shown.iter().map(|&at| {
@@ -70,9 +71,9 @@ fn segment_table(log: &Log, width: usize) -> Vec<String> {
             Some(line) => (format!("{} → {}", line.start, line.best), line.change),
             None => ("no value".to_owned(), String::new()),
         };
-        let same_metric = log.segments.iter().all(|other| other.metric == segment.metric);
+        let same_metric = log.segments.iter().all(|other| other.metric.name == segment.metric.name);
         let title = digest::segment_title(segment);
-        let title = if same_metric { title } else { format!("{}, {title}", segment.metric) };
+        let title = if same_metric { title } else { format!("{}, {title}", segment.metric.name) };
         vec![if at == log.focus { "▸" } else { "" }.to_owned(), values, change, title]
     });
     let part = if total > shown.len() { " (--json has all)" } else { "" };
@@ -83,26 +84,25 @@ fn segment_table(log: &Log, width: usize) -> Vec<String> {
 }
 
 fn keep_table(segment: &Segment, most: usize, width: usize) -> Vec<String> {
-    let ranked = segment.ranked();
-    if ranked.is_empty() {
+    let shown = segment.ranked(most);
+    if shown.is_empty() {
         return Vec::new();
     }
-    let shown = &ranked[..ranked.len().min(most)];
     let has_intervals =
         shown.iter().any(|(_, row)| row.interval.is_some_and(|(low, high)| low < high))
             && width >= 70;
     let line = |row: &Row| {
         let mark = row.mark.map(|mark| format!("[{}] ", mark.as_str())).unwrap_or_default();
         vec![
-            format!("#{}", row.label),
+            format!("#{}", row.label()),
             row.gain.map_or("?".to_owned(), |gain| signed(gain, 3)),
             row.interval.filter(|_| has_intervals).map(digest::interval).unwrap_or_default(),
-            mark + &text::one_line(&row.description, 200),
+            mark + &text::one_line(row.description, 200),
         ]
     };
-    let which = match ranked.len() - shown.len() {
+    let which = match segment.keeps - shown.len() {
         0 => "change".to_owned(),
-        _ => format!("change (top {} of {} keeps)", shown.len(), ranked.len()),
+        _ => format!("change (top {} of {} keeps)", shown.len(), segment.keeps),
     };
     let header = ["Keep", "gain", if has_intervals { "95% interval" } else { "" }, &which];
     let rows = [header.map(str::to_owned).to_vec()]
@@ -159,7 +159,7 @@ pub fn chart_text(segment: &Segment, plot: &Plot, width: usize, height: usize) -
             format!("{label:>margin$} {axis}{}", String::from_iter(cells)).trim_end().to_owned()
         })
         .collect();
-    let (first, last) = (&segment.rows[0].label, &segment.rows[segment.rows.len() - 1].label);
+    let (first, last) = (segment.row(0).label(), segment.last_row().label());
     let key = format!(" ● kept  · not kept{} ", if plot.logarithmic { "  log scale" } else { "" });
     let between = columns.saturating_sub(first.width() + last.width() + 4);
     let key = if key.width() <= between { key } else { String::new() };

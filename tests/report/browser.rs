@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use assert_cmd::Command;
 use serde_json::{Value, json};
-use upslope::report::{self, Detail, Hints};
+use upslope::import::{self, Hints};
+use upslope::report::{self, Detail};
 
 use crate::support::*;
 
@@ -45,7 +46,7 @@ fn the_page_works_at_every_size() {
         (2000, 360, "narrow", true),
     ] {
         let log = climb(rows).replace("change 1 to", HOSTILE);
-        let log = report::parse("log.tsv", &log, &Hints::default()).unwrap();
+        let log = import::parse("log.tsv", &log, &Hints::default()).unwrap();
         let mut seen = seen(&report::page_html(&log, &detail).unwrap(), width, dark);
         let mut take = |key| seen.as_object_mut().unwrap().remove(key).unwrap();
         assert!(take("labels").as_u64().unwrap() >= 3, "{rows} rows, {width} px");

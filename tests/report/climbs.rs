@@ -57,3 +57,35 @@ fn a_deleted_log_is_read_from_the_journal() {
     project.upslope(&["report"]).exits(0);
     assert!(project.read("tmp/optimize_results.html").contains("<ins>+12</ins>"));
 }
+
+#[test]
+fn a_climb_is_read_from_its_journal_and_a_copy_of_its_log_says_the_same() {
+    let project = Project::proposing(&["12", "oops", "7"], "");
+    project.run();
+    let summary = |args: &[&str]| {
+        let printed = project.upslope(&[&["summary", "--json"], args].concat()).exits(0).stdout;
+        serde_json::from_str::<serde_json::Value>(&printed).unwrap()
+    };
+    let log = project.read("tmp/optimize_results.tsv");
+    project.write("copy.tsv", &log);
+    project.write("tmp/optimize_results.tsv", &log.replace("\t12\t", "\t99\t"));
+    let (journal, copy) = (summary(&[]), summary(&["copy.tsv"]));
+    assert_eq!(journal["best"], 12.0);
+    for key in ["segments", "statuses", "failures", "runs", "tokens", "cost"] {
+        assert_eq!(journal[key], copy[key], "{key}");
+    }
+    assert_eq!(summary(&["tmp/optimize_results.tsv"])["best"], 99.0);
+    assert_eq!(summary(&["--metric", "runs", "--direction", "lower"])["column"], "runs");
+}
+
+#[test]
+fn name_chooses_the_climb() {
+    let project = Project::proposing(&["12"], "");
+    project.upslope(&["run", "plan.md", "--name", "early"]).exits(0);
+    project.upslope(&["run", "plan.md", "--name", "late", "--cycles", "0"]).exits(0);
+    project.upslope(&["summary"]).exits(0).says("Nothing kept");
+    let early = project.upslope(&["summary", "--name", "early"]);
+    early.exits(0).says("→ 12").says("upslope apply --name early");
+    project.upslope(&["report", "--name", "early", "-o", "-"]).exits(0).says("<ins>+12</ins>");
+    project.upslope(&["summary", "--name", "other"]).exits(2).says("early");
+}

@@ -1,6 +1,7 @@
 //! The metric's column, the statuses and the order of rows, where a log only hints at them.
 
-use upslope::report::{self, Hints};
+use upslope::import::{self, Hints};
+use upslope::report;
 
 use crate::support::*;
 
@@ -21,7 +22,7 @@ fn log(header: &str, rows: &[String]) -> String {
 }
 
 fn read(log: &str) -> serde_json::Value {
-    report::summary_json(&report::parse("log", log, &Hints::default()).unwrap())
+    report::summary_json(&import::parse("log", log, &Hints::default()).unwrap())
 }
 
 #[test]

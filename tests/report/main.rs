@@ -3,9 +3,11 @@
 mod browser;
 mod climbs;
 mod inference;
+mod large;
 mod other_loops;
 mod own_log;
 mod page;
+mod peak;
 #[path = "../support/mod.rs"]
 mod project;
 mod properties;

@@ -75,6 +75,43 @@ fn a_reset_splits_and_is_not_kept() {
 }
 
 #[test]
+fn a_keep_that_declares_a_reset_starts_a_segment() {
+    let spans = |value, delta, note| {
+        let start = "n,score,delta,status,note\n0,1,0,keep,start\n1,2,+1,keep,wider\n";
+        segments(&json(format!("{start}2,{value},{delta},keep,{note}\n3,0.1,-1,discard,less\n")))
+    };
+    let before = "score higher 2 2 1 2";
+    assert_eq!(spans("8", "baseline", "other data"), [before, "score higher 2 1 8 8"]);
+    assert_eq!(
+        spans("0.5", "-", "other data (baseline reset)"),
+        [before, "score higher 2 1 0.5 0.5"]
+    );
+    assert_eq!(spans("8", "+6", "first gain since the baseline reset"), ["score higher 4 3 1 8"]);
+}
+
+#[test]
+fn a_table_with_no_header_is_read_by_the_number_of_its_metric() {
+    let log = "HEAD\tbig\t397\t17\t3.3\t0\t5.5\tkeep\tidea one\n\
+               HEAD\tbig\t397\t17\t9.9\t0\t5.5\tdiscard\tidea two\n\
+               HEAD\tbig\t397\t17\t4.2\t0\t5.5\tkeep\tidea three\n";
+    assert_says(&Folder::with("results.tsv", log).refuses(&["summary"]), "--metric 3");
+    let summary = json_with(log, &["--metric", "5", "--direction", "higher"]);
+    assert_eq!(figures(&summary), "column 5 higher 3 2 3.3 4.2");
+    assert_eq!(summary["segments"][0]["keeps"][0]["description"], "idea three");
+    let with_header = json_with(fixture("crash-as-zero.tsv"), &["--metric", "2"]);
+    assert_eq!(figures(&with_header), "val_loss lower 6 4 2.5 2.25");
+}
+
+#[test]
+fn an_array_of_runs_reads_as_its_lines_do() {
+    let lines = fixture("two-configs.jsonl");
+    let array = format!("[\n{}\n]\n", lines.trim().replace('\n', " ,\n"));
+    assert_eq!(json(&array)["segments"], json(lines)["segments"]);
+    let cut = Folder::with("results.tsv", array.trim_end_matches([']', '\n']));
+    assert_says(&cut.refuses(&["summary"]), "not a JSON array of runs");
+}
+
+#[test]
 fn ragged_rows_and_a_later_set_up_with_no_keep() {
     let log = fixture("ragged.tsv");
     assert_eq!(figures(&json(&log)), "S higher 4 3 0.4 0.5");

@@ -98,6 +98,6 @@ fn a_climb_where_nothing_has_a_value_still_has_a_summary_and_a_page() {
 #[test]
 fn each_step_has_the_noise_of_its_own_time() {
     let text = fixture("own.tsv").replacen("\t1.5\t", "\t9\t", 1);
-    let log = upslope::report::parse("own.tsv", &text, &Default::default()).unwrap();
+    let log = upslope::import::parse("own.tsv", &text, &Default::default()).unwrap();
     assert_eq!(upslope::report::Plot::of(&log, log.focus()).unwrap().margins, [18.0, 3.0, 3.0]);
 }

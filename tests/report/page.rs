@@ -3,12 +3,13 @@
 use std::cell::RefCell;
 
 use upslope::error::Error;
-use upslope::report::{self, Detail, Hints, Log, Plot};
+use upslope::import::{self, Hints};
+use upslope::report::{self, Detail, Log, Plot};
 
 use crate::support::*;
 
 fn log(text: &str) -> Log {
-    report::parse("log.tsv", text, &Hints::default()).unwrap()
+    import::parse("log.tsv", text, &Hints::default()).unwrap()
 }
 
 #[test]

@@ -2,8 +2,9 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use upslope::import::{self, Hints};
 use upslope::judge::Direction;
-use upslope::report::{self, Hints};
+use upslope::report;
 
 use crate::support::fixture;
 
@@ -45,7 +46,7 @@ proptest! {
         }
         let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
         let hints = Hints { direction: Some(Direction::Higher), ..Hints::default() };
-        let log = report::parse("log", &text, &hints).unwrap();
+        let log = import::parse("log", &text, &hints).unwrap();
         let summary = report::summary_json(&log);
         let kept: Vec<_> = rows.iter().filter(|row| row.1 == 0).map(|row| row.0).collect();
         prop_assert_eq!(&summary["rows"], rows.len());
@@ -53,6 +54,20 @@ proptest! {
         prop_assert_eq!(summary["first"].as_f64(), kept.first().copied());
         prop_assert_eq!(summary["best"].as_f64(), kept.iter().copied().reduce(f64::max));
         check_views(&log)?;
+    }
+
+    #[test]
+    fn a_row_comes_back_as_it_was_packed(
+        numbers in prop::array::uniform4(prop::option::of(prop_oneof![value(), (0..9_999_999u32).prop_map(|n| f64::from(n) / 1e3)])),
+        texts in prop::array::uniform3(".{0,200}"),
+    ) {
+        let ([value, time, gain, cost], [id, description, reason]) = (numbers, &texts);
+        let fresh = report::Fresh::of([value, time, gain, cost, value, Some(8.0)]);
+        let (interval, rest) = (gain.zip(cost), report::Row { position: 2, word: "odd", ..Default::default() });
+        let row = report::Row { value, time, gain, cost, id, description, reason, fresh, interval, ..rest };
+        let mut rows = report::Rows::default();
+        [rest, row, rest].iter().for_each(|row| rows.push(row, 0));
+        prop_assert_eq!(rows.get(1), row);
     }
 
     #[test]
@@ -65,7 +80,7 @@ proptest! {
             let at = at.index(text.len());
             text.splice(at..(at + length).min(text.len()), insert.chars());
         }
-        match report::parse("log", &String::from_iter(text), &Hints::default()) {
+        match import::parse("log", &String::from_iter(text), &Hints::default()) {
             Ok(log) => check_views(&log)?,
             Err(error) => prop_assert!(error.fix.is_some(), "{error}"),
         }

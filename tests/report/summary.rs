@@ -21,6 +21,12 @@ fn it_finds_this_folders_log_or_says_which_to_name() {
 }
 
 #[test]
+fn it_finds_the_log_in_the_auto_folder() {
+    let folder = Folder::with(".auto/log.jsonl", fixture("two-configs.jsonl"));
+    assert_says(&folder.prints(&["summary"]), "100 → 130");
+}
+
+#[test]
 fn it_fits_one_screen() {
     let wide_text = fixture("seed-only.tsv").replace("a large gain", &"更大的缓存".repeat(30));
     for log in [

@@ -6,9 +6,8 @@ use std::time::Instant;
 
 use crate::copy::Stamp;
 use crate::error::{Doing, Error, Result};
-use crate::journal::{Home, State, Status};
-use crate::judge::Gain;
-use crate::report::{self, Fresh, Noise, Plot, Segment};
+use crate::journal::{Home, State};
+use crate::report::{self, Plot, Segment};
 use crate::session::Standing;
 use crate::session::live::Live;
 
@@ -75,39 +74,7 @@ fn stamp(home: &Home) -> Result<Option<Stamp>> {
     }
 }
 
-/// From the journal, since the TSV may have been moved or may be another climb's by now.
 fn chart(state: &State) -> Option<(Segment, Plot)> {
-    let target = state.settings.plan.target.as_ref()?;
-    let rows = state.rows.iter().map(|row| report::Row {
-        label: row.cycle.number.to_string(),
-        value: row.cycle.metric,
-        gain: row.cycle.gain.map(|gain| gain.estimate),
-        status: match row.cycle.status {
-            Status::Baseline => report::Status::Baseline,
-            Status::Keep => report::Status::Keep,
-            _ => report::Status::Discard,
-        },
-        ..report::Row::default()
-    });
-    let mut rows: Vec<_> = rows.collect();
-    let best = rows.iter().rposition(|row| row.standing().is_some());
-    rows[best?].fresh = state.confirmation().map(|fresh| {
-        let Gain { estimate: gain, low, high } = fresh.gain;
-        let (start, best, pairs) = (fresh.before, fresh.after, fresh.pairs);
-        Box::new(Fresh { start, best, gain, low, high, pairs })
-    });
-    let sd = state.rows.iter().rev().find_map(|row| row.cycle.noise);
-    let segment = Segment {
-        name: String::new(),
-        metric: target.metric.clone(),
-        unit: state.facts.as_ref()?.unit.clone().unwrap_or_default(),
-        direction: target.direction,
-        noise: sd.map(|sd| Noise { sd, margin: 2.0 * sd, repeats: Vec::new() }),
-        first: rows.iter().position(|row| row.standing().is_some()),
-        best,
-        last: best,
-        rows,
-    };
-    let plot = Plot::new(&segment, true)?;
-    Some((segment, plot))
+    let log = report::of_climb(state, state.name())?;
+    Some((log.focus().clone(), Plot::of(&log, log.focus())?))
 }

@@ -8,7 +8,8 @@ use minijinja::{Value, context};
 use super::Details;
 use crate::error::Result;
 use crate::report::digest::{self, signed};
-use crate::report::log::{Log, Row, Segment};
+use crate::report::log::{Log, Segment, foremost};
+use crate::report::rows::Row;
 use crate::text::{self, one_line};
 
 const MOST_ROWS: usize = 5000;
@@ -19,19 +20,21 @@ const MOST_OUTPUT: usize = 4000;
 const ROOM: usize = 4 << 20;
 
 pub fn table(log: &Log, details: Details) -> Result<Value> {
-    let each =
-        log.segments.iter().flat_map(|segment| segment.rows.iter().map(move |row| (segment, row)));
-    let mut rows: Vec<_> = each.collect();
-    let total = rows.len();
+    let each = log.segments.iter().flat_map(|segment| {
+        let rank = |row: Row| Reverse((row.status.is_kept(), row.position));
+        segment.rows(|_| true).map(move |(index, row)| (rank(row), segment, index, row.gain))
+    });
     // Where room runs out, keeps come first, then the latest attempts.
-    rows.sort_by_key(|(_, row)| Reverse((row.status.is_kept(), row.position)));
-    rows.truncate(MOST_ROWS);
+    let chosen = foremost(each, MOST_ROWS, |a, b| a.0.cmp(&b.0)).into_iter();
+    let rows: Vec<_> = chosen
+        .map(|(_, segment, index, gain)| (segment, Row { gain, ..segment.row(index) }))
+        .collect();
 
     let (mut used, mut without_room) = (0, false);
     let mut listed = Vec::new();
-    for &(segment, row) in &rows {
+    for (segment, row) in &rows {
         let (mut diff, mut output) = (String::new(), String::new());
-        match row.cycle {
+        match row.id.parse().ok().filter(|_| log.own) {
             Some(_) if used >= ROOM => without_room = true,
             Some(cycle) => {
                 let detail = details(cycle)?.unwrap_or_default();
@@ -44,9 +47,9 @@ pub fn table(log: &Log, details: Details) -> Result<Value> {
         listed.push((row.position, attempt(log, segment, row, diff, output)));
     }
     listed.sort_by_key(|&(position, _)| position);
-    let words: BTreeSet<_> = rows.iter().map(|(_, row)| row.word.as_str()).collect();
+    let words: BTreeSet<_> = rows.iter().map(|(_, row)| row.word).collect();
     Ok(context! {
-        total,
+        total => log.row_count(),
         without_room,
         timed => rows.iter().any(|(_, row)| row.duration.is_some()),
         statuses => words.into_iter().take(50).collect::<Value>(),
@@ -59,13 +62,13 @@ fn attempt(log: &Log, segment: &Segment, row: &Row, diff: String, output: String
     let is_hash = row.commit.len() >= 7 && row.commit.bytes().all(|byte| byte.is_ascii_hexdigit());
     let remarks = [
         row.mark.map(|mark| mark.as_str().to_owned()),
-        Some(one_line(&row.reason, 400)).filter(|reason| !reason.is_empty()),
+        Some(one_line(row.reason, 400)).filter(|reason| !reason.is_empty()),
         (log.segments.len() > 1).then(|| digest::segment_title(segment)),
     ];
     context! {
         position => row.position,
-        label => row.label.as_str(),
-        word => row.word.as_str(),
+        label => row.label(),
+        word => row.word,
         kind => match row.status {
             status if status.is_kept() => "kept",
             status if status.is_failure() => "failed",
@@ -79,7 +82,7 @@ fn attempt(log: &Log, segment: &Segment, row: &Row, diff: String, output: String
         duration => row.duration.map(text::span).unwrap_or_default(),
         duration_key => key(row.duration),
         commit => is_hash.then(|| &row.commit[..7]),
-        description => one_line(&row.description, 600),
+        description => one_line(row.description, 600),
         remarks => remarks.into_iter().flatten().collect::<Vec<_>>().join(" · "),
         diff => Value::from_safe_string(diff),
         output => Value::from_safe_string(output),

@@ -95,7 +95,7 @@ impl<'a> Chart<'a> {
     }
 
     fn title(&self) -> String {
-        let metric = &self.segment.metric;
+        let metric = &self.segment.metric.name;
         digest::headline(self.segment).map_or(metric.clone(), |line| {
             format!(
                 "{metric}: {} → {}, {}",
@@ -170,13 +170,13 @@ impl<'a> Chart<'a> {
         }
         svg += &format!(r#"<path class="axis" d="M{left:.1} {bottom}H{right}"/>"#);
         // Rows numbered from 1 get their ticks at round numbers too.
-        let rows = &self.segment.rows;
-        let origin = rows[0].label.parse::<u32>().map_or(0.0, f64::from);
+        let rows = self.segment.row_count();
+        let origin = self.segment.row(0).label().parse::<u32>().map_or(0.0, f64::from);
         let wanted = (self.size.width / 110.0) as usize;
-        for tick in round_values(origin, origin + (rows.len() - 1).max(wanted) as f64, wanted) {
+        for tick in round_values(origin, origin + (rows - 1).max(wanted) as f64, wanted) {
             let index = (tick - origin) as usize;
-            let Some(row) = rows.get(index) else { break };
-            let label = escaped(&text::head(&row.label, 8));
+            let Some(row) = (index < rows).then(|| self.segment.row(index)) else { break };
+            let label = escaped(&text::head(&row.label(), 8));
             let x = self.x(index).min(self.size.width - text_width(&label) / 2.0);
             svg += &format!(
                 r#"<text x="{x:.1}" y="{}" text-anchor="middle">{label}</text>"#,
@@ -187,7 +187,7 @@ impl<'a> Chart<'a> {
     }
 
     fn legend(&self) -> String {
-        let (plot, rows) = (self.plot, &self.segment.rows);
+        let (plot, rows) = (self.plot, &self.plot.points);
         let is_outside = |value: f64| !(0.0..=1.0).contains(&plot.height(value));
         let margin = plot.margins.last().copied().unwrap_or(0.0);
         let place =
@@ -234,7 +234,7 @@ impl<'a> Chart<'a> {
         let radius = (11.0 * (self.size.width / 960.0 / count as f64).powf(0.25)).clamp(1.3, 4.2);
         let mut layers: [(String, Vec<Spot>); 2] = Default::default();
         let mut taken = HashSet::new();
-        for (point, row) in self.plot.points.iter().zip(&self.segment.rows) {
+        for point in &self.plot.points {
             // Attempts without a value lie in a strip below the axis.
             let (x, y) =
                 (self.x(point.index), point.value.map_or(self.frame.bottom + 11.0, |v| self.y(v)));
@@ -242,7 +242,7 @@ impl<'a> Chart<'a> {
             if count > CROWD && !taken.insert((x as i32 / 4, y as i32 / 4, kept)) {
                 continue;
             }
-            let (class, size) = match row.mark {
+            let (class, size) = match point.mark {
                 Some(_) => ("keep doubtful", radius + 0.4),
                 None if kept => ("keep", radius + 1.6),
                 None => ("dot", radius),
@@ -261,7 +261,8 @@ impl<'a> Chart<'a> {
                 format!(r#"path class="{class}" d="{}Z""#, path(&corners))
             };
             let (layer, spots) = &mut layers[usize::from(kept)];
-            *layer += &format!(r#"<{shape} data-row="{}"/>"#, row.position);
+            *layer +=
+                &format!(r#"<{shape} data-row="{}"/>"#, self.segment.row(point.index).position);
             spots.push((x, y));
         }
         layers
@@ -276,26 +277,26 @@ impl<'a> Chart<'a> {
         ];
         let ends = ends.into_iter().filter_map(|(index, name)| {
             // Beside a headline of fresh figures, the logged ones would only confuse.
-            let value = segment.value(index).filter(|_| digest::closing(segment).is_none());
+            let value = segment.value(index).filter(|_| segment.closing.is_none());
             Some((
                 index?,
                 name.to_owned(),
                 value.map(|value| segment.show(value)).unwrap_or_default(),
             ))
         });
-        let gains = segment.ranked().into_iter();
-        let gains = gains.take(self.size.labels).filter_map(|(index, row)| {
+        let gains = segment.ranked(self.size.labels).into_iter();
+        let gains = gains.filter_map(|(index, row)| {
             let gain = row.gain.filter(|&gain| gain > 0.0)?;
-            let arrow = if segment.direction == Direction::Higher { '↑' } else { '↓' };
+            let arrow = if segment.metric.direction == Direction::Higher { '↑' } else { '↓' };
             Some((
                 index,
                 format!("{arrow}{}", amount(gain, 3)),
-                text::one_line(&row.description, self.size.label_length),
+                text::one_line(row.description, self.size.label_length),
             ))
         });
         let mut svg = String::new();
         for (index, lead, rest) in ends.chain(gains) {
-            let Some(value) = segment.rows[index].value else { continue };
+            let Some(value) = segment.row(index).value else { continue };
             let width = 1.15 * text_width(&lead) + text_width(&rest);
             let Some(placed) = placer.place((self.x(index), self.y(value)), width) else {
                 continue;

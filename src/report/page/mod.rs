@@ -29,7 +29,7 @@ pub type Details<'a> = &'a dyn Fn(u32) -> Result<Option<Detail>>;
 pub fn page_html(log: &Log, details: Details) -> Result<String> {
     let focus = log.focus();
     let mut others: Vec<_> = log.segments.iter().filter(|one| !std::ptr::eq(*one, focus)).collect();
-    others.retain(|segment| segment.first.is_some() && segment.rows.len() > 1);
+    others.retain(|segment| segment.first.is_some() && segment.row_count() > 1);
     let charted = others.iter().take(MOST_CHARTS - 1);
     let page = context! {
         name => std::path::Path::new(&log.name).file_name().map(|name| name.display().to_string()),
@@ -42,7 +42,7 @@ pub fn page_html(log: &Log, details: Details) -> Result<String> {
         grounds => digest::grounds(log, focus),
         tiles => pairs(tiles(log)),
         ranked => ranked(focus),
-        keeps => focus.keeps().count(),
+        keeps => focus.keeps,
         facts => pairs(digest::facts(log)),
         notes => log.notes.join(" "),
         attempts => attempts::table(log, details)?,
@@ -64,7 +64,7 @@ pub fn chart_svg(log: &Log) -> Result<String> {
         Error::usage(format!("{}: no row has a value to draw", log.name))
             .fix("try again once a row has one")
     })?;
-    let mut subtitle = format!("{} is better", segment.direction.as_str());
+    let mut subtitle = format!("{} is better", segment.metric.direction.as_str());
     if log.segments.len() > 1 {
         subtitle += &format!(" · {}", digest::segment_title(segment));
     }
@@ -82,10 +82,10 @@ fn section(log: &Log, segment: &Segment) -> Value {
     });
     context! {
         title => digest::segment_title(segment),
-        metric => segment.metric.as_str(),
-        unit => segment.unit.as_str(),
-        direction => segment.direction.as_str(),
-        climbed => segment.keeps().next().is_some(),
+        metric => segment.metric.name.as_str(),
+        unit => segment.metric.unit.as_str(),
+        direction => segment.metric.direction.as_str(),
+        climbed => segment.keeps > 0,
         headline,
         charts,
     }
@@ -93,14 +93,14 @@ fn section(log: &Log, segment: &Segment) -> Value {
 
 fn tiles(log: &Log) -> Vec<(&'static str, String)> {
     let segment = log.focus();
-    let closing = digest::closing(segment);
+    let closing = segment.closing;
     let gain = closing.map(|fresh| fresh.gain).or(segment.gain());
-    let tried = segment.rows.iter().enumerate();
-    let tried = tried.filter(|&(at, row)| !row.status.is_baseline() && Some(at) != segment.first);
+    let tried =
+        segment.rows(|status| !status.is_baseline()).filter(|&(at, _)| Some(at) != segment.first);
     let tiles = [
         ("Gain", gain.map(|gain| segment.with_unit(signed(gain, 4)))),
         ("95% interval", closing.map(|fresh| digest::interval((fresh.low, fresh.high)))),
-        ("Changes kept", Some(format!("{} of {}", segment.keeps().count(), tried.count()))),
+        ("Changes kept", Some(format!("{} of {}", segment.keeps, tried.count()))),
         ("Time", digest::elapsed(log).map(text::span)),
         ("Cost", digest::cost(log).or(log.own.then(|| "unknown".into()))),
     ];
@@ -112,15 +112,15 @@ fn pairs(pairs: Vec<(&'static str, String)>) -> Value {
 }
 
 fn ranked(segment: &Segment) -> Value {
-    let ranked = segment.ranked();
+    let ranked = segment.ranked(MOST_RANKED);
     let gains =
         ranked.iter().filter_map(|(_, row)| Some((row, row.gain.filter(|&gain| gain > 0.0)?)));
     let largest = gains.clone().next().map_or(1.0, |(_, gain)| gain);
-    let bars = gains.take(MOST_RANKED).map(|(row, gain)| {
+    let bars = gains.map(|(row, gain)| {
         context! {
             position => row.position,
-            label => row.label.as_str(),
-            description => text::one_line(&row.description, 80),
+            label => row.label(),
+            description => text::one_line(row.description, 80),
             gain => signed(gain, 3),
             share => format!("{:.1}", 100.0 * gain / largest),
             mark => row.mark.map(|mark| mark.as_str()),

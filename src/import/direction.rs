@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{Hints, Part};
+use super::{Hints, Notes, Part};
 use crate::error::{Error, Result};
 use crate::judge::Direction;
-use crate::report::Status;
+use crate::report::{Metric, Rows, Status};
 
 const LOWER: &str = "loss bpb bpc ppl perplexity error errors err rmse mse mae mape nll wer cer fid \
     latency time duration runtime elapsed ms us µs ns sec secs seconds cycles bytes kb mb gb size \
@@ -131,19 +131,20 @@ impl Votes {
     }
 }
 
-/// A direction for each part. Parts that share a metric pool their evidence.
+/// Each part's metric, with its direction. Parts that share a metric pool their evidence.
 pub fn settle(
+    rows: &Rows,
     parts: &[Part],
     hints: &Hints,
     own: bool,
-    notes: &mut Vec<String>,
-) -> Result<Vec<Direction>> {
+    notes: &mut Notes,
+) -> Result<Vec<Metric>> {
     let mut votes: HashMap<&str, Votes> = HashMap::new();
     for part in parts {
-        let rows = part.rows.iter().map(|row| (row.status, row.value));
+        let rows = rows.iter(part.rows.clone()).map(|row| (row.status, row.value));
         votes.entry(&part.metric).or_default().add(rows);
     }
-    let mut directions = Vec::new();
+    let mut metrics = Vec::new();
     let mut said = Vec::new();
     for part in parts {
         let (direction, why) = match (hints.direction, part.declared) {
@@ -151,12 +152,13 @@ pub fn settle(
             (None, Some(declared)) => (declared, "as the log declares"),
             (None, None) => votes[part.metric.as_str()].infer(&part.metric)?,
         };
-        let note = format!("Column {}; {} is better, {why}.", part.column, direction.as_str());
+        let column = part.column.trim_start_matches("column ");
+        let note = format!("Column {column}; {} is better, {why}.", direction.as_str());
         if !(own && Some(direction) == part.declared) && said.len() < 3 && !said.contains(&note) {
             said.push(note);
         }
-        directions.push(direction);
+        metrics.push(Metric { name: part.metric.clone(), unit: part.unit.clone(), direction });
     }
-    notes.splice(0..0, said);
-    Ok(directions)
+    notes.0.splice(0..0, said);
+    Ok(metrics)
 }

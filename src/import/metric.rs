@@ -94,7 +94,7 @@ impl Columns {
     /// no worse while it alone is named like a result.
     pub(super) fn likeliest(&self, table: &Table, candidates: &[usize]) -> Option<usize> {
         let first = *candidates.first()?;
-        let records = || table.records.iter().take(500).map(|(_, record)| record);
+        let records = || table.head.iter().take(500);
         let statuses: Vec<_> = records()
             .map(|record| status::classify(&self.word(cell(record, self.status())), false))
             .collect();

@@ -1,7 +1,7 @@
 //! Which column is which: by its name where that is known, or else by what it holds.
 
 use super::cells::{self, Decimal};
-use super::{Hints, Table, cell, metric, status, time};
+use super::{Hints, Notes, Table, cell, metric, status, time};
 use crate::error::{Error, Result};
 use crate::report::Status;
 use crate::text;
@@ -104,7 +104,7 @@ pub struct Columns {
 }
 
 impl Columns {
-    pub fn of(table: &Table, hints: &Hints, notes: &mut Vec<String>) -> Result<Columns> {
+    pub fn of(table: &Table, hints: &Hints, notes: &mut Notes) -> Result<Columns> {
         let usual = cells::table_decimal(table);
         let all = 0..table.header.len();
         let mut ranked: Vec<_> =
@@ -231,7 +231,7 @@ impl Columns {
         table: &Table,
         hints: &Hints,
         numeric: &[usize],
-        notes: &mut Vec<String>,
+        notes: &mut Notes,
     ) -> Result<()> {
         let listed = |columns: &[usize]| {
             let names: Vec<_> = columns.iter().map(|&at| table.header[at].as_str()).collect();
@@ -250,6 +250,7 @@ impl Columns {
                 table.declared.metric.as_deref().or(logged).map(key) == Some(key(wanted));
             let exact = table.header.iter().position(|name| name == wanted);
             let column = inferred.filter(|_| is_primary).or(exact).or(self.named(&key(wanted)));
+            let column = column.or(hints.column());
             self.metric = column
                 .filter(|at| numeric.contains(at) || Some(*at) == named)
                 .ok_or_else(|| {
@@ -271,7 +272,7 @@ impl Columns {
                 false => "is the likeliest",
             };
             let count = candidates.len();
-            notes.push(format!("It {why} of {count} numeric columns; --metric picks another."));
+            notes.add(format!("It {why} of {count} numeric columns; --metric picks another."));
         }
         Ok(())
     }
@@ -279,7 +280,7 @@ impl Columns {
 
 /// Whether the test holds for at least half of the cells that say something.
 pub fn mostly(table: &Table, column: usize, test: impl Fn(&str) -> bool) -> bool {
-    let rows = table.records.iter().take(2000).map(|(_, record)| record);
+    let rows = table.head.iter();
     // A line of prose fills one cell, and says nothing about that column.
     let rows = rows.filter(|record| record.iter().filter(|cell| !cell.is_empty()).nth(1).is_some());
     let filled = rows

@@ -155,7 +155,7 @@ fn proven<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Decimal> {
 
 /// The table's decimal mark, for columns that prove none of their own.
 pub fn table_decimal(table: &Table) -> Decimal {
-    let cells = || table.records.iter().take(2000).flat_map(|(_, record)| record).map(str::trim);
+    let cells = || table.head.iter().flatten().map(str::trim);
     let has_commas = || cells().any(|cell| cell.contains(',') && is_number(cell));
     match table.delimiter {
         None => Decimal::Point,

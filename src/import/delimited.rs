@@ -6,7 +6,8 @@ use csv::{ReaderBuilder, StringRecord};
 use regex::Regex;
 
 use super::columns::Role;
-use super::{Declared, MOST_COLUMNS, Table, cells, direction, status, too_wide};
+use super::{Declared, Hints, Lines, MOST_COLUMNS, Table};
+use super::{add_within_limit, cells, direction, status, too_wide};
 use crate::error::{Doing, Error, Result};
 use crate::report::Status;
 
@@ -18,8 +19,8 @@ const PREAMBLE: usize = 200;
 static FAILED_TAB: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\\t| {2,}").expect("a valid pattern"));
 
-pub fn tables(text: &str, skipped: &mut Vec<u64>) -> Result<Vec<Table>> {
-    let (delimiter, first_line, assumed) = layout(text)?;
+pub fn tables(text: &str, hints: &Hints, skipped: &mut Lines) -> Result<Vec<Table>> {
+    let (delimiter, first_line, assumed) = layout(text, hints.column())?;
     let mut reader = ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
@@ -29,15 +30,15 @@ pub fn tables(text: &str, skipped: &mut Vec<u64>) -> Result<Vec<Table>> {
     let table = |header| Table { header, delimiter: Some(delimiter), ..Table::default() };
     let mut tables: Vec<Table> = assumed.into_iter().map(table).collect();
     let mut declared = Declared::default();
-    let mut ends_in_record = false;
-    let mut buffer = StringRecord::new();
-    while reader.read_record(&mut buffer).doing("split the lines into cells")? {
+    let mut open_line = None;
+    let mut record = StringRecord::new();
+    while reader.read_record(&mut record).doing("split the lines into cells")? {
         // The reader's position is where it began to look, before any blank lines.
-        let start = buffer.position().expect("a record that was read has a position");
+        let start = record.position().expect("a record that was read has a position");
         let blanks = text.as_bytes()[start.byte() as usize..].iter().take_while(|&&b| b == b'\n');
         let line = start.line() + blanks.count() as u64;
-        ends_in_record = false;
-        let Some(opening) = buffer.iter().map(str::trim).find(|cell| !cell.is_empty()) else {
+        open_line = None;
+        let Some(opening) = record.iter().map(str::trim).find(|cell| !cell.is_empty()) else {
             continue;
         };
         let is_first_header = line == first_line && tables.is_empty();
@@ -46,10 +47,10 @@ pub fn tables(text: &str, skipped: &mut Vec<u64>) -> Result<Vec<Table>> {
             continue;
         }
         if line < first_line {
-            skipped.push(line);
+            skipped.add(line);
             continue;
         }
-        let record = repaired(&buffer);
+        repair(&mut record);
         if record.len() > MOST_COLUMNS && is_first_header {
             return Err(too_wide());
         }
@@ -59,27 +60,27 @@ pub fn tables(text: &str, skipped: &mut Vec<u64>) -> Result<Vec<Table>> {
             header
                 .truncate(header.iter().rposition(|name| !name.is_empty()).map_or(0, |at| at + 1));
             if tables.last().is_none_or(|table| table.header != header) {
-                tables.push(table(header));
+                add_within_limit(&mut tables, table(header))?;
             }
             continue;
         }
         let Some(mut current) = tables.last_mut() else {
-            skipped.push(line);
+            skipped.add(line);
             continue;
         };
-        if !current.records.is_empty() && current.declared.direction != declared.direction {
+        if current.lines.is_some() && current.declared.direction != declared.direction {
             let header = current.header.clone();
-            tables.push(table(header));
+            add_within_limit(&mut tables, table(header))?;
             current = tables.last_mut().expect("a table was just added");
         }
-        if current.records.is_empty() {
+        if current.lines.is_none() {
             current.declared = declared.clone();
         }
-        current.records.push((line, record));
-        ends_in_record = true;
+        current.push(line, &record);
+        open_line = Some(line);
     }
     if let Some(last) = tables.last_mut() {
-        last.open_ended = ends_in_record && !text.ends_with('\n');
+        last.open_line = open_line.filter(|_| !text.ends_with('\n'));
     }
     Ok(tables)
 }
@@ -99,11 +100,10 @@ fn declare(declared: &mut Declared, comment: &str) {
     }
 }
 
-fn repaired(record: &StringRecord) -> StringRecord {
+fn repair(record: &mut StringRecord) {
     if record.len() == 1 && FAILED_TAB.find_iter(&record[0]).nth(1).is_some() {
-        return FAILED_TAB.split(&record[0]).collect();
+        *record = FAILED_TAB.split(&record[0]).collect();
     }
-    record.clone()
 }
 
 /// Stricter than for the first: a crash with no value can read "error", "change".
@@ -132,11 +132,13 @@ fn header_score<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> usize {
     }
 }
 
-/// The delimiter, the table's first line and, for a table with no header, the usual one.
-fn layout(text: &str) -> Result<(u8, u64, Option<Vec<String>>)> {
+/// The delimiter, the table's first line and, for a table with no header, the usual one or,
+/// where the metric is given by its `column`, one that only counts.
+fn layout(text: &str, column: Option<usize>) -> Result<(u8, u64, Option<Vec<String>>)> {
     let split = |line: &str, delimiter: u8| -> Vec<String> {
         let cells = line.split(char::from(delimiter)).take(MOST_COLUMNS + 1);
-        let record = repaired(&cells.map(|cell| cell.trim().trim_matches('"')).collect());
+        let mut record = cells.map(|cell| cell.trim().trim_matches('"')).collect();
+        repair(&mut record);
         record.iter().map(str::to_owned).collect()
     };
     let mut plain_header = None;
@@ -172,6 +174,10 @@ fn layout(text: &str) -> Result<(u8, u64, Option<Vec<String>>)> {
                 (Some((_, header, _)), _) if cells.iter().any(decides) || header == 1 => {
                     return Ok((delimiter, header, None));
                 }
+                (_, width) if column.is_some_and(|column| column < width) => {
+                    let header = (1..=width).map(|nth| format!("column {nth}"));
+                    return Ok((delimiter, number, Some(header.collect())));
+                }
                 (_, 6) if decides(&cells[3]) => {
                     "timestamp commit metric status description duration"
                 }
@@ -187,8 +193,10 @@ fn layout(text: &str) -> Result<(u8, u64, Option<Vec<String>>)> {
             return Ok((delimiter, number, Some(usual.split(' ').map(str::to_owned).collect())));
         }
     }
-    Err(Error::usage(format!("no header of a results table in the first {PREAMBLE} lines"))
-        .fix("start the table with its column names, such as commit, metric, status, description"))
+    Err(Error::usage(format!("no header of a results table in the first {PREAMBLE} lines")).fix(
+        "start the table with its column names, such as commit, metric, status, description; \
+              or give the number of the metric's column, as in --metric 3",
+    ))
 }
 
 /// Whether quotes wrap cells, as a spreadsheet writes them. A loop that appends raw text leaves

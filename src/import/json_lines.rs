@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::columns::Role;
-use super::{Declared, MOST_COLUMNS, Table, direction, too_wide};
+use super::{Declared, Lines, MOST_COLUMNS, Table, add_within_limit, direction, too_wide};
 use crate::error::{Error, Result};
 
 type Object = Map<String, Value>;
@@ -21,15 +21,27 @@ pub fn recognises(text: &str) -> bool {
     text.lines().take(20).find(|line| opens(line) || line.contains('\t')).is_some_and(opens)
 }
 
-pub fn tables(text: &str, skipped: &mut Vec<u64>) -> Result<Vec<Table>> {
-    let mut builder = Builder { tables: vec![Table::default()], ..Builder::default() };
-    if text.trim_start().starts_with('[') {
-        let objects: Vec<Object> = serde_json::from_str(text).map_err(|error| {
-            Error::usage(format!("not a JSON array of runs: {error}"))
-                .fix("correct that place, or write one JSON object a line")
-        })?;
-        (1..).zip(objects).try_for_each(|(number, object)| builder.add(number, object))?;
-        return Ok(builder.tables);
+pub fn tables(text: &str, skipped: &mut Lines) -> Result<Vec<Table>> {
+    let room = text.len() / 2 + (1 << 20);
+    let mut builder = Builder { tables: vec![Table::default()], places: HashMap::new(), room };
+    if let Some(mut rest) = text.trim_start().strip_prefix('[') {
+        // One object at a time, since the whole array would take twenty times its text.
+        for number in 1.. {
+            let mut objects = serde_json::Deserializer::from_str(rest).into_iter();
+            match objects.next() {
+                Some(Ok(object)) => builder.add(number, object)?,
+                _ if rest.trim() == "]" => return Ok(builder.tables),
+                other => {
+                    let why =
+                        other.and_then(Result::err).map_or("no `]`".into(), |e| e.to_string());
+                    return Err(Error::usage(format!(
+                        "not a JSON array of runs: item {number}: {why}"
+                    ))
+                    .fix("correct that place, or write one JSON object a line"));
+                }
+            }
+            rest = rest[objects.byte_offset()..].trim_start().trim_start_matches(',');
+        }
     }
     for (number, line) in (1..).zip(text.lines()) {
         let line = line.trim().trim_end_matches(',');
@@ -39,31 +51,30 @@ pub fn tables(text: &str, skipped: &mut Vec<u64>) -> Result<Vec<Table>> {
         let mended = |_| serde_json::from_str(&NOT_FINITE.replace_all(line, r#"":null"#));
         match serde_json::from_str(line).or_else(mended) {
             Ok(object) => builder.add(number, object)?,
-            Err(_) => skipped.push(number),
+            Err(_) => skipped.add(number),
         }
     }
-    if builder.configs == 0 && builder.places.is_empty() {
+    if builder.tables.len() == 1 && builder.places.is_empty() {
         return Err(Error::usage("no line is a whole JSON object").fix("write one run a line"));
     }
     Ok(builder.tables)
 }
 
-#[derive(Default)]
 struct Builder {
     tables: Vec<Table>,
     /// Each key's column in the last table.
     places: HashMap<String, usize>,
-    configs: usize,
+    /// How many more cells there may be. Short runs among hundreds of keys would be mostly empty ones.
+    room: usize,
 }
 
 impl Builder {
     fn add(&mut self, line: u64, mut object: Object) -> Result<()> {
         let kind = object.get("type").and_then(Value::as_str);
         if kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("config")) {
-            self.tables.push(Table { declared: declared(&object), ..Table::default() });
             self.places.clear();
-            self.configs += 1;
-            return Ok(());
+            let table = Table { declared: declared(&object), ..Table::default() };
+            return add_within_limit(&mut self.tables, table);
         }
         // Secondary metrics become columns, so that `--metric` can name them.
         let secondary = match object.remove("metrics") {
@@ -89,7 +100,12 @@ impl Builder {
                 }
             }
         }
-        table.records.push((line, cells.into()));
+        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(2, |last| last + 1));
+        self.room = self.room.checked_sub(cells.len()).ok_or_else(|| {
+            Error::usage("the runs have too few keys in common")
+                .fix("drop the keys that few runs have")
+        })?;
+        table.push(line, cells.iter().map(String::as_str));
         Ok(())
     }
 }

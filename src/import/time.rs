@@ -11,24 +11,30 @@ const DATES: [&str; 8] =
 const TIMES: [&str; 7] =
     [" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "_%H%M%S", "-%H%M%S", ""];
 
-/// One time for each cell. None if the column's dates are unreadable, or could be read two ways.
-pub fn column(cells: &[&str], decimal: Decimal) -> Option<Vec<Option<f64>>> {
-    let times: Vec<_> = cells.iter().map(|cell| standard(cell, decimal)).collect();
-    let is_local =
-        |at: usize| times[at].is_none() && cells[at].contains(|c: char| c.is_ascii_digit());
-    let Some(first) = (0..cells.len()).find(|&at| is_local(at)) else { return Some(times) };
+/// A date in some country's own way of writing it.
+pub fn is_local(cell: &str, decimal: Decimal) -> bool {
+    cell.contains(|c: char| c.is_ascii_digit()) && standard(cell, decimal).is_none()
+}
+
+/// The format of a column's local dates. None if they are unreadable, or could be read two ways.
+pub fn format(cells: impl Iterator<Item = String>, decimal: Decimal) -> Option<String> {
     let formats = DATES.iter().flat_map(|date| TIMES.map(|time| format!("{date}{time}")));
-    let formats = formats.filter(|format| local(cells[first], format).is_some());
-    let mut readings = formats.filter_map(|format| {
-        let read =
-            |at| if is_local(at) { local(cells[at], &format).map(Some) } else { Some(times[at]) };
-        (0..cells.len()).map(read).collect::<Option<Vec<_>>>()
-    });
-    let reading = readings.next()?;
-    let span = |times: &[Option<f64>]| {
-        Some(times.iter().flatten().next_back()? - times.iter().flatten().next()?)
-    };
-    readings.all(|other| span(&other) == span(&reading)).then_some(reading)
+    // Each with the first and the last time that it gives.
+    let mut formats: Vec<_> = formats.map(|format| (format, None, 0.0)).collect();
+    for cell in cells.filter(|cell| cell.contains(|c: char| c.is_ascii_digit())) {
+        formats.retain_mut(|(format, first, last)| {
+            let time = read(&cell, decimal, format);
+            time.inspect(|&time| (*first, *last) = (first.or(Some(time)), time)).is_some()
+        });
+    }
+    let mut spans = formats.iter().map(|(_, first, last)| first.map(|first| last - first));
+    let span = spans.next()?;
+    spans.all(|other| other == span).then(|| formats[0].0.clone())
+}
+
+pub fn read(cell: &str, decimal: Decimal, format: &str) -> Option<f64> {
+    standard(cell, decimal)
+        .or_else(|| in_utc(strtime::parse(format, cell).ok()?.to_datetime().ok()?))
 }
 
 pub fn standard(cell: &str, decimal: Decimal) -> Option<f64> {
@@ -45,10 +51,6 @@ pub fn standard(cell: &str, decimal: Decimal) -> Option<f64> {
         milliseconds @ 5e11..1e13 => Some(milliseconds / 1000.0),
         _ => None,
     }
-}
-
-fn local(cell: &str, format: &str) -> Option<f64> {
-    in_utc(strtime::parse(format, cell).ok()?.to_datetime().ok()?)
 }
 
 fn in_utc(time: DateTime) -> Option<f64> {

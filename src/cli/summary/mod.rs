@@ -1,0 +1,65 @@
+//! `upslope summary`: one screen about a log, or several logs side by side.
+
+pub mod source;
+
+use std::path::PathBuf;
+
+use self::source::{Reading, Source};
+use super::console::print;
+use crate::error::Result;
+use crate::report;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Logs of upslope or another loop; several are compared [default: this folder's log]
+    #[arg(value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    /// Print JSON, for scripts
+    #[arg(long)]
+    json: bool,
+    /// Print Markdown, for a pull request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let reading = &args.reading;
+    if let [_, _, ..] = args.logs[..] {
+        let logs = args
+            .logs
+            .iter()
+            .map(|path| Ok(Source::open(Some(path), reading.climb()?, reading)?.log));
+        let logs = logs.collect::<Result<Vec<_>>>()?;
+        return print(&match () {
+            _ if args.json => {
+                format!(
+                    "{:#}\n",
+                    logs.iter().map(report::summary_json).collect::<serde_json::Value>()
+                )
+            }
+            _ if args.markdown => report::comparison_markdown(&logs),
+            _ => report::comparison_text(&logs, width()),
+        });
+    }
+    let path = args.logs.first().map(PathBuf::as_path);
+    let climb = reading.climb()?;
+    if let Some(found) = climb.as_ref().filter(|found| source::is_of_build(path, found)) {
+        return print(&super::build::summary(&found.state, args.json));
+    }
+    let source = Source::open(path, climb, reading)?;
+    let log = &source.log;
+    print(&match () {
+        _ if args.json => format!("{:#}\n", report::summary_json(log)),
+        _ if args.markdown => report::summary_markdown(log),
+        _ => {
+            let next = source.next(reading)?.unwrap_or_else(|| reading.report_command(path));
+            format!("{}Next      {next}\n", report::summary_text(log, width()))
+        }
+    })
+}
+
+pub fn width() -> usize {
+    terminal_size::terminal_size_of(std::io::stdout()).map_or(80, |(width, _)| width.0.into())
+}

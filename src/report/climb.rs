@@ -1,0 +1,78 @@
+//! A climb's journal as a `Log`. No other file of this folder knows the journal.
+
+use std::sync::Arc;
+
+use super::log::{Log, Metric, Segment, Status};
+use super::rows::{Fresh, Row, Rows};
+use crate::journal::{self, State};
+use crate::judge::Gain;
+use crate::text::one_line;
+
+/// None before the baseline, and for a build with no metric. `name` is for headings.
+pub fn of_climb(state: &State, name: &str) -> Option<Log> {
+    let target = state.settings.plan.target.as_ref().filter(|_| !state.rows.is_empty())?;
+    let unit = state.facts.as_ref().and_then(|facts| facts.unit.as_deref());
+    let mut rows = Rows::default();
+    for journal::Row { at, cycle, spend } in &state.rows {
+        let fresh = state.confirmed.as_ref();
+        let fresh = fresh.filter(|(best, _)| *best == cycle.commit && cycle.status.is_kept());
+        let row = Row {
+            id: &cycle.number.to_string(),
+            time: Some(at.as_second() as f64),
+            commit: cycle.commit.short(),
+            value: cycle.metric,
+            status: status(cycle.status),
+            description: &cycle.description,
+            reason: &cycle.reason.to_string(),
+            duration: Some(cycle.seconds),
+            gain: cycle.gain.map(|gain| gain.estimate),
+            interval: cycle.gain.map(|gain| (gain.low, gain.high)),
+            noise: cycle.noise,
+            runs: Some(cycle.runs.into()),
+            tokens: spend.tokens().map(|tokens| tokens as f64),
+            cost: spend.dollars(),
+            fresh: fresh.map(|(_, fresh)| {
+                let Gain { estimate: gain, low, high } = fresh.gain;
+                Fresh {
+                    start: fresh.before,
+                    best: fresh.after,
+                    gain,
+                    low,
+                    high,
+                    pairs: fresh.pairs,
+                }
+            }),
+            ..Row::default()
+        };
+        rows.push(&row, 0);
+    }
+    let metric = Metric {
+        name: one_line(&target.metric, 60),
+        unit: one_line(unit.unwrap_or_default(), 16),
+        direction: target.direction,
+    };
+    let segment = Segment::new(metric, &Arc::new(rows), 0..state.rows.len(), true);
+    let (name, column) = (one_line(name, 1000), "metric".into());
+    Some(Log { name, own: true, column, segments: vec![segment], ..Log::default() })
+}
+
+/// Whether `log`, which was imported, is a copy of this climb's: told by its latest row.
+pub fn is_of_climb(log: &Log, state: &State) -> bool {
+    let last = log.focus().last_row();
+    let is_last = |row: &journal::Row| {
+        row.cycle.commit.short() == last.commit && last.time == Some(row.at.as_second() as f64)
+    };
+    state.rows.iter().any(is_last)
+}
+
+fn status(status: journal::Status) -> Status {
+    match status {
+        journal::Status::Baseline => Status::Baseline,
+        journal::Status::Keep => Status::Keep,
+        journal::Status::Discard => Status::Discard,
+        journal::Status::Crash => Status::Crash,
+        journal::Status::Timeout => Status::Timeout,
+        journal::Status::Rejected => Status::Rejected,
+        journal::Status::NoChange => Status::NoChange,
+    }
+}
