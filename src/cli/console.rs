@@ -1,11 +1,13 @@
 //! Printing. Progress is a bar on a terminal, and plain lines elsewhere.
 
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal};
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use super::outbox;
 use crate::error::{Doing, Result};
 use crate::journal::{Cycle, Status};
 use crate::plan::Plan;
@@ -21,6 +23,7 @@ pub struct Console {
 impl Console {
     /// `counts` is whether cycles are to come.
     pub fn new(plan: &Plan, counts: bool) -> Arc<Console> {
+        outbox::open();
         let cycles = plan.target.as_ref().and_then(|target| target.cycles).filter(|_| counts);
         let template = match cycles {
             Some(_) => "{spinner:.green} {bar:20.green/dim} {pos}/{len} {elapsed} {wide_msg}",
@@ -43,23 +46,36 @@ impl Console {
     }
 
     pub fn say(&self, line: &str) {
-        self.bar.suspend(|| write_line(std::io::stdout(), line));
+        self.above_bar(std::io::stdout(), line);
     }
 
     pub fn finish(&self) {
-        self.bar.finish_and_clear();
+        self.with_bar(ProgressBar::finish_and_clear);
+    }
+
+    fn above_bar(&self, stream: impl AsFd + Send + 'static, line: &str) {
+        let line = line.to_owned();
+        self.with_bar(move |bar| bar.suspend(|| write_now(stream, &line)));
+    }
+
+    /// The bar is locked while it is drawn, so only the outbox's thread may touch it.
+    fn with_bar(&self, change: impl FnOnce(&ProgressBar) + Send + 'static) {
+        let bar = self.bar.clone();
+        send_regardless(move || change(&bar));
     }
 
     fn show(&self, notice: Notice) {
         match notice {
             Notice::Info(line) => self.say(&line),
-            Notice::Warning(line) => {
-                self.bar.suspend(|| write_line(std::io::stderr(), &format!("warning: {line}")));
-            }
+            Notice::Warning(line) => self.above_bar(std::io::stderr(), &format!("warning: {line}")),
             Notice::Row(cycle) => self.say(&self.row(&cycle)),
             Notice::Progress(done, now) => {
-                self.bar.set_position(done.into());
-                self.bar.set_message(text::one_line(&now, 200));
+                let bar = self.bar.clone();
+                outbox::send_progress(move || {
+                    bar.set_position(done.into());
+                    bar.set_message(text::one_line(&now, 200));
+                    Ok(())
+                });
             }
         }
     }
@@ -85,18 +101,39 @@ impl Console {
     }
 }
 
+impl Drop for Console {
+    /// The last handle of a bar draws it as it goes.
+    fn drop(&mut self) {
+        let bar = std::mem::replace(&mut self.bar, ProgressBar::hidden());
+        send_regardless(move || drop(bar));
+    }
+}
+
+pub fn write_line(stream: impl AsFd + Send + 'static, line: &str) {
+    let line = line.to_owned();
+    send_regardless(move || write_now(stream, &line));
+}
+
+fn send_regardless(printing: impl FnOnce() + Send + 'static) {
+    let sent = outbox::send(move || {
+        printing();
+        Ok(())
+    });
+    sent.expect("this printing cannot fail");
+}
+
 /// A closed terminal must not end the climb, and the journal has everything.
-pub fn write_line(mut stream: impl Write, line: &str) {
-    if let Err(error) = writeln!(stream, "{}", text::inert(line)) {
+fn write_now(stream: impl AsFd, line: &str) {
+    if let Err(error) = outbox::write_all(stream, format!("{}\n", text::inert(line)).as_bytes()) {
         tracing::debug!("cannot print: {error}");
     }
 }
 
 /// A reader that has had enough, such as `head`, is no failure.
 pub fn print(text: &str) -> Result<()> {
-    let mut out = std::io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    let text = text.to_owned();
+    outbox::send(move || match outbox::write_all(std::io::stdout(), text.as_bytes()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.doing("write to standard output"),
-    }
+    })
 }

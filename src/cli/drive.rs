@@ -7,6 +7,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::console::Console;
+use super::outbox;
 use crate::error::{Doing, Error, Result};
 use crate::journal::Home;
 use crate::plan::{AgentSpec, Flags, Plan};
@@ -35,8 +36,8 @@ impl Drive {
     ) -> Result<(Arc<Session>, Cause)> {
         let Drive { repo, plan, flags, purpose, fresh, more_agents } = self;
         let console = Console::new(&plan, purpose == Purpose::Work);
+        let cancel = cancel_on_signals()?;
         let outcome = runtime()?.block_on(async {
-            let cancel = cancel_on_signals()?;
             let observer = console.observer();
             let opening = Opening {
                 repo,
@@ -53,23 +54,31 @@ impl Drive {
             trace_to(&session.home)?;
             let _awake = process::stay_awake();
             let outcome = work(session.clone(), &console).await;
-            session.close(outcome).await.map(|cause| (session, cause))
+            let closed = session.close(outcome).await;
+            if closed.is_ok() && cancel.is_cancelled() {
+                outbox::hurry();
+            }
+            closed.map(|cause| (session, cause))
         });
         console.finish();
         outcome
     }
 }
 
+/// On a thread that outlives the work, since a signal must also end the wait for a reader.
 fn cancel_on_signals() -> Result<CancellationToken> {
-    let cancel = CancellationToken::new();
+    let (cancel, listener) = (CancellationToken::new(), runtime()?);
     let hangup = (!ignores_hangup()).then(SignalKind::hangup);
     for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
+        let _inside = listener.enter();
         let (mut signals, cancel) = (signal(kind).doing("listen for signals")?, cancel.clone());
-        tokio::spawn(async move {
+        listener.spawn(async move {
             signals.recv().await;
             cancel.cancel();
+            outbox::hurry();
         });
     }
+    std::thread::spawn(move || listener.block_on(std::future::pending::<()>()));
     Ok(cancel)
 }
 

@@ -13,6 +13,7 @@ mod drive;
 mod hidden;
 mod init;
 mod mcp;
+mod outbox;
 mod report;
 mod run;
 mod show;
@@ -26,7 +27,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::session::inbox::Message;
 use which::Which;
 
@@ -87,14 +88,22 @@ enum Command {
 
 pub fn main() -> ExitCode {
     hidden::serve();
-    match dispatch(Cli::parse().command) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            let fix = error.fix.map(|fix| format!("\n  fix: {fix}")).unwrap_or_default();
-            console::write_line(std::io::stderr(), &format!("error: {}{fix}", error.cause));
-            ExitCode::from(error.kind.exit_status())
-        }
+    let command = Cli::parse().command;
+    if matches!(command, Command::Run(_) | Command::Demo(_)) {
+        // They print before the work begins.
+        outbox::open();
     }
+    let done = dispatch(command).inspect_err(complain);
+    let printed = outbox::empty().or_else(|error| {
+        complain(&error);
+        outbox::empty().and(Err(error))
+    });
+    done.and(printed).map_or_else(|error| error.kind.exit_status().into(), |()| ExitCode::SUCCESS)
+}
+
+fn complain(error: &Error) {
+    let fix = error.fix.as_ref().map(|fix| format!("\n  fix: {fix}")).unwrap_or_default();
+    console::write_line(std::io::stderr(), &format!("error: {}{fix}", error.cause));
 }
 
 fn dispatch(command: Command) -> Result<()> {

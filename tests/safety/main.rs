@@ -17,3 +17,4 @@ mod restarts;
 mod shell;
 mod text;
 mod toolchains;
+mod unread;
