@@ -29,6 +29,7 @@ pub use self::tools::{ToolHost, ToolSpec};
 use crate::error::Result;
 use crate::plan::AgentSpec;
 use crate::process::{Fence, which};
+use crate::secrets::Secrets;
 
 /// In the order of preference.
 const PROGRAMS: [AgentSpec; 3] =
@@ -83,6 +84,8 @@ pub struct Call {
     /// An empty folder outside the copy.
     pub scratch: PathBuf,
     pub tools: Option<Arc<dyn ToolHost>>,
+    /// To be masked in what upslope itself sends to a model.
+    pub secrets: Arc<Secrets>,
     pub cancel: CancellationToken,
     /// Told, in one line, what the agent is doing now.
     pub activity: Arc<dyn Fn(&str) + Send + Sync>,
@@ -99,7 +102,7 @@ impl Call {
     }
 
     fn tell(&self, activity: &str) {
-        (self.activity)(&crate::text::one_line(activity, 120));
+        (self.activity)(&crate::text::one_line(&self.secrets.mask(activity), 120));
     }
 }
 

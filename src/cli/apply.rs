@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<()> {
         picks.push(Pick { from, to: commit.clone(), message });
     }
     let edits = starting_edits(&repo, &state)?.filter(|_| done == 0);
-    let secrets = Secrets::from_env();
+    let secrets = Secrets::of(&repo, &state.settings.plan)?;
     let list = TaskList::file_of(&state.settings.plan, &repo.folder());
     let ticks = list.and_then(|file| Ticks::of(&file, &repo, &secrets)).zip(state.build.as_ref());
     if let Some((ticks, progress)) = &ticks {

@@ -207,7 +207,9 @@ pub fn settle_for_climb(repo: &Repo, plan: &mut Plan, fresh: bool) -> Result<()>
             ))
             .fix("`upslope build` goes on with it, its climb too"));
         }
-        Some((state, _)) => plan.build.take().or(Secrets::unmask_all(&state.settings.plan.build)?),
+        Some((state, _)) => {
+            plan.build.take().or(Secrets::unmask_all(&state.settings.plan.build, repo)?)
+        }
         None => None,
     };
     Ok(())

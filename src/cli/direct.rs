@@ -3,8 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::console::print;
-use super::which::{Found, Which};
+use super::which::{Found, Which, here};
 use crate::error::{Error, Result};
+use crate::journal::State;
+use crate::repo::Repo;
 use crate::secrets::Secrets;
 use crate::session::inbox::{self, Message};
 
@@ -24,7 +26,7 @@ pub struct Words {
 pub fn steer(words: Words) -> Result<()> {
     let found = words.which.find()?;
     let when = when(&found)?;
-    send(&found, &Message::Steer(checked(&words.text)?))?;
+    send(&found, &Message::Steer(checked(&words.text, &found.state)?))?;
     print(&format!("The next proposal will have that{when}.\n"))
 }
 
@@ -36,7 +38,7 @@ pub fn answer(words: Words) -> Result<()> {
         );
     }
     let when = when(&found)?;
-    send(&found, &Message::Answer(checked(&words.text)?))?;
+    send(&found, &Message::Answer(checked(&words.text, &found.state)?))?;
     print(&format!("The agent will get your answer{when}.\n"))
 }
 
@@ -72,10 +74,12 @@ fn when(found: &Found) -> Result<String> {
     Ok(if found.home.is_running()? { String::new() } else { later })
 }
 
-pub fn checked(text: &str) -> Result<String> {
+pub fn checked(text: &str, state: &State) -> Result<String> {
     match text.trim().chars().count() {
         0 => Err(Error::usage("the text is empty")),
-        1..=LONGEST_TEXT => Ok(Secrets::from_env().mask(text.trim())),
+        1..=LONGEST_TEXT => {
+            Ok(Secrets::of(&Repo::open(&here()?)?, &state.settings.plan)?.mask(text.trim()))
+        }
         _ => Err(Error::usage(format!("the text is over {LONGEST_TEXT} characters"))
             .fix("put it in the plan's prose, which reaches the next proposal too")),
     }

@@ -36,7 +36,7 @@ pub fn run(args: Args) -> Result<()> {
             "Nothing was kept, so the best is the start and there is no gain to verify.\n",
         );
     }
-    let mut plan = Secrets::unmask_all(&state.settings.plan)?;
+    let mut plan = Secrets::unmask_all(&state.settings.plan, &repo)?;
     plan.source = plan.source.map(|path| repo.folder().join(path)).filter(|path| path.exists());
     plan.target.iter_mut().for_each(|target| target.prompt = None);
     let drive = Drive {

@@ -35,9 +35,10 @@ impl<'a> Capture<'a> {
         self.reader.iter_mut().for_each(|reader| reader.feed(bytes));
         if self.last_told.is_none_or(|told| told.elapsed() > Duration::from_millis(50)) {
             self.last_told = Some(Instant::now());
-            let end = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(2000)..]);
-            let end = self.secrets.mask(&end);
-            end.rsplit(['\n', '\r'])
+            // A secret can come in two pieces, so both ends are masked as the cuts that they are.
+            let end = self.secrets.mask(&format!("…{}…", text::inert(&self.tail.latest(2000))));
+            end.trim_matches('…')
+                .rsplit('\n')
                 .filter(|line| !line.trim().is_empty())
                 .take(1)
                 .for_each(self.progress);
@@ -46,7 +47,10 @@ impl<'a> Capture<'a> {
 
     pub fn finish(self, Finished { end, elapsed }: Finished, place: String) -> Ran {
         let output = self.secrets.mask(&text::inert(&self.tail.text()));
-        let printed = self.reader.map(MetricReader::finish);
+        let mut printed = self.reader.map(MetricReader::finish);
+        if let Some(printed) = &mut printed {
+            printed.values.retain(|name, value| !self.secrets.is_among(name, &value.to_string()));
+        }
         Ran { end, seconds: elapsed.as_secs_f64(), place, output, printed, rewrote: Vec::new() }
     }
 }

@@ -29,6 +29,17 @@ impl Tail {
         self.dropped += excess as u64;
     }
 
+    /// The last `bytes` of what was kept, or a little less.
+    pub fn latest(&self, bytes: usize) -> String {
+        let start = if self.dropped == 0 { &self.start[..] } else { &[] };
+        let mut latest: Vec<u8> =
+            start.iter().chain(&self.end).rev().take(bytes).copied().collect();
+        latest.reverse();
+        let is_whole = latest.len() < bytes && self.dropped == 0;
+        let shown = if is_whole { &latest } else { without_broken_start(&latest) };
+        String::from_utf8_lossy(without_broken_end(shown)).into_owned()
+    }
+
     /// What was kept, with a line in place of what was not.
     pub fn text(&self) -> String {
         let (older, newer) = self.end.as_slices();
@@ -49,10 +60,7 @@ impl Tail {
 fn whole_start(bytes: &[u8]) -> &[u8] {
     match bytes.iter().rposition(|&byte| byte == b'\n') {
         Some(at) if at >= bytes.len() / 2 => &bytes[..=at],
-        _ => {
-            let broken = bytes.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
-            &bytes[..bytes.len() - broken]
-        }
+        _ => without_broken_end(bytes),
     }
 }
 
@@ -60,6 +68,25 @@ fn whole_start(bytes: &[u8]) -> &[u8] {
 fn whole_end(bytes: &[u8]) -> &[u8] {
     match bytes.iter().position(|&byte| byte == b'\n') {
         Some(at) if at < bytes.len() / 2 => &bytes[at + 1..],
+        _ => without_broken_start(bytes),
+    }
+}
+
+/// A piece of a character or colour code at a cut would keep the masking from knowing what is left
+/// of a secret there.
+fn without_broken_end(bytes: &[u8]) -> &[u8] {
+    let colour = bytes.iter().rposition(|byte| !is_in_colour(byte)).filter(|&at| bytes[at] == 0x1b);
+    let broken = bytes.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+    &bytes[..colour.unwrap_or(bytes.len() - broken)]
+}
+
+fn without_broken_start(bytes: &[u8]) -> &[u8] {
+    match bytes.iter().take(24).position(|byte| !is_in_colour(byte)) {
+        Some(at) if b"mK".contains(&bytes[at]) => &bytes[at + 1..],
         _ => &bytes[bytes.iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count()..],
     }
+}
+
+fn is_in_colour(byte: &u8) -> bool {
+    byte.is_ascii_digit() || b"[;".contains(byte)
 }

@@ -12,6 +12,7 @@ mod objects;
 mod patch;
 mod refs;
 mod remote;
+mod search;
 
 use std::ffi::OsStr;
 use std::fmt;

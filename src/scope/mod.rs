@@ -8,7 +8,7 @@ mod seed;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use patterns::normalise;
+pub use patterns::{Patterns, normalise};
 pub use scripts::{Reader, behind as scripts_behind, read_script};
 pub use seed::only_reseeds;
 
@@ -16,7 +16,6 @@ use crate::error::{Error, Result};
 use crate::plan::{Plan, Target};
 use crate::repo::{Mode, Repo};
 use crate::secrets::is_environment_file;
-use patterns::Patterns;
 
 pub struct Scope {
     /// None: the whole repository, as for a build.

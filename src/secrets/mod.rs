@@ -1,7 +1,10 @@
 //! Masks the values of secret-looking variables in what is stored or sent to a model.
 
 mod files;
+mod gather;
+mod spot;
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -10,99 +13,66 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use self::files::{environment_files, is_environment_file};
+use self::spot::{Kind, SHORTEST};
 use crate::error::{Doing, Result};
+use crate::repo::Repo;
+use crate::text;
 
-/// Masking anything shorter would mangle ordinary text.
-const SHORTEST: usize = 6;
+/// The least part of a secret that is masked where a cut has taken the rest.
+const SHORTEST_STUB: usize = 4;
 
 #[derive(Clone, Default)]
 pub struct Secrets {
-    /// Each value with its variable's name.
-    known: Vec<(String, String)>,
+    known: Vec<Secret>,
+}
+
+#[derive(Clone)]
+struct Secret {
+    value: String,
+    kind: Kind,
+    /// Its variable's name, and its place among the values of that name.
+    name: String,
+    rank: usize,
 }
 
 impl std::fmt::Debug for Secrets {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_list().entries(self.known.iter().map(|(_, name)| name)).finish()
+        f.debug_list().entries(self.known.iter().map(|secret| &secret.name)).finish()
     }
 }
 
 impl Secrets {
-    pub fn from_env() -> Self {
-        std::env::vars_os().fold(Secrets::default(), |secrets, (name, value)| {
-            secrets.also(&name.to_string_lossy(), &value.to_string_lossy())
-        })
-    }
-
-    /// Adds the secrets in the text of a `.env` file.
-    #[must_use]
-    pub fn also_from_dotenv(self, text: &str) -> Self {
-        static LINE: LazyLock<Regex> = LazyLock::new(|| {
-            let name = r"(?mR)^\u{feff}?[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*[=:][ \t]*";
-            let value = r#"(?:"((?:[^"\\]|\\(?s:.))*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?$)"#;
-            Regex::new(&format!("{name}{value}")).expect("a valid pattern")
-        });
-        LINE.captures_iter(text).fold(self, |secrets, line| {
-            let (_, [name, value]) = line.extract();
-            let unescaped = value.replace("\\n", "\n").replace("\\\"", "\"");
-            secrets.also(name, value).also(name, &unescaped)
-        })
-    }
-
-    /// Adds one variable, if its name or its value looks secret.
+    /// Adds what looks secret in one variable.
     #[must_use]
     pub fn also(mut self, name: &str, value: &str) -> Self {
-        static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"://([^/\s:@]*)(?::([^/\s]+))?@").expect("a valid pattern")
-        });
-        let value = value.trim();
-        for login in URL_LOGIN.captures_iter(value) {
-            match login.get(2).map(|password| password.as_str()) {
-                // A password that is short or a plain word is masked only beside its user.
-                Some(password) if password.len() < SHORTEST || is_word(password) => {
-                    self.add(name, &format!("{}:{password}@", &login[1]));
+        for (value, kind) in spot::in_variable(name, value) {
+            let json = Value::from(&*value).to_string();
+            for form in [&value, &json[1..json.len() - 1]] {
+                if form.len() >= SHORTEST && self.known.iter().all(|known| known.value != form) {
+                    let rank = self.known.iter().filter(|known| known.name == name).count();
+                    self.known.push(Secret { value: form.into(), kind, name: name.into(), rank });
                 }
-                Some(password) => self.add(name, password),
-                None if login[1].len() >= 20 => self.add(name, &login[1]),
-                None => {}
             }
-        }
-        if (is_secret_name(name) && !is_setting(value)) || has_token_prefix(value) {
-            self.add(name, value);
-            // A key of several lines is often printed a line at a time.
-            let lines = value.lines().map(str::trim);
-            lines.filter(|line| line.len() >= 20).for_each(|line| self.add(name, line));
         }
         self
     }
 
-    fn add(&mut self, name: &str, value: &str) {
-        let json = serde_json::Value::from(value).to_string();
-        for form in [value, &json[1..json.len() - 1]] {
-            if form.len() >= SHORTEST && self.known.iter().all(|(known, _)| known != form) {
-                self.known.push((form.to_owned(), name.to_owned()));
-            }
-        }
+    /// Replaces each secret with `[masked NAME]`, also one that colours break up or that was cut.
+    pub fn mask(&self, text: &str) -> String {
+        self.replace(text, |secret| secret.name.clone())
     }
 
-    /// Replaces each secret with `[masked NAME]`. Mask before shortening a text, not after.
-    pub fn mask(&self, text: &str) -> String {
-        let mut found = Vec::new();
-        for (value, name) in &self.known {
-            found.extend(
-                text.match_indices(value.as_str()).map(|(at, _)| (at, at + value.len(), name)),
-            );
-        }
-        found.sort_by_key(|&(start, end, _)| (start, std::cmp::Reverse(end)));
-        let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
-        for (start, end, name) in found {
-            if end > done {
-                masked.push_str(&text[done..start.max(done)]);
-                masked.push_str(&format!("[masked {name}]"));
-                done = end;
-            }
-        }
-        masked + &text[done..]
+    /// How many secrets `text` holds that cannot be there by chance.
+    pub fn count_in(&self, text: &str) -> usize {
+        let tokens = || self.known.iter().filter(|secret| secret.kind == Kind::Token);
+        let count = |text: &str| tokens().map(|secret| text.matches(&secret.value).count()).sum();
+        usize::max(count(text), if text.contains('\x1b') { count(&text::inert(text)) } else { 0 })
+    }
+
+    /// Whether a number that a command printed under `name` is a secret.
+    pub fn is_among(&self, name: &str, number: &str) -> bool {
+        let is_it = |secret: &Secret| secret.kind == Kind::Token && secret.name == name;
+        self.known.iter().any(is_it) || self.count_in(name) + self.count_in(number) > 0
     }
 
     /// Masks every text in a value.
@@ -110,14 +80,96 @@ impl Secrets {
         rewrite_texts(value, &|text| self.mask(text))
     }
 
-    /// Puts back the variables that are set now, so that a remembered command runs as typed.
-    pub fn unmask_all<T: Serialize + DeserializeOwned>(value: &T) -> Result<T> {
-        static MASK: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\[masked ([\w.-]+)\]").expect("a valid pattern"));
-        let set_now =
-            |mask: &regex::Captures| std::env::var(&mask[1]).unwrap_or_else(|_| mask[0].to_owned());
-        rewrite_texts(value, &|text| MASK.replace_all(text, set_now).into_owned())
+    /// The same, with masks that tell `unmask_all` which of a name's values they stand for.
+    pub fn mask_for_later<T: Serialize + DeserializeOwned>(&self, value: &T) -> Result<T> {
+        rewrite_texts(value, &|text| self.replace(text, Secret::label))
     }
+
+    /// Puts back the secrets as they are now, so that a remembered command runs as typed.
+    pub fn unmask_all<T: Serialize + DeserializeOwned>(value: &T, repo: &Repo) -> Result<T> {
+        static MASK: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\[masked ([\w.#-]+)\]").expect("a valid pattern"));
+        let has_masks = MASK.is_match(&serde_json::to_string(value).doing("unmask secrets")?);
+        let secrets = if has_masks { Secrets::around(repo)? } else { Secrets::default() };
+        let now = |mask: &regex::Captures| {
+            let known = secrets.known.iter().find(|secret| secret.label() == mask[1]);
+            let value = known.map(|secret| secret.value.clone());
+            value.or_else(|| std::env::var(&mask[1]).ok()).unwrap_or_else(|| mask[0].to_owned())
+        };
+        rewrite_texts(value, &|text| MASK.replace_all(text, now).into_owned())
+    }
+
+    fn replace(&self, text: &str, label: impl Fn(&Secret) -> String) -> String {
+        let masked = |text: &str| {
+            let (mut masked, mut done) = (String::new(), 0);
+            for (place, secret) in self.find(text) {
+                if place.end > done {
+                    masked += &text[done..place.start.max(done)];
+                    masked += &format!("[masked {}]", label(secret));
+                    done = place.end;
+                }
+            }
+            (done > 0).then(|| masked + &text[done..])
+        };
+        if self.known.is_empty() {
+            return text.to_owned();
+        }
+        // Whoever drops the colours later would join the pieces, so they go first. A text that
+        // holds no secret stays exactly as it is.
+        let shown = text::inert(text);
+        let as_written = || (shown != text).then(|| masked(text)).flatten();
+        masked(&shown).or_else(as_written).unwrap_or_else(|| text.to_owned())
+    }
+
+    /// In order of their start, the longer first.
+    fn find(&self, text: &str) -> Vec<(Range<usize>, &Secret)> {
+        // Every cut that upslope makes leaves one of these marks, whoever makes it and when.
+        static CUT: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"\s?\[… \d+ bytes left out …\]\s?|…").expect("a valid pattern")
+        });
+        let cuts: Vec<_> = CUT.find_iter(text).map(|cut| cut.range()).collect();
+        let mut found = Vec::new();
+        for secret in &self.known {
+            let whole = text.match_indices(&secret.value).map(|(at, value)| at..at + value.len());
+            let places: Vec<_> = match secret.kind {
+                Kind::Token => {
+                    whole.chain(cuts.iter().flat_map(|cut| secret.stubs(text, cut))).collect()
+                }
+                Kind::Word => whole.filter(|place| stands_alone(text, place)).collect(),
+                Kind::Public => continue,
+            };
+            found.extend(places.into_iter().map(|place| (place, secret)));
+        }
+        found.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
+        found
+    }
+}
+
+impl Secret {
+    fn label(&self) -> String {
+        match self.rank {
+            0 => self.name.clone(),
+            rank => format!("{}#{}", self.name, rank + 1),
+        }
+    }
+
+    /// Its start just before a cut, and its end just after.
+    fn stubs(&self, text: &str, cut: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let (before, after, value) = (&text[..cut.start], &text[cut.end..], &self.value);
+        let lengths = || (SHORTEST_STUB..value.len()).rev();
+        let start = lengths().find(|&n| value.get(..n).is_some_and(|part| before.ends_with(part)));
+        let end = lengths()
+            .find(|&n| value.get(value.len() - n..).is_some_and(|part| after.starts_with(part)));
+        let start = start.map(|length| cut.start - length..cut.start);
+        start.into_iter().chain(end.map(|length| cut.end..cut.end + length))
+    }
+}
+
+/// Whether `place` is no part of a longer word.
+fn stands_alone(text: &str, place: &Range<usize>) -> bool {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let joins = |at: usize| text[..at].ends_with(in_word) && text[at..].starts_with(in_word);
+    !joins(place.start) && !joins(place.end)
 }
 
 fn rewrite_texts<T: Serialize + DeserializeOwned>(
@@ -137,58 +189,4 @@ fn rewrite_texts<T: Serialize + DeserializeOwned>(
     let mut json = serde_json::to_value(value).doing("mask secrets")?;
     visit(&mut json, new);
     serde_json::from_value(json).doing("mask secrets")
-}
-
-fn is_secret_name(name: &str) -> bool {
-    const ENDINGS: [&str; 10] = [
-        "TOKEN",
-        "SECRET",
-        "PASSWORD",
-        "PASSWD",
-        "PASSPHRASE",
-        "CREDENTIAL",
-        "APIKEY",
-        "ACCESSKEY",
-        "SECRETKEY",
-        "PRIVATEKEY",
-    ];
-    const WORDS: [&str; 9] =
-        ["KEY", "PASS", "PAT", "AUTH", "AUTHORIZATION", "COOKIE", "BEARER", "WEBHOOK", "SALT"];
-    /// A last word that makes the variable a fact about a secret, as in `TOKEN_FILE`.
-    const ABOUT: [&str; 12] = [
-        "FILE", "PATH", "DIR", "SOCK", "NAME", "TYPE", "METHOD", "MODE", "HELPER", "STORE", "USER",
-        "PROVIDER",
-    ];
-    let name = name.to_uppercase();
-    let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphabetic()).collect();
-    let secret = |word: &&str| {
-        let single = word.strip_suffix('S').unwrap_or(word);
-        WORDS.contains(word) || single == "KEY" || ENDINGS.iter().any(|end| single.ends_with(end))
-    };
-    let git_setting = name.starts_with("GIT_CONFIG_KEY_");
-    let about = words.last().is_some_and(|last| ABOUT.contains(last));
-    (words.iter().any(secret) || name.ends_with("_PWD")) && !about && !git_setting
-}
-
-/// Values that are no secret under any name: switches, small numbers and paths.
-fn is_setting(value: &str) -> bool {
-    let switches = ["enabled", "disabled", "default", "required", "optional"];
-    let path = value.starts_with("~/")
-        || value.starts_with("./")
-        // Base64 can start with a slash too, but names no folder.
-        || value.starts_with('/') && value.match_indices('/').skip(1).take(1).any(|(at, _)| {
-            at > 1 && std::path::Path::new(&value[..at]).is_dir()
-        });
-    let small_number = value.len() < 8 && value.parse::<f64>().is_ok();
-    path || small_number || switches.contains(&&*value.to_lowercase())
-}
-
-fn has_token_prefix(value: &str) -> bool {
-    let prefixes = ["sk-", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "hf_", "xoxb-", "AIza"];
-    let one_word = value.len() >= 24 && !value.contains([' ', '/']);
-    one_word && prefixes.iter().any(|prefix| value.starts_with(prefix))
-}
-
-fn is_word(text: &str) -> bool {
-    text.len() < 12 && text.bytes().all(|byte| byte.is_ascii_lowercase())
 }

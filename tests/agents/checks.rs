@@ -52,19 +52,25 @@ fn a_missing_or_logged_out_agent_gives_the_fix_and_the_alternatives() {
 }
 
 #[test]
-fn a_paid_key_never_displaces_a_codex_login() {
+fn a_codex_login_is_neither_displaced_nor_sent_to_the_api_server() {
     alone(async {
         let script = r#"[ $1 = login ] && { echo "$STATUS"; exit; }
-            item='{"type":"agent_message","text":"key='$CODEX_API_KEY'"}'
+            case "$OPENAI_BASE_URL $*" in *127.0.0.1*) to=api;; *) to=own;; esac
+            item='{"type":"agent_message","text":"key='$CODEX_API_KEY' to='$to'"}'
             echo '{"type":"item.completed","item":'$item'}'
             printf '{"type":"turn.completed"}'"#;
         install(&[("codex", script)]);
-        set("OPENAI_API_KEY", "paid");
+        set("OPENAI_BASE_URL", "http://127.0.0.1/v1");
         let project = Project::new();
-        for (status, expected) in
-            [("Logged in using ChatGPT", "key="), ("Not logged in", "key=paid")]
-        {
+        for (status, own_key, api_key, expected) in [
+            ("Logged in using ChatGPT", "", "paid", "key= to=own"),
+            ("Logged in using ChatGPT", "", "", "key= to=own"),
+            ("Not logged in", "codex", "paid", "key=codex to=own"),
+            ("Not logged in", "", "paid", "key=paid to=api"),
+        ] {
             set("STATUS", status);
+            set("CODEX_API_KEY", own_key);
+            set("OPENAI_API_KEY", api_key);
             let reply = ask(&AgentSpec::Codex(None), project.call()).await;
             assert_eq!((reply.failure, &*reply.text, reply.usage.tokens), (None, expected, None));
         }

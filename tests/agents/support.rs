@@ -70,6 +70,7 @@ impl Project {
             fence: None,
             scratch: TempDir::new_in(self.path("")).unwrap().keep(),
             tools: Some(self.host.clone()),
+            secrets: Arc::new(upslope::secrets::Secrets::from_env()),
             cancel: self.host.cancel.clone(),
             activity: Arc::new(move |line| activity.lock().unwrap().push(line.to_owned())),
         }

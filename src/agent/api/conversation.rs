@@ -208,7 +208,11 @@ impl<'a> Conversation<'a> {
             Job::shell(command, &self.call.folder, SHELL_TIME).env_remove("OPENAI_API_KEY");
         (job.fence, job.merge_streams) = (self.call.fence.clone(), true);
         let ran = process::capture(job, &self.call.cancel).await.map_err(|error| error.cause)?;
-        Ok(format!("{}\n[{}]", text::tail(&ran.out, 20_000), ran.finished.end))
+        Ok(format!(
+            "{}\n[{}]",
+            text::tail(&self.call.secrets.mask(&ran.out), 20_000),
+            ran.finished.end
+        ))
     }
 }
 

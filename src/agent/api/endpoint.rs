@@ -1,6 +1,7 @@
 //! Requests to an OpenAI-compatible server.
 
 use std::error::Error as _;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -39,6 +40,11 @@ impl Endpoint {
         if url.scheme() == "http" {
             // A local server must work on a machine that has no certificates.
             client = client.tls_certs_only([]);
+        }
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
+            // A proxy would get the key, and could not reach this machine's server.
+            client = client.no_proxy();
         }
         let key = variable("OPENAI_API_KEY").map(|key| key.trim().to_owned());
         Ok(Endpoint { client: client.build().doing("set up HTTP")?, url, key })

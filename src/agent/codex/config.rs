@@ -35,11 +35,17 @@ pub struct UserConfig {
 
 impl UserConfig {
     pub fn read() -> Result<Self> {
-        let mut config = Self::keep(read_settings(&home().join("config.toml"), str::parse)?);
+        Ok(Self::keep(read_settings(&home().join("config.toml"), str::parse)?))
+    }
+
+    /// For a Codex with no login of its own. The key and its server are taken together or not at
+    /// all, since Codex sends whichever login it has to whichever address it is given.
+    pub fn borrow_api_login(&mut self) {
+        let Some(key) = variable("OPENAI_API_KEY") else { return };
+        self.secrets.push(("CODEX_API_KEY".into(), key));
         if let Some(url) = variable("OPENAI_BASE_URL") {
-            config.settings.insert("openai_base_url".into(), url.into());
+            self.settings.insert("openai_base_url".into(), url.into());
         }
-        Ok(config)
     }
 
     fn keep(mut settings: Table) -> Self {

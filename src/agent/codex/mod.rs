@@ -60,8 +60,8 @@ pub struct Codex {
 impl Backend for Codex {
     async fn check(&self, folder: &Path) -> Result<Identity> {
         let identity = PROGRAM.identify(folder).await?;
-        let has_key = variable("CODEX_API_KEY").or(variable("OPENAI_API_KEY")).is_some();
-        if UserConfig::read()?.needs_login() && !has_key && logged_out(folder).await? {
+        if variable("OPENAI_API_KEY").is_none() && lacks_login(&UserConfig::read()?, folder).await?
+        {
             return Err(PROGRAM.logged_out());
         }
         Ok(identity)
@@ -80,11 +80,17 @@ impl Backend for Codex {
             return Ok(Reply { failure, ..Reply::default() });
         }
         let session = Session::open(&call)?;
-        let config = UserConfig::read()?;
+        let mut config = UserConfig::read()?;
+        // Never in place of a stored login: that would turn a subscription's calls into paid ones.
+        if variable("OPENAI_API_KEY").is_some() && lacks_login(&config, &call.scratch).await? {
+            config.borrow_api_login();
+        }
         let mut job = session.job(PROGRAM.name, self.arguments(&session, &config)?);
         // Its sandbox lets commands write here, so it must not be the system's.
         job = job.env("TMPDIR", &call.scratch);
-        for (name, secret) in config.secrets.into_iter().chain(openai_key(&call.scratch).await?) {
+        // Some versions read this themselves.
+        job = job.env_remove("OPENAI_BASE_URL");
+        for (name, secret) in config.secrets {
             job = job.env(name, secret);
         }
         let places = [&call.copy, &call.folder].into_iter();
@@ -169,19 +175,11 @@ fn tool_guide(call: &Call, access: Access) -> Result<String> {
     ))
 }
 
-/// `codex exec` ignores OPENAI_API_KEY, so it is passed on, except in place of a stored login:
-/// that would turn a subscription's calls into paid ones.
-async fn openai_key(folder: &Path) -> Result<Option<(String, String)>> {
-    let Some(key) = variable("OPENAI_API_KEY").filter(|_| variable("CODEX_API_KEY").is_none())
-    else {
-        return Ok(None);
-    };
-    let wanted = variable("OPENAI_BASE_URL").is_some() || logged_out(folder).await?;
-    Ok(wanted.then(|| ("CODEX_API_KEY".to_owned(), key)))
-}
-
-/// Any other failure of this command is left for a call to explain.
-async fn logged_out(folder: &Path) -> Result<bool> {
+/// Any other failure of `codex login status` is left for a call to explain.
+async fn lacks_login(config: &UserConfig, folder: &Path) -> Result<bool> {
+    if !config.needs_login() || variable("CODEX_API_KEY").is_some() {
+        return Ok(false);
+    }
     let status = PROGRAM.ask(&["login", "status"], folder).await?;
     Ok((status.out + &status.err).to_lowercase().contains("not logged in"))
 }

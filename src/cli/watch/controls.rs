@@ -153,7 +153,7 @@ fn order(feed: &Feed, message: &Message) -> Result<()> {
 }
 
 fn say(feed: &Feed, question: Option<&str>, text: &str) -> Result<&'static str> {
-    let text = checked(text)?;
+    let text = checked(text, &feed.state)?;
     let (message, said) = match question {
         None => (Message::Steer(text), "The next proposal will have that."),
         Some(_) if question != feed.state.question.as_deref() => {

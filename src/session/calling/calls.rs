@@ -136,7 +136,7 @@ impl Session {
         fs::create_dir(&scratch)
             .and_then(|()| fs::create_dir_all(&folder))
             .doing("make the agent's folders")?;
-        let (work, activity, secrets) = (&self.plan.work, activity.clone(), self.secrets.clone());
+        let (work, activity) = (&self.plan.work, activity.clone());
         let spent = self.with_state(|state| state.spend.known_dollars);
         Ok(Call {
             role: request.role.clone(),
@@ -156,8 +156,9 @@ impl Session {
             fence: self.rig.fences.for_agent(&desk.root, desk.hides_history),
             scratch,
             tools: request.tools.clone(),
+            secrets: self.secrets.clone(),
             cancel: cancel.clone(),
-            activity: Arc::new(move |line| activity.say(&secrets.mask(line))),
+            activity: Arc::new(move |line| activity.say(line)),
         })
     }
 }

@@ -58,7 +58,8 @@ pub fn plan_for(
         Err(_) if fresh => None,
         found => found?.filter(|(_, state)| !is_new && state.start.place == place_of(repo)),
     };
-    let settings = climb.map(|(_, state)| Secrets::unmask_all(&state.settings)).transpose()?;
+    let settings =
+        climb.map(|(_, state)| Secrets::unmask_all(&state.settings, repo)).transpose()?;
     match settings {
         Some(then) if then.plan.source.as_ref().is_none_or(|path| folder.join(path).exists()) => {
             let source = then.plan.source.map(|path| folder.join(path));

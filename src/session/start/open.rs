@@ -16,7 +16,6 @@ use crate::journal::{Event, Home, Journal, Settings, State, Tsv};
 use crate::plan::{self, AgentSpec, Flags, Plan, Runner};
 use crate::process;
 use crate::repo::Repo;
-use crate::scope::read_script;
 use crate::secrets::Secrets;
 use crate::session::control::{inbox, live, notify};
 use crate::session::{Observer, Session, prose, push};
@@ -75,7 +74,7 @@ impl Session {
             true => process::sandbox_works().await.err(),
             false => Some("the plan says `sandbox: false`".to_owned()),
         };
-        let secrets = Arc::new(secrets_of(&repo)?);
+        let secrets = Arc::new(Secrets::of(&repo, &plan)?);
         let settings = settings(&plan, flags, versions, no_sandbox.is_none(), &repo, &secrets)?;
 
         // Nothing above has changed the climb, so a refusal there costs nothing.
@@ -152,7 +151,7 @@ async fn choose_agents(
     more: Vec<AgentSpec>,
     repo: &Repo,
 ) -> Result<BTreeMap<String, String>> {
-    let work_before = earlier.map(|state| Secrets::unmask_all(&state.settings.plan.work));
+    let work_before = earlier.map(|state| Secrets::unmask_all(&state.settings.plan.work, repo));
     agents::choose(&mut plan.work, work_before.transpose()?.as_ref())?;
     if purpose == Purpose::Verify {
         return Ok(BTreeMap::new());
@@ -174,18 +173,6 @@ pub fn slurm_of(options: &[String], copies: &Path) -> Slurm {
     Slurm::new(options.to_vec(), &tag[..12], &copies.join("slurm"))
 }
 
-fn secrets_of(repo: &Repo) -> Result<Secrets> {
-    let mut secrets = Secrets::from_env();
-    for folder in repo.prefix.ancestors().map(|folder| repo.root.join(folder)) {
-        for name in [".env", ".env.local"] {
-            if let Some(text) = read_script(&folder.join(name))? {
-                secrets = secrets.also_from_dotenv(&text);
-            }
-        }
-    }
-    Ok(secrets)
-}
-
 fn settings(
     plan: &Plan,
     flags: Flags,
@@ -197,7 +184,7 @@ fn settings(
     let source = plan.source.as_deref();
     let relative = |path: &Path| path.strip_prefix(repo.folder()).unwrap_or(path).to_owned();
     let text = source.map(plan::read).transpose()?;
-    secrets.mask_all(&Settings {
+    secrets.mask_for_later(&Settings {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         plan: Plan { prose: String::new(), source: source.map(relative), ..plan.clone() },
         plan_digest: text.map(|text| digest(text.as_bytes())),
