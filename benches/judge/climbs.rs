@@ -53,7 +53,7 @@ pub struct Tally {
 
 pub fn simulate(setting: Setting, proposals: Proposals) -> Tally {
     let mut tally = Tally::default();
-    let mut seeds = Rng::with_seed(1);
+    let mut seeds = Rng::with_seed(crate::SEED);
     let lengths: Vec<u32> =
         (0..setting.climbs).map(|_| seeds.u32(setting.lengths.0..=setting.lengths.1)).collect();
     let cycles = f64::from(lengths.iter().sum::<u32>());

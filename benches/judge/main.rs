@@ -3,6 +3,7 @@
 //! Every climb starts cold, with only its baseline to learn from. All draws are seeded.
 
 mod climbs;
+mod hazards;
 mod rules;
 #[path = "../sim/mod.rs"]
 mod sim;
@@ -12,9 +13,12 @@ use std::process::ExitCode;
 use upslope::judge::Costs;
 
 use climbs::{Proposals, Setting, simulate};
+use hazards::Draws;
 use rules::Rule;
 use sim::NoiseKind;
 
+/// For reporting only. The settings were tuned on seed 1 and on the seeds of the tests.
+const SEED: u64 = 40_961;
 const COSTLY: Costs = Costs { run: 300.0, proposal: 120.0 };
 const CHEAP: Costs = Costs { run: 1.2, proposal: 60.0 };
 const INSTANT: Costs = Costs { run: 0.01, proposal: 0.01 };
@@ -98,10 +102,42 @@ fn table(title: &str, costs: Costs, lengths: (u32, u32), climbs: u32) -> usize {
     misses
 }
 
+fn hazards() {
+    type Figure = fn(Draws) -> f64;
+    let rows: [(&str, Figure); 11] = [
+        ("A reading that flips between 12 and 13: do-nothing changes kept, %", |draws| {
+            let chances = [0.05, 0.1, 0.3, 0.5, 0.7, 0.9];
+            100.0 * chances.map(|chance| draws.coarse_wins(chance)).into_iter().fold(0.0, f64::max)
+        }),
+        ("The level improves: losses kept, of ten", |draws| {
+            draws.wins_after_shift(0.0, -30.0, -1.0).max(draws.wins_after_shift(1.0, -30.0, -1.0))
+        }),
+        ("The level worsens, no noise: gains lost, of ten", |draws| {
+            10.0 - draws.wins_after_shift(0.0, 30.0, 1.0)
+        }),
+        ("The level worsens, with noise: gains lost, of ten", |draws| {
+            10.0 - draws.wins_after_shift(1.0, 30.0, 6.0)
+        }),
+        ("Limits: harmless winners rejected, %", |draws| 100.0 * draws.limit_breaches(0.0)[0]),
+        ("Limits: more runs for a harmless winner", |draws| draws.limit_breaches(0.0)[1]),
+        ("Limits: 3 sd over the baseline caught, %", |draws| 100.0 * draws.limit_breaches(90.0)[0]),
+        ("Limits: 3 sd over the limit caught, %", |draws| 100.0 * draws.limit_breaches(140.0)[0]),
+        ("Holdout: harmless winners rejected, %", |draws| 100.0 * draws.holdout_harm(0.0)[0]),
+        ("Holdout: harms of 3 sd rejected, %", |draws| 100.0 * draws.holdout_harm(3.0)[0]),
+        ("Holdout: total of twenty harms of 0.5 sd, in sd", |draws| draws.holdout_harm(0.5)[1]),
+    ];
+    println!("\nOther hazards\n\n| | Five-minute evals | 10 ms | Cheap |\n{}|", "|---".repeat(4));
+    for (name, figure) in rows {
+        let draws = [COSTLY, INSTANT, CHEAP].map(|costs| Draws { costs, seed: SEED, count: 1000 });
+        println!("| {name} | {} |", draws.map(|draws| format!("{:.2}", figure(draws))).join(" | "));
+    }
+}
+
 fn main() -> ExitCode {
     let misses = table("Climbs of 30 to 200 cycles, five-minute evals", COSTLY, (30, 200), 600);
     table("Climbs of 30 cycles, five-minute evals", COSTLY, (30, 30), 1200);
     table("Climbs of 30 cycles, evals and proposals of 10 ms", INSTANT, (30, 30), 1200);
+    hazards();
     if misses > 0 {
         eprintln!("The judge misses {misses} of its targets on climbs of 30 to 200 cycles.");
         return ExitCode::FAILURE;

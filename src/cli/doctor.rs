@@ -14,7 +14,7 @@ use crate::text::{self, count, figure, span};
 
 /// What the judge's benchmark finds for a usual mix of proposals, rounded up.
 const RUNS_PER_NOISY_CYCLE: f64 = 2.0;
-const RUNS_PER_EXACT_CYCLE: f64 = 1.2;
+const RUNS_PER_EXACT_CYCLE: f64 = 1.6;
 const SECONDS_PER_MODEL_CALL: f64 = 60.0;
 
 #[derive(clap::Args)]
@@ -69,20 +69,23 @@ fn agents(session: &Session) -> Vec<(&'static str, String)> {
 
 fn outlook(climb: &Climb) -> Vec<(&'static str, String)> {
     let (outlook, target) = (climb.outlook(), &climb.target);
-    let with_share = |amount: f64| match outlook.value {
-        0.0 => climb.shown(amount, 2),
-        value => {
-            format!("{} ({}%)", climb.shown(amount, 2), figure(amount / value.abs() * 100.0, 2))
+    let as_range = |amount: f64| {
+        let (low, high) = (amount * outlook.range.0, amount * outlook.range.1);
+        let range = format!("{} to {}", figure(low, 2), climb.shown(high, 2));
+        let share = |amount: f64| figure(amount / outlook.value.abs() * 100.0, 2);
+        match outlook.value {
+            0.0 => range,
+            _ => format!("{range} ({}% to {}%)", share(low), share(high)),
         }
     };
     let runs = count(outlook.baseline_runs, "run");
     let (noise, detects, runs_per_cycle) = match outlook.noise {
         0.0 => (format!("none in {runs}"), "any gain".to_owned(), RUNS_PER_EXACT_CYCLE),
         noise => (
-            format!("one run varies by about {}, from {runs}", with_share(noise)),
+            format!("one run varies by about {}, from {runs}", as_range(noise)),
             format!(
                 "the smallest gain that it can detect is about {}",
-                with_share(outlook.detectable)
+                as_range(outlook.detectable)
             ),
             RUNS_PER_NOISY_CYCLE,
         ),

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::Incumbent;
 use crate::journal::{Knobs, Status, TrialRuns};
-use crate::judge::{Trial, Verdict};
+use crate::judge::{HoldoutTrial, Trial, Verdict};
 use crate::plan::AgentSpec;
 use crate::repo::Id;
 
@@ -22,6 +22,8 @@ pub struct Candidate {
     pub runs: u32,
     pub trials: Vec<TrialRuns>,
     pub has_had_fix: bool,
+    /// This very change beat an earlier best, and another keep came first.
+    pub has_won: bool,
 }
 
 /// Why a candidate ends as it does.
@@ -42,7 +44,7 @@ pub struct Finding {
 pub struct Proof {
     pub finding: Finding,
     pub trial: Trial,
-    pub holdout: Option<Trial>,
+    pub holdout: Option<HoldoutTrial>,
 }
 
 /// What a job hands back to the coordinator.

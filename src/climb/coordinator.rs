@@ -240,6 +240,7 @@ impl Coordinator {
                     && candidate.agent != AgentSpec::Tune
                     && climb.session.must_end().is_none() =>
             {
+                let candidate = Candidate { has_won: false, ..candidate };
                 self.follow_ups.push_back(FollowUp::Fix(candidate, crash));
             }
             Step::Crashed(candidate, finding) | Step::Settled(candidate, finding) => {
@@ -251,7 +252,7 @@ impl Coordinator {
             {
                 climb.close_proof(&mut candidate, proof, false).await;
                 self.retrying.take_if(|ticket| *ticket == candidate.ticket);
-                self.overtaken.push_back(candidate);
+                self.overtaken.push_back(Candidate { has_won: true, ..candidate });
             }
             Step::Passed(candidate, proof) if climb.reviewer_of(&candidate.author).is_some() => {
                 self.follow_ups.push_back(FollowUp::Review(candidate, Box::new(proof)));

@@ -65,6 +65,8 @@ pub struct Outlook {
     pub value: f64,
     pub noise: f64,
     pub detectable: f64,
+    /// The ends of the 90% range of those two, as multiples of them.
+    pub range: (f64, f64),
     pub run_seconds: f64,
     pub baseline_runs: usize,
 }
@@ -74,7 +76,7 @@ pub async fn run(session: Arc<Session>) -> Result<Cause> {
     let climb = Climb::open(session).await?;
     let cause = coordinator::run(&climb).await?;
     if cause != Cause::Asked {
-        climb.confirm_if_noisy().await?;
+        climb.confirm_if_due().await?;
     }
     Ok(cause)
 }
@@ -150,6 +152,7 @@ impl Climb {
             value: value.expect("a kept row has a value"),
             noise: judge.noise(),
             detectable: judge.detectable(&costs),
+            range: judge.noise_range(),
             run_seconds: costs.run,
             baseline_runs: self.facts.runs.len(),
         }
@@ -167,6 +170,11 @@ impl Climb {
             commit: state.tip.clone(),
             version: state.best().map_or(0, |best| best.version),
         })
+    }
+
+    fn start(&self) -> Id {
+        self.session
+            .with_state(|state| state.baseline().map_or(&state.tip, |row| &row.commit).clone())
     }
 
     fn costs(&self) -> Costs {

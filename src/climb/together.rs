@@ -71,6 +71,7 @@ impl Climb {
             trials: Vec::new(),
             // No agent knows this change, so none is asked to fix it.
             has_had_fix: true,
+            has_won: false,
         }))
     }
 }

@@ -108,6 +108,9 @@ pub struct Facts {
     /// The metric and the names in `require` that every run printed once, and in which form.
     pub printed_once: BTreeMap<String, Form>,
     pub values: BTreeMap<String, Value>,
+    /// For each run, the values that were not the same in all.
+    #[serde(default)]
+    pub varying: Vec<BTreeMap<String, Value>>,
     /// The paths that the eval writes.
     pub outputs: Vec<PathBuf>,
     pub runs: Vec<Run>,

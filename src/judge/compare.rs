@@ -11,6 +11,24 @@ pub struct Comparison {
     pub after: f64,
     pub gain: Gain,
     pub pairs: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holdout: Option<HoldoutComparison>,
+}
+
+/// The holdout's figures from the same runs.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct HoldoutComparison {
+    pub before: f64,
+    pub after: f64,
+    /// Most climbs leave a holdout as it was, so this takes more proof than the metric's interval.
+    pub is_worse: bool,
+}
+
+impl Comparison {
+    /// Whether the fresh runs prove harm, to the metric or to the holdout.
+    pub fn is_shown_worse(&self) -> bool {
+        self.gain.high < 0.0 || self.holdout.is_some_and(|holdout| holdout.is_worse)
+    }
 }
 
 /// Compares `(before, after)` pairs by Yuen's paired test on trimmed means. Pairing cancels drift,
@@ -21,13 +39,27 @@ pub struct Comparison {
 /// # Panics
 /// With no pairs.
 pub fn compare(direction: Direction, pairs: &[(f64, f64)]) -> Comparison {
-    assert!(!pairs.is_empty(), "a comparison needs at least one pair of runs");
-    let (trimmed, has_spread) = trimmed_by(direction, pairs, pairs.len() / 7);
-    // Under coarse rounding, trimming can remove every sign of the noise.
-    if has_spread { trimmed } else { trimmed_by(direction, pairs, 0).0 }
+    with_coverage(0.95, direction, pairs)
 }
 
-fn trimmed_by(direction: Direction, pairs: &[(f64, f64)], cut: usize) -> (Comparison, bool) {
+pub(super) fn compare_holdout(direction: Direction, pairs: &[(f64, f64)]) -> HoldoutComparison {
+    let Comparison { before, after, gain, .. } = with_coverage(0.99, direction, pairs);
+    HoldoutComparison { before, after, is_worse: gain.high < 0.0 }
+}
+
+fn with_coverage(coverage: f64, direction: Direction, pairs: &[(f64, f64)]) -> Comparison {
+    assert!(!pairs.is_empty(), "a comparison needs at least one pair of runs");
+    let (trimmed, has_spread) = trimmed_by(coverage, direction, pairs, pairs.len() / 7);
+    // Under coarse rounding, trimming can remove every sign of the noise.
+    if has_spread { trimmed } else { trimmed_by(coverage, direction, pairs, 0).0 }
+}
+
+fn trimmed_by(
+    coverage: f64,
+    direction: Direction,
+    pairs: &[(f64, f64)],
+    cut: usize,
+) -> (Comparison, bool) {
     let (befores, afters): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
     let (before, befores) = trim(&befores, cut);
     let (after, afters) = trim(&afters, cut);
@@ -35,17 +67,17 @@ fn trimmed_by(direction: Direction, pairs: &[(f64, f64)], cut: usize) -> (Compar
     let has_spread = !all_equal(&changes);
     let (all, left) = (pairs.len() as f64, (pairs.len() - 2 * cut) as f64);
     let margin = if has_spread {
-        t_width(0.95, left - 1.0) * sd(&changes) * ((all - 1.0) / (left * (left - 1.0))).sqrt()
+        t_width(coverage, left - 1.0) * sd(&changes) * ((all - 1.0) / (left * (left - 1.0))).sqrt()
     } else {
         0.0
     };
     let estimate = direction.gain(before, after);
     let gain = Gain { estimate, low: estimate - margin, high: estimate + margin };
-    (Comparison { before, after, gain, pairs: pairs.len() as u32 }, has_spread)
+    (Comparison { before, after, gain, pairs: pairs.len() as u32, holdout: None }, has_spread)
 }
 
 /// The mean without `cut` values at each end, and the values with those ends pulled in.
-fn trim(values: &[f64], cut: usize) -> (f64, Vec<f64>) {
+pub(super) fn trim(values: &[f64], cut: usize) -> (f64, Vec<f64>) {
     let sorted = sorted(values);
     let middle = &sorted[cut..sorted.len() - cut];
     let (low, high) = (middle[0], middle[middle.len() - 1]);

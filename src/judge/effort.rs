@@ -12,6 +12,10 @@ pub struct Costs {
 
 /// Runs this long are never taken for comfort, however slow the agent is.
 const LONG_RUN: f64 = 120.0;
+/// Nobody notices a few more runs this short, however quick the agent is.
+const BRIEF_RUN: f64 = 1.0;
+/// A run this many times cheaper than a proposal can be spent on a rare accident.
+const GENEROUS: f64 = 8.0;
 
 impl Costs {
     fn runs_in(&self, seconds: f64) -> f64 {
@@ -20,6 +24,16 @@ impl Costs {
 
     fn runs_per_proposal(&self) -> f64 {
         self.runs_in(self.proposal).max(1.0)
+    }
+
+    pub(super) fn is_cheap(&self) -> bool {
+        self.run < BRIEF_RUN || self.runs_per_proposal() >= GENEROUS
+    }
+
+    /// The incumbent runs beside the last of this many losers in a row, in case the level has moved.
+    pub(super) fn losers_to_check(&self) -> usize {
+        let most = if self.run < BRIEF_RUN { 2.0 } else { 4.0 };
+        (GENEROUS / self.runs_per_proposal()).ceil().min(most) as usize
     }
 
     /// How many runs a one-off measurement can take before anyone minds the wait.
@@ -41,8 +55,19 @@ impl Costs {
         if digits > 6 { 3 } else { self.spare_runs().clamp(3, 5) as usize }
     }
 
+    /// How many runs show the noise to someone who has asked for it.
+    pub fn runs_to_know_noise(&self, is_exact: bool) -> usize {
+        self.runs_in(30.0).min(if is_exact { 5.0 } else { 20.0 }) as usize
+    }
+
+    /// Even, so that each side has each folder equally often.
     pub(super) fn noisy_closing_pairs(&self) -> u32 {
-        (self.spare_runs() / 2).clamp(3, 30)
+        2 * (self.spare_runs() / 4).clamp(2, 15)
+    }
+
+    /// More than one pair in each folder only while they take no time: a flaky version may show.
+    pub(super) fn exact_closing_pairs(&self) -> u32 {
+        2 * (self.runs_in(BRIEF_RUN) as u32 / 2).clamp(1, 4)
     }
 }
 
@@ -85,7 +110,7 @@ impl Effort {
             patience: patience + 0.4 * looks.ln(),
             doubt: doubt / looks.powf(0.8),
             most_runs: rules.most_runs.unwrap_or((10.0 * looks).min(150.0) as u32).max(1),
-            generous: cheapness >= 8.0,
+            generous: cheapness >= GENEROUS,
         }
     }
 

@@ -81,13 +81,15 @@ impl Memory {
     /// For an exact eval: the version's value here or on an interchangeable place.
     pub fn exact_value(&self, version: Version, place: &str) -> Option<f64> {
         let group = self.places[self.index(place)?].group;
-        let here = |series: &&Series| self.places[series.place].group == group;
+        let here = |series: &&Series| !series.stale && self.places[series.place].group == group;
         Some(self.all_series(version).iter().find(here)?.runs.back()?.1)
     }
 
     /// For an exact eval: makes `place` interchangeable with any that gave `value` too.
     pub fn join_places(&mut self, version: Version, place: &str, value: f64) {
-        let agrees = |series: &&Series| series.runs.back().is_some_and(|run| run.1 == value);
+        let agrees = |series: &&Series| {
+            !series.stale && series.runs.back().is_some_and(|run| run.1 == value)
+        };
         let other = self.all_series(version).iter().find(agrees).map(|series| series.place);
         let (Some(this), Some(other)) = (self.index(place), other) else { return };
         let (from, to) = (self.places[this].group, self.places[other].group);

@@ -4,11 +4,15 @@
 //! higher is better, and scaled so that squaring them cannot overflow.
 
 mod clean;
+mod closing;
 mod compare;
 mod decide;
 mod effort;
+mod exact;
 mod filter;
 mod fit;
+mod holdout;
+mod limits;
 mod memory;
 mod noise;
 mod noisy;
@@ -18,10 +22,15 @@ mod trial;
 
 use serde::{Deserialize, Serialize};
 
-pub use compare::{Comparison, compare};
+pub use closing::{Closing, ClosingRun, ClosingStep, Pairing};
+pub use compare::{Comparison, HoldoutComparison, compare};
 pub use effort::Costs;
+pub use holdout::{Holdout, HoldoutStep, HoldoutTrial, Whose};
+pub use limits::{Limit, Limits, LimitsStep};
 pub use state::Judge;
-pub use trial::{Gain, Outcome, Question, Rules, Run, Side, Step, Trial, Verdict, Version};
+pub use trial::{
+    Gain, MinGain, Outcome, Question, Rules, Run, Side, Step, Trial, Verdict, Version,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

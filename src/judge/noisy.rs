@@ -5,13 +5,13 @@ use super::effort::Effort;
 use super::filter::{Point, fresh_scores, scores};
 use super::fit::Fit;
 use super::stats::{all_equal, mean, median, robust_sd, sorted};
-use super::{Gain, Judge, Outcome, Question, Side, Step, Trial, Verdict};
+use super::{Costs, Gain, Judge, Outcome, Question, Side, Step, Trial, Verdict};
 
 /// After this many runs of others, the incumbent runs again even beside a clear loser. Otherwise a
 /// machine that has slowed down would make losers of all candidates for good.
 const LONGEST_ABSENCE: u64 = 14;
 
-pub fn next_noisy(judge: &Judge, trial: &Trial, place: &str, effort: Effort) -> Step {
+pub fn next_noisy(judge: &Judge, trial: &Trial, place: &str, costs: &Costs) -> Step {
     let raw = judge.points(trial, place);
     let known = scores(&raw, Side::Incumbent).len();
     if known == 0 || (known == 1 && raw[0].fresh && judge.warm_up.penalty().is_some()) {
@@ -24,7 +24,11 @@ pub fn next_noisy(judge: &Judge, trial: &Trial, place: &str, effort: Effort) -> 
     }
     let least = judge.score(judge.least_gain(judge.value(fit.score - fit.gain()))).abs();
     let sign = judge.rules.question.sign();
-    Look { judge, trial, effort, points, fit, least, sign }.step()
+    // Noise makes some clear losers by itself, so their streak may be one longer.
+    let ends_streak =
+        judge.losers.len() >= costs.losers_to_check() && judge.is_clear_loser(trial, place);
+    let effort = judge.effort(costs);
+    Look { judge, trial, effort, points, fit, least, sign, ends_streak }.step()
 }
 
 /// One look at a trial's runs so far.
@@ -38,6 +42,8 @@ struct Look<'a> {
     least: f64,
     /// Of the effect that needs proof.
     sign: f64,
+    /// So many in a row have clearly lost that the level may have moved.
+    ends_streak: bool,
 }
 
 impl Look<'_> {
@@ -124,7 +130,8 @@ impl Look<'_> {
             [one, other] => (one - other).abs() > 6.0 * self.judge.noise.sd(one),
             _ => false,
         };
-        is_unsettled || self.absence() > LONGEST_ABSENCE
+        let is_unchecked = self.ends_streak && self.runs(Side::Incumbent) == 0;
+        is_unsettled || is_unchecked || self.absence() > LONGEST_ABSENCE
     }
 
     /// An outlier may be hiding a gain, and it takes four runs to tell which one is odd.
@@ -152,7 +159,8 @@ impl Look<'_> {
         let excuse = warm_up.penalty().or(has_outliers.then_some(setback));
         let is_excused = excuse.is_some_and(|excuse| first + 1.25 * excuse > level);
         // Nothing but losers so far: see once whether it is only their first runs that lose.
-        let is_suspicious = !warm_up.is_tested() && self.absence() > LONGEST_ABSENCE / 2;
+        let is_suspicious =
+            !warm_up.is_tested() && (self.ends_streak || self.absence() > LONGEST_ABSENCE / 2);
         // An early outlier may have inflated the noise, and only repeats can show that.
         let typical = robust_sd(&incumbent, level);
         let is_inflated = incumbent.len() > 2 && noise.sd(level) > 12.0 * typical;

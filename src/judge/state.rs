@@ -4,11 +4,12 @@ use std::collections::VecDeque;
 
 use super::clean::{WarmUp, clean};
 use super::effort::Effort;
+use super::exact::Agreement;
 use super::filter::{Point, scores};
 use super::fit::Fit;
 use super::memory::{Memory, Series};
 use super::noise::Noise;
-use super::stats::{all_equal, mean, median};
+use super::stats::{mean, median, sd_range};
 use super::{Costs, Rules, Run, Side, Trial, Version};
 
 /// Decides whether a candidate is really better than the incumbent.
@@ -27,6 +28,11 @@ pub struct Judge {
     varied: bool,
     /// Some version has run twice.
     pub(super) repeated: bool,
+    pub(super) agreement: Agreement,
+    /// The candidates, with their first values, that have lost since the incumbent last ran. With
+    /// noise, only an unbroken streak of clear losers.
+    pub(super) losers: Vec<(Version, f64)>,
+    misjudged: Vec<Version>,
     baseline: Vec<Run>,
     climbing: bool,
     /// A power of two near the baseline, so that scores convert without rounding.
@@ -46,6 +52,9 @@ impl Judge {
             setbacks: VecDeque::new(),
             varied: false,
             repeated: false,
+            agreement: Agreement::default(),
+            losers: Vec::new(),
+            misjudged: Vec::new(),
             baseline: Vec::new(),
             climbing: false,
             unit: 1.0,
@@ -57,7 +66,7 @@ impl Judge {
     pub fn add_baseline(&mut self, place: &str, value: f64) {
         let run = Run { side: Side::Incumbent, place: place.to_owned(), value };
         if self.climbing {
-            return self.learn(&Trial { incumbent: 0, candidate: 0, runs: vec![run] }, false);
+            return self.learn(&Trial { runs: vec![run], ..self.open(0, 0) }, false);
         }
         // A later run can show that the first was cold, so the baseline is always read as a whole.
         let mut baseline = std::mem::take(&mut self.baseline);
@@ -70,7 +79,7 @@ impl Judge {
         for (index, run) in baseline.iter().enumerate() {
             if baseline[..index].iter().all(|earlier| earlier.place != run.place) {
                 let runs = baseline.iter().filter(|other| other.place == run.place).cloned();
-                self.learn(&Trial { incumbent: 0, candidate: 0, runs: runs.collect() }, false);
+                self.learn(&Trial { runs: runs.collect(), ..self.open(0, 0) }, false);
             }
         }
         self.baseline = baseline;
@@ -87,7 +96,7 @@ impl Judge {
     }
 
     pub fn open(&self, incumbent: Version, candidate: Version) -> Trial {
-        Trial { incumbent, candidate, runs: Vec::new() }
+        Trial { incumbent, candidate, runs: Vec::new(), is_rematch: false }
     }
 
     pub fn observe(&mut self, trial: &mut Trial, run: Run) {
@@ -98,10 +107,45 @@ impl Judge {
     pub fn close(&mut self, trial: Trial, kept: bool) {
         self.climbing = true;
         self.keep_rate += (f64::from(kept) - self.keep_rate) / 50.0;
+        self.follow_losers(&trial);
         self.learn(&trial, kept);
         if kept {
             self.best = trial.candidate;
         }
+    }
+
+    /// If the trial just closed showed that the level has moved: the losers that were held against
+    /// the old level and beat the new one. They deserve another trial.
+    pub fn misjudged(&self) -> &[Version] {
+        &self.misjudged
+    }
+
+    fn follow_losers(&mut self, trial: &Trial) {
+        self.misjudged.clear();
+        let Some(place) = trial.place() else { return };
+        let (direction, fresh) = (self.rules.direction, trial.values(Side::Incumbent));
+        if fresh.is_empty() {
+            if self.is_exact() || self.is_clear_loser(trial, place) {
+                self.losers.push((trial.candidate, trial.runs[0].value));
+            } else {
+                self.losers.clear();
+            }
+            return;
+        }
+        let (level, losers) = (median(&fresh), std::mem::take(&mut self.losers));
+        if self.differs(trial.incumbent, place, level) {
+            let winners = losers.iter().filter(|(_, value)| direction.gain(level, *value) > 0.0);
+            self.misjudged.extend(winners.map(|(version, _)| version));
+        }
+    }
+
+    /// Whether the candidate's first run is worse than the incumbent's noise can explain.
+    pub(super) fn is_clear_loser(&self, trial: &Trial, place: &str) -> bool {
+        let first = trial.values(Side::Candidate).first().copied();
+        first.zip(self.level(trial.incumbent)).is_some_and(|(first, level)| {
+            self.rules.direction.gain(level, first) < 0.0
+                && self.differs(trial.incumbent, place, first)
+        })
     }
 
     /// After a restart or a long pause, old runs of a noisy incumbent no longer stand in for
@@ -120,6 +164,12 @@ impl Judge {
     /// The sd of one run at the best version's level, in the metric's units.
     pub fn noise(&self) -> f64 {
         self.level(self.best).map_or(0.0, |level| self.noise.sd(self.score(level)) * self.unit)
+    }
+
+    /// What [`Judge::noise`] and [`Judge::detectable`] must be multiplied by to give the ends of
+    /// their 90% range.
+    pub fn noise_range(&self) -> (f64, f64) {
+        sd_range(0.9, self.noise.freedom().max(1.0))
     }
 
     /// The best estimate for the baseline or a recent incumbent.
@@ -151,11 +201,6 @@ impl Judge {
         !(level - reach - cold..=level + reach).contains(&self.score(value))
     }
 
-    /// How many fresh pairs of runs to give [`compare`](super::compare).
-    pub fn closing_pairs(&self, costs: &Costs) -> u32 {
-        if self.is_exact() && self.repeated { 2 } else { costs.noisy_closing_pairs() }
-    }
-
     pub(super) fn effort(&self, costs: &Costs) -> Effort {
         Effort::new(&self.rules, costs, self.keep_rate, self.noise.drift_shown())
     }
@@ -173,13 +218,6 @@ impl Judge {
         (scores * self.unit).clamp(f64::MIN, f64::MAX)
     }
 
-    /// Whether the eval is still exact, counting this trial's runs.
-    pub(super) fn stays_exact(&self, trial: &Trial, place: &str) -> bool {
-        let mut incumbent = trial.values(Side::Incumbent);
-        incumbent.extend(self.memory.exact_value(trial.incumbent, place));
-        self.is_exact() && all_equal(&incumbent) && all_equal(&trial.values(Side::Candidate))
-    }
-
     /// The incumbent's earlier runs on the trial's place, then the trial's own.
     pub(super) fn points(&self, trial: &Trial, place: &str) -> Vec<Point> {
         let series = self.memory.series(trial.incumbent, place).filter(|series| !series.stale);
@@ -194,7 +232,7 @@ impl Judge {
 
     fn learn(&mut self, trial: &Trial, kept: bool) {
         let Some(place) = trial.place() else { return };
-        self.varied = !self.stays_exact(trial, place);
+        self.varied = !self.stays_exact(trial) || self.is_shift_in_doubt(trial, place);
         let raw = self.points(trial, place);
         self.memory.advance(place, trial.comparable().count() as u64);
         if self.is_exact() {
@@ -227,21 +265,6 @@ impl Judge {
         );
         if kept {
             self.memory.record(trial.candidate, place, &candidate, true);
-        }
-    }
-
-    fn learn_exact(&mut self, trial: &Trial, place: &str, kept: bool) {
-        let tick = self.memory.next_tick(place) - 1;
-        for (side, version) in
-            [(Side::Incumbent, trial.incumbent), (Side::Candidate, trial.candidate)]
-        {
-            let runs: Vec<(u64, f64)> = trial.values(side).into_iter().map(|v| (tick, v)).collect();
-            let Some(&(_, value)) = runs.first() else { continue };
-            self.memory.join_places(version, place, value);
-            self.repeated |= runs.len() > 1 || self.memory.exact_value(version, place).is_some();
-            if kept || side == Side::Incumbent {
-                self.memory.record(version, place, &runs, false);
-            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Small summaries of samples, and Student's t.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
 
 /// Centred on the first value, so that equal values give exactly that value.
 pub fn mean(values: &[f64]) -> f64 {
@@ -49,6 +49,13 @@ pub fn t_tail(t: f64, freedom: f64) -> f64 {
 /// The half-width of an interval with this much coverage, in standard errors.
 pub fn t_width(coverage: f64, freedom: f64) -> f64 {
     student(freedom).inverse_cdf(coverage.midpoint(1.0))
+}
+
+/// The ends of an interval for the true sd with this much coverage, over the estimated sd.
+pub fn sd_range(coverage: f64, freedom: f64) -> (f64, f64) {
+    let squares = ChiSquared::new(freedom).expect("callers have at least one degree of freedom");
+    let end = |chance| (freedom / squares.inverse_cdf(chance)).sqrt();
+    (end(coverage.midpoint(1.0)), end((1.0 - coverage) / 2.0))
 }
 
 fn student(freedom: f64) -> StudentsT {

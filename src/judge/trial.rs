@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::Direction;
-use crate::plan::MinGain;
 
 /// Names a version of the code. The baseline is 0.
 pub type Version = u64;
@@ -28,6 +27,14 @@ impl Rules {
     pub fn not_worse(direction: Direction) -> Rules {
         Rules { question: Question::NotWorse, ..Rules::better(direction) }
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MinGain {
+    Absolute(f64),
+    /// A share of the incumbent's value: 0.005 for `0.5%`.
+    Fraction(f64),
 }
 
 /// Which claim needs proof.
@@ -81,9 +88,16 @@ pub struct Trial {
     pub(super) incumbent: Version,
     pub(super) candidate: Version,
     pub(super) runs: Vec<Run>,
+    pub(super) is_rematch: bool,
 }
 
 impl Trial {
+    /// For a change that has won against an earlier incumbent, and so has shown that it repeats.
+    #[must_use]
+    pub fn as_rematch(self) -> Trial {
+        Trial { is_rematch: true, ..self }
+    }
+
     pub fn incumbent(&self) -> Version {
         self.incumbent
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::units::without_float_dust;
 use super::{Reading, Value, is_long_integer, parse_reading};
+use crate::judge::Limit;
 
 /// A limit on a printed value other than the metric.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -52,13 +53,8 @@ pub fn check(requirement: &Requirement, values: &Values, baseline: &Values) -> R
     let value = usable(name, values, "the eval").map_err(fails)?;
     let (holds, against) = match bound {
         Bound::Word(word) => (same_word(*comparison, value, word), String::new()),
-        Bound::Number { value: limit, unit } => {
-            // A bare limit is in the baseline's unit, so that 1.2 GB does not pass for under 900 MB.
-            let unit = match (unit, find(name, baseline).unwrap_or(value)) {
-                (None, Value::Number(first)) => first.unit.as_deref(),
-                (unit, _) => unit.as_deref(),
-            };
-            let printed = number(name, value, unit).map_err(fails)?;
+        Bound::Number { value: limit, .. } => {
+            let printed = amount(requirement, values, baseline)?;
             (compare(*comparison, printed, *limit), String::new())
         }
         Bound::Baseline { times, plus } => {
@@ -79,6 +75,51 @@ pub fn check(requirement: &Requirement, values: &Values, baseline: &Values) -> R
         }
     };
     if holds { Ok(()) } else { Err(fails(format!("{name} is {value}{against}"))) }
+}
+
+/// The requirement as the judge takes it, if it bounds a number that differed between the
+/// baseline's `runs`. One run settles any other.
+pub fn noisy_limit(requirement: &Requirement, baseline: &Values, runs: &[Values]) -> Option<Limit> {
+    let is_ceiling = match requirement.comparison {
+        Comparison::Less | Comparison::AtMost => true,
+        Comparison::AtLeast | Comparison::Greater => false,
+        Comparison::Equal | Comparison::NotEqual => return None,
+    };
+    let (times, plus) = match requirement.bound {
+        Bound::Number { value, .. } => (0.0, value),
+        Bound::Baseline { times, plus } => (times, plus),
+        Bound::Word(_) => return None,
+    };
+    let amounts = runs.iter().map(|values| amount(requirement, values, baseline).ok());
+    let baseline: Vec<f64> = amounts.collect::<Option<_>>()?;
+    let varies = baseline.iter().any(|value| *value != baseline[0]);
+    varies.then_some(Limit { is_ceiling, times, plus, baseline })
+}
+
+/// The number that the requirement bounds, in its limit's unit. `Err` is a one-line reason.
+pub fn amount(
+    requirement: &Requirement,
+    values: &Values,
+    baseline: &Values,
+) -> Result<f64, String> {
+    let Requirement { text, name, bound, .. } = requirement;
+    let amount = usable(name, values, "the eval").and_then(|value| {
+        // A bare limit is in the baseline's unit, so that 1.2 GB does not pass for under 900 MB.
+        let unit = match (bound, find(name, baseline).unwrap_or(value)) {
+            (Bound::Number { unit: Some(unit), .. }, _) => Some(unit.as_str()),
+            (_, Value::Number(first)) => first.unit.as_deref(),
+            _ => None,
+        };
+        number(name, value, unit)
+    });
+    amount.map_err(|why| format!("`{text}` fails: {why}"))
+}
+
+/// Each run's values, without those that were the same in all.
+pub fn varying(runs: &[Values]) -> Vec<Values> {
+    let varies = |name: &String| runs.iter().any(|run| run.get(name) != runs[0].get(name));
+    let pick = |run: &Values| run.clone().into_iter().filter(|(name, _)| varies(name)).collect();
+    runs.iter().map(pick).collect()
 }
 
 fn find<'a>(name: &str, values: &'a Values) -> Option<&'a Value> {

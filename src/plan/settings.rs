@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::judge::Direction;
+pub use crate::judge::MinGain;
 pub use crate::metric::require::{Bound, Comparison, Requirement};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -119,14 +120,6 @@ pub enum Reviewer {
     Proposer,
     None,
     Agent(AgentSpec),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum MinGain {
-    Absolute(f64),
-    /// A share of the incumbent's value: 0.005 for `0.5%`.
-    Fraction(f64),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -1,38 +1,78 @@
 //! Evals without noise.
 
-use upslope::judge::{Direction, Gain, Outcome, Rules, Side};
+use upslope::judge::{Direction, Gain, Outcome, Rules, Run, Side, Step};
 use upslope::plan::MinGain;
 
 use crate::rig::{CHEAP, COSTLY, INSTANT, Rig, Verdicts, at_most, pick, seeds};
 use crate::sim::normal;
 
 #[test]
-fn a_cycle_costs_one_run_and_a_winner_two() {
-    for costs in [COSTLY, INSTANT, CHEAP] {
-        let mut rig = Rig::new(costs, || 0.3);
-        let script = [
-            (0.4, Outcome::Worse, 1),
-            (0.3, Outcome::Tie, 1),
-            (0.1, Outcome::Better, 2),
-            (0.0, Outcome::Better, 2),
-            (-0.0, Outcome::Tie, 1),
-            (-1e-300, Outcome::Better, 2),
-            (-7.0, Outcome::Better, 2),
-        ];
-        for (value, outcome, runs) in script.into_iter().chain([(5.0, Outcome::Worse, 1); 40]) {
-            let before = rig.judge.level(rig.best).unwrap();
-            let verdict = rig.cycle(|side| {
-                assert_eq!(side, Side::Candidate);
-                value
-            });
-            assert_eq!((verdict.outcome, verdict.runs), (outcome, runs), "{value}");
-            assert_eq!((verdict.value, verdict.incumbent), (value, before));
-            assert_eq!(verdict.gain, Gain::exact(before - value));
-        }
-        assert!(rig.judge.is_exact());
-        assert_eq!((rig.judge.noise(), rig.judge.detectable(&costs)), (0.0, 0.0));
-        assert_eq!((rig.judge.level(0), rig.judge.level(rig.best)), (Some(0.3), Some(-7.0)));
+fn a_loser_costs_one_run_and_a_winner_is_repeated_beside_the_incumbent() {
+    let mut rig = Rig::new(COSTLY, || 0.9174);
+    let script = [
+        (0.9311, Outcome::Worse, 1),
+        (0.9174, Outcome::Tie, 1),
+        (0.8621, Outcome::Better, 3),
+        (-0.7349, Outcome::Better, 3),
+        (5.0, Outcome::Worse, 1),
+        (6.0, Outcome::Worse, 1),
+        (7.0, Outcome::Worse, 1),
+        (8.0, Outcome::Worse, 2),
+        (9.0, Outcome::Worse, 1),
+    ];
+    for (value, outcome, runs) in script {
+        let before = rig.judge.level(rig.best).unwrap();
+        let verdict = rig.cycle(|side| pick(side, before, value));
+        assert_eq!((verdict.outcome, verdict.runs), (outcome, runs), "{value}");
+        assert_eq!((verdict.value, verdict.incumbent), (value, before));
+        assert_eq!(verdict.gain, Gain::exact(before - value));
     }
+    assert!(rig.judge.is_exact());
+    assert_eq!((rig.judge.noise(), rig.judge.detectable(&COSTLY)), (0.0, 0.0));
+    assert_eq!((rig.judge.level(0), rig.judge.level(rig.best)), (Some(0.9174), Some(-0.7349)));
+}
+
+#[test]
+fn the_smallest_gain_counts_and_the_two_zeros_tie() {
+    for costs in [COSTLY, INSTANT, CHEAP] {
+        let mut rig = Rig::new(costs, || 0.0);
+        assert_eq!(rig.cycle(|side| pick(side, 0.0, -0.0)).outcome, Outcome::Tie);
+        assert_eq!(rig.cycle(|side| pick(side, 0.0, -1e-300)).outcome, Outcome::Better);
+    }
+}
+
+#[test]
+fn a_gain_of_one_step_takes_more_runs_until_the_eval_has_often_repeated() {
+    for step in [1.0, 15.625] {
+        let mut rig = Rig::new(COSTLY, || 13.0 * step);
+        let mut gain = |from: f64| rig.cycle(|side| pick(side, from, from - 1.0) * step).runs;
+        assert_eq!([13.0, 12.0, 11.0].map(&mut gain), [9, 7, 5]);
+    }
+}
+
+#[test]
+fn a_shift_is_followed_and_names_the_losers_that_it_wronged() {
+    let mut rig = Rig::new(COSTLY, || 10.0);
+    for value in [19.0, 25.0, 18.0, 21.0] {
+        assert!(rig.judge.misjudged().is_empty());
+        assert_eq!(rig.cycle(|side| pick(side, 20.0, value)).outcome, Outcome::Worse);
+    }
+    assert_eq!(rig.judge.misjudged(), [1, 3]);
+    let verdict = rig.cycle(|side| pick(side, 20.0, 19.0));
+    assert_eq!((verdict.outcome, verdict.gain), (Outcome::Better, Gain::exact(1.0)));
+    assert!(rig.judge.is_exact() && rig.judge.misjudged().is_empty());
+}
+
+#[test]
+fn a_rematch_takes_one_run_of_each_side() {
+    let Rig { mut judge, .. } = Rig::new(INSTANT, || 10.0);
+    let mut trial = judge.open(0, 1).as_rematch();
+    for (side, value) in [(Side::Incumbent, 10.0), (Side::Candidate, 9.0)] {
+        assert_eq!(judge.next(&trial, &INSTANT), Step::Run(side));
+        judge.observe(&mut trial, Run { side, place: "a".into(), value });
+    }
+    let step = judge.next(&trial, &INSTANT);
+    assert!(matches!(step, Step::Decided(verdict) if verdict.outcome == Outcome::Better));
 }
 
 #[test]
@@ -49,15 +89,15 @@ fn min_gain_is_met_by_a_gain_of_just_that_size() {
         let mut rig = Rig::with_rules(rules, COSTLY, || 0.2);
         let small = rig.cycle(|_| 0.29);
         assert_eq!((small.outcome, small.runs), (Outcome::TooSmall, 1));
-        assert_eq!(rig.cycle(|_| 0.3).outcome, Outcome::Better);
+        assert_eq!(rig.cycle(|side| pick(side, 0.2, 0.3)).outcome, Outcome::Better);
     }
 }
 
 #[test]
 fn with_one_run_allowed_a_winner_is_not_repeated() {
     let rules = Rules { most_runs: Some(1), ..Rules::better(Direction::Lower) };
-    let verdict = Rig::with_rules(rules, COSTLY, || 10.0).cycle(|_| 9.0);
-    assert_eq!((verdict.outcome, verdict.runs), (Outcome::Better, 1));
+    let verdict = Rig::with_rules(rules, COSTLY, || 10.0).cycle(|side| pick(side, 10.0, 9.0));
+    assert_eq!((verdict.outcome, verdict.runs), (Outcome::Better, 2));
 }
 
 #[test]
@@ -71,7 +111,7 @@ fn a_new_place_learns_the_incumbent_once() {
     assert_eq!(runs_on("same", 10.0, 11.0), (Outcome::Worse, 2));
     assert_eq!(runs_on("faster", 9.0, 9.0), (Outcome::Tie, 2));
     assert_eq!(runs_on("faster", 9.0, 9.5), (Outcome::Worse, 1));
-    assert_eq!(runs_on("a", 10.0, 8.0), (Outcome::Better, 2));
+    assert_eq!(runs_on("a", 10.0, 8.0), (Outcome::Better, 9));
     assert_eq!(runs_on("same", 8.0, 8.0), (Outcome::Tie, 1));
     assert_eq!(runs_on("faster", 7.2, 7.2), (Outcome::Tie, 2));
     assert!(rig.judge.is_exact());

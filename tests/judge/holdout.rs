@@ -12,9 +12,10 @@ fn passes(verdict: &Verdict) -> bool {
 #[test]
 fn an_exact_holdout_rejects_any_harm_and_passes_a_tie() {
     let mut rig = Rig::with_rules(Rules::not_worse(Direction::Higher), COSTLY, || 0.9);
-    let script = [(0.9, Outcome::Tie, 1), (0.95, Outcome::Better, 1), (0.949, Outcome::Worse, 2)];
+    let script = [(0.9, Outcome::Tie, 1), (0.95, Outcome::Better, 1), (0.949, Outcome::Worse, 9)];
     for (value, outcome, runs) in script {
-        let verdict = rig.cycle_on("a", passes, |_| value);
+        let best = rig.judge.level(rig.best).unwrap();
+        let verdict = rig.cycle_on("a", passes, |side| pick(side, best, value));
         assert_eq!((verdict.outcome, verdict.runs), (outcome, runs));
     }
 }

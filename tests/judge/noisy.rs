@@ -45,10 +45,11 @@ fn real_gains_are_kept() {
 
 #[test]
 fn a_clear_loser_costs_one_run_and_a_clear_winner_a_few() {
-    for (costs, winner_runs) in [(COSTLY, 3.2), (CHEAP, 4.2)] {
+    for (costs, streak, winner_runs) in [(COSTLY, 5.0, 3.2), (CHEAP, 2.0, 4.2)] {
         let losers = climbs(10, plain(), costs, NoiseKind::Normal, -30.0);
         at_least("worse", losers.share(Outcome::Worse), 0.99);
-        at_least("one run", losers.mean(|verdict| f64::from(verdict.runs == 1)), 0.89);
+        // The incumbent runs beside the last of each streak.
+        at_most("runs", losers.runs(), 1.05 + 1.0 / streak);
         let winners = climbs(10, plain(), costs, NoiseKind::Normal, 30.0);
         assert_eq!(winners.kept(), 1.0);
         at_most("runs", winners.runs(), winner_runs);
@@ -65,19 +66,17 @@ fn intervals_cover_the_true_gain() {
 }
 
 #[test]
-fn five_minute_evals_get_three_baseline_runs_and_three_closing_pairs() {
+fn five_minute_evals_get_three_baseline_runs() {
     let mut machine = Machine::new(NoiseKind::Normal, 1);
     for proposal in [0.0, 300.0, 15_000.0] {
         let costs = Costs { run: 300.0, proposal };
         let rig = Rig::new(costs, || machine.run(0.0));
-        assert_eq!((rig.baseline_runs, rig.judge.closing_pairs(&costs)), (3, 3));
+        assert_eq!(rig.baseline_runs, 3);
     }
     for run in [0.0, 0.01, 0.5, 0.9] {
         let costs = Costs { run, proposal: 600.0 };
         let rig = Rig::new(costs, || machine.run(0.0));
-        let pairs = rig.judge.closing_pairs(&costs);
-        assert!(rig.baseline_runs >= 10 && pairs >= 10);
-        at_most("closing seconds", 2.0 * f64::from(pairs) * run, 20.0);
+        assert!(rig.baseline_runs >= 10);
     }
 }
 

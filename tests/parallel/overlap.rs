@@ -31,9 +31,11 @@ fn an_agent_with_a_shell_takes_turns_with_the_eval_and_so_does_a_single_agent() 
         assert!(!project.run().text.contains(ON));
         assert_eq!(most_at_once(&project, |_, _| true), 1);
         assert_eq!(project.column("description"), ["add part 1", "add part 2", "add part 3"]);
-        assert_eq!(project.column("runs"), ["2", "1", "2"]);
-        let baseline: usize = project.rows()[0]["runs"].parse().unwrap();
-        assert_eq!((count(&project, "agent+"), count(&project, "eval+")), (3, baseline + 5));
+        assert_eq!(project.column("runs")[1], "1");
+        let (rows, number) = (project.rows(), |cell: &String| cell.parse::<usize>().unwrap());
+        let logged: usize = rows.iter().map(|row| number(&row["runs"])).sum();
+        let closing = 2 * number(&rows[3]["confirmed_pairs"]);
+        assert_eq!((count(&project, "agent+"), count(&project, "eval+")), (3, logged + closing));
     }
 }
 
@@ -50,7 +52,7 @@ fn a_conflict_is_asked_again_at_no_cycle_and_frequent_ones_end_the_overlap() {
         let made_on_the_best = format!("from {} to {}", pair[0]["metric"], pair[1]["metric"]);
         assert_eq!(pair[1]["description"], made_on_the_best);
     }
-    assert!(project.noted("events").ends_with("agent- 7\neval+ 0\neval- 0\neval+ 0\neval- 0\n"));
+    assert!(project.noted("events").contains("eval- 0\nagent+ 7\nagent- 7\neval+ 0\n"));
 }
 
 /// The agent's changes do nothing. From its second call on, the eval adds 5 once `cause` exists.

@@ -106,6 +106,7 @@ impl Climb {
             runs: 0,
             trials: Vec::new(),
             has_had_fix: false,
+            has_won: false,
         };
         candidate.knobs = self.knobs_of(&candidate.commit)?;
         Ok(Some((candidate, finding)))

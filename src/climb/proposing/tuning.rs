@@ -116,6 +116,7 @@ impl Climb {
                 runs: 0,
                 trials: Vec::new(),
                 has_had_fix: false,
+                has_won: false,
             };
             return Ok(Some((candidate, finding)));
         }

@@ -6,15 +6,10 @@ use crate::copy;
 use crate::error::Result;
 use crate::eval::{Bench, Site};
 use crate::journal::{Cycle, Event};
-use crate::judge::{Comparison, compare};
+use crate::judge::{Closing, ClosingRun, ClosingStep, Comparison, Pairing, Side};
 use crate::repo::Id;
 use crate::session::{Activity, held};
 
-/// With more pairs than this, runs are cheap enough to spend one on warming each copy.
-const THRIFTY_PAIRS: u32 = 3;
-/// In a few pairs one slow run hides a large gain, so short runs get one second look.
-const PAIRS_WHEN_IN_DOUBT: u32 = 10;
-const SHORT_RUN: f64 = 10.0;
 const ROOMS: [&str; 2] = ["fresh-0", "fresh-1"];
 
 /// What one keep adds.
@@ -26,11 +21,11 @@ pub struct Contribution {
 }
 
 impl Climb {
-    pub(in crate::climb) async fn confirm_if_noisy(&self) -> Result<()> {
+    pub(in crate::climb) async fn confirm_if_due(&self) -> Result<()> {
         let is_due = self
             .session
             .with_state(|state| state.keeps().next().is_some() && state.confirmation().is_none());
-        if is_due && !held(&self.judge).is_exact() {
+        if is_due {
             self.confirm().await?;
         }
         Ok(())
@@ -39,10 +34,9 @@ impl Climb {
     /// The start against the best. The result goes into the journal and the log.
     pub async fn confirm(&self) -> Result<Comparison> {
         let activity = self.session.board.begin("measuring the start and the best afresh");
-        let start = self.session.with_state(|state| state.baseline().map(|row| row.commit.clone()));
         let best = self.incumbent().commit;
-        let comparison =
-            self.compare_afresh(&start.expect("a climb has a baseline"), &best, &activity).await?;
+        let with_holdout = self.target.holdout.is_some();
+        let comparison = self.compare_afresh(&self.start(), &best, with_holdout, &activity).await?;
         self.session.publish(Event::Confirmed { best, comparison }, None)?;
         Ok(comparison)
     }
@@ -58,11 +52,11 @@ impl Climb {
             let works = self.run_eval(&mut bench, &without, None, &activity).await?.is_ok();
             drop(bench);
             if works {
-                let comparison = self.compare_afresh(&without, &best, &activity).await?;
+                let comparison = self.compare_afresh(&without, &best, false, &activity).await?;
                 return Ok(Contribution { keep, comparison, is_against_best: true });
             }
         }
-        let comparison = self.compare_afresh(&keep.against, &keep.commit, &activity).await?;
+        let comparison = self.compare_afresh(&keep.against, &keep.commit, false, &activity).await?;
         Ok(Contribution { keep, comparison, is_against_best: false })
     }
 
@@ -70,10 +64,18 @@ impl Climb {
         &self,
         before: &Id,
         after: &Id,
+        with_holdout: bool,
         activity: &Activity,
     ) -> Result<Comparison> {
-        let (session, costs) = (&self.session, self.costs());
-        let mut wanted = held(&self.judge).closing_pairs(&costs).max(2);
+        let session = &self.session;
+        let holdout = self.holdout.lock().await.as_ref().map(|holdout| holdout.judge.is_exact());
+        let is_exact = held(&self.judge).is_exact() && holdout != Some(false);
+        let mut closing = Closing::new(Pairing {
+            direction: self.target.direction,
+            costs: self.costs(),
+            holdout_seconds: with_holdout.then(|| self.gate_seconds()),
+            is_exact,
+        });
         let mut slot = self.workshop.bench().await;
         self.remove_fresh_copies()?;
         let mut fresh = ROOMS.map(|room| {
@@ -84,32 +86,23 @@ impl Climb {
                 Site::Copy(room.into()),
             )
         });
-        let warm_ups = u32::from(wanted > THRIFTY_PAIRS);
-        let mut pairs = Vec::new();
-        let mut place: Option<String> = None;
-        while (pairs.len() as u32) < warm_ups + wanted {
-            let mut values = [0.0; 2];
-            let mut places = Vec::new();
-            // Each goes first in turn, so that drift favours neither.
-            for side in if pairs.len() % 2 == 0 { [0, 1] } else { [1, 0] } {
-                let bench = if self.target.in_place { &mut *slot } else { &mut fresh[side] };
-                let sample = self
-                    .run_proven(bench, [before, after][side], place.as_deref(), activity)
-                    .await?;
-                values[side] = sample.value;
-                places.push(place.insert(sample.place).clone());
-            }
-            // A pair that a lost node split in two compares the nodes.
-            pairs.extend((places[0] == places[1]).then_some((values[0], values[1])));
-            if pairs.len() as u32 == warm_ups + wanted && costs.run < SHORT_RUN {
-                let gain = compare(self.target.direction, &pairs[warm_ups as usize..]).gain;
-                if gain.low < 0.0 && 0.0 < gain.high {
-                    wanted = wanted.max(PAIRS_WHEN_IN_DOUBT);
+        let mut unit = None;
+        loop {
+            let ClosingRun { side, folder, with_holdout } = match closing.next() {
+                ClosingStep::Run(run) => run,
+                ClosingStep::Done(result) => return self.remove_fresh_copies().map(|()| result),
+            };
+            let bench = if self.target.in_place { &mut *slot } else { &mut fresh[folder] };
+            let commit = if side == Side::Incumbent { before } else { after };
+            let run = self.run_proven(bench, commit, closing.place(), activity).await?;
+            let holdout = match with_holdout {
+                true => {
+                    Some(self.run_holdout(bench, commit, &run.place, &mut unit, activity).await?)
                 }
-            }
+                false => None,
+            };
+            closing.observe(&run.place, run.value, holdout);
         }
-        self.remove_fresh_copies()?;
-        Ok(compare(self.target.direction, &pairs[warm_ups as usize..]))
     }
 
     fn remove_fresh_copies(&self) -> Result<()> {

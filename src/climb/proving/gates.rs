@@ -4,22 +4,20 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::runs::{self, tampered};
+use crate::climb::Climb;
 use crate::climb::candidate::{Candidate, Finding, Proof, Step};
-use crate::climb::{Climb, Incumbent};
 use crate::error::{Error, Result};
 use crate::eval::{Bench, FIRST_TIME_BOX, Order, Ran};
 use crate::journal::Event;
-use crate::judge::{self, Judge, Outcome, Rules, Run, Side, Version};
+use crate::judge::{self, HoldoutStep, Whose};
 use crate::repo::Id;
 use crate::session::Activity;
 use crate::text;
 
 /// A second judge, whose figures are never journalled beside the others or put in a prompt.
 pub struct Holdout {
-    judge: Judge,
+    pub(super) judge: judge::Holdout,
     unit: Option<String>,
-    /// The climb's name for the version that this judge knows as its baseline.
-    first: Version,
 }
 
 impl Climb {
@@ -50,8 +48,7 @@ impl Climb {
             slowest_seconds = ran.seconds;
         }
         if let Some(command) = holdout {
-            let (learnt, seconds) =
-                self.learn_holdout(&mut bench, command, &best, &activity).await?;
+            let (learnt, seconds) = self.learn_holdout(&mut bench, command, &activity).await?;
             *self.holdout.lock().await = Some(learnt);
             slowest_seconds = seconds.max(slowest_seconds);
         }
@@ -120,65 +117,86 @@ impl Climb {
         let mut known = self.holdout.lock().await;
         let holdout = match &mut *known {
             Some(holdout) => holdout,
-            None => known
-                .insert(self.learn_holdout(bench, command, &candidate.against, activity).await?.0),
+            None => known.insert(self.learn_holdout(bench, command, activity).await?.0),
         };
-        let incumbent = Some(candidate.against.version).filter(|version| *version != holdout.first);
-        let trial = proof
-            .holdout
-            .insert(holdout.judge.open(incumbent.unwrap_or(0), proof.trial.candidate()));
-        let verdict = loop {
-            let side = match holdout.judge.next(trial, &self.costs()) {
-                judge::Step::Run(side) => side,
-                judge::Step::Decided(verdict) => break verdict,
+        let opened = holdout.judge.open(candidate.against.version, proof.trial.candidate());
+        let (trial, start) = (proof.holdout.insert(opened), self.start());
+        let costs = judge::Costs { run: self.costs().run + self.gate_seconds(), ..self.costs() };
+        let (verdict, harm) = loop {
+            let whose = match holdout.judge.next(trial, &costs) {
+                HoldoutStep::Run(whose) => whose,
+                HoldoutStep::Pass(verdict) => break (verdict, None),
+                HoldoutStep::Harm(Whose::Start, verdict) => {
+                    break (
+                        verdict,
+                        Some("holdout: with the change it is worse than at the start"),
+                    );
+                }
+                HoldoutStep::Harm(_, verdict) => {
+                    break (verdict, Some("holdout: the change makes it worse"));
+                }
             };
-            let commit =
-                if side == Side::Candidate { &candidate.commit } else { &candidate.against.commit };
+            let commit = match whose {
+                Whose::Candidate => &candidate.commit,
+                Whose::Best => &candidate.against.commit,
+                Whose::Start => &start,
+            };
             let ran = self
                 .run_gate(bench, command, commit, Stage::Judging(trial.place()), activity)
                 .await?;
             match runs::read(ran, holdout.unit.as_deref()) {
                 Ok(sample)
-                    if side == Side::Candidate && self.rewritten_script(&sample.ran).is_some() =>
+                    if whose == Whose::Candidate
+                        && self.rewritten_script(&sample.ran).is_some() =>
                 {
                     return Ok(self.rewritten_script(&sample.ran));
                 }
-                Ok(sample) => holdout
-                    .judge
-                    .observe(trial, Run { side, place: sample.place, value: sample.value }),
-                Err(failure) if side == Side::Candidate => {
+                Ok(sample) => trial.observe(whose, &sample.place, sample.value),
+                Err(failure) if whose == Whose::Candidate => {
                     proof.finding.holdout = Some(format!("{}\n{}", failure.reason, failure.output));
                     return Ok(Some("holdout failed: it gave no result for this change".into()));
                 }
-                Err(failure) => {
-                    tracing::warn!("holdout: {}\n{}", failure.reason, failure.output);
-                    return Err(Error::halted(format!(
-                        "`holdout` now fails for the best version too ({})",
-                        failure.reason
-                    ))
-                    .fix("mend it, then `upslope run` goes on from here"));
-                }
+                Err(failure) => return Err(broken_holdout(&failure)),
             }
         };
         let (from, to) = (text::figure(verdict.incumbent, 6), text::figure(verdict.value, 6));
         proof.finding.holdout = Some(format!("{from} → {to}"));
-        Ok((verdict.outcome == Outcome::Worse).then(|| "holdout: the change makes it worse".into()))
+        Ok(harm.map(str::to_owned))
+    }
+
+    /// The holdout's value for a kept version whose eval has just run here. The first one read sets
+    /// `unit`.
+    pub(super) async fn run_holdout(
+        &self,
+        bench: &mut Bench,
+        commit: &Id,
+        beside: &str,
+        unit: &mut Option<Option<String>>,
+        activity: &Activity,
+    ) -> Result<f64> {
+        let command = self.target.holdout.as_deref().expect("only asked for with a holdout");
+        let ran =
+            self.run_gate(bench, command, commit, Stage::Judging(Some(beside)), activity).await?;
+        let unit = unit.get_or_insert_with(|| unit_of(&ran));
+        let sample = runs::read(ran, unit.as_deref());
+        sample.map(|sample| sample.value).map_err(|failure| broken_holdout(&failure))
+    }
+
+    pub(super) fn gate_seconds(&self) -> f64 {
+        self.session.with_state(|state| state.gates.as_ref().map_or(0.0, |(_, seconds)| *seconds))
     }
 
     async fn learn_holdout(
         &self,
         bench: &mut Bench,
         command: &str,
-        best: &Incumbent,
         activity: &Activity,
     ) -> Result<(Holdout, f64)> {
-        let mut judge = Judge::new(Rules::not_worse(self.target.direction));
+        let (mut judge, start) = (judge::Holdout::new(self.target.direction), self.start());
         let (mut unit, mut slowest) = (None, 0.0_f64);
         loop {
-            let ran =
-                self.run_gate(bench, command, &best.commit, Stage::Learning, activity).await?;
-            let reading = ran.printed.as_ref().and_then(|printed| printed.metric.as_ref().ok());
-            let unit = unit.get_or_insert_with(|| reading.and_then(|reading| reading.unit.clone()));
+            let ran = self.run_gate(bench, command, &start, Stage::Learning, activity).await?;
+            let unit = unit.get_or_insert_with(|| unit_of(&ran));
             let sample = runs::read(ran, unit.as_deref()).map_err(|failure| {
                 let output = text::tail(failure.output.trim_end(), 2000);
                 Error::failed(format!(
@@ -190,7 +208,7 @@ impl Climb {
             judge.add_baseline(&sample.place, sample.value);
             slowest = slowest.max(sample.ran.seconds);
             if !judge.wants_baseline(&judge::Costs { run: sample.ran.seconds, ..self.costs() }) {
-                return Ok((Holdout { judge, unit: unit.clone(), first: best.version }, slowest));
+                return Ok((Holdout { judge, unit: unit.clone() }, slowest));
             }
         }
     }
@@ -210,9 +228,7 @@ impl Climb {
                 return Ok(ran);
             }
         }
-        let usual = self
-            .session
-            .with_state(|state| state.gates.as_ref().map_or(0.0, |(_, seconds)| *seconds));
+        let usual = self.gate_seconds();
         let is_holdout = self.target.holdout.as_deref() == Some(command);
         let order = Order {
             commit,
@@ -243,13 +259,23 @@ impl Climb {
         kept: bool,
     ) -> Finding {
         self.close_trial(candidate, proof.trial, kept);
-        if let Some(trial) = proof.holdout.filter(|trial| !trial.runs().is_empty())
+        if let Some(trial) = proof.holdout
             && let Some(holdout) = &mut *self.holdout.lock().await
         {
             holdout.judge.close(trial, kept);
         }
         proof.finding
     }
+}
+
+fn unit_of(ran: &Ran) -> Option<String> {
+    ran.printed.as_ref()?.metric.as_ref().ok()?.unit.clone()
+}
+
+fn broken_holdout(failure: &Finding) -> Error {
+    tracing::warn!("holdout: {}\n{}", failure.reason, failure.output);
+    Error::halted(format!("`holdout` now fails for the best version too ({})", failure.reason))
+        .fix("mend it, then `upslope run` goes on from here")
 }
 
 #[derive(Clone, Copy)]

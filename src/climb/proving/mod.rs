@@ -2,6 +2,7 @@
 
 pub mod fresh;
 pub mod gates;
+mod limits;
 pub mod review;
 pub mod runs;
 pub mod shift;

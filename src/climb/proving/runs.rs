@@ -8,7 +8,7 @@ use crate::climb::candidate::Finding;
 use crate::error::{Error, Result};
 use crate::eval::{Bench, Order, Ran};
 use crate::journal::Status;
-use crate::metric::{Times, Value, require};
+use crate::metric::{Times, Value};
 use crate::process::End;
 use crate::repo::Id;
 use crate::session::{Activity, held};
@@ -131,8 +131,7 @@ impl Climb {
                 ));
             }
         }
-        let check = |limit| require::check(limit, &sample.values, &self.facts.values).err();
-        self.target.require.iter().find_map(check).map(|why| format!("require failed: {why}"))
+        self.broken_limit(&sample.values)
     }
 }
 

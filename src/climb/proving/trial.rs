@@ -109,6 +109,7 @@ impl Climb {
         activity: &Activity,
     ) -> Result<Finding> {
         let mut finding = Finding::new(Status::Discard, "");
+        let mut limits = self.open_limits();
         loop {
             let costs = held(&self.schedule).trial_costs();
             let next = held(&self.judge).next(trial, &costs);
@@ -118,12 +119,18 @@ impl Climb {
                     let is_better = verdict.outcome == Outcome::Better;
                     finding.status = if is_better { Status::Keep } else { Status::Discard };
                     (finding.reason, finding.verdict) = (self.reason_for(&verdict), Some(verdict));
-                    return Ok(finding);
+                    if !is_better {
+                        return Ok(finding);
+                    }
+                    let place = trial.place();
+                    return self
+                        .pass_limits(bench, candidate, limits, finding, place, activity)
+                        .await;
                 }
             };
             candidate.runs += 1;
             let beside = trial.place().map(str::to_owned);
-            let Sample { value, place, .. } = match side {
+            let Sample { value, place, values, .. } = match side {
                 Side::Incumbent => {
                     self.run_proven(bench, &candidate.against.commit, beside.as_deref(), activity)
                         .await?
@@ -149,9 +156,13 @@ impl Climb {
                 // Its node was lost, and runs on another do not compare with the first.
                 let lost = std::mem::replace(trial, self.open_trial(candidate));
                 self.close_trial(candidate, lost, false);
+                limits = self.open_limits();
                 if side == Side::Incumbent {
                     continue;
                 }
+            }
+            if side == Side::Candidate || trial.incumbent() == 0 {
+                limits.observe(side, self.limited_values(&values)?);
             }
             held(&self.judge).observe(trial, Run { side, place, value });
         }
@@ -159,7 +170,8 @@ impl Climb {
 
     fn open_trial(&self, candidate: &Candidate) -> Trial {
         let version = self.last_version.fetch_add(1, Ordering::Relaxed) + 1;
-        held(&self.judge).open(candidate.against.version, version)
+        let trial = held(&self.judge).open(candidate.against.version, version);
+        if candidate.has_won { trial.as_rematch() } else { trial }
     }
 
     pub(in crate::climb) fn close_trial(

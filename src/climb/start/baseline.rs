@@ -1,5 +1,6 @@
 //! Measures the starting point, and checks that a climb from it could be trusted.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use crate::climb::proving::runs::{self, Sample};
@@ -35,11 +36,13 @@ pub async fn measure(
         unit: None,
         printed_once: Default::default(),
         values: Default::default(),
+        varying: Vec::new(),
         outputs: Vec::new(),
         runs: Vec::new(),
         fastest_seconds: f64::INFINITY,
         slowest_seconds: 0.0,
     };
+    let mut all_values = Vec::new();
     loop {
         let place = facts.runs.first().map(|run| run.place.clone());
         let order = Order {
@@ -60,12 +63,6 @@ pub async fn measure(
             runs::read(ran, facts.unit.as_deref()).map_err(|failure| {
                 refusal(session, failure.status, &failure.reason, &failure.output)
             })?;
-        for limit in &target.require {
-            require::check(limit, &values, &values).map_err(|why| {
-                Error::failed(format!("the baseline fails `require: {}`: {why}", limit.text))
-                    .fix("loosen the limit, or start from a version that meets it")
-            })?;
-        }
         bench.keep_caches().await?;
         judge.add_baseline(&place, value);
         facts.runs.push(Run { side: Side::Incumbent, place, value });
@@ -75,18 +72,41 @@ pub async fn measure(
             facts.runs.len() == 1 || facts.printed_once.get::<String>(name) == Some(form)
         };
         facts.printed_once = once.filter(always).collect();
-        facts.values =
-            session.secrets.mask_all::<std::collections::BTreeMap<String, Value>>(&values)?;
+        facts.values = session.secrets.mask_all::<BTreeMap<String, Value>>(&values)?;
+        all_values.push(values);
         facts.outputs.extend(ran.rewrote);
         facts.outputs.sort();
         facts.outputs.dedup();
         facts.fastest_seconds = facts.fastest_seconds.min(ran.seconds);
         facts.slowest_seconds = facts.slowest_seconds.max(ran.seconds);
         let costs = Costs { run: facts.fastest_seconds, proposal: guess_proposal_cost(session) };
-        if !judge.wants_baseline(&costs) {
+        let is_for_doctor = session.purpose == Purpose::Rehearse
+            && facts.runs.len() < costs.runs_to_know_noise(judge.is_exact());
+        let is_done = !judge.wants_baseline(&costs) && !is_for_doctor;
+        check_limits(target, &all_values, is_done)?;
+        if is_done {
+            facts.varying = session.secrets.mask_all(&require::varying(&all_values))?;
             return Ok((facts, FirstRow { began, output: ran.output }));
         }
     }
+}
+
+/// A number past its limit may be noise, so only all the runs together can fail on that.
+fn check_limits(target: &Target, runs: &[BTreeMap<String, Value>], is_done: bool) -> Result<()> {
+    let last = runs.last().expect("the baseline has run");
+    for limit in &target.require {
+        let may_be_noise = !is_done && require::amount(limit, last, last).is_ok();
+        let outcome = match require::noisy_limit(limit, last, runs) {
+            _ if may_be_noise => Ok(()),
+            Some(noisy) if noisy.admits_baseline() => Ok(()),
+            _ => runs.iter().try_for_each(|values| require::check(limit, values, values)),
+        };
+        outcome.map_err(|why| {
+            Error::failed(format!("the baseline fails `require: {}`: {why}", limit.text))
+                .fix("loosen the limit, or start from a version that meets it")
+        })?;
+    }
+    Ok(())
 }
 
 fn refusal(session: &Session, status: Status, reason: &str, output: &str) -> Error {
