@@ -9,7 +9,7 @@ use super::which::{Found, here};
 use crate::error::{Doing, Error, Result};
 use crate::journal::Home;
 use crate::repo::Repo;
-use crate::report::{self, Log};
+use crate::report::{self, Handover, Log, Next, Verdict};
 use crate::secrets::Secrets;
 use crate::text;
 
@@ -26,17 +26,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let source = Source::open(args.log.as_deref(), args.reading.climb()?, &args.reading)?;
-    let Source { log, path, climb } = &source;
-    let page = || {
-        let is_copy = log.own && climb.is_none();
-        let elsewhere = is_copy.then(|| climb_of(path, log).unwrap_or_else(read_alone)).flatten();
-        let climb = climb.as_ref().or(elsewhere.as_ref());
-        let secrets = Secrets::from_env();
-        report::page_html(log, &|cycle| {
-            climb.map_or(Ok(None), |found| detail(found, &secrets, cycle))
-        })
-    };
+    let mut source = Source::open(args.log.as_deref(), args.reading.climb()?, &args.reading)?;
+    if source.log.own && source.climb.is_none() {
+        source.climb = climb_of(&source.path, &source.log).unwrap_or_else(read_alone);
+    }
+    let Source { log, path, .. } = &source;
+    let page = || page(&source);
     let output = match args.output {
         Some(output) if output == Path::new("-") => return print(&page()?),
         Some(output) => output,
@@ -60,6 +55,23 @@ pub fn run(args: Args) -> Result<()> {
         .doing(format!("write {name}"))
         .map_err(|error| error.fix("give -o a file in a folder that you can write to"))?;
     print(&format!("Wrote {name}\n"))
+}
+
+fn page(source: &Source) -> Result<String> {
+    let (log, found) = (&source.log, source.climb.as_ref());
+    // By the time a page is read, the folder may have a later climb.
+    let name = found.map(|found| found.state.name());
+    let next = match source.next(name)? {
+        Some(_) if report::verdict(log, log.focus()) == Verdict::NothingKept => Some(Next {
+            command: "upslope run".into(),
+            purpose: "to go on, with more cycles or a new direction in the plan",
+        }),
+        next => next,
+    };
+    let climb = found.map(|found| (found.state.name().to_owned(), found.state.branch()));
+    let secrets = Secrets::from_env();
+    let details = |cycle| found.map_or(Ok(None), |found| detail(found, &secrets, cycle));
+    report::page_html(log, &Handover { climb, next }, &details)
 }
 
 /// The climb that wrote `log`, in the repository around the log or else in this one. It is told

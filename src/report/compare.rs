@@ -19,7 +19,7 @@ const LABELS: [&str; 14] = [
     "95% interval",
     "trust",
     "rows",
-    "kept",
+    "changes kept",
     "time",
     "cost",
 ];
@@ -58,7 +58,7 @@ fn column(log: &Log) -> [String; LABELS.len()] {
         segment.closing.map(|f| digest::interval((f.low, f.high))).unwrap_or_default(),
         digest::verdict(log, segment).title().to_lowercase(),
         log.row_count().to_string(),
-        log.kept().to_string(),
+        log.segments.iter().map(|segment| segment.keeps).sum::<usize>().to_string(),
         digest::elapsed(log).map_or("unknown".into(), text::span),
         digest::cost(log).unwrap_or("unknown".into()),
     ]

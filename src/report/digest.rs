@@ -9,6 +9,9 @@ use crate::text::{self, count, figure};
 /// A log of free text could have as many statuses or reasons as rows.
 const MOST_WORDS: usize = 1000;
 
+/// Statuses and reasons are counted under this many characters.
+pub const WORD_LENGTH: usize = 32;
+
 /// How far the gain can be trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -166,8 +169,12 @@ pub fn facts(log: &Log) -> Vec<(&'static str, String)> {
     };
     let reasons: Vec<_> =
         failures(log).iter().take(4).map(|(why, n)| format!("{why} ×{n}")).collect();
+    let words = log
+        .segments
+        .iter()
+        .flat_map(|segment| segment.rows(|_| true).map(|(index, row)| word(segment, index, &row)));
     let facts = [
-        ("Rows", listed(statuses(log), 7).map(|list| format!("{}: {list}", log.row_count()))),
+        ("Rows", listed(tally(words), 7).map(|list| format!("{}: {list}", log.row_count()))),
         ("Not kept", Some(reasons.join(", ")).filter(|list| !list.is_empty())),
         ("Doubtful", doubts(segment)),
         ("Noise", noise(segment)),
@@ -187,7 +194,17 @@ fn tally<'a>(words: impl Iterator<Item = &'a str>) -> Vec<(String, usize)> {
     }
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_unstable_by_key(|&(_, (number, index))| (std::cmp::Reverse(number), index));
-    counts.into_iter().take(50).map(|(word, (n, _))| (text::one_line(word, 32), n)).collect()
+    counts
+        .into_iter()
+        .take(50)
+        .map(|(word, (n, _))| (text::one_line(word, WORD_LENGTH), n))
+        .collect()
+}
+
+/// Many loops log a baseline as a keep. It is no change, so people are not told that it was kept.
+pub fn word<'a>(segment: &Segment, index: usize, row: &Row<'a>) -> &'a str {
+    let is_start = row.status == Status::Keep && segment.first == Some(index);
+    if is_start || row.status == Status::Baseline { Status::Baseline.word() } else { row.word }
 }
 
 pub fn statuses(log: &Log) -> Vec<(String, usize)> {

@@ -86,6 +86,11 @@ fn name_chooses_the_climb() {
     project.upslope(&["summary"]).exits(0).says("Nothing kept");
     let early = project.upslope(&["summary", "--name", "early"]);
     early.exits(0).says("→ 12").says("upslope apply --name early");
-    project.upslope(&["report", "--name", "early", "-o", "-"]).exits(0).says("<ins>+12</ins>");
+    project
+        .upslope(&["report", "--name", "early", "-o", "-"])
+        .exits(0)
+        .says("<ins>+12</ins>")
+        .says("<code>upslope apply --name early</code>")
+        .says("upslope&#x2f;early");
     project.upslope(&["summary", "--name", "other"]).exits(2).says("early");
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use upslope::error::Error;
 use upslope::import::{self, Hints};
-use upslope::report::{self, Detail, Log, Plot};
+use upslope::report::{self, Detail, Handover, Log, Plot};
 
 use crate::support::*;
 
@@ -76,7 +76,7 @@ fn text_from_the_log_and_the_journal_is_escaped() {
     let own = fixture("own.tsv").replace("reuse the buffer", HOSTILE).replace("worse", HOSTILE);
     let log = log(&own.replace("latency", "<img>").replace("\tms\t", "\t<img>\t"));
     let detail = |_| Ok(Some(Detail { diff: format!("+{HOSTILE}"), output: HOSTILE.into() }));
-    let page = report::page_html(&log, &detail).unwrap();
+    let page = report::page_html(&log, &Default::default(), &detail).unwrap();
     assert_says(&page, "<ins>+&lt;/script&gt;");
     assert_eq!(page.matches("</script>").count(), 1);
     for file in [page, report::chart_svg(&log).unwrap()] {
@@ -91,7 +91,7 @@ fn the_page_stays_small_and_gives_its_room_to_the_keeps() {
         asked.borrow_mut().push(cycle);
         Ok(Some(Detail { diff: "+<<<<\n".repeat(50_000), output: "&".repeat(100_000) }))
     };
-    let page = report::page_html(&log(&climb(8000)), &detail).unwrap();
+    let page = report::page_html(&log(&climb(8000)), &Default::default(), &detail).unwrap();
     assert!(page.len() < 8 << 20, "{}", page.len());
     assert!(!asked.borrow().is_empty() && asked.borrow().iter().all(|cycle| cycle % 7 == 1));
     assert_says(&page, "5000 of 8000");
@@ -99,7 +99,39 @@ fn the_page_stays_small_and_gives_its_room_to_the_keeps() {
 }
 
 #[test]
+fn a_cut_diff_says_so_and_names_the_command_that_has_the_rest() {
+    let diff = |cycle| "+a line of code\n".repeat(if cycle == 2 { 5000 } else { 5 });
+    let detail = |cycle| Ok(Some(Detail { diff: diff(cycle), output: String::new() }));
+    let handover = Handover { climb: Some(("night".into(), "upslope/night".into())), next: None };
+    let page = report::page_html(&log(&climb(4)), &handover, &detail).unwrap();
+    assert_eq!(page.matches("is cut").count(), 1);
+    assert_says(&page, "<ins>+a line of code</ins> </pre><p class=\"aside\">The diff is cut here.");
+    assert_says(&page, "<code>upslope show 2 --name night</code>");
+}
+
+#[test]
+fn it_says_why_the_headline_and_the_chart_differ() {
+    let page = |log: &str| Folder::with("results.tsv", log).prints(&["report", "-o", "-"]);
+    assert_says(
+        &page(&fixture("own.tsv")),
+        "version gave 82 ms. The headline&#x27;s 77 ms comes from fresh runs",
+    );
+    assert!(!page(&climb(9)).contains("fresh runs"));
+}
+
+#[test]
+fn a_baseline_that_was_logged_as_a_keep_is_never_counted_as_one() {
+    let log = "loss,status\n3,keep\n2,keep\n4,discard\n1,keep\n";
+    let page = Folder::with("results.tsv", log).prints(&["report", "-o", "-"]);
+    assert_says(&page, "<dd>2 of 3</dd>");
+    assert_says(&page, "4: 2 keep, 1 baseline, 1 discard");
+    assert_eq!(page.matches(">keep</span>").count(), 2);
+}
+
+#[test]
 fn a_journal_that_cannot_be_read_is_an_error() {
-    let failed = report::page_html(&log(&climb(3)), &|_| Err(Error::failed("no journal")));
+    let failed = report::page_html(&log(&climb(3)), &Default::default(), &|_| {
+        Err(Error::failed("no journal"))
+    });
     assert_eq!(failed.unwrap_err().cause, "no journal");
 }

@@ -23,7 +23,7 @@ fn value() -> impl Strategy<Value = f64> {
 
 /// Every view renders, with no control character and no coordinate that is not a number.
 fn check_views(log: &report::Log) -> Result<(), TestCaseError> {
-    let page = report::page_html(log, &|_| Ok(None)).unwrap();
+    let page = report::page_html(log, &Default::default(), &|_| Ok(None)).unwrap();
     prop_assert!(!page[..page.find("<script>").unwrap()].contains("NaN"));
     for view in [report::summary_text(log, 80), report::summary_markdown(log), page] {
         prop_assert!(view.chars().all(|c| c == '\n' || !c.is_control()), "{view}");

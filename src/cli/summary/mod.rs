@@ -54,8 +54,14 @@ pub fn run(args: Args) -> Result<()> {
         _ if args.json => format!("{:#}\n", report::summary_json(log)),
         _ if args.markdown => report::summary_markdown(log),
         _ => {
-            let next = source.next(reading)?.unwrap_or_else(|| reading.report_command(path));
-            format!("{}Next      {next}\n", report::summary_text(log, width()))
+            let next = match source.next(reading.which.name.as_deref())? {
+                Some(next) => next.to_string(),
+                None => reading.report_command(path),
+            };
+            let branch =
+                source.climb.iter().map(|found| format!("Branch    {}\n", found.state.branch()));
+            let (summary, branch) = (report::summary_text(log, width()), String::from_iter(branch));
+            format!("{summary}{branch}Next      {next}\n")
         }
     })
 }

@@ -10,7 +10,7 @@ use crate::import::{self, Hints};
 use crate::journal::Tsv;
 use crate::judge::Direction;
 use crate::repo::Repo;
-use crate::report::{self, Log, Verdict};
+use crate::report::{self, Log, Next, Verdict};
 use crate::{lane, text};
 
 const OWN_LOG: &str = "tmp/optimize_results.tsv";
@@ -32,7 +32,7 @@ pub struct Reading {
     #[arg(long, value_parser = ["higher", "lower"], ignore_case = true)]
     direction: Option<String>,
     #[command(flatten)]
-    which: Which,
+    pub which: Which,
 }
 
 pub struct Source {
@@ -128,20 +128,20 @@ impl Source {
         Ok(Source { log, path, climb: Some(found) })
     }
 
-    /// What to do about the climb. None for a log whose climb cannot be acted on from here.
-    pub fn next(&self, reading: &Reading) -> Result<Option<String>> {
-        let name = reading.which.name.as_deref();
-        match &self.climb {
-            _ if !self.log.own => Ok(None),
-            Some(_) => Ok(Some(next_step(&self.log, name, false))),
-            None => {
-                Ok((self.path == Path::new(OWN_LOG)).then(|| next_step(&self.log, name, false)))
-            }
-        }
+    /// What to do about the climb, under `name` if that must be given. None for a log whose climb
+    /// cannot be acted on from here.
+    pub fn next(&self, name: Option<&str>) -> Result<Option<Next>> {
+        let is_applied = match &self.climb {
+            _ if !self.log.own => return Ok(None),
+            Some(found) => false && found.state.is_void(),
+            None if self.path == Path::new(OWN_LOG) => false,
+            None => return Ok(None),
+        };
+        Ok(Some(next_step(&self.log, name, is_applied)))
     }
 }
 
-pub fn next_step(log: &Log, name: Option<&str>, is_applied: bool) -> String {
+pub fn next_step(log: &Log, name: Option<&str>, is_applied: bool) -> Next {
     let (command, purpose) = match report::verdict(log, log.focus()) {
         Verdict::NothingKept => ("report", "to see each attempt and why it was not kept"),
         Verdict::NotShown | Verdict::Unconfirmed => ("verify", "to measure the result afresh"),
@@ -149,7 +149,7 @@ pub fn next_step(log: &Log, name: Option<&str>, is_applied: bool) -> String {
         Verdict::Confirmed | Verdict::Exact => ("apply", "to bring the keeps into your branch"),
     };
     let name = name.map(|name| format!(" --name {name}")).unwrap_or_default();
-    format!("upslope {command}{name}, {purpose}")
+    Next { command: format!("upslope {command}{name}"), purpose }
 }
 
 /// Whether `log` has this build's rows or, with none named, the build has no climb to sum up.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use minijinja::{Value, context};
 
-use super::Details;
+use super::{Detail, Details};
 use crate::error::Result;
 use crate::report::digest::{self, signed};
 use crate::report::log::{Log, Segment, foremost};
@@ -13,7 +13,7 @@ use crate::report::rows::Row;
 use crate::text::{self, one_line};
 
 const MOST_ROWS: usize = 5000;
-/// Characters of one attempt's diff, from its start, and of its output, from its end.
+/// Bytes of one attempt's diff, from its start, and of its output, from its end.
 const MOST_DIFF: usize = 20_000;
 const MOST_OUTPUT: usize = 4000;
 /// Bytes of diffs and output in the whole page, as written there.
@@ -27,24 +27,36 @@ pub fn table(log: &Log, details: Details) -> Result<Value> {
     // Where room runs out, keeps come first, then the latest attempts.
     let chosen = foremost(each, MOST_ROWS, |a, b| a.0.cmp(&b.0)).into_iter();
     let rows: Vec<_> = chosen
-        .map(|(_, segment, index, gain)| (segment, Row { gain, ..segment.row(index) }))
+        .map(|(_, segment, index, gain)| {
+            let row = segment.row(index);
+            (segment, Row { gain, word: digest::word(segment, index, &row), ..row })
+        })
         .collect();
 
     let (mut used, mut without_room) = (0, false);
     let mut listed = Vec::new();
     for (segment, row) in &rows {
-        let (mut diff, mut output) = (String::new(), String::new());
-        match row.id.parse().ok().filter(|_| log.own) {
-            Some(_) if used >= ROOM => without_room = true,
-            Some(cycle) => {
-                let detail = details(cycle)?.unwrap_or_default();
-                diff = diff_html(&text::inert(&text::head(&detail.diff, MOST_DIFF)));
-                output = escaped(text::inert(&text::tail(&detail.output, MOST_OUTPUT)).trim_end());
-                used += diff.len() + output.len();
+        let cycle = row.id.parse().ok().filter(|_| log.own);
+        without_room |= cycle.is_some() && used >= ROOM;
+        let detail = cycle.filter(|_| used < ROOM).map(details).transpose()?;
+        let Detail { diff, output } = detail.flatten().unwrap_or_default();
+        // Whole lines where there are any, since half a line of code misleads.
+        let (start, end) =
+            (diff.floor_char_boundary(MOST_DIFF), output.len().saturating_sub(MOST_OUTPUT));
+        let start = diff[..start].rfind('\n').filter(|_| start < diff.len()).unwrap_or(start);
+        let diff_html = diff_html(&text::inert(&diff[..start]));
+        let output_html =
+            escaped(text::inert(&output[output.ceil_char_boundary(end)..]).trim_end());
+        used += diff_html.len() + output_html.len();
+        let detail = (!diff.is_empty() || !output.is_empty()).then(|| {
+            context! {
+                diff => Value::from_safe_string(diff_html),
+                output => Value::from_safe_string(output_html),
+                is_diff_cut => start < diff.len(),
+                is_output_cut => end > 0,
             }
-            None => {}
-        }
-        listed.push((row.position, attempt(log, segment, row, diff, output)));
+        });
+        listed.push((row.position, attempt(log, segment, row, detail)));
     }
     listed.sort_by_key(|&(position, _)| position);
     let words: BTreeSet<_> = rows.iter().map(|(_, row)| row.word).collect();
@@ -53,16 +65,22 @@ pub fn table(log: &Log, details: Details) -> Result<Value> {
         without_room,
         timed => rows.iter().any(|(_, row)| row.duration.is_some()),
         statuses => words.into_iter().take(50).collect::<Value>(),
+        reasons => digest::failures(log).into_iter().map(|(why, _)| why).collect::<Value>(),
         rows => listed.into_iter().map(|(_, row)| row).collect::<Value>(),
     })
 }
 
-fn attempt(log: &Log, segment: &Segment, row: &Row, diff: String, output: String) -> Value {
+fn attempt(log: &Log, segment: &Segment, row: &Row, detail: Option<Value>) -> Value {
     let key = |number: Option<f64>| number.map(|number| format!("{number:e}")).unwrap_or_default();
-    let is_hash = row.commit.len() >= 7 && row.commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let failure = digest::failure(row);
+    let reason = if row.reason.is_empty() {
+        failure.filter(|why| *why != row.word)
+    } else {
+        Some(row.reason)
+    };
     let remarks = [
         row.mark.map(|mark| mark.as_str().to_owned()),
-        Some(one_line(row.reason, 400)).filter(|reason| !reason.is_empty()),
+        reason.map(|reason| one_line(reason, 400)),
         (log.segments.len() > 1).then(|| digest::segment_title(segment)),
     ];
     context! {
@@ -81,11 +99,11 @@ fn attempt(log: &Log, segment: &Segment, row: &Row, diff: String, output: String
         interval => row.interval.filter(|(low, high)| low < high).map(digest::interval),
         duration => row.duration.map(text::span).unwrap_or_default(),
         duration_key => key(row.duration),
-        commit => is_hash.then(|| &row.commit[..7]),
+        commit => (row.commit.len() >= 7).then(|| one_line(row.commit, 40)),
         description => one_line(row.description, 600),
         remarks => remarks.into_iter().flatten().collect::<Vec<_>>().join(" · "),
-        diff => Value::from_safe_string(diff),
-        output => Value::from_safe_string(output),
+        why => failure.map(|why| one_line(why, digest::WORD_LENGTH)).unwrap_or_default(),
+        detail,
     }
 }
 

@@ -6,7 +6,7 @@ use super::attempts::escaped;
 use super::labels::{Area, Placer, Spot, text_width};
 use crate::judge::Direction;
 use crate::report::digest::{self, amount};
-use crate::report::log::Segment;
+use crate::report::log::{Log, Segment};
 use crate::report::plot::{Plot, round_values};
 use crate::text;
 
@@ -54,21 +54,24 @@ pub struct Chart<'a> {
     segment: &'a Segment,
     plot: &'a Plot,
     size: Size,
+    /// What the x axis counts.
+    counted: &'static str,
     frame: Area,
     ticks: Vec<(f64, String)>,
 }
 
 impl<'a> Chart<'a> {
-    pub fn new(segment: &'a Segment, plot: &'a Plot, size: Size) -> Self {
+    pub fn new(log: &Log, segment: &'a Segment, plot: &'a Plot, size: Size) -> Self {
         let ticks = tick_labels(&plot.ticks(6));
         let widest = ticks.iter().map(|(_, label)| text_width(label)).fold(12.0, f64::max);
         let frame = Area {
             left: widest + 4.0,
             top: size.head + if size.width < 500.0 { 52.0 } else { 36.0 },
             right: size.width - 4.0,
-            bottom: size.height - 40.0,
+            bottom: size.height - 58.0,
         };
-        Chart { segment, plot, size, frame, ticks }
+        let counted = if log.own { "cycle" } else { "attempt" };
+        Chart { segment, plot, size, counted, frame, ticks }
     }
 
     pub fn in_page(&self) -> String {
@@ -169,6 +172,10 @@ impl<'a> Chart<'a> {
             );
         }
         svg += &format!(r#"<path class="axis" d="M{left:.1} {bottom}H{right}"/>"#);
+        let (middle, y, title) = ((left + right) / 2.0, bottom + 53.0, self.counted);
+        svg += &format!(
+            r#"<text class="counted" x="{middle:.1}" y="{y}" text-anchor="middle">{title}</text>"#
+        );
         // Rows numbered from 1 get their ticks at round numbers too.
         let rows = self.segment.row_count();
         let origin = self.segment.row(0).label().parse::<u32>().map_or(0.0, f64::from);
@@ -268,51 +275,44 @@ impl<'a> Chart<'a> {
         layers
     }
 
-    /// The start, the best, then the largest keeps for as long as there is room.
+    /// The start, the best and the largest keeps. Each gets the longest wording that finds room,
+    /// and the keeps end with the first that finds none, so that no smaller one stands in its place.
     fn labels(&self, mut placer: Placer) -> String {
         let segment = self.segment;
-        let ends = [
-            (segment.first, "start"),
-            (segment.best.filter(|_| segment.best != segment.first), "best"),
-        ];
-        let ends = ends.into_iter().filter_map(|(index, name)| {
-            // Beside a headline of fresh figures, the logged ones would only confuse.
-            let value = segment.value(index).filter(|_| segment.closing.is_none());
-            Some((
-                index?,
-                name.to_owned(),
-                value.map(|value| segment.show(value)).unwrap_or_default(),
-            ))
-        });
-        let gains = segment.ranked(self.size.labels).into_iter();
-        let gains = gains.filter_map(|(index, row)| {
-            let gain = row.gain.filter(|&gain| gain > 0.0)?;
-            let arrow = if segment.metric.direction == Direction::Higher { '↑' } else { '↓' };
-            Some((
-                index,
-                format!("{arrow}{}", amount(gain, 3)),
-                text::one_line(row.description, self.size.label_length),
-            ))
-        });
         let mut svg = String::new();
-        for (index, lead, rest) in ends.chain(gains) {
-            let Some(value) = segment.row(index).value else { continue };
-            let width = 1.15 * text_width(&lead) + text_width(&rest);
-            let Some(placed) = placer.place((self.x(index), self.y(value)), width) else {
-                continue;
-            };
+        let mut label = |index: usize, lead: &str, rests: &[String]| {
+            let spot = (self.x(index), self.y(segment.value(Some(index))?));
+            let width = |rest: &str| 1.15 * text_width(lead) + text_width(rest);
+            let (placed, rest) = rests
+                .iter()
+                .find_map(|rest| Some((placer.place(spot, width(rest))?, escaped(rest))))?;
             let (x, anchor) = match placed.rightwards {
                 true => (placed.area.left, "start"),
                 false => (placed.area.right, "end"),
             };
-            let (y, rest) = (placed.area.bottom - 4.0, escaped(&rest));
+            let (y, leader) = (placed.area.bottom - 4.0, path(&[placed.leader.0, placed.leader.1]));
             svg += &format!(
-                r#"<path class="leader" d="{}"/>"#,
-                path(&[placed.leader.0, placed.leader.1])
+                r#"<path class="leader" d="{leader}"/><text class="label" x="{x:.1}" y="{y:.1}" text-anchor="{anchor}"><tspan>{lead}</tspan> {rest}</text>"#
             );
-            svg += &format!(
-                r#"<text class="label" x="{x:.1}" y="{y:.1}" text-anchor="{anchor}"><tspan>{lead}</tspan> {rest}</text>"#
-            );
+            Some(())
+        };
+        let best = segment.best.filter(|_| segment.best != segment.first);
+        for (index, name) in [(segment.first, "start"), (best, "best")] {
+            let Some((index, value)) = index.zip(segment.value(index)) else { continue };
+            // Beside a headline of fresh figures, the logged ones would only confuse.
+            let value = segment.closing.map_or(segment.show(value), |_| String::new());
+            label(index, name, &[value]);
+        }
+        let arrow = if segment.metric.direction == Direction::Higher { '↑' } else { '↓' };
+        for (index, row) in segment.ranked(self.size.labels) {
+            let Some(gain) = row.gain.filter(|&gain| gain > 0.0) else { break };
+            let most = self.size.label_length;
+            let [long, short] = [most, most / 2].map(|most| text::one_line(row.description, most));
+            if label(index, &format!("{arrow}{}", amount(gain, 3)), &[long, short, String::new()])
+                .is_none()
+            {
+                break;
+            }
         }
         svg
     }

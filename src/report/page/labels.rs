@@ -108,7 +108,7 @@ impl Placer {
                 let near = Area::around((area.left, area.top), (area.right, area.bottom), 2.0);
                 let cost = distance
                     + 30.0 * self.dots.iter().filter(|&&dot| near.holds(dot)).count() as f64;
-                if is_cheaper(cost) && cost < 260.0 {
+                if is_cheaper(cost) {
                     best = Some((cost, Placed { area, rightwards, leader }));
                 }
             }
@@ -134,7 +134,7 @@ impl Placer {
 
 fn offsets() -> impl Iterator<Item = (f64, f64)> {
     let both_ways = |distance: f64| [distance, -distance];
-    let downs = move || (0..14).flat_map(move |nth| both_ways(f64::from(nth) * 9.0));
+    let downs = move || (0..22).flat_map(move |nth| both_ways(f64::from(nth) * 9.0));
     let acrosses = [8.0, 20.0, 40.0, 70.0, 110.0, 160.0].into_iter().flat_map(both_ways);
     acrosses.flat_map(move |across| downs().map(move |down| (across, down)))
 }

@@ -26,7 +26,28 @@ pub struct Detail {
 /// Looks up a cycle of upslope's own log. It is not called once the page has no more room.
 pub type Details<'a> = &'a dyn Fn(u32) -> Result<Option<Detail>>;
 
-pub fn page_html(log: &Log, details: Details) -> Result<String> {
+/// How to act on the climb that a page is about.
+#[derive(Debug, Clone, Default)]
+pub struct Handover {
+    /// The climb's name and its branch, if its journal is there.
+    pub climb: Option<(String, String)>,
+    pub next: Option<Next>,
+}
+
+/// A command, and what it is for.
+#[derive(Debug, Clone)]
+pub struct Next {
+    pub command: String,
+    pub purpose: &'static str,
+}
+
+impl std::fmt::Display for Next {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}, {}", self.command, self.purpose)
+    }
+}
+
+pub fn page_html(log: &Log, handover: &Handover, details: Details) -> Result<String> {
     let focus = log.focus();
     let mut others: Vec<_> = log.segments.iter().filter(|one| !std::ptr::eq(*one, focus)).collect();
     others.retain(|segment| segment.first.is_some() && segment.row_count() > 1);
@@ -40,6 +61,10 @@ pub fn page_html(log: &Log, details: Details) -> Result<String> {
         verdict => format!("{:?}", digest::verdict(log, focus)).to_lowercase(),
         verdict_title => digest::verdict(log, focus).title(),
         grounds => digest::grounds(log, focus),
+        branch => handover.climb.as_ref().map(|(_, branch)| branch.as_str()),
+        name_flag => handover.climb.as_ref().map(|(name, _)| format!(" --name {name}")).unwrap_or_default(),
+        next => handover.next.as_ref().map(|Next { command, purpose }| context! { command => command.as_str(), purpose => *purpose }),
+        two_figures => two_figures(focus),
         tiles => pairs(tiles(log)),
         ranked => ranked(focus),
         keeps => focus.keeps,
@@ -69,12 +94,12 @@ pub fn chart_svg(log: &Log) -> Result<String> {
         subtitle += &format!(" · {}", digest::segment_title(segment));
     }
     subtitle += &format!(" · {}", digest::verdict(log, segment).title().to_lowercase());
-    Ok(Chart::new(segment, &plot, Size::ALONE).alone(&subtitle))
+    Ok(Chart::new(log, segment, &plot, Size::ALONE).alone(&subtitle))
 }
 
 fn section(log: &Log, segment: &Segment) -> Value {
     let charts = Plot::of(log, segment).map(|plot| {
-        let drawn = Size::IN_PAGE.map(|size| Chart::new(segment, &plot, size).in_page());
+        let drawn = Size::IN_PAGE.map(|size| Chart::new(log, segment, &plot, size).in_page());
         Value::from_safe_string(drawn.concat())
     });
     let headline = digest::headline(segment).map(|line| {
@@ -91,6 +116,19 @@ fn section(log: &Log, segment: &Segment) -> Value {
     }
 }
 
+/// Why the headline's best is not the chart's.
+fn two_figures(segment: &Segment) -> Option<String> {
+    let [fresh, logged] = [segment.closing?.best, segment.value(segment.best)?]
+        .map(|value| segment.with_unit(segment.show(value)));
+    (fresh != logged).then(|| {
+        format!(
+            "The chart shows what was measured during the climb, when the best version gave {logged}. \
+             The headline's {fresh} comes from fresh runs beside the start. Trust that one: \
+             a machine drifts over time, and the runs that won a keep tend to be lucky ones."
+        )
+    })
+}
+
 fn tiles(log: &Log) -> Vec<(&'static str, String)> {
     let segment = log.focus();
     let closing = segment.closing;
@@ -99,7 +137,12 @@ fn tiles(log: &Log) -> Vec<(&'static str, String)> {
         segment.rows(|status| !status.is_baseline()).filter(|&(at, _)| Some(at) != segment.first);
     let tiles = [
         ("Gain", gain.map(|gain| segment.with_unit(signed(gain, 4)))),
-        ("95% interval", closing.map(|fresh| digest::interval((fresh.low, fresh.high)))),
+        (
+            "95% interval",
+            closing
+                .filter(|fresh| fresh.low < fresh.high)
+                .map(|fresh| digest::interval((fresh.low, fresh.high))),
+        ),
         ("Changes kept", Some(format!("{} of {}", segment.keeps, tried.count()))),
         ("Time", digest::elapsed(log).map(text::span)),
         ("Cost", digest::cost(log).or(log.own.then(|| "unknown".into()))),

@@ -2,37 +2,49 @@
 "use strict";
 (() => {
   const FIRST_ROWS = 50;
-  const [search, status, count, more, tip] = ["search", "status", "count", "more", "tip"].map((id) =>
+  const [search, status, why, count, more, tip] = ["search", "status", "why", "count", "more", "tip"].map((id) =>
     document.getElementById(id),
   );
+  const filters = [search, status, why];
+  const headers = [...document.querySelectorAll("th")];
   const body = document.querySelector("tbody");
-  const rows = [...body.rows];
-  const texts = new Map(rows.map((row) => [row, row.textContent.toLowerCase()]));
-  let limit = FIRST_ROWS;
+  const inOrder = [...body.rows];
+  // What a row shows while it is folded: a diff would match nearly every word of the code.
+  const shown = (row) => [...row.querySelectorAll("td:not(.text), .text > span, .text > small")];
+  const texts = new Map(inOrder.map((row) => [row, shown(row).map((part) => part.textContent).join(" ").toLowerCase()]));
+  const FIRST_VIEW = { values: ["", "", ""], column: 0, descending: false, limit: FIRST_ROWS };
+  let { column, descending, limit } = FIRST_VIEW;
+  let rows = inOrder;
+
+  function has(row, word) {
+    if (/^#./.test(word)) return `#${row.cells[0].textContent.toLowerCase()}` === word;
+    const commit = row.querySelector("small code")?.textContent.toLowerCase();
+    return texts.get(row).includes(word) || (commit && word.startsWith(commit));
+  }
 
   function filter() {
-    const words = search.value.toLowerCase().split(/\s+/);
+    const words = search.value.toLowerCase().split(/[\s…]+/);
     let matches = 0;
     for (const row of rows) {
-      const fits =
-        (!status.value || row.cells[1].textContent === status.value) &&
-        words.every((word) => texts.get(row).includes(word));
-      if (fits) matches += 1;
-      row.hidden = !fits || matches > limit;
+      row.hidden =
+        (status.value && row.cells[1].textContent !== status.value) ||
+        (why.value && row.dataset.why !== why.value) ||
+        !words.every((word) => has(row, word));
+      if (!row.hidden) matches += 1;
+      // Only the screen leaves these out; a print has them all.
+      row.classList.toggle("later", matches > limit);
     }
     count.value = `${matches} of ${rows.length}`;
     more.hidden = matches <= limit;
     more.textContent = `Show all ${matches}`;
   }
 
-  function sort(header) {
-    const current = header.getAttribute("aria-sort");
-    const descending = current ? current === "ascending" : header.classList.contains("number");
-    document.querySelector("th[aria-sort]").removeAttribute("aria-sort");
-    header.setAttribute("aria-sort", descending ? "descending" : "ascending");
+  function sort() {
+    headers.forEach((header) => header.removeAttribute("aria-sort"));
+    headers[column].setAttribute("aria-sort", descending ? "descending" : "ascending");
     const key = (cell) => ("key" in cell.dataset ? parseFloat(cell.dataset.key) : cell.textContent.toLowerCase());
-    const keys = new Map(rows.map((row) => [row, key(row.cells[header.cellIndex])]));
-    rows.sort((one, other) => {
+    const keys = new Map(rows.map((row) => [row, key(row.cells[column])]));
+    rows = [...inOrder].sort((one, other) => {
       const [a, b] = [keys.get(one), keys.get(other)];
       // Rows without a value go last either way.
       return Number.isNaN(a) - Number.isNaN(b) || ((a > b) - (a < b)) * (descending ? -1 : 1);
@@ -41,17 +53,37 @@
     filter();
   }
 
+  // Each entry of the browser's history holds its own view of the table, for Back and Reload.
+  function remember() {
+    history.replaceState({ values: filters.map((control) => control.value), column, descending, limit }, "");
+  }
+
+  function restore() {
+    const view = history.state ?? FIRST_VIEW;
+    ({ column, descending, limit } = view);
+    filters.forEach((control, nth) => (control.value = view.values[nth]));
+    sort();
+    if (!history.state) reveal(document.getElementById(location.hash.slice(1)));
+  }
+
   function reveal(row) {
     if (!rows.includes(row)) return;
-    if (row.hidden) {
-      search.value = status.value = "";
-      limit = Math.max(limit, rows.indexOf(row) + 10);
-      filter();
-    }
+    if (row.hidden) filters.forEach((control) => (control.value = ""));
+    limit = Math.max(limit, rows.indexOf(row) + 10);
+    filter();
     row.querySelector("details")?.setAttribute("open", "");
     row.tabIndex = -1;
     row.scrollIntoView();
     row.focus({ preventScroll: true });
+    remember();
+  }
+
+  function jump(row) {
+    if (!row) return;
+    // The new entry comes before the scrolling, so that Back returns to where the jump began.
+    remember();
+    history.pushState(null, "", `#${row.id}`);
+    reveal(row);
   }
 
   function explain(chart) {
@@ -75,7 +107,8 @@
       const cells = rowOf(near)?.cells;
       if (!cells) return;
       const figures = [0, 1, 2, 3].map((column) => cells[column].firstChild?.textContent).filter(Boolean);
-      tip.textContent = `#${figures.join(" · ")}\n${cells[4].firstChild.textContent}`;
+      const words = [...cells[4].children].slice(0, 2).map((part) => part.textContent);
+      tip.textContent = [`#${figures.join(" · ")}`, ...words].filter(Boolean).join("\n");
       tip.hidden = false;
       tip.style.left = "0";
       tip.style.left = `${Math.max(4, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
@@ -89,27 +122,41 @@
       point(event);
       const row = rowOf(near);
       leave();
-      if (!row) return;
-      reveal(row);
-      location.hash = row.id;
+      jump(row);
     });
   }
 
-  const linked = (hash) => document.getElementById(hash.slice(1));
-  search.addEventListener("input", filter);
-  status.addEventListener("change", filter);
+  for (const control of filters) {
+    control.addEventListener(control === search ? "input" : "change", () => {
+      filter();
+      remember();
+    });
+  }
   more.addEventListener("click", () => {
-    const shown = rows.findLast((row) => !row.hidden);
+    const last = rows.findLast((row) => row.getClientRects().length);
     limit = Infinity;
     filter();
+    remember();
     // The button goes, so the keyboard carries on from the last row that was showing.
-    shown.tabIndex = -1;
-    shown.focus();
+    last.tabIndex = -1;
+    last.focus();
   });
-  for (const header of document.querySelectorAll("th")) header.addEventListener("click", () => sort(header));
-  for (const link of document.querySelectorAll(".ranked a")) link.addEventListener("click", () => reveal(linked(link.hash)));
+  for (const header of headers) {
+    header.addEventListener("click", () => {
+      descending = column === header.cellIndex ? !descending : header.classList.contains("number");
+      column = header.cellIndex;
+      sort();
+      remember();
+    });
+  }
+  for (const link of document.querySelectorAll(".ranked a")) {
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      jump(document.getElementById(link.hash.slice(1)));
+    });
+  }
   document.querySelectorAll(".chart").forEach(explain);
   document.querySelector(".filters").hidden = false;
-  filter();
-  reveal(linked(location.hash));
+  addEventListener("popstate", restore);
+  restore();
 })();
