@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
@@ -11,7 +12,7 @@ use super::files;
 use super::inventory::{Class, is_build_folder, is_environment};
 use super::mirror::{Mirror, is_readable_file, mode_of};
 use super::stamps::{Scan, Stamp};
-use crate::error::{Doing, Result};
+use crate::error::{Doing, Error, Result};
 use crate::repo::{Changes, Id};
 use crate::scope::Scope;
 use crate::secrets::Secrets;
@@ -27,6 +28,8 @@ pub struct AgentCopy {
     hides_history: bool,
     /// What the last look found, if no agent has been let in since.
     seen: Option<Scan>,
+    /// When the copy was made.
+    began: SystemTime,
 }
 
 /// What an agent did to its copy.
@@ -67,7 +70,15 @@ impl AgentCopy {
                 mirror.adopt(path, item)?;
             }
         }
-        Ok(AgentCopy { mirror, scope, secrets, lent: None, hides_history, seen: None })
+        Ok(AgentCopy {
+            mirror,
+            scope,
+            secrets,
+            lent: None,
+            hides_history,
+            seen: None,
+            began: SystemTime::now(),
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -80,7 +91,8 @@ impl AgentCopy {
 
     /// Forgets all that was done here. The files become those of `files`; git's HEAD is `head`.
     pub fn reset(&mut self, head: &Id, files: &Id) -> Result<()> {
-        let scan = self.seen.take().map_or_else(|| self.mirror.scan(), Ok)?;
+        let seen = self.seen.take().filter(|_| self.mirror.root.is_dir());
+        let scan = seen.map_or_else(|| self.mirror.scan(), Ok)?;
         scan.strays.iter().try_for_each(|path| files::remove(&self.mirror.root.join(path)))?;
         scan.changed.iter().try_for_each(|path| self.mirror.restore(path))?;
         let scope = self.scope.clone();
@@ -115,6 +127,11 @@ impl AgentCopy {
 
     /// The edit of an agent that has finished.
     pub fn collect(&mut self) -> Result<Edit> {
+        if !self.mirror.root.parent().is_some_and(Path::is_dir) {
+            let cause =
+                format!("{} was deleted while an agent worked there", self.mirror.root.display());
+            return Err(Error::halted(cause).fix("run the same command again, which makes it anew"));
+        }
         files::check_space(&self.mirror.root)?;
         let scan = self.mirror.scan()?;
         let edit = self.edit_in(&scan)?;
@@ -138,6 +155,8 @@ impl AgentCopy {
             if self.mirror.stamps.stamp(path) == Some(Stamp::Folder) {
                 // It is gone, or is something else now. What it held is listed by itself.
                 new_places.push(path.clone());
+            } else if self.is_aged_out(path)? {
+                continue;
             } else if !self.mirror.is_reached_directly(path)? || !self.mirror.is_intact(path)? {
                 touched.push(path.clone());
             }
@@ -193,6 +212,14 @@ impl AgentCopy {
         }
         edit.offence = offences.into_iter().next();
         Ok(edit)
+    }
+
+    /// Gone from the base too, where no agent reaches, so a cleaner of old files took it.
+    fn is_aged_out(&self, path: &Path) -> Result<bool> {
+        let base = &self.mirror.base;
+        Ok(base.inventory.class_of(path).is_some()
+            && self.mirror.look(path)?.is_none()
+            && base.has_lost(path, self.began)?)
     }
 
     /// Checked before git gets the bytes, since even a rejected attempt is stored.

@@ -1,134 +1,202 @@
-//! The copy in which evals run. It is reused, so ignored build caches stay warm, and no agent ever
-//! works in it.
+//! The copy in which evals run. No agent ever works in it.
+//!
+//! Each run starts from the commit, the user's inputs and what `setup` made. Whatever a run writes
+//! in the copy or beside it is undone before the next, unless `warm` names it or a build tool made
+//! it. Paths are from the top of the copy, so those beside it start with `..`.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::fs::{self, Metadata};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use serde::{Deserialize, Serialize};
-
 use super::base::Base;
-use super::caches::{Caches, is_tool_managed};
+use super::built::{self, Built};
+use super::elsewhere::Elsewhere;
 use super::inventory::{Class, is_environment};
 use super::mirror::Mirror;
+use super::outputs::Outputs;
+use super::prepared::Prepared;
 use super::{files, virtualenv};
 use crate::error::{Doing, Result};
 use crate::repo::Id;
 use crate::scope::Scope;
 
 pub struct EvalCopy {
-    mirror: Mirror,
-    /// What the last eval rewrote and added. Its gates may read them; the next eval never does.
-    written: BTreeSet<PathBuf>,
-    strays: Vec<PathBuf>,
-    caches: Caches,
-    setup: Option<String>,
-    is_set_up: bool,
-}
-
-/// Kept beside the copy once it is ready, so that a restart finds it warm.
-#[derive(Serialize, Deserialize)]
-struct Ready {
-    setup: Option<String>,
-    shared: Vec<PathBuf>,
-    made_by_setup: BTreeSet<PathBuf>,
+    pub(super) mirror: Mirror,
+    pub(super) scope: Arc<Scope>,
+    pub(super) prepared: Prepared,
+    pub(super) built: Built,
+    /// What the last eval wrote. Its gates may read it; the next eval never does.
+    pub(super) products: BTreeSet<PathBuf>,
+    /// The user's old outputs, which are not here, and the shapes that picked them.
+    pub(super) withheld: (BTreeSet<PathBuf>, Outputs),
+    /// The user's environments.
+    pub(super) environments: Vec<PathBuf>,
+    /// What stands beside the copy for the checkout's neighbours.
+    pub(super) neighbours: BTreeSet<PathBuf>,
+    /// The version whose eval last ran to a good end here.
+    pub(super) last_run: Option<Id>,
+    /// A run has begun, and what it wrote has not been looked at: it may have been cut short.
+    pub(super) is_in_use: bool,
+    pub(super) elsewhere: Elsewhere,
+    /// Something is lost that only `setup` can make.
+    pub is_spoilt: bool,
+    name: String,
 }
 
 impl EvalCopy {
-    pub fn open(base: Arc<Base>, name: &str, setup: Option<&str>, scope: &Scope) -> Result<Self> {
-        let marker = marker_in(&base.folder.join(name));
-        let ready = match fs::read(&marker) {
-            Err(none) if none.kind() == ErrorKind::NotFound => None,
-            // A copy with a marker that cannot be understood is rebuilt like one without.
-            read => serde_json::from_slice::<Ready>(&read.doing("read a copy")?).ok(),
-        };
-        let ready =
-            ready.filter(|ready| ready.setup.as_deref() == setup && ready.shared == base.shared);
-        let ready_at = match ready {
-            Some(_) => Some(fs::metadata(&marker).doing("read a copy")?),
-            None => EvalCopy::discard(&base, name).map(|()| None)?,
-        };
-        let is_set_up = ready.is_some();
-        let made_by_setup = ready.map(|ready| ready.made_by_setup).unwrap_or_default();
-
-        let mut mirror = Mirror::open(base.clone(), name)?;
-        let mut environment: Option<&Path> = None;
-        for (path, &item) in &base.inventory.items {
-            let from = base.root.join(path);
-            let is_package = environment.is_some_and(|folder| path.starts_with(folder));
-            let is_own = is_package || made_by_setup.contains(path);
-            let keep = || {
-                let Some(ready_at) = ready_at.as_ref().filter(|_| is_own) else { return Ok(false) };
-                let source = fs::symlink_metadata(&from)?;
-                let is_older = (source.ctime(), source.ctime_nsec())
-                    <= (ready_at.mtime(), ready_at.mtime_nsec());
-                io::Result::Ok(is_older && files::look(&mirror.root.join(path))?.is_some())
-            };
-            if !item.is_folder && keep().doing("read a copy")? {
-                mirror.stamps.accept(&mirror.root, path).doing("read a copy")?;
-            } else {
-                mirror.adopt(path, item)?;
-                if let Some(environment) = environment {
-                    virtualenv::relocate(&base, &mirror.root, environment, path)
-                        .doing(format!("copy {}", path.display()))?;
-                }
-            }
-            if is_package {
-                mirror.stamps.forget(path);
-            } else if item.is_folder && item.class != Class::Tracked && is_environment(&from) {
-                environment = Some(path);
-                mirror.stamps.unwatch(path);
-            }
+    pub fn open(
+        base: Arc<Base>,
+        name: &str,
+        setup: Option<&str>,
+        scope: Arc<Scope>,
+    ) -> Result<Self> {
+        let prepared = Prepared::read(&base, name, setup)?;
+        if prepared.ready_at.is_none() {
+            EvalCopy::discard(&base, name)?;
         }
-        // A binary that came along from the checkout, or that a kill left, may be of any version.
-        mirror.last_used = mirror.last_used.max(mirror.newest);
-        for (path, item) in &base.inventory.items {
-            let is_source = item.class == Class::Tracked && !item.is_folder;
-            if is_source && scope.is_editable(path) && !made_by_setup.contains(path) {
-                mirror.restore(path)?;
-            }
-        }
-        for path in &base.shared {
-            let link = || {
-                files::make_folders(&mirror.root, path.parent().unwrap_or(Path::new("")))?;
-                files::clear(&mirror.root.join(path))?;
-                symlink(base.repo.root.join(path), mirror.root.join(path))
-            };
-            link().doing(format!("link {}", path.display()))?;
-            for above in path.ancestors().skip(1).filter(|above| *above != "") {
-                mirror.stamps.accept(&mirror.root, above).doing("read a copy")?;
-            }
-            mirror.stamps.unwatch(path);
-        }
-        for path in made_by_setup.iter().filter(|path| base.inventory.class_of(path).is_none()) {
-            mirror.stamps.unwatch(path);
-        }
-        files::remove(&mirror.root.join(".git"))?;
-        base.repo.lend_history(&mirror.root, &base.start)?;
-
-        let (written, setup) = (BTreeSet::new(), setup.map(str::to_owned));
         let mut copy = EvalCopy {
-            mirror,
-            written,
-            strays: Vec::new(),
-            caches: Caches::default(),
-            setup,
-            is_set_up,
+            mirror: Mirror::open(base.clone(), name)?,
+            scope: scope.clone(),
+            prepared,
+            built: Built::default(),
+            products: BTreeSet::new(),
+            withheld: Default::default(),
+            environments: Vec::new(),
+            neighbours: BTreeSet::new(),
+            last_run: None,
+            is_in_use: false,
+            elsewhere: Elsewhere::default(),
+            is_spoilt: false,
+            name: name.to_owned(),
         };
-        if is_set_up {
-            copy.strays = copy.mirror.scan()?.strays;
-            copy.mark_ready(made_by_setup)?;
+        copy.take_items()?;
+        copy.link_shared()?;
+        copy.take_neighbours()?;
+        files::remove(&copy.mirror.root.join(".git"))?;
+        base.repo.lend_history(&copy.mirror.root, &base.start)?;
+        if copy.is_set_up() {
+            copy.take_up_again()?;
+        }
+        if copy.is_spoilt {
+            EvalCopy::discard(&base, name)?;
+            return EvalCopy::open(base, name, setup, scope);
         }
         Ok(copy)
     }
 
+    fn take_items(&mut self) -> Result<()> {
+        let base = self.mirror.base.clone();
+        for (path, &item) in &base.inventory.items {
+            let is_own = self.environment_of(path).is_some() || self.prepared.paths.contains(path);
+            let ready_at = self.prepared.ready_at.as_ref().filter(|_| is_own && !item.is_folder);
+            // A package manager or `setup` may have changed it here.
+            let keeps = match ready_at {
+                Some(ready_at) => {
+                    let source =
+                        fs::symlink_metadata(base.source_of(path)?).doing("read a copy")?;
+                    !is_changed_since(&source, ready_at) && self.mirror.look(path)?.is_some()
+                }
+                None => false,
+            };
+            if keeps {
+                self.mirror.accept(path)?
+            } else {
+                self.bring_back(path)?
+            }
+            let is_new_folder = item.is_folder
+                && item.class != Class::Tracked
+                && self.environment_of(path).is_none();
+            // By the checkout, since the base may have lost the mark.
+            if is_new_folder && is_environment(&base.repo.root.join(path)) {
+                self.environments.push(path.clone());
+            }
+        }
+        // A binary that came along from the checkout, or that a kill left, may be of any version.
+        self.mirror.last_used = self.mirror.last_used.max(self.mirror.newest);
+        for (path, item) in &base.inventory.items {
+            let is_source = item.class == Class::Tracked && !item.is_folder;
+            if is_source && self.scope.is_editable(path) && !self.prepared.paths.contains(path) {
+                self.mirror.restore(path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn link_shared(&mut self) -> Result<()> {
+        let Mirror { base, root, stamps, .. } = &mut self.mirror;
+        for path in &base.shared {
+            let link = || {
+                files::make_folders(root, path.parent().unwrap_or(Path::new("")))?;
+                files::clear(&root.join(path))?;
+                symlink(base.repo.root.join(path), root.join(path))
+            };
+            link().doing(format!("link {}", path.display()))?;
+            for above in path.ancestors().filter(|above| *above != "") {
+                stamps.accept(root, above).doing("read a copy")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts to watch the room. An earlier process's leavings cannot be told from a neighbour's
+    /// private version, so both go, and the neighbours are made anew.
+    fn take_neighbours(&mut self) -> Result<()> {
+        let mut staying = BTreeSet::new();
+        for path in self.beside()? {
+            let full = self.mirror.root.join(&path);
+            let is_ours = self.prepared.paths.contains(&path) || built::is_managed(&full);
+            match self.is_set_up() {
+                true if is_ours && !full.is_symlink() => drop(staying.insert(path)),
+                true => files::remove(&full)?,
+                false => {}
+            }
+        }
+        self.mirror.stamps.watch_beside(&self.mirror.root);
+        self.renew_neighbours(&staying)
+    }
+
+    /// Has the room's missing neighbours made, and takes all that is new but `others` for one.
+    fn renew_neighbours(&mut self, others: &BTreeSet<PathBuf>) -> Result<()> {
+        self.mirror.base.make_room(&self.name)?;
+        let mut new = self.beside()?;
+        new.retain(|path| !others.contains(path) && self.mirror.stamps.stamp(path).is_none());
+        self.neighbours.extend(new.iter().cloned());
+        self.take_in(new).map(drop)
+    }
+
+    fn beside(&self) -> Result<Vec<PathBuf>> {
+        let root = &self.mirror.root;
+        let names = files::names_in(&root.join("..")).doing("read a copy")?;
+        let others = names.into_iter().filter(|name| Some(&**name) != root.file_name());
+        Ok(others.map(|name| Path::new("..").join(name)).collect())
+    }
+
+    /// After a restart: of all that has changed since `setup`, only a build tool's files stay.
+    fn take_up_again(&mut self) -> Result<()> {
+        let ready_at = self.prepared.ready_at.clone().expect("the copy is set up");
+        let mut changed = Vec::new();
+        for path in self.prepared.paths.clone() {
+            let is_sound = |found: Metadata| found.is_dir() || !is_changed_since(&found, &ready_at);
+            match self.mirror.look(&path)?.is_some_and(is_sound) {
+                true if built::is_opaque(&self.mirror.root.join(&path)) => {}
+                true => self.mirror.accept(&path)?,
+                false => changed.push(path),
+            }
+        }
+        changed.extend(self.mirror.scan()?.strays);
+        let written = self.take_in(changed)?;
+        self.sort(&written, false);
+        self.products.extend(self.built.outdated_by(&["any file".into()]));
+        self.drop_products()?;
+        if self.is_spoilt { Ok(()) } else { self.prepared.mark_ready() }
+    }
+
     pub fn discard(base: &Base, name: &str) -> Result<()> {
         // The marker first, so that a half-removed copy is never taken for a ready one.
-        files::remove(&marker_in(&base.folder.join(name)))?;
+        Prepared::discard(&base.folder.join(name))?;
         files::remove(&base.folder.join(name))
     }
 
@@ -137,133 +205,165 @@ impl EvalCopy {
     }
 
     pub fn is_set_up(&self) -> bool {
-        self.is_set_up
+        self.prepared.ready_at.is_some()
+    }
+
+    /// Whether something has cleaned the cache folder.
+    pub fn is_lost(&self) -> bool {
+        !self.prepared.is_marked_ready() || !self.mirror.root.is_dir()
     }
 
     /// Takes all that the `setup` command left as part of the copy.
     pub fn accept_setup(&mut self) -> Result<()> {
         let scan = self.mirror.scan()?;
-        for path in &scan.changed {
-            self.mirror.stamps.accept(&self.mirror.root, path).doing("read a copy")?;
-        }
-        scan.strays.iter().for_each(|path| self.mirror.stamps.unwatch(path));
-        if self.setup.is_some() {
+        let written = self.take_in([scan.changed, scan.strays].concat())?;
+        if !written.is_empty() {
             self.mirror.last_used = SystemTime::now();
         }
-        self.is_set_up = true;
-        self.mark_ready(scan.changed.into_iter().chain(scan.strays).collect())
+        let mut tools = Built::default();
+        tools.sort(&self.mirror.root, &written, false);
+        let made = written.into_iter().filter(|one| one.found.is_some()).map(|one| one.path);
+        self.prepared.save(&self.mirror.root, made.collect(), &|path| tools.is_package(path))
     }
 
-    fn mark_ready(&self, made_by_setup: BTreeSet<PathBuf>) -> Result<()> {
-        let (setup, shared) = (self.setup.clone(), self.mirror.base.shared.clone());
-        let ready = serde_json::to_vec(&Ready { setup, shared, made_by_setup });
-        let room = self.mirror.root.parent().expect("a copy is in a room");
-        files::write_atomically(&marker_in(room), &ready.doing("describe a copy")?)
-    }
-
-    /// Undoes whatever was written here since the last run, when no sandbox kept agents out.
-    pub fn undo_intrusions(&mut self) -> Result<()> {
-        let scan = self.mirror.scan()?;
-        let mut planted = scan.strays.iter().filter(|path| !self.strays.contains(path));
-        planted.try_for_each(|path| files::remove(&self.mirror.root.join(path)))?;
-        scan.changed.iter().try_for_each(|path| self.mirror.restore(path))
-    }
-
-    /// Moves to `commit`, without what the last run left unless `keeps_products`. Returns how far in
-    /// the future its files are dated.
-    pub fn switch(&mut self, commit: &Id, keeps_products: bool) -> Result<Duration> {
-        if !keeps_products {
+    /// Gets ready for a run of `commit`, without the user's files that `outputs` makes. Returns how
+    /// far in the future its files are dated.
+    pub fn switch(&mut self, commit: &Id, outputs: &Outputs, start: Start) -> Result<Duration> {
+        if self.is_in_use || start.is_unguarded {
+            self.undo_unknown_writes()?;
+        }
+        if !start.keeps_products {
+            self.withhold(outputs);
+            if *commit != self.mirror.commit {
+                let differing = self.mirror.base.repo.changes(&self.mirror.commit, commit)?;
+                let differing: Vec<PathBuf> = differing.into_keys().collect();
+                let outdated = self.built.outdated_by(&differing);
+                self.products.extend(outdated);
+            }
             self.drop_products()?;
         }
         self.mirror.switch(commit, &|_| true)?;
+        self.elsewhere.before_run(&self.mirror, &self.scope, start)?;
+        self.is_in_use = true;
         Ok(self.mirror.newest.duration_since(SystemTime::now()).unwrap_or_default())
     }
 
-    /// Called after each run. Returns the paths that the run rewrote, an ignored folder as one, and
-    /// puts back all but `outputs`: those that the eval is known to write.
-    pub fn review_run(
-        &mut self,
-        scope: &Scope,
-        outputs: Option<&[PathBuf]>,
-    ) -> Result<Vec<PathBuf>> {
-        self.mirror.last_used = SystemTime::now();
-        files::check_space(&self.mirror.root)?;
-        let base = self.mirror.base.clone();
+    fn undo_unknown_writes(&mut self) -> Result<()> {
         let scan = self.mirror.scan()?;
-        let mut rewritten = BTreeSet::new();
-        self.strays = scan.strays;
-        for path in scan.changed {
-            if self.caches.holds(&path) {
-                let Mirror { root, stamps, .. } = &mut self.mirror;
-                if !self.caches.survives(root, &path, stamps).doing("read a copy")? {
-                    self.strays.push(path);
-                }
-                continue;
-            }
-            let unit = base.inventory.unit_of(&path).to_owned();
-            let is_output = outputs.is_none_or(|outputs| outputs.contains(&unit));
-            let is_ignored = base.inventory.class_of(&path) == Some(Class::Ignored);
-            // An eval script that was swapped and swapped back has still been tampered with.
-            let is_script = scope.protection(&path).is_some();
-            if is_script || outputs.is_none() || !self.mirror.is_intact(&path)? {
-                rewritten.insert(unit);
-            }
-            if is_output && (is_ignored || !scope.is_editable(&path)) {
-                self.mirror.stamps.accept(&self.mirror.root, &path).doing("read a copy")?;
-                self.written.insert(path);
-            } else {
-                self.mirror.restore(&path)?;
-            }
-        }
-        if outputs.is_none() {
-            let units = self.strays.iter().map(|path| base.inventory.unit_of(path));
-            rewritten.extend(
-                units.filter(|unit| base.inventory.class_of(unit).is_some()).map(Path::to_owned),
-            );
-        }
-        rewritten.retain(|path| outputs.is_none_or(|outputs| !outputs.contains(path)));
-        Ok(rewritten.into_iter().collect())
+        self.undo(scan.changed.into_iter().chain(scan.strays).collect())
     }
 
-    /// Lets the ignored files that the last run added stay: it was of a proven version.
-    pub fn keep_caches(&mut self) -> Result<()> {
-        let Mirror { root, stamps, base, .. } = &mut self.mirror;
-        let new: Vec<_> =
-            self.strays.iter().filter(|path| self.caches.may_take(path)).cloned().collect();
-        for path in base.repo.ignored_in(root, &new)? {
-            self.strays.retain(|stray| *stray != path);
-            self.strays.extend(self.caches.take(root, &path, stamps).doing("read a copy")?);
+    fn withhold(&mut self, outputs: &Outputs) {
+        if self.withheld.1 == *outputs {
+            return;
+        }
+        let old: BTreeSet<_> =
+            self.users_paths().into_keys().filter(|path| outputs.makes(path)).collect();
+        self.products.extend(old.symmetric_difference(&self.withheld.0).cloned());
+        self.withheld = (old, outputs.clone());
+    }
+
+    pub fn drop_products(&mut self) -> Result<()> {
+        let products = std::mem::take(&mut self.products);
+        self.undo(products)
+    }
+
+    /// Makes each of `paths` what it is at the start of a run.
+    pub(super) fn undo(&mut self, paths: BTreeSet<PathBuf>) -> Result<()> {
+        let mut neighbours = BTreeSet::new();
+        let mut wanted = Vec::new();
+        for path in paths.iter().rev() {
+            let is_users = self.mirror.should_exist(path) && !self.withheld.0.contains(path);
+            let is_linked = self.mirror.base.shared.iter().any(|link| link.starts_with(path));
+            if is_users || is_linked || self.prepared.paths.contains(path) {
+                wanted.push(path);
+            } else if let Some(neighbour) = self.neighbour_of(path) {
+                neighbours.insert(neighbour);
+            } else {
+                self.remove(path)?;
+            }
+        }
+        for path in wanted.into_iter().rev() {
+            self.put_back(path)?;
+        }
+        if !neighbours.is_empty() {
+            for neighbour in &neighbours {
+                files::remove(&self.mirror.root.join(neighbour))?;
+                self.mirror.stamps.forget_all_in(neighbour);
+            }
+            let others = self.beside()?.into_iter().collect();
+            self.renew_neighbours(&others)?;
         }
         Ok(())
     }
 
-    fn drop_products(&mut self) -> Result<()> {
-        for path in std::mem::take(&mut self.strays) {
-            // A folder above it may have become a link that leads out of the copy.
-            let full = self.mirror.root.join(&path);
-            if !self.mirror.is_reached_directly(&path)? {
-                continue;
-            } else if is_tool_managed(&full) {
-                self.mirror.stamps.unwatch(&path);
-            } else {
-                files::remove(&full)?;
+    /// A folder stays for as long as it holds something that does.
+    fn remove(&mut self, path: &Path) -> Result<()> {
+        let full = self.mirror.root.join(path);
+        // A folder above it may have become a link that leads out of the copy.
+        if self.mirror.is_reached_directly(path)? {
+            let is_watched_folder = self.mirror.stamps.stamp(path) == Some(super::Stamp::Folder)
+                && self.mirror.look(path)?.is_some_and(|found| found.is_dir());
+            if is_watched_folder && !files::names_in(&full).doing("read a copy")?.is_empty() {
+                return Ok(());
             }
+            files::remove(&full)?;
         }
-        for path in std::mem::take(&mut self.written) {
-            let item = self.mirror.base.inventory.items.get(&path).copied();
-            match item.filter(|item| item.class == Class::Ignored && !item.is_folder) {
-                Some(item) => {
-                    let parent = path.parent().unwrap_or(Path::new(""));
-                    files::make_folders(&self.mirror.root, parent).doing("mend a copy")?;
-                    self.mirror.adopt(&path, item)?;
-                }
-                None => self.mirror.restore(&path)?,
-            }
+        self.mirror.stamps.forget(path);
+        Ok(())
+    }
+
+    fn put_back(&mut self, path: &Path) -> Result<()> {
+        let root = &self.mirror.root;
+        if self.mirror.base.shared.iter().any(|link| link.starts_with(path)) {
+            self.link_shared()
+        } else if self.prepared.paths.contains(path) && !self.mirror.is_changed(path) {
+            let is_folder = self.mirror.look(path)?.is_some_and(|found| found.is_dir());
+            self.is_spoilt |= !is_folder && !self.prepared.put_back(root, path)?;
+            self.mirror.accept(path)
+        } else if self.is_users(path) {
+            self.bring_back(path)
+        } else {
+            self.mirror.restore(path)
+        }
+    }
+
+    fn bring_back(&mut self, path: &Path) -> Result<()> {
+        let base = self.mirror.base.clone();
+        self.mirror.adopt(path, base.inventory.items[path])?;
+        if let Some(environment) = self.environment_of(path) {
+            virtualenv::relocate(&base, &self.mirror.root, environment, path)
+                .doing(format!("copy {}", path.display()))?;
+            self.mirror.accept(path)?;
         }
         Ok(())
+    }
+
+    /// Whether `path` came from the checkout, and git does not track it.
+    pub(super) fn is_users(&self, path: &Path) -> bool {
+        let class = self.mirror.base.inventory.class_of(path);
+        class.is_some_and(|class| class != Class::Tracked) && !self.mirror.is_changed(path)
+    }
+
+    pub(super) fn environment_of(&self, path: &Path) -> Option<&Path> {
+        self.environments.iter().map(PathBuf::as_path).find(|folder| path.starts_with(folder))
+    }
+
+    pub(super) fn neighbour_of(&self, path: &Path) -> Option<PathBuf> {
+        self.neighbours.get(&path.iter().take(2).collect::<PathBuf>()).cloned()
     }
 }
 
-fn marker_in(room: &Path) -> PathBuf {
-    room.with_added_extension("ready")
+#[derive(Clone, Copy)]
+pub struct Start {
+    /// A gate may use what the eval built or trained.
+    pub keeps_products: bool,
+    /// No sandbox has kept agents out since the last run.
+    pub is_unguarded: bool,
+    /// No other run goes on at the same time.
+    pub is_alone: bool,
+}
+
+fn is_changed_since(file: &Metadata, marker: &Metadata) -> bool {
+    (file.ctime(), file.ctime_nsec()) > (marker.mtime(), marker.mtime_nsec())
 }

@@ -1,5 +1,6 @@
 //! File operations that stay inside a copy, whatever an agent or an eval left there.
 
+use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -34,6 +35,10 @@ pub fn clear(path: &Path) -> io::Result<()> {
             fs::remove_dir(path)
         }
     }
+}
+
+pub fn names_in(folder: &Path) -> io::Result<Vec<OsString>> {
+    fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
 }
 
 pub fn unlock(folder: &Path, found: &fs::Metadata) -> io::Result<()> {
@@ -74,9 +79,18 @@ pub fn create(path: &Path, bytes: &[u8], mode: u32, modified: SystemTime) -> io:
 /// Halts when the disk under `root` is full. An agent or an eval that could not write there is not
 /// to blame for what came of it.
 pub fn check_space(root: &Path) -> Result<()> {
+    try_writing(root, 16 << 10)
+}
+
+/// The same, when the disk has too little space to blame a run for having filled it.
+pub fn check_room(root: &Path) -> Result<()> {
+    try_writing(root, 1 << 20)
+}
+
+fn try_writing(root: &Path, bytes: usize) -> Result<()> {
     let room = root.parent().expect("a copy is in a room");
     let trial = room.with_added_extension("space");
-    let written = fs::write(&trial, [b'.'; 16 << 10]);
+    let written = fs::write(&trial, vec![b'.'; bytes]);
     written.and(clear(&trial)).doing(format!("write in {}", room.display()))
 }
 

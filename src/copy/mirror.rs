@@ -35,6 +35,7 @@ pub struct Mirror {
 impl Mirror {
     /// An empty record of the copy called `name`; `adopt` fills it.
     pub fn open(base: Arc<Base>, name: &str) -> Result<Mirror> {
+        base.keep_folder()?;
         let root = base.make_room(name)?;
         let mut stamps = Stamps::default();
         stamps.unwatch(Path::new(".git"));
@@ -47,8 +48,12 @@ impl Mirror {
 
     /// Makes one of the base's items present and right, keeping what already is.
     pub fn adopt(&mut self, path: &Path, item: Item) -> Result<()> {
-        let (from, to) = (self.base.root.join(path), self.root.join(path));
+        let (from, to) = (self.base.source_of(path)?, self.root.join(path));
         let mut adopt = || {
+            // A folder above it may have become a link that leads out of the copy.
+            if self.last_used != UNIX_EPOCH {
+                files::make_folders(&self.root, path.parent().unwrap_or(Path::new("")))?;
+            }
             match files::look(&to)? {
                 _ if item.is_folder => files::make_folders(&self.root, path)?,
                 Some(_) if alike(&from, &to)? => {}
@@ -69,6 +74,7 @@ impl Mirror {
     }
 
     pub fn scan(&mut self) -> Result<Scan> {
+        self.base.keep_folder()?;
         // Even the top may have been removed, locked, or replaced by a link.
         let top = self.root.strip_prefix(&self.base.folder).expect("a copy is among the copies");
         files::make_folders(&self.base.folder, top)
@@ -95,7 +101,25 @@ impl Mirror {
         Ok(differing)
     }
 
-    fn should_exist(&self, path: &Path) -> bool {
+    pub fn look(&self, path: &Path) -> Result<Option<fs::Metadata>> {
+        files::look(&self.root.join(path)).doing("read a copy")
+    }
+
+    /// Takes `path` as it is now for how it should be.
+    pub fn accept(&mut self, path: &Path) -> Result<()> {
+        self.stamps.accept(&self.root, path).doing("read a copy")
+    }
+
+    /// The paths in which this commit differs from the start.
+    pub fn changed_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.overlay.keys()
+    }
+
+    pub fn is_changed(&self, path: &Path) -> bool {
+        self.overlay.contains_key(path)
+    }
+
+    pub fn should_exist(&self, path: &Path) -> bool {
         match self.overlay.get(path) {
             Some(entry) => entry.is_some(),
             None => self.base.inventory.items.contains_key(path),
@@ -122,9 +146,10 @@ impl Mirror {
             Some(Some(entry)) if entry.mode != Mode::Submodule => {
                 self.base.place(&self.root, path, entry, modified)?;
             }
-            None if !self.base.inventory.items[path].is_folder => files::clear(&to)
-                .and_then(|()| bring(&self.base.root.join(path), &to, modified))
-                .doing(action())?,
+            None if !self.base.inventory.items[path].is_folder => {
+                let from = self.base.source_of(path)?;
+                files::clear(&to).and_then(|()| bring(&from, &to, modified)).doing(action())?;
+            }
             _ => files::make_folders(&self.root, path).doing(action())?,
         }
         let mut upwards = path.ancestors().filter(|above| *above != "");
@@ -155,7 +180,7 @@ impl Mirror {
                     && fs::read(&file).doing(action())? == wanted)
             }
             None if self.should_exist(path) => {
-                alike(&self.base.root.join(path), &file).doing(action())
+                alike(&self.base.source_of(path)?, &file).doing(action())
             }
             _ => Ok(false),
         }
@@ -170,7 +195,7 @@ pub fn mode_of(found: &fs::Metadata) -> Mode {
     if found.permissions().mode() & 0o100 == 0 { Mode::File } else { Mode::Executable }
 }
 
-fn bring(from: &Path, to: &Path, modified: SystemTime) -> io::Result<()> {
+pub fn bring(from: &Path, to: &Path, modified: SystemTime) -> io::Result<()> {
     match from.is_symlink() {
         true => symlink(fs::read_link(from)?, to),
         false => duplicate(from, to, modified),

@@ -6,13 +6,18 @@
 
 mod agent;
 mod base;
-mod caches;
+mod built;
+mod elsewhere;
 mod eval;
 mod fences;
 mod files;
 mod in_place;
 mod inventory;
+mod mend;
 mod mirror;
+mod outputs;
+mod prepared;
+mod review;
 mod shared;
 mod stamps;
 mod virtualenv;
@@ -21,11 +26,14 @@ use std::path::{Path, PathBuf};
 
 pub use agent::{AgentCopy, Edit};
 pub use base::Base;
-pub use eval::EvalCopy;
+pub use elsewhere::Scratch;
+pub use eval::{EvalCopy, Start};
 pub use fences::Fences;
-pub use files::{remove, write_atomically};
+pub use files::{check_room, check_space, remove, write_atomically};
 pub use in_place::InPlace;
 pub use inventory::{Inventory, LeftOut};
+pub use outputs::{Outputs, Survey};
+pub use review::{Ending, Review};
 pub use shared::Shared;
 pub use stamps::Stamp;
 

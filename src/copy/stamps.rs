@@ -47,6 +47,8 @@ pub struct Stamps {
     known: HashMap<OsString, (Stamp, AtomicU64)>,
     unwatched: HashSet<OsString>,
     scans: u64,
+    /// The folder above is scanned too, as `..`.
+    watches_beside: bool,
 }
 
 #[derive(Debug, Default)]
@@ -73,6 +75,15 @@ impl Stamps {
         self.known.remove(path.as_os_str());
     }
 
+    pub fn forget_all_in(&mut self, folder: &Path) {
+        self.known.retain(|path, _| !Path::new(path).starts_with(folder));
+    }
+
+    pub fn watch_beside(&mut self, root: &Path) {
+        self.watches_beside = true;
+        self.unwatch(&Path::new("..").join(root.file_name().expect("a copy has a name")));
+    }
+
     pub fn unwatch(&mut self, path: &Path) {
         self.forget(path);
         self.unwatched.insert(path.as_os_str().to_owned());
@@ -91,6 +102,7 @@ impl Stamps {
         };
         let mut scan = Scan::default();
         let mut folders = vec![PathBuf::new()];
+        folders.extend(self.watches_beside.then(|| PathBuf::from("..")));
         while !folders.is_empty() {
             let (count, next) = (folders.len(), AtomicUsize::new(0));
             let work = || {

@@ -8,8 +8,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
 use super::slurm::{self, Slurm};
-use crate::copy::{Base, EvalCopy, Fences, InPlace, Shared};
-use crate::error::{Error, Result};
+use super::survey::Carried;
+use crate::copy::{
+    self, Base, Ending, EvalCopy, Fences, InPlace, Outputs, Review, Scratch, Shared, Start,
+};
+use crate::error::{Error, Kind, Result};
 use crate::metric::Printed;
 use crate::plan::{Target, Work};
 use crate::process::{self, End, Job, Stream};
@@ -49,8 +52,21 @@ pub struct Bench {
     copy: Option<(PathBuf, Shared<EvalCopy>)>,
     in_place: Option<InPlace>,
     last_took: Duration,
-    /// The commit whose eval ran here last, and so whose build products are here.
-    built: Option<Id>,
+    /// The eval that ran here last, and so whose products are here.
+    built: Option<(Id, String)>,
+    scratch: Option<Scratch>,
+    /// What the baseline's first run showed, for its later ones.
+    pub(super) learnt: Option<Outputs>,
+    pub carried: Carried,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// `is_watched`: note which of the user's files it reads.
+    Eval {
+        is_watched: bool,
+    },
+    Other,
 }
 
 pub struct Order<'a> {
@@ -80,6 +96,14 @@ pub struct Ran {
 }
 
 impl Ran {
+    fn value(&self) -> Option<f64> {
+        Some(self.printed.as_ref()?.metric.as_ref().ok()?.value)
+    }
+
+    pub(super) fn has_value(&self) -> bool {
+        self.end.success() && self.value().is_some()
+    }
+
     /// The last line of output, which most often says what went wrong.
     pub fn last_words(&self) -> String {
         let lines = || self.output.lines().rev().map(str::trim).filter(|line| !line.is_empty());
@@ -93,70 +117,172 @@ impl Ran {
 
 impl Bench {
     pub fn new(rig: Arc<Rig>, scope: Arc<Scope>, slot: usize, site: Site) -> Bench {
-        let (copy, in_place, last_took, built) = Default::default();
-        Bench { rig, scope, slot, site, copy, in_place, last_took, built }
+        let (copy, in_place, last_took, built, scratch, learnt, carried) = Default::default();
+        Bench { rig, scope, slot, site, copy, in_place, last_took, built, scratch, learnt, carried }
     }
 
+    /// Runs a gate, or another command that may use what this commit's eval left.
     pub async fn run(&mut self, order: &Order<'_>) -> Result<Ran> {
         if !self.has_built(order.commit) {
             self.built = None;
         }
-        let ran = match &self.site {
-            Site::Copy(name) => self.run_in_copy(&name.clone(), order).await?,
-            Site::Checkout(versions) => self.run_in_place(&versions.clone(), order).await?,
-        };
-        self.last_took = Duration::from_secs_f64(ran.seconds);
-        match ran.end {
-            End::Cancelled => Err(Error::interrupted()),
-            // No candidate is to blame for it, and the next would fare no better.
-            end if !end.success() && ran.output.contains("No space left on device") => {
-                Err(Error::halted(format!("the disk is full: {}", ran.last_words()))
-                    .fix("free some disk space, then run the same command again"))
-            }
-            _ => Ok(ran),
-        }
+        Ok(self.run_surely(order, &self.outputs_of(order), Role::Other).await?.0)
     }
 
     /// Runs the eval itself: it sees nothing of the run before, and later commands see its products.
     pub async fn run_eval(&mut self, order: &Order<'_>) -> Result<Ran> {
-        self.built = None;
-        let ran = self.run(order).await?;
-        self.built = Some(order.commit.clone());
+        let ran = match order.outputs.is_none() && self.learnt.is_none() {
+            true => return self.survey(order).await,
+            false => self.run_given(order, &self.outputs_of(order), false).await?.0,
+        };
+        self.built = Some((order.commit.clone(), order.command.to_owned()));
         Ok(ran)
     }
 
     pub fn has_built(&self, commit: &Id) -> bool {
-        self.built.as_ref() == Some(commit)
+        self.built.as_ref().is_some_and(|(built, _)| built == commit)
     }
 
-    /// Says that the last run was of a proven version, so that what it cached may stay.
     pub async fn keep_caches(&self) -> Result<()> {
-        match &self.copy {
-            Some((_, copy)) => copy.with(EvalCopy::keep_caches).await,
-            None => Ok(()),
-        }
+        Ok(())
     }
 
-    async fn run_in_copy(&mut self, name: &str, order: &Order<'_>) -> Result<Ran> {
-        let (root, copy) = match self.copy.clone() {
-            Some(ready) => ready,
-            None => {
-                let ready = self.make_copy(name, order).await?;
-                self.copy.insert(ready).clone()
+    pub(super) fn copy(&self) -> Option<Shared<EvalCopy>> {
+        self.copy.as_ref().map(|(_, copy)| copy.clone())
+    }
+
+    fn outputs_of(&self, order: &Order<'_>) -> Outputs {
+        order.outputs.map(Outputs::new).or(self.learnt.clone()).unwrap_or_default()
+    }
+
+    /// Runs the eval without the user's files that `outputs` makes.
+    pub(super) async fn run_given(
+        &mut self,
+        order: &Order<'_>,
+        outputs: &Outputs,
+        is_watched: bool,
+    ) -> Result<(Ran, Review)> {
+        self.built = None;
+        self.run_surely(order, outputs, Role::Eval { is_watched }).await
+    }
+
+    /// The cache folder may be cleaned at any time, so a run that lost files gets a second try. If
+    /// it loses them again, it removed them itself.
+    async fn run_surely(
+        &mut self,
+        order: &Order<'_>,
+        outputs: &Outputs,
+        role: Role,
+    ) -> Result<(Ran, Review)> {
+        let first = self.run_once(order, outputs, role).await;
+        let is_lost = self.forget_lost_copy().await;
+        let tries_again = match &first {
+            Ok((_, review)) => is_lost || review.has_lost_files,
+            Err(error) => is_lost && error.kind != Kind::Interrupted,
+        };
+        if !tries_again {
+            return first;
+        }
+        if let Some((_, command)) = self.built.take().filter(|_| role == Role::Other) {
+            let eval = Order { command: &command, time_box: FIRST_TIME_BOX, reads: None, ..*order };
+            self.run_once(&eval, outputs, Role::Eval { is_watched: false }).await?;
+            self.built = Some((order.commit.clone(), command));
+        }
+        self.run_once(order, outputs, role).await
+    }
+
+    async fn forget_lost_copy(&mut self) -> bool {
+        let Some(copy) = self.copy() else { return false };
+        let is_lost = copy.with(|copy| copy.is_lost()).await;
+        self.copy.take_if(|_| is_lost).is_some()
+    }
+
+    async fn run_once(
+        &mut self,
+        order: &Order<'_>,
+        outputs: &Outputs,
+        role: Role,
+    ) -> Result<(Ran, Review)> {
+        let (ran, review) = match &self.site {
+            Site::Copy(name) => self.run_in_copy(&name.clone(), order, outputs, role).await?,
+            Site::Checkout(versions) => {
+                (self.run_in_place(&versions.clone(), order).await?, Review::default())
             }
         };
-        let (commit, keeps_products) = (order.commit.clone(), self.built.is_some());
-        if self.rig.fences.for_eval(&root).is_none() {
-            copy.with(EvalCopy::undo_intrusions).await?;
+        self.last_took = Duration::from_secs_f64(ran.seconds);
+        match ran.end {
+            End::Cancelled => Err(Error::interrupted()),
+            _ => Ok((ran, review)),
         }
-        let ahead = copy.with(move |copy| copy.switch(&commit, keeps_products)).await?;
-        if self.last_took >= SLOW_RUN {
-            tokio::time::sleep(ahead.min(Duration::from_secs(1))).await;
+    }
+
+    async fn run_in_copy(
+        &mut self,
+        name: &str,
+        order: &Order<'_>,
+        outputs: &Outputs,
+        role: Role,
+    ) -> Result<(Ran, Review)> {
+        let (root, copy) = self.ready_copy(name, order, outputs).await?;
+        let was_watched = role == Role::Eval { is_watched: true };
+        if was_watched {
+            copy.with(EvalCopy::forget_reads).await?;
         }
         let mut ran = self.execute(&root, order).await?;
-        let (scope, outputs) = (self.scope.clone(), order.outputs.map(<[PathBuf]>::to_vec));
-        ran.rewrote = copy.with(move |copy| copy.review_run(&scope, outputs.as_deref())).await?;
-        Ok(ran)
+        let ending = Ending {
+            outputs: order.outputs.map(Outputs::new),
+            is_good_eval: role != Role::Other && ran.end.success(),
+            value: ran.value(),
+            was_watched,
+        };
+        let mut review = copy.with(move |copy| copy.review_run(&ending)).await?;
+        ran.rewrote = std::mem::take(&mut review.rewrote);
+
+        let says_full = !ran.end.success() && ran.output.contains("No space left on device");
+        if says_full || copy::check_space(&root).is_err() {
+            // If its own files filled the disk, the run is to blame, and the climb goes on.
+            self.scratch = None;
+            copy.with(EvalCopy::drop_products).await?;
+            if ran.end.success() { copy::check_space(&root)? } else { copy::check_room(&root)? }
+        }
+        Ok((ran, review))
+    }
+
+    async fn ready_copy(
+        &mut self,
+        name: &str,
+        order: &Order<'_>,
+        outputs: &Outputs,
+    ) -> Result<(PathBuf, Shared<EvalCopy>)> {
+        loop {
+            let (root, copy) = match self.copy.clone() {
+                Some(ready) => ready,
+                None => {
+                    let ready = self.make_copy(name, order).await?;
+                    self.copy.insert(ready).clone()
+                }
+            };
+            let start = Start {
+                keeps_products: self.built.is_some(),
+                is_unguarded: self.rig.fences.for_eval(&root).is_none(),
+                is_alone: self.rig.work.slots.len() == 1 && self.rig.slurm.is_none(),
+            };
+            let (commit, outputs) = (order.commit.clone(), outputs.clone());
+            let ahead = copy.with(move |copy| copy.switch(&commit, &outputs, start)).await?;
+            if copy.with(|copy| copy.is_spoilt).await {
+                self.copy = None;
+                EvalCopy::discard(&self.rig.base, name)?;
+                continue;
+            }
+            // A node has a temporary folder of its own, which Slurm looks after.
+            if self.rig.slurm.is_none() && (!start.keeps_products || self.scratch.is_none()) {
+                self.scratch.get_or_insert_with(|| Scratch::of(&root)).empty()?;
+            }
+            if self.last_took >= SLOW_RUN {
+                tokio::time::sleep(ahead.min(Duration::from_secs(1))).await;
+            }
+            return Ok((root, copy));
+        }
     }
 
     async fn make_copy(
@@ -167,7 +293,7 @@ impl Bench {
         (order.progress)("copying the checkout");
         let (rig, scope, name) = (self.rig.clone(), self.scope.clone(), name.to_owned());
         let open =
-            move || EvalCopy::open(rig.base.clone(), &name, rig.work.setup.as_deref(), &scope);
+            move || EvalCopy::open(rig.base.clone(), &name, rig.work.setup.as_deref(), scope);
         let copy = Shared::make(open).await?;
         let (root, is_set_up) = copy.with(|copy| (copy.root().to_owned(), copy.is_set_up())).await;
         if !is_set_up {
@@ -259,6 +385,9 @@ impl Bench {
         }
         if root != repo.root {
             job.env.extend(super::environment::for_copy(&repo.root, root));
+        }
+        if let Some(scratch) = &self.scratch {
+            job = job.env("TMPDIR", scratch.path());
         }
         job.fence = self.rig.fences.for_eval(root);
         job.merge_streams = true;

@@ -4,5 +4,7 @@ mod bench;
 mod capture;
 mod environment;
 pub mod slurm;
+mod survey;
 
 pub use bench::{Bench, FIRST_TIME_BOX, Order, Ran, Rig, Site};
+pub use survey::Carried;

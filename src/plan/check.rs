@@ -286,6 +286,7 @@ impl Given<'_> {
             timeout: self.one(Key::Timeout, values::time_box)?,
             setup: self.command(Key::Setup)?,
             share: self.paths(Key::Share, false)?,
+            warm: self.paths(Key::Warm, false)?,
             // A slip here would show the agent what it must not see.
             hide: self.paths(Key::Hide, !self.builds)?,
             sandbox: self.one(Key::Sandbox, values::switch)?.unwrap_or(true),

@@ -42,6 +42,9 @@ pub struct Flags {
     /// Large untracked or ignored paths to link into the eval's copies
     #[arg(long, help_heading = PLAN, value_name = "PATHS")]
     pub share: Vec<String>,
+    /// Ignored paths that the eval fills and that may stay between runs, such as downloads
+    #[arg(long, help_heading = PLAN, value_name = "PATHS")]
+    pub warm: Vec<String>,
     /// Run the eval in the checkout itself, for set-ups tied to its path
     #[arg(long, help_heading = PLAN, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     pub in_place: Option<String>,
@@ -184,6 +187,7 @@ macro_rules! fields {
 fields! {
     File file, Eval eval, Metric metric, Direction direction, Cycles cycles,
     Constraints constraints, Timeout timeout, Pattern pattern, Setup setup, Share share,
+    Warm warm,
     InPlace in_place, Probe probe, Sandbox sandbox, Agent agent, Shell shell,
     AgentTimeout agent_timeout, Prompt prompt, Planner planner, Ask ask, Notify notify,
     Guard guard, Require require, Holdout holdout, Hide hide, Reviewer reviewer, MinGain min_gain,

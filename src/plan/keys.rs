@@ -53,6 +53,7 @@ keys! {
     Pattern "pattern" Target r"took ([\d.]+) (\w+)",
     Setup "setup" Work "uv sync",
     Share "share" Work "data",
+    Warm "warm" Work "downloads",
     InPlace "in_place" Target "true",
     Probe "probe" Target "false",
     Sandbox "sandbox" Work "false",
@@ -133,7 +134,7 @@ impl Key {
 
     pub fn repeats(self) -> bool {
         use Key::*;
-        matches!(self, File | Share | Agent | Require | Hide | Budget | Constraints)
+        matches!(self, File | Share | Warm | Agent | Require | Hide | Budget | Constraints)
     }
 
     pub fn is_required(self) -> bool {

@@ -66,6 +66,8 @@ pub struct Work {
     pub timeout: Option<Duration>,
     pub setup: Option<String>,
     pub share: Vec<String>,
+    #[serde(default)]
+    pub warm: Vec<String>,
     pub hide: Vec<String>,
     pub sandbox: bool,
     /// The `agent` lines; empty means the first one that is installed.

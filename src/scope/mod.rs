@@ -21,6 +21,7 @@ pub struct Scope {
     /// None: the whole repository, as for a build.
     files: Option<Patterns>,
     hidden: Patterns,
+    warm: Patterns,
     shared: Vec<PathBuf>,
     submodules: Vec<PathBuf>,
     /// Each with the end of the sentence "which …".
@@ -126,6 +127,7 @@ impl Scope {
             files: None,
             stand_ins: Vec::new(),
             hidden,
+            warm: Patterns::new("warm", &plan.work.warm, repo)?,
             shared,
             submodules,
             protected,
@@ -179,6 +181,10 @@ impl Scope {
 
     pub fn is_hidden(&self, path: &Path) -> bool {
         (self.hidden.covers(path) || is_environment_file(path)) && !self.names(path)
+    }
+
+    pub fn is_warm(&self, path: &Path) -> bool {
+        self.warm.covers(path)
     }
 
     pub fn hides_anything(&self) -> bool {

@@ -145,12 +145,13 @@ fn a_wide_glob_covers_neither_the_tests_nor_a_scorer_that_the_eval_imports() {
 }
 
 #[test]
-fn one_candidates_checkpoint_is_never_scored_for_another_and_a_download_stays() {
+fn one_candidates_checkpoint_is_never_scored_for_another_and_a_warm_download_stays() {
     let eval = "set -e; mkdir -p out; v=$(cat value.txt); [ \"$v\" -ge 0 ]\n\
                 [ -e out/data ] || { echo fetched >> \"$OUT/downloads\"; echo > out/data; }\ntouch out/data\n\
                 [ \"$v\" -le \"$(cat out/best || echo 0)\" ] || echo $v > out/best\necho score=$(cat out/best)\n";
     for users_own in [None, Some("3\n")] {
-        let project = Project::proposing(&["99", "1", "12"], "guard: ! grep -q 99 value.txt");
+        let project =
+            Project::proposing(&["99", "1", "12"], "guard: ! grep -q 99 value.txt\nwarm: out/data");
         project.write("eval.sh", eval).write(".gitignore", "out/\n").commit();
         users_own.map(|best| project.write("out/best", best));
         project.run();

@@ -3,9 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use crate::climb::proving::review::reviewer_for;
+use crate::eval::Carried;
 use crate::plan::Target;
 use crate::session::{Session, Workshop};
 use crate::text;
+
+const COSTLY_BYTES: u64 = 1 << 20;
+const COSTLY_SECONDS: f64 = 1.0;
 
 pub fn introduce(workshop: &Workshop, target: &Target) {
     let (session, scope) = (&workshop.session, &workshop.scope);
@@ -51,8 +55,52 @@ pub fn introduce(workshop: &Workshop, target: &Target) {
     }
 }
 
+/// Says what one run gets from another, once the baseline has shown it.
+pub fn tell_what_stays(session: &Session, carried: &Carried) {
+    let list = |paths: &mut dyn Iterator<Item = &PathBuf>| {
+        let names: Vec<_> = paths.map(|path| as_typed(session, path)).collect();
+        (!names.is_empty()).then(|| text::one_line(&names.join(", "), 200))
+    };
+    if let Some(old) = list(&mut carried.old_outputs.iter()) {
+        session.tell(format!(
+            "The eval makes {old} for itself, so no run is given yours; `warm` names what should stay"
+        ));
+    }
+    let work = &session.plan.work;
+    let named = |key: &str, paths: &[String]| {
+        (!paths.is_empty()).then(|| format!("{} (`{key}`)", paths.join(", ")))
+    };
+    let staying = [
+        list(&mut carried.build_folders.iter())
+            .map(|folders| format!("the tools' own files in {folders}")),
+        carried.has_objects.then(|| "compiled files".to_owned()),
+        named("warm", &work.warm),
+        named("share", &work.share),
+        list(&mut carried.elsewhere.iter()).map(|paths| format!("{paths} (outside the copy)")),
+    ];
+    let staying: Vec<String> = staying.into_iter().flatten().collect();
+    if !staying.is_empty() {
+        session.tell(format!("What stays between runs: {}", staying.join("; ")));
+    }
+    let remade = carried
+        .remade
+        .iter()
+        .filter(|(path, _)| !path.starts_with("..") && !path.ends_with("__pycache__"));
+    if let Some((path, &bytes)) = remade.max_by_key(|(_, bytes)| **bytes)
+        && (bytes >= COSTLY_BYTES || carried.seconds >= COSTLY_SECONDS)
+    {
+        let path = as_typed(session, path);
+        session.tell(format!(
+            "Each run makes {path} anew. If no change can affect it, as with a download, `warm: {path}` keeps it"
+        ));
+    }
+}
+
 /// A path from the top of the checkout, as it would be typed where upslope was started.
 pub fn as_typed(session: &Session, path: &Path) -> String {
+    if path.is_absolute() {
+        return path.display().to_string();
+    }
     let mut up = PathBuf::new();
     for folder in session.repo.prefix.ancestors() {
         if let Ok(below) = path.strip_prefix(folder) {

@@ -1,0 +1,127 @@
+//! What `setup` made in a copy. Every run starts from it, so what a run changes of it is put back.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs::{self, Metadata};
+use std::io::ErrorKind;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::mirror::{bring, is_readable_file};
+use super::{Base, files};
+use crate::error::{Doing, Result};
+
+/// Past this, a changed file is brought back by running `setup` again.
+const MOST_BYTES_SAVED: u64 = 200 << 20;
+
+pub struct Prepared {
+    /// From the top of the copy.
+    pub paths: BTreeSet<PathBuf>,
+    /// When the copy was last found ready. None until `setup` has run.
+    pub ready_at: Option<Metadata>,
+    setup: Option<String>,
+    shared: Vec<PathBuf>,
+    room: PathBuf,
+}
+
+/// Kept beside the copy, so that a restart need not run `setup` again.
+#[derive(Serialize, Deserialize)]
+struct Ready {
+    setup: Option<String>,
+    shared: Vec<PathBuf>,
+    /// As bytes, since a name need not be text.
+    made: Vec<Vec<u8>>,
+}
+
+impl Prepared {
+    pub fn read(base: &Base, name: &str, setup: Option<&str>) -> Result<Prepared> {
+        let room = base.folder.join(name);
+        let ready = match fs::read(marker_of(&room)) {
+            Err(none) if none.kind() == ErrorKind::NotFound => None,
+            // A copy with a marker that cannot be understood is rebuilt like one without.
+            read => serde_json::from_slice::<Ready>(&read.doing("read a copy")?).ok(),
+        };
+        let ready =
+            ready.filter(|ready| ready.setup.as_deref() == setup && ready.shared == base.shared);
+        let ready_at = files::look(&marker_of(&room)).doing("read a copy")?;
+        Ok(Prepared {
+            ready_at: ready_at.filter(|_| ready.is_some()),
+            paths: (ready.into_iter().flat_map(|ready| ready.made))
+                .map(|bytes| OsString::from_vec(bytes).into())
+                .collect(),
+            setup: setup.map(str::to_owned),
+            shared: base.shared.clone(),
+            room,
+        })
+    }
+
+    /// Takes `paths` as made by `setup`. Those that `is_bulk` picks are not worth a second copy.
+    pub fn save(
+        &mut self,
+        root: &Path,
+        paths: BTreeSet<PathBuf>,
+        is_bulk: &dyn Fn(&Path) -> bool,
+    ) -> Result<()> {
+        let mut spare = MOST_BYTES_SAVED;
+        for path in paths.iter().filter(|path| !is_bulk(path)) {
+            let (from, to) = (root.join(path), self.saved(path));
+            let mut save = || {
+                let Some(found) = files::look(&from)? else { return Ok(()) };
+                if !(is_readable_file(&found) || found.is_symlink()) || found.len() > spare {
+                    return Ok(());
+                }
+                spare -= found.len();
+                fs::create_dir_all(to.parent().expect("it is in a folder"))?;
+                bring(&from, &to, found.modified()?)
+            };
+            save().doing(format!("save {}", path.display()))?;
+        }
+        self.paths = paths;
+        self.mark_ready()
+    }
+
+    pub fn mark_ready(&mut self) -> Result<()> {
+        let made = self.paths.iter().map(|path| path.as_os_str().as_bytes().to_vec()).collect();
+        let ready = Ready { setup: self.setup.clone(), shared: self.shared.clone(), made };
+        let ready = serde_json::to_vec(&ready).doing("describe a copy")?;
+        files::write_atomically(&marker_of(&self.room), &ready)?;
+        self.ready_at = files::look(&marker_of(&self.room)).doing("read a copy")?;
+        Ok(())
+    }
+
+    pub fn is_marked_ready(&self) -> bool {
+        marker_of(&self.room).exists()
+    }
+
+    /// False when there is no saved copy of the file.
+    pub fn put_back(&self, root: &Path, path: &Path) -> Result<bool> {
+        let (from, to) = (self.saved(path), root.join(path));
+        let put_back = || {
+            let Some(found) = files::look(&from)? else { return Ok(false) };
+            files::make_folders(root, path.parent().unwrap_or(Path::new("")))?;
+            files::clear(&to)?;
+            bring(&from, &to, found.modified()?).map(|()| true)
+        };
+        put_back().doing(format!("put back {}", path.display()))
+    }
+
+    /// Flat, since a path may lead out of the copy.
+    fn saved(&self, path: &Path) -> PathBuf {
+        saved_in(&self.room).join(crate::text::digest(path.as_os_str().as_bytes()))
+    }
+
+    pub fn discard(room: &Path) -> Result<()> {
+        files::remove(&marker_of(room))?;
+        files::remove(&saved_in(room))
+    }
+}
+
+fn marker_of(room: &Path) -> PathBuf {
+    room.with_added_extension("ready")
+}
+
+fn saved_in(room: &Path) -> PathBuf {
+    room.with_added_extension("setup")
+}
