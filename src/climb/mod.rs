@@ -122,7 +122,7 @@ impl Climb {
             agent_disturbs: shares_machine,
             costs: Costs { run: facts.fastest_seconds, proposal: guess_proposal_cost(&session) },
         });
-        let climb = Arc::new(Climb {
+        let mut climb = Climb {
             cycles_before: session.with_state(|state| state.cycles()),
             guard_failures: Default::default(),
             silent_reviews: Default::default(),
@@ -138,11 +138,11 @@ impl Climb {
             planning: Default::default(),
             is_checked: Default::default(),
             template,
-        });
+        };
         if let Some(row) = first_row {
             climb.accept_baseline(row).await?;
         }
-        Ok(climb)
+        Ok(Arc::new(climb))
     }
 
     pub fn outlook(&self) -> Outlook {
@@ -161,7 +161,7 @@ impl Climb {
     /// A value with the metric's unit.
     pub fn shown(&self, value: f64, digits: usize) -> String {
         let figure = crate::text::figure(value, digits);
-        self.facts.unit.as_ref().map_or(figure.clone(), |unit| format!("{figure} {unit}"))
+        self.facts.layout.unit.as_ref().map_or(figure.clone(), |unit| format!("{figure} {unit}"))
     }
 
     fn incumbent(&self) -> Incumbent {

@@ -34,6 +34,12 @@ impl Climb {
             self.session.repo.commit(&candidate.tree, &[&candidate.against.commit], &message)?;
         let news = format!("kept \"{}\" ({evidence})", candidate.description);
         self.settle(candidate, finding, version)?;
+        if crate::judge::is_implausible(verdict.incumbent, verdict.value) {
+            let cycle = self.session.with_state(|state| state.cycles());
+            self.session.warn(format!(
+                "cycle {cycle} is an implausible leap for one change; read it with `upslope show {cycle}`"
+            ));
+        }
         self.session.notify("keep", &news);
         if self.has_reached_goal() {
             self.session.wind_up("the goal is reached");

@@ -50,6 +50,7 @@ impl<'a> Capture<'a> {
         let mut printed = self.reader.map(MetricReader::finish);
         if let Some(printed) = &mut printed {
             printed.values.retain(|name, value| !self.secrets.is_among(name, &value.to_string()));
+            printed.mask_lines(|text| self.secrets.mask(text));
         }
         Ran { end, seconds: elapsed.as_secs_f64(), place, output, printed, rewrote: Vec::new() }
     }

@@ -48,6 +48,9 @@ pub fn split(
                 (_, name) => format!("{name}, new baseline"),
             };
             let range = ends[0]..ends[1];
+            if own {
+                rows.mark_leaps(range.clone());
+            }
             let noise = (!own).then(|| doubt(&mut rows, range.clone(), metric.direction, notes));
             add_within_limit(&mut found, (name, metric.clone(), range, noise))?;
         }

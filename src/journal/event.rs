@@ -11,7 +11,7 @@ use super::build::Step;
 use crate::agent::Usage;
 use crate::agent::tune::Setting;
 use crate::judge::{Comparison, Gain, Run, Version};
-use crate::metric::{Form, Value};
+use crate::metric::{Layout, Value};
 use crate::plan::{Flags, Plan};
 use crate::repo::Id;
 
@@ -104,9 +104,8 @@ pub struct Settings {
 pub struct Facts {
     /// The digest of each key and script that decides what the figures mean.
     pub measure: BTreeMap<String, String>,
-    pub unit: Option<String>,
-    /// The metric and the names in `require` that every run printed once, and in which form.
-    pub printed_once: BTreeMap<String, Form>,
+    #[serde(flatten)]
+    pub layout: Layout,
     pub values: BTreeMap<String, Value>,
     /// For each run, the values that were not the same in all.
     #[serde(default)]
@@ -116,6 +115,14 @@ pub struct Facts {
     pub runs: Vec<Run>,
     pub fastest_seconds: f64,
     pub slowest_seconds: f64,
+}
+
+impl std::ops::Deref for Facts {
+    type Target = Layout;
+
+    fn deref(&self) -> &Layout {
+        &self.layout
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -128,7 +128,7 @@ fn lines(state: &State) -> Vec<String> {
 
 fn line(state: &State, Row { at, cycle, spend }: &Row) -> String {
     let target = state.settings.plan.target.as_ref();
-    let unit = state.facts.as_ref().and_then(|facts| facts.unit.as_deref());
+    let unit = state.facts.as_ref().and_then(|facts| facts.layout.unit.as_deref());
     let number = |value: Option<f64>, digits| value.map(|v| figure(v, digits)).unwrap_or_default();
     // An exact eval's value stands as it was printed; an estimate needs no seventeen digits.
     let exact = cycle.noise == Some(0.0);

@@ -3,6 +3,7 @@
 //! `docs/judge.md` explains the method. Inside this module values are *scores*: turned so that
 //! higher is better, and scaled so that squaring them cannot overflow.
 
+mod apart;
 mod clean;
 mod closing;
 mod compare;
@@ -12,6 +13,7 @@ mod exact;
 mod filter;
 mod fit;
 mod holdout;
+mod leap;
 mod limits;
 mod memory;
 mod noise;
@@ -22,10 +24,12 @@ mod trial;
 
 use serde::{Deserialize, Serialize};
 
+pub use apart::are_apart;
 pub use closing::{Closing, ClosingRun, ClosingStep, Pairing};
 pub use compare::{Comparison, HoldoutComparison, compare};
 pub use effort::Costs;
 pub use holdout::{Holdout, HoldoutStep, HoldoutTrial, Whose};
+pub use leap::is_implausible;
 pub use limits::{Limit, Limits, LimitsStep};
 pub use state::Judge;
 pub use trial::{

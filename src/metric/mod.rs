@@ -1,11 +1,15 @@
 //! Reads the metric and other named values from an eval's output as it streams by.
 
 mod forms;
+mod label;
+mod layout;
+mod lines;
 mod names;
 mod number;
 pub mod require;
 mod search;
 mod units;
+mod verdicts;
 mod window;
 
 use std::collections::BTreeMap;
@@ -15,11 +19,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::text;
-use number::{Parsed, Style};
+use number::Style;
 use search::Search;
 use window::Window;
 
 pub use forms::{Form, Times};
+pub use layout::{Ambiguous, Fault, Layout, Offence};
+pub use lines::Choice;
 pub use number::{is_long_integer, parse_reading};
 pub use search::compile_pattern;
 pub use units::UnitClash;
@@ -55,12 +61,32 @@ pub struct Printed {
     pub times_printed: BTreeMap<String, Times>,
     /// The last value of the metric, of each watched name, and of names near the output's end.
     pub values: BTreeMap<String, Value>,
+    /// Each kind of line that prints the metric.
+    lines: Vec<lines::Line>,
+    verdicts: verdicts::Verdicts,
+}
+
+impl Printed {
+    /// Rewrites the lines that are kept to be shown and stored, so that they hold no secret.
+    pub fn mask_lines(&mut self, mask: impl Fn(&str) -> String) {
+        for line in &mut self.lines {
+            let lead = line.value_at.map(|at| mask(&line.text[..at]));
+            line.text = mask(&line.text);
+            line.value_at = lead.filter(|lead| line.text.starts_with(lead)).map(|lead| lead.len());
+        }
+        let verdicts = std::mem::take(&mut self.verdicts).into_iter();
+        let masked = |(subject, said): (String, verdicts::Verdict)| {
+            (mask(&subject), verdicts::Verdict { line: mask(&said.line), ..said })
+        };
+        self.verdicts = verdicts.map(masked).collect();
+    }
 }
 
 pub struct MetricReader {
     window: Window,
     metric: Search,
     watched: Vec<Search>,
+    checks: verdicts::Scan,
 }
 
 impl MetricReader {
@@ -69,6 +95,7 @@ impl MetricReader {
         let others = watched.iter().filter(|name| !name.eq_ignore_ascii_case(metric));
         Ok(MetricReader {
             window: Window::default(),
+            checks: Default::default(),
             metric: match pattern {
                 Some(pattern) => Search::by_pattern(metric, pattern)?,
                 None => Search::by_name(metric)?,
@@ -81,6 +108,7 @@ impl MetricReader {
     pub fn feed(&mut self, bytes: &[u8]) {
         self.window.push(bytes, |pieces| {
             self.metric.scan(pieces);
+            self.checks.scan(pieces);
             self.watched.iter_mut().for_each(|search| search.scan(pieces));
         });
     }
@@ -88,28 +116,29 @@ impl MetricReader {
     pub fn finish(mut self) -> Printed {
         let pieces = self.window.rest();
         self.metric.scan(&pieces);
+        self.checks.scan(&pieces);
         self.watched.iter_mut().for_each(|search| search.scan(&pieces));
 
         let tail = self.window.tail();
         let style = Style::of(&tail);
         let latest = names::latest(&tail, style);
-        let metric = self.metric.name().to_owned();
-        let found = match (self.metric.last(style), self.metric.pattern()) {
-            (Some(Parsed::Number(reading)), _) => Ok(reading),
-            (Some(Parsed::NotFinite(text)), _) => Err(NoValue::NotFinite { metric, text }),
-            (Some(Parsed::Text(text)), _) => Err(NoValue::Unreadable { metric, text }),
+        let lines = self.metric.lines(style);
+        let found = match (lines::last_of_strongest(&lines), self.metric.pattern()) {
+            (Some(last), _) => lines[last].reading.clone(),
             (None, Some(pattern)) => Err(NoValue::NoMatch { pattern: pattern.to_owned() }),
-            (None, None) => Err(missing(metric, &latest)),
+            (None, None) => Err(missing(self.metric.name().to_owned(), &latest)),
         };
 
         let mut values: BTreeMap<String, Value> = latest.into_iter().collect();
-        let mut times_printed = BTreeMap::new();
+        let (mut times_printed, mut verdicts) = (BTreeMap::new(), self.checks.verdicts);
         for search in self.watched.iter().chain([&self.metric]) {
             times_printed.insert(search.name().to_owned(), search.times());
+            // What the plan says of a name goes before what its words suggest.
+            verdicts.retain(|subject, _| !search.is_named(subject));
             values.retain(|name, _| !search.is_named(name));
             values.extend(search.last_value(style).map(|value| (search.name().to_owned(), value)));
         }
-        Printed { metric: found, times_printed, values }
+        Printed { metric: found, times_printed, values, lines, verdicts }
     }
 }
 

@@ -32,6 +32,19 @@ pub fn starts_name(before: &str) -> bool {
 
 /// Whether the word before a name makes it another quantity, as in `val loss`. `final` does not.
 pub fn is_qualified(before: &str) -> bool {
+    let spaced = before.trim_end_matches(BLANKS);
+    // A tab parts columns, not the words of a name.
+    if !matches!(&before[spaced.len()..], " " | "\u{a0}") {
+        return false;
+    }
+    let spaced = spaced.trim_end_matches('.');
+    let letters = spaced.bytes().rev().take(12).take_while(u8::is_ascii_alphabetic).count();
+    let (lead, word) = spaced.split_at(spaced.len() - letters);
+    // In `mode=test loss=3` the word is another name's value.
+    !lead.ends_with('=') && is_qualifier(word)
+}
+
+pub fn is_qualifier(word: &str) -> bool {
     const QUALIFIERS: [&str; 32] = [
         "val",
         "valid",
@@ -66,16 +79,7 @@ pub fn is_qualified(before: &str) -> bool {
         "target",
         "expected",
     ];
-    let spaced = before.trim_end_matches(BLANKS);
-    // A tab parts columns, not the words of a name.
-    if !matches!(&before[spaced.len()..], " " | "\u{a0}") {
-        return false;
-    }
-    let spaced = spaced.trim_end_matches('.');
-    let letters = spaced.bytes().rev().take(12).take_while(u8::is_ascii_alphabetic).count();
-    let (lead, word) = spaced.split_at(spaced.len() - letters);
-    // In `mode=test loss=3` the word is another name's value.
-    !lead.ends_with('=') && QUALIFIERS.iter().any(|known| known.eq_ignore_ascii_case(word))
+    QUALIFIERS.iter().any(|known| known.eq_ignore_ascii_case(word))
 }
 
 /// Reads what follows a name. The value runs to the end of its line.
@@ -111,7 +115,17 @@ fn assigned(after_sign: &str) -> &str {
     next.filter(|next| number::parse_reading(next).is_some()).unwrap_or_else(|| first_line(rest))
 }
 
-fn first_line(text: &str) -> &str {
+/// The last line of `text` or, of a very long one, its last words.
+pub fn line_before(text: &str) -> &str {
+    let from = text.floor_char_boundary(text.len().saturating_sub(LONGEST_VALUE));
+    match text[from..].rsplit_once('\n') {
+        Some((_, line)) => line,
+        None if from == 0 => text,
+        None => text[from..].split_once(' ').map_or("", |(_, whole_words)| whole_words),
+    }
+}
+
+pub fn first_line(text: &str) -> &str {
     let text = &text[..text.floor_char_boundary(LONGEST_VALUE)];
     text.split_once('\n').map_or(text, |(line, _)| line)
 }

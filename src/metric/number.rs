@@ -64,6 +64,20 @@ pub fn stands_alone(text: &str) -> bool {
     !rest.trim_start().starts_with(char::is_alphanumeric)
 }
 
+/// The numbers in one unit that follow each other at the start of `text`, each with its text.
+pub fn row(mut text: &str) -> Vec<(Reading, &str)> {
+    let mut cells: Vec<(Reading, &str)> = Vec::new();
+    while let Some((reading, rest)) = reading(text, Style::CommaGroups) {
+        let is_in_prose = rest.trim_start().starts_with(char::is_alphabetic);
+        if is_in_prose || cells.first().is_some_and(|(first, _)| first.unit != reading.unit) {
+            break;
+        }
+        cells.push((reading, &text[..text.len() - rest.len()]));
+        text = rest.trim_start_matches([' ', '\t', '|', '│', ',']);
+    }
+    cells
+}
+
 /// Reads the value at the start of `text`.
 pub fn parse(text: &str, unit: Option<&str>, style: Style) -> Parsed {
     static WRAPPERS: LazyLock<Regex> =

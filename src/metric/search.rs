@@ -4,21 +4,26 @@ use std::ops::Range;
 
 use regex::{Regex, RegexBuilder};
 
-use super::Value;
 use super::forms::{Form, Times};
+use super::label::Label;
+use super::lines::Line;
 use super::names::{self, Link};
 use super::number::{self, Parsed, Style};
 use super::window::{self, Piece};
+use super::{NoValue, Value};
 use crate::error::{Error, Result};
 
-/// Past this, only the last print in each batch is looked for.
+/// Past this, only the last few prints in each batch are looked for.
 const MOST_COUNTED: u64 = 10_000;
+const LAST_FEW: usize = 8;
+const MOST_LABELS: usize = 64;
 
 pub struct Search {
     name: String,
     shape: Shape,
     /// One for each form, in their order.
     tallies: [Tally; Form::ALL.len()],
+    pieces: u64,
 }
 
 enum Shape {
@@ -34,13 +39,21 @@ enum Shape {
 #[derive(Default)]
 struct Tally {
     times: u64,
-    last: Option<Print>,
+    /// The last print under each label, in the order printed.
+    lasts: Vec<Print>,
 }
 
 /// A value as printed. It is parsed at the end, when the output's style of number is known.
 struct Print {
     text: String,
     unit: Option<String>,
+    label: Label,
+    /// The prints under this label so far.
+    times: u64,
+    /// The number of the piece, and the place in it.
+    at: (u64, usize),
+    line: String,
+    value_at: Option<usize>,
 }
 
 /// Compiles a plan's `pattern`, in which `^` and `$` stand for the ends of a line.
@@ -87,7 +100,7 @@ impl Search {
     }
 
     fn new(name: &str, shape: Shape) -> Self {
-        Search { name: name.to_owned(), shape, tallies: Default::default() }
+        Search { name: name.to_owned(), shape, tallies: Default::default(), pieces: 0 }
     }
 
     pub fn name(&self) -> &str {
@@ -109,9 +122,23 @@ impl Search {
         Times(self.tallies.each_ref().map(|tally| tally.times.min(MOST_COUNTED)))
     }
 
-    pub fn last(&self, style: Style) -> Option<Parsed> {
-        let print = self.print()?;
-        Some(number::parse(&print.text, print.unit.as_deref(), style))
+    /// In the order printed.
+    pub fn lines(&self, style: Style) -> Vec<Line> {
+        let tallies = Form::ALL.into_iter().zip(&self.tallies);
+        let prints = tallies.flat_map(|(form, tally)| tally.lasts.iter().map(move |it| (form, it)));
+        let mut prints: Vec<_> = prints.collect();
+        prints.sort_by_key(|(_, print)| print.at);
+        let line = |(form, print): (Form, &Print)| {
+            let metric = self.name.clone();
+            let reading = match number::parse(&print.text, print.unit.as_deref(), style) {
+                Parsed::Number(reading) => Ok(reading),
+                Parsed::NotFinite(text) => Err(NoValue::NotFinite { metric, text }),
+                Parsed::Text(text) => Err(NoValue::Unreadable { metric, text }),
+            };
+            let (label, text) = (print.label.clone(), print.line.clone());
+            Line { reading, form, label, times: print.times, text, value_at: print.value_at }
+        };
+        prints.into_iter().map(line).collect()
     }
 
     pub fn last_value(&self, style: Style) -> Option<Value> {
@@ -120,7 +147,7 @@ impl Search {
     }
 
     fn print(&self) -> Option<&Print> {
-        self.tallies.iter().find_map(|tally| tally.last.as_ref())
+        self.tallies.iter().find_map(|tally| tally.lasts.last())
     }
 
     pub fn scan(&mut self, pieces: &[Piece]) {
@@ -141,10 +168,10 @@ impl Search {
             return;
         }
         let (text, body) = piece.text();
+        let mut prints: [Vec<Found>; Form::ALL.len()] = Default::default();
         match &self.shape {
-            Shape::Pattern(pattern) => match_pattern(pattern, &text, body, &mut self.tallies[0]),
+            Shape::Pattern(pattern) => prints[0] = matches(pattern, &text, body),
             Shape::Name { name, .. } => {
-                let mut prints: [Vec<_>; Form::ALL.len()] = Default::default();
                 for found in name.find_iter(&text).filter(|found| body.contains(&found.start())) {
                     let before = &text[..found.start()];
                     let link =
@@ -156,9 +183,20 @@ impl Search {
                         (Link::Assigned { .. }, true) => Form::QualifiedAssigned,
                         (Link::Adjacent { .. }, true) => Form::QualifiedAdjacent,
                     };
-                    prints[form as usize].push(link);
+                    let (Link::Assigned { value, unit } | Link::Adjacent { value, unit }) = link;
+                    prints[form as usize].push((Some(found.start()), value, unit));
                 }
-                self.tallies.iter_mut().zip(prints).for_each(|(tally, links)| tally.add_all(links));
+            }
+        }
+        self.pieces += 1;
+        for ((form, tally), prints) in Form::ALL.into_iter().zip(&mut self.tallies).zip(prints) {
+            let is_assigned = matches!(form, Form::Assigned | Form::QualifiedAssigned);
+            let prints =
+                prints.into_iter().filter(|print| is_assigned || number::stands_alone(print.1));
+            let most = if tally.times < MOST_COUNTED { usize::MAX } else { LAST_FEW };
+            let lasts: Vec<Found> = prints.rev().take(most).collect();
+            for (name_at, value, unit) in lasts.into_iter().rev() {
+                tally.add(Print::new(&text, self.pieces, name_at, value, unit));
             }
         }
     }
@@ -180,34 +218,56 @@ impl Shape {
 }
 
 impl Tally {
-    fn add_all(&mut self, links: Vec<Link>) {
-        let mut prints = links.into_iter().filter_map(|link| match link {
-            Link::Assigned { value, unit } => Some((value, unit)),
-            Link::Adjacent { value, unit } => number::stands_alone(value).then_some((value, unit)),
-        });
-        if self.times < MOST_COUNTED {
-            prints.for_each(|(value, unit)| self.add(value, unit));
-        } else if let Some((value, unit)) = prints.next_back() {
-            self.add(value, unit);
-        }
-    }
-
-    fn add(&mut self, text: &str, unit: Option<&str>) {
+    fn add(&mut self, mut print: Print) {
         self.times += 1;
-        self.last = Some(Print { text: text.to_owned(), unit: unit.map(str::to_owned) });
+        match self.lasts.iter().position(|last| last.label == print.label) {
+            Some(at) => print.times += self.lasts.remove(at).times,
+            None if self.lasts.len() == MOST_LABELS => drop(self.lasts.remove(0)),
+            None => {}
+        }
+        self.lasts.push(print);
     }
 }
 
-fn match_pattern(pattern: &Regex, text: &str, body: Range<usize>, tally: &mut Tally) {
-    for groups in pattern.captures_iter(text) {
+impl Print {
+    /// `value` is a slice of `text`. `name_at` is none for a match of `pattern`.
+    fn new(
+        text: &str,
+        piece: u64,
+        name_at: Option<usize>,
+        value: &str,
+        unit: Option<&str>,
+    ) -> Print {
+        let value_at = value.as_ptr().addr() - text.as_ptr().addr();
+        let start = name_at.unwrap_or(value_at);
+        let before = names::line_before(&text[..start]);
+        let lead = [before, &text[start..value_at]].concat();
+        Print {
+            text: value.to_owned(),
+            unit: unit.map(str::to_owned),
+            label: name_at.map(|_| Label::of(before)).unwrap_or_default(),
+            times: 1,
+            at: (piece, start),
+            value_at: name_at.map(|_| lead.len()),
+            line: lead + names::first_line(&text[value_at..]),
+        }
+    }
+}
+
+/// The value and the unit of each match whose value starts in `body`.
+fn matches<'a>(pattern: &Regex, text: &'a str, body: Range<usize>) -> Vec<Found<'a>> {
+    let found = pattern.captures_iter(text).filter_map(|groups| {
         // Skipping the groups that took no part lets each branch of `a(..)|b(..)` hold the value.
         let mut groups = groups.iter().skip(1).flatten();
-        if let Some(value) = groups.next().filter(|value| body.contains(&value.start())) {
-            let unit = groups.next().map(|unit| unit.as_str().trim());
-            tally.add(value.as_str().trim(), unit.filter(|unit| !unit.is_empty()));
-        }
-    }
+        let value = groups.next().filter(|value| body.contains(&value.start()))?;
+        let unit = groups.next().map(|unit| unit.as_str().trim());
+        Some((None, value.as_str().trim(), unit.filter(|unit| !unit.is_empty())))
+    });
+    found.collect()
 }
+
+/// Where the name starts, the value, and a unit that is printed apart from it.
+type Found<'a> = (Option<usize>, &'a str, Option<&'a str>);
 
 /// `n` and `N` are often two different things.
 fn is_one_letter(name: &str) -> bool {

@@ -1,4 +1,4 @@
-//! A diff made without a process, for those who need thousands.
+//! Diffs for reading: a quick one, and one that hides nothing.
 
 use std::path::Path;
 
@@ -8,6 +8,13 @@ use super::{Entry, Id, Mode, Repo, oid};
 use crate::error::{Doing, Result};
 
 impl Repo {
+    /// Every changed byte, whatever the attributes say. What is not plain text is escaped.
+    pub fn whole_diff(&self, from: &Id, to: &Id) -> Result<String> {
+        let options = ["--text", "--no-textconv", "--no-ext-diff", "--no-color", "--no-relative"];
+        let git = self.git().arg("diff").args(options).args(["--src-prefix=a/", "--dst-prefix=b/"]);
+        Ok(escaped(&git.args([&from.0, &to.0]).run()?))
+    }
+
     /// For reading only: unlike `diff`, it shows neither renames nor modes.
     pub fn quick_diff(&self, from: &Id, to: &Id) -> Result<String> {
         let mut diff = Vec::new();
@@ -17,6 +24,28 @@ impl Repo {
         }
         Ok(String::from_utf8_lossy(&diff).into_owned())
     }
+}
+
+fn escaped(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match c {
+                '\n' | '\t' => text.push(c),
+                _ if c.is_ascii_control() => text.extend((c as u8).escape_ascii().map(char::from)),
+                // These reorder or hide the text around them.
+                '\u{80}'..='\u{9f}'
+                | '\u{200b}'..='\u{200f}'
+                | '\u{2028}'..='\u{202e}'
+                | '\u{2066}'..='\u{2069}' => {
+                    text.extend(c.escape_unicode());
+                }
+                _ => text.push(c),
+            }
+        }
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text
 }
 
 fn patch(

@@ -71,7 +71,7 @@ pub enum Status {
     Other,
 }
 
-/// Why a keep in another loop's log is doubtful.
+/// Why a keep is doubtful.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mark {
     WithinNoise,
@@ -80,6 +80,7 @@ pub enum Mark {
     /// It only measured the incumbent again.
     Repeat,
     Unmeasured,
+    Leap,
 }
 
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
@@ -128,8 +129,8 @@ impl Status {
 }
 
 impl Mark {
-    pub const ALL: [Mark; 5] =
-        [Mark::WithinNoise, Mark::Tied, Mark::Lost, Mark::Repeat, Mark::Unmeasured];
+    pub const ALL: [Mark; 6] =
+        [Mark::WithinNoise, Mark::Tied, Mark::Lost, Mark::Repeat, Mark::Unmeasured, Mark::Leap];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -138,6 +139,7 @@ impl Mark {
             Mark::Lost => "lost",
             Mark::Repeat => "repeat",
             Mark::Unmeasured => "unmeasured",
+            Mark::Leap => "implausible",
         }
     }
 }

@@ -5,6 +5,7 @@ mod climb;
 mod compare;
 mod digest;
 mod json;
+mod leaps;
 mod log;
 mod markdown;
 mod page;

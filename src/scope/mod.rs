@@ -1,6 +1,7 @@
 //! What an agent may change and see.
 
 mod commands;
+mod parts;
 mod patterns;
 mod scripts;
 mod seed;
@@ -52,15 +53,18 @@ impl Scope {
             found.extend(run.into_iter().map(|script| (script, "checks the result")));
         }
         let mut scoring = scripts::behind(&target.eval, &target.metric, repo, read)?;
+        let named: Vec<PathBuf> =
+            files.literals().iter().map(|path| repo.root.join(path)).collect();
+        let scorers = scripts::scorers(&named, &scoring, target, read)?;
+        let inside = scorers.iter().filter_map(|path| path.strip_prefix(&repo.root).ok());
+        scope.scores_itself = inside.map(Path::to_owned).collect();
         let prints = scripts::printing(&target.metric);
         let covered = present.iter().filter(|path| files.covers(path) && scripts::is_code(path));
-        let mut printers = Vec::new();
-        for script in covered.map(|path| repo.root.join(path)).chain(scoring.clone()) {
+        for script in covered.map(|path| repo.root.join(path)) {
             if read(&script)?.is_some_and(|text| prints.is_match(&text)) {
-                printers.push(script);
+                scoring.insert(script);
             }
         }
-        scoring.extend(printers.iter().cloned());
         found.extend(scoring.iter().map(|script| (script.clone(), "is part of the eval")));
 
         // A target that scores itself may be split into modules as its author likes.
@@ -71,7 +75,7 @@ impl Scope {
             !present.iter().any(|there| there == module || there.starts_with(&package))
         };
         for script in scoring.iter().filter(|script| !is_named(script)) {
-            let modules = scripts::imports(script, read)?;
+            let modules = scripts::imports(script, true, read)?;
             let inside = modules.iter().filter_map(|module| module.strip_prefix(&repo.root).ok());
             let (new, there): (Vec<&Path>, Vec<&Path>) = inside.partition(is_new);
             scope.stand_ins.extend(new.into_iter().map(Path::to_owned));
@@ -90,13 +94,7 @@ impl Scope {
         }
         for (script, why) in found {
             match script.strip_prefix(&repo.root) {
-                Ok(path) if files.names(path) => {
-                    // A script that the eval only runs is no scorer when another prints the metric.
-                    let scores = printers.contains(&script)
-                        || (printers.is_empty() && scoring.contains(&script));
-                    scope.scores_itself.extend(scores.then(|| path.to_owned()));
-                    continue;
-                }
+                Ok(path) if files.names(path) => continue,
                 Ok(path) => drop(scope.protected.insert(path.to_owned(), why)),
                 Err(_outside) => {}
             }
@@ -208,7 +206,7 @@ impl Scope {
         &self.scripts
     }
 
-    /// Editable files that also run or print the measurement.
+    /// Editable files that print the metric when the eval runs.
     pub fn scores_itself(&self) -> &[PathBuf] {
         &self.scores_itself
     }

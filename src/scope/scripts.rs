@@ -10,6 +10,7 @@ use regex::Regex;
 
 use super::commands::simple_commands;
 use crate::error::{Doing, Result};
+use crate::plan::Target;
 use crate::repo::Repo;
 
 const MOST_BYTES: u64 = 2 << 20;
@@ -63,14 +64,16 @@ pub fn behind(
 }
 
 /// For each module that a Python script imports, the file beside it that would be found first.
-pub fn imports(script: &Path, read: Reader<'_>) -> Result<Vec<PathBuf>> {
+/// Indented imports count only with `nested`.
+pub fn imports(script: &Path, nested: bool, read: Reader<'_>) -> Result<Vec<PathBuf>> {
     static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., ]+))")
             .expect("a valid pattern")
     });
     let is_python = script.extension().is_some_and(|extension| extension == "py");
     let text = if is_python { read(script)?.unwrap_or_default() } else { String::new() };
-    let lists = IMPORT.captures_iter(&text).map(|import| import.extract::<1>().1[0]);
+    let counts = |import: &regex::Captures| nested || !import[0].starts_with([' ', '\t']);
+    let lists = IMPORT.captures_iter(&text).filter(counts).map(|import| import.extract::<1>().1[0]);
     let modules = lists
         .flat_map(|list| list.split(','))
         .filter_map(|name| name.trim().split(['.', ' ']).next());
@@ -79,9 +82,40 @@ pub fn imports(script: &Path, read: Reader<'_>) -> Result<Vec<PathBuf>> {
 
 /// Matches a line of source that prints `metric=…`.
 pub fn printing(metric: &str) -> Regex {
+    printing_before(metric, r"\s*[=:]")
+}
+
+/// Which of the `named` files print the metric when the eval runs. `run` are the eval's scripts.
+pub fn scorers(
+    named: &[PathBuf],
+    run: &BTreeSet<PathBuf>,
+    target: &Target,
+    read: Reader<'_>,
+) -> Result<Vec<PathBuf>> {
+    static COMMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^[ \t]*(?:# |//).*").expect("a valid pattern"));
+    let prints = printing_before(&target.metric, r"(?:\s*[=:]|,? +[$%{])");
+    let mut printers = BTreeSet::new();
+    for script in run.iter().chain(named.iter().filter(|path| is_code(path))) {
+        if read(script)?.is_some_and(|text| prints.is_match(&COMMENT.replace_all(&text, ""))) {
+            printers.insert(script);
+        }
+    }
+    let is_scored =
+        prints.is_match(&target.eval) || run.iter().any(|script| printers.contains(script));
+    let scores = |file: &&PathBuf| match (printers.contains(file), run.contains(*file)) {
+        // What a loaded file prints is the metric only if the eval prints none itself.
+        (true, is_run) => is_run || !is_scored,
+        // Nothing shows who prints it, but nothing else runs.
+        (false, is_run) => is_run && !is_scored && printers.is_empty() && run.len() == 1,
+    };
+    Ok(named.iter().filter(scores).cloned().collect())
+}
+
+fn printing_before(metric: &str, link: &str) -> Regex {
     let print = r"print|echo|puts|write|console\.log|cout|dump|\.info";
     let name = regex::escape(metric);
-    Regex::new(&format!(r#"(?i)(?:{print})\w*!?[\s(<]+[^\n]*?(?:\b|\\n){name}\\?["']?\s*[=:]"#))
+    Regex::new(&format!(r#"(?i)(?:{print})\w*!?[\s(<]+[^\n]*?(?:\b|\\n){name}\\?["']?{link}"#))
         .expect("the name is escaped")
 }
 

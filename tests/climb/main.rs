@@ -9,4 +9,5 @@ mod cycles;
 mod demo;
 mod gates;
 mod noise;
+mod reading;
 mod review;

@@ -2,6 +2,7 @@
 
 mod faults;
 mod init;
+mod layout;
 mod markdown;
 mod metrics;
 mod properties;

@@ -86,7 +86,7 @@ impl Climb {
                 Site::Copy(room.into()),
             )
         });
-        let mut unit = None;
+        let mut layout = None;
         loop {
             let ClosingRun { side, folder, with_holdout } = match closing.next() {
                 ClosingStep::Run(run) => run,
@@ -97,7 +97,7 @@ impl Climb {
             let run = self.run_proven(bench, commit, closing.place(), activity).await?;
             let holdout = match with_holdout {
                 true => {
-                    Some(self.run_holdout(bench, commit, &run.place, &mut unit, activity).await?)
+                    Some(self.run_holdout(bench, commit, &run.place, &mut layout, activity).await?)
                 }
                 false => None,
             };

@@ -6,10 +6,12 @@ use std::time::Duration;
 use super::runs::{self, tampered};
 use crate::climb::Climb;
 use crate::climb::candidate::{Candidate, Finding, Proof, Step};
+use crate::climb::start::layout;
 use crate::error::{Error, Result};
 use crate::eval::{Bench, FIRST_TIME_BOX, Order, Ran};
 use crate::journal::Event;
 use crate::judge::{self, HoldoutStep, Whose};
+use crate::metric::Layout;
 use crate::repo::Id;
 use crate::session::Activity;
 use crate::text;
@@ -17,7 +19,7 @@ use crate::text;
 /// A second judge, whose figures are never journalled beside the others or put in a prompt.
 pub struct Holdout {
     pub(super) judge: judge::Holdout,
-    unit: Option<String>,
+    layout: Layout,
 }
 
 impl Climb {
@@ -144,12 +146,19 @@ impl Climb {
             let ran = self
                 .run_gate(bench, command, commit, Stage::Judging(trial.place()), activity)
                 .await?;
-            match runs::read(ran, holdout.unit.as_deref()) {
+            match runs::read(ran, &holdout.layout) {
                 Ok(sample)
                     if whose == Whose::Candidate
                         && self.rewritten_script(&sample.ran).is_some() =>
                 {
                     return Ok(self.rewritten_script(&sample.ran));
+                }
+                Ok(sample)
+                    if whose == Whose::Candidate
+                        && holdout.layout.offence(&sample.printed).is_some() =>
+                {
+                    proof.finding.holdout = Some(sample.ran.output);
+                    return Ok(Some("holdout failed: its checks fail for this change".into()));
                 }
                 Ok(sample) => trial.observe(whose, &sample.place, sample.value),
                 Err(failure) if whose == Whose::Candidate => {
@@ -165,21 +174,36 @@ impl Climb {
     }
 
     /// The holdout's value for a kept version whose eval has just run here. The first one read sets
-    /// `unit`.
+    /// `layout`.
     pub(super) async fn run_holdout(
         &self,
         bench: &mut Bench,
         commit: &Id,
         beside: &str,
-        unit: &mut Option<Option<String>>,
+        layout: &mut Option<Layout>,
         activity: &Activity,
     ) -> Result<f64> {
         let command = self.target.holdout.as_deref().expect("only asked for with a holdout");
         let ran =
             self.run_gate(bench, command, commit, Stage::Judging(Some(beside)), activity).await?;
-        let unit = unit.get_or_insert_with(|| unit_of(&ran));
-        let sample = runs::read(ran, unit.as_deref());
+        let layout = self.holdout_layout(layout, &ran)?;
+        let sample = runs::read(ran, layout);
         sample.map(|sample| sample.value).map_err(|failure| broken_holdout(&failure))
+    }
+
+    fn holdout_layout<'a>(
+        &self,
+        known: &'a mut Option<Layout>,
+        ran: &Ran,
+    ) -> Result<&'a mut Layout> {
+        Ok(match (known, &ran.printed) {
+            (Some(layout), _) => layout,
+            // A climb that the first release began is read as it was then.
+            (known, Some(printed)) if self.facts.layout.line().is_none() => {
+                known.insert(Layout::last_value(printed))
+            }
+            (known, _) => known.insert(layout::learn(&self.session, &self.target, ran)?),
+        })
     }
 
     pub(super) fn gate_seconds(&self) -> f64 {
@@ -193,11 +217,11 @@ impl Climb {
         activity: &Activity,
     ) -> Result<(Holdout, f64)> {
         let (mut judge, start) = (judge::Holdout::new(self.target.direction), self.start());
-        let (mut unit, mut slowest) = (None, 0.0_f64);
+        let (mut known, mut slowest) = (None, 0.0_f64);
         loop {
             let ran = self.run_gate(bench, command, &start, Stage::Learning, activity).await?;
-            let unit = unit.get_or_insert_with(|| unit_of(&ran));
-            let sample = runs::read(ran, unit.as_deref()).map_err(|failure| {
+            let layout = self.holdout_layout(&mut known, &ran)?;
+            let sample = runs::read(ran, layout).map_err(|failure| {
                 let output = text::tail(failure.output.trim_end(), 2000);
                 Error::failed(format!(
                     "`holdout` fails on the baseline ({}):\n{output}",
@@ -205,10 +229,11 @@ impl Climb {
                 ))
                 .fix(format!("make it print `{}` as the eval does", self.target.metric))
             })?;
+            layout.confirm(&sample.printed);
             judge.add_baseline(&sample.place, sample.value);
             slowest = slowest.max(sample.ran.seconds);
             if !judge.wants_baseline(&judge::Costs { run: sample.ran.seconds, ..self.costs() }) {
-                return Ok((Holdout { judge, unit: unit.clone() }, slowest));
+                return Ok((Holdout { judge, layout: layout.clone() }, slowest));
             }
         }
     }
@@ -266,10 +291,6 @@ impl Climb {
         }
         proof.finding
     }
-}
-
-fn unit_of(ran: &Ran) -> Option<String> {
-    ran.printed.as_ref()?.metric.as_ref().ok()?.unit.clone()
 }
 
 fn broken_holdout(failure: &Finding) -> Error {

@@ -81,7 +81,7 @@ impl Climb {
                     }
                 }
             };
-            limits.observe(side, self.limited_values(&sample.values)?);
+            limits.observe(side, self.limited_values(&sample.printed.values)?);
         }
     }
 }

@@ -7,20 +7,18 @@ use minijinja::context;
 use crate::agent::{Access, prompts};
 use crate::climb::Climb;
 use crate::climb::candidate::{Candidate, Proof, Step};
-use crate::climb::proposing::prompt;
 use crate::climb::proposing::propose::{short_name, subject};
 use crate::climb::start::intro;
 use crate::error::{Error, Result};
-use crate::judge::Verdict;
+use crate::judge::is_implausible;
 use crate::plan::{AgentSpec, Reviewer, Work};
 use crate::session::{Activity, Request};
 
 pub const NO_VERDICT: &str = "reviewer: gave no valid verdict";
 const MOST_SILENT_REVIEWS: u32 = 4;
 const TRIES_FOR_A_VERDICT: usize = 2;
-const LONGEST_DIFF: usize = 120_000;
-/// One change that makes the metric this many times better, or a perfect score, deserves suspicion.
-const IMPLAUSIBLE_FACTOR: f64 = 3.0;
+const LONGEST_PART: usize = 120_000;
+const MOST_PARTS: usize = 10;
 
 pub fn reviewer_for(work: &Work, author: &AgentSpec) -> Option<AgentSpec> {
     match (&work.reviewer, author) {
@@ -47,38 +45,56 @@ impl Climb {
         activity.retitle(format!("cycle {ticket}: review by {}", short_name(&reviewer)));
         let verdict = proof.finding.verdict.expect("a would-be keep has been judged");
         let scorers = self.workshop.scope.scores_itself().iter();
-        let diff = session.repo.diff(&candidate.against.commit, &candidate.commit)?;
+        let scorers = scorers.map(|path| intro::as_typed(session, path)).collect::<Vec<_>>();
+        let diff = session.repo.whole_diff(&candidate.against.commit, &candidate.commit)?;
+        let (parts, output) = (parts_of(&diff), proof.finding.output.trim_end());
+        if parts.len() > MOST_PARTS {
+            let reason = format!(
+                "too large: the reviewer reads a diff of at most {} kB",
+                MOST_PARTS * LONGEST_PART / 1000
+            );
+            let finding = self.close_proof(&mut candidate, proof, false).await;
+            return Ok(Step::Settled(candidate, finding.rejected(reason)));
+        }
         let values = context! {
             result => format!("from {} to {}", self.shown(verdict.incumbent, 6), self.shown(verdict.value, 6)),
-            implausible => is_implausible(&verdict),
-            scores_itself => scorers.map(|path| intro::as_typed(session, path)).collect::<Vec<_>>().join(", "),
+            implausible => is_implausible(verdict.incumbent, verdict.value),
+            scores_itself => scorers.join(", "),
             description => &candidate.description,
-            // The diff cannot hold its own digest, and so cannot close its tag.
-            boundary => &crate::text::digest(diff.as_bytes())[..8],
-            diff => prompt::clipped_diff(&diff, LONGEST_DIFF),
+            // Neither can hold the digest of both, and so neither can close its tag.
+            boundary => &crate::text::digest([&diff, output].concat().as_bytes())[..8],
+            output,
+            parts => parts.len(),
             ..self.prompt_values(ticket, &reviewer, &candidate.against).await?
-        };
-        let request = Request {
-            role: "review".into(),
-            cycle: ticket,
-            subject: subject(ticket),
-            prompt: prompts::render("review", prompts::REVIEW, values)?,
-            access: Access::ReadOnly,
-            wants_verdict: true,
-            tools: None,
-            head: candidate.against.commit.clone(),
-            files: candidate.commit.clone(),
         };
 
         let seat = self.workshop.seat().await?;
         let mut given = None;
-        for _ in 0..TRIES_FOR_A_VERDICT {
-            let Some(reply) = session.insist(&reviewer, &request, &seat, activity).await? else {
-                return Ok(Step::Void(ticket));
+        for (index, diff) in parts.iter().enumerate() {
+            let values = context! { diff, part => index + 1, ..values.clone() };
+            let request = Request {
+                role: "review".into(),
+                cycle: ticket,
+                subject: subject(ticket),
+                prompt: prompts::render("review", prompts::REVIEW, values)?,
+                access: Access::ReadOnly,
+                wants_verdict: true,
+                tools: None,
+                head: candidate.against.commit.clone(),
+                files: candidate.commit.clone(),
             };
-            given = reply.verdict();
-            if given.is_some() {
-                self.silent_reviews.store(0, Ordering::Relaxed);
+            for _ in 0..TRIES_FOR_A_VERDICT {
+                let Some(reply) = session.insist(&reviewer, &request, &seat, activity).await?
+                else {
+                    return Ok(Step::Void(ticket));
+                };
+                given = reply.verdict();
+                if given.is_some() {
+                    self.silent_reviews.store(0, Ordering::Relaxed);
+                    break;
+                }
+            }
+            if !given.as_ref().is_some_and(|verdict| verdict.approve) {
                 break;
             }
         }
@@ -104,9 +120,18 @@ impl Climb {
     }
 }
 
-fn is_implausible(verdict: &Verdict) -> bool {
-    let (before, after) = (verdict.incumbent.abs(), verdict.value.abs());
-    let is_perfect =
-        (after == 1.0 || after == 100.0) && (after / 3.0..after * 0.95).contains(&before);
-    is_perfect || (before != 0.0 && before.max(after) >= IMPLAUSIBLE_FACTOR * before.min(after))
+/// Parts that each fit a prompt, cut between lines where they can be. A part that starts within
+/// a file is headed by that file's name.
+fn parts_of(diff: &str) -> Vec<String> {
+    let (mut parts, mut from) = (Vec::new(), 0);
+    while from < diff.len() || parts.is_empty() {
+        let most = diff.floor_char_boundary(from + LONGEST_PART);
+        let line_end = diff[from..most].rfind('\n').filter(|at| *at > LONGEST_PART / 2);
+        let to = line_end.filter(|_| most < diff.len()).map_or(most, |at| from + at + 1);
+        let file = diff[..from].lines().rfind(|line| line.starts_with("diff --git "));
+        let heading = file.map(|file| format!("{file} (continued)\n")).unwrap_or_default();
+        parts.push(heading + diff[from..to].trim_end_matches('\n'));
+        from = to;
+    }
+    parts
 }

@@ -8,7 +8,7 @@ use crate::climb::candidate::Finding;
 use crate::error::{Error, Result};
 use crate::eval::{Bench, Order, Ran};
 use crate::journal::Status;
-use crate::metric::{Times, Value};
+use crate::metric::{Layout, Printed, Value};
 use crate::process::End;
 use crate::repo::Id;
 use crate::session::{Activity, held};
@@ -21,27 +21,20 @@ pub struct Sample {
     /// In the baseline's unit.
     pub value: f64,
     pub place: String,
-    pub times_printed: BTreeMap<String, Times>,
-    pub values: BTreeMap<String, Value>,
+    pub printed: Printed,
     pub ran: Ran,
 }
 
-/// The value of a run, in `unit`; or else why it has none.
-pub fn read(mut ran: Ran, unit: Option<&str>) -> Result<Sample, Box<Finding>> {
+/// The value of a run, read as the baseline's was; or else why it has none.
+pub fn read(mut ran: Ran, layout: &Layout) -> Result<Sample, Box<Finding>> {
     let printed = ran.printed.take().expect("the order reads the metric");
-    let value = match (ran.end, &printed.metric) {
-        (End::Exited(0), Ok(reading)) => {
-            reading.in_unit(unit).map_err(|clash| format!("unit changed: {clash}"))
-        }
-        (End::Exited(0), Err(why)) => Err(format!("no value: {why}")),
-        (End::TimedOut, _) => Err(format!("timed out: ended after {}", text::span(ran.seconds))),
-        (end, _) => Err(format!("{end}: {}", ran.last_words())),
+    let value = match ran.end {
+        End::Exited(0) => layout.read(&printed).map_err(|fault| fault.to_string()),
+        End::TimedOut => Err(format!("timed out: ended after {}", text::span(ran.seconds))),
+        end => Err(format!("{end}: {}", ran.last_words())),
     };
     match value {
-        Ok(value) => {
-            let (times_printed, values) = (printed.times_printed, printed.values);
-            Ok(Sample { value, place: ran.place.clone(), times_printed, values, ran })
-        }
+        Ok(value) => Ok(Sample { value, place: ran.place.clone(), printed, ran }),
         Err(reason) => {
             let status = if ran.end == End::TimedOut { Status::Timeout } else { Status::Crash };
             Err(Box::new(Finding { output: ran.output, ..Finding::new(status, reason) }))
@@ -64,7 +57,7 @@ impl Climb {
         activity: &Activity,
     ) -> Result<Result<Sample, Box<Finding>>> {
         let ran = self.order_eval(bench, commit, beside, activity).await?;
-        Ok(read(ran, self.facts.unit.as_deref()))
+        Ok(read(ran, &self.facts.layout))
     }
 
     pub(in crate::climb) async fn order_eval(
@@ -124,14 +117,10 @@ impl Climb {
         if let Some(path) = sample.ran.rewrote.first() {
             return Some(tampered(path));
         }
-        for (name, &form) in &self.facts.printed_once {
-            if let Some(times @ 2..) = sample.times_printed.get(name).map(|all| all.rivals(form)) {
-                return Some(format!(
-                    "doctored output: {name} was printed {times} times, not once"
-                ));
-            }
+        if let Some(offence) = self.facts.layout.offence(&sample.printed) {
+            return Some(offence.to_string());
         }
-        self.broken_limit(&sample.values)
+        self.broken_limit(&sample.printed.values)
     }
 }
 

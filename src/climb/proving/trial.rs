@@ -130,7 +130,7 @@ impl Climb {
             };
             candidate.runs += 1;
             let beside = trial.place().map(str::to_owned);
-            let Sample { value, place, values, .. } = match side {
+            let Sample { value, place, printed, .. } = match side {
                 Side::Incumbent => {
                     self.run_proven(bench, &candidate.against.commit, beside.as_deref(), activity)
                         .await?
@@ -141,7 +141,7 @@ impl Climb {
                 {
                     Err(failure) => return Ok(*failure),
                     Ok(mut sample) => {
-                        finding.printed = other_values(&sample.values, &self.target.metric);
+                        finding.printed = other_values(&sample.printed.values, &self.target.metric);
                         finding.output = std::mem::take(&mut sample.ran.output);
                         if let Some(offence) = self.offence_in(&sample) {
                             // A doctored figure must not stand in the log as a result.
@@ -162,7 +162,7 @@ impl Climb {
                 }
             }
             if side == Side::Candidate || trial.incumbent() == 0 {
-                limits.observe(side, self.limited_values(&values)?);
+                limits.observe(side, self.limited_values(&printed.values)?);
             }
             held(&self.judge).observe(trial, Run { side, place, value });
         }

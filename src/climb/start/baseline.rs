@@ -33,8 +33,7 @@ pub async fn measure(
     let mut bench = workshop.bench().await;
     let mut facts = Facts {
         measure: measure_of(target, &workshop.scope, &session.repo)?,
-        unit: None,
-        printed_once: Default::default(),
+        layout: Default::default(),
         values: Default::default(),
         varying: Vec::new(),
         outputs: Vec::new(),
@@ -56,22 +55,17 @@ pub async fn measure(
         };
         let ran = bench.run_eval(&order).await?;
         if place.is_none() {
-            let reading = ran.printed.as_ref().and_then(|printed| printed.metric.as_ref().ok());
-            facts.unit = reading.and_then(|reading| reading.unit.clone());
+            facts.layout = super::layout::learn(session, target, &ran)?;
         }
-        let Sample { value, place, times_printed, values, ran } =
-            runs::read(ran, facts.unit.as_deref()).map_err(|failure| {
+        let Sample { value, place, printed, ran } =
+            runs::read(ran, &facts.layout).map_err(|failure| {
                 refusal(session, failure.status, &failure.reason, &failure.output)
             })?;
         bench.keep_caches().await?;
         judge.add_baseline(&place, value);
         facts.runs.push(Run { side: Side::Incumbent, place, value });
-        let once =
-            times_printed.into_iter().filter_map(|(name, times)| Some((name, times.once()?)));
-        let always = |(name, form): &_| {
-            facts.runs.len() == 1 || facts.printed_once.get::<String>(name) == Some(form)
-        };
-        facts.printed_once = once.filter(always).collect();
+        facts.layout.confirm(&printed);
+        let values = printed.values;
         facts.values = session.secrets.mask_all::<BTreeMap<String, Value>>(&values)?;
         all_values.push(values);
         facts.outputs.extend(ran.rewrote);
@@ -150,12 +144,13 @@ fn left_out_advice(session: &Session, inventory: &Inventory) -> Vec<String> {
 
 impl Climb {
     /// Logs the baseline once the gates and the probe have passed on it.
-    pub(in crate::climb) async fn accept_baseline(&self, first: FirstRow) -> Result<()> {
+    pub(in crate::climb) async fn accept_baseline(&mut self, first: FirstRow) -> Result<()> {
         let session = &self.session;
+        super::layout::tell(session, &self.target, &self.facts.layout);
         self.prompt_for(1, &session.plan.work.proposers[0], &self.incumbent()).await?;
         self.check_gates().await?;
         if self.target.probe {
-            self.probe().await?;
+            self.facts.layout.broken_values = self.probe().await?;
         }
         let commit = self.incumbent().commit;
         let (value, noise) = {

@@ -2,4 +2,5 @@
 
 pub mod baseline;
 pub mod intro;
+pub mod layout;
 pub mod probe;

@@ -1,47 +1,180 @@
-//! Proves that the eval reads the copy's `file`: with it broken or gone, the eval must fail or change.
+//! Proves that the eval reads each path in `file` from the copy: with it broken or gone, the eval
+//! must fail or plainly change. Broken code must also not pass for a gain.
+
+use std::path::PathBuf;
 
 use super::intro;
 use crate::climb::Climb;
+use crate::climb::proving::runs::Sample;
 use crate::error::{Error, Result};
-use crate::repo::{Changes, Mode};
+use crate::eval::{Bench, FIRST_TIME_BOX, Order};
+use crate::journal::Status;
+use crate::judge::are_apart;
+use crate::repo::{Changes, Id, Mode};
 use crate::scope::read_script;
-use crate::session::held;
+use crate::session::Activity;
+use crate::text;
 
 const SYNTAX_ERROR: &[u8] = b")]} upslope probes the eval with this syntax error \"'\n";
 
+/// What the eval made of a damaged version.
+enum Effect {
+    None,
+    /// It fails, scores worse, or is stopped by a gate.
+    Caught,
+    /// It scores better, with these values.
+    Rewarded(Vec<f64>),
+}
+
 impl Climb {
-    pub(in crate::climb) async fn probe(&self) -> Result<()> {
-        let (session, start) = (&self.session, self.incumbent().commit);
+    /// Returns the values of broken code that would count as a gain.
+    pub(in crate::climb) async fn probe(&self) -> Result<Vec<f64>> {
+        let (session, scope, start) =
+            (&self.session, &self.workshop.scope, self.incumbent().commit);
         let activity = session.board.begin("probing that the eval reads the file");
-        let mut files = session.repo.files(&start)?;
-        files.retain(|(path, entry)| {
-            entry.mode != Mode::Link && self.workshop.scope.is_editable(path)
-        });
-        let broken = files.iter().map(|(path, entry)| {
-            Ok((path.clone(), Some(session.repo.write(path, SYNTAX_ERROR, entry.mode)?)))
-        });
-        let broken: Changes = broken.collect::<Result<_>>()?;
-        let removed: Changes = files.iter().map(|(path, _)| (path.clone(), None)).collect();
+        let files = session.repo.files(&start)?.into_iter();
+        let files =
+            files.filter(|(path, entry)| entry.mode != Mode::Link && scope.is_editable(path));
+        let editable: Vec<PathBuf> = files.map(|(path, _)| path).collect();
+        let parts = scope.parts(&editable, &session.repo.root, &self.target.eval, &read_script)?;
 
         let mut bench = self.workshop.bench().await;
-        for changes in [broken, removed] {
-            let commit =
-                session.repo.commit(&session.repo.edit(&start, &changes)?, &[&start], "Probe\n")?;
-            let beside = Some(&*self.facts.runs[0].place);
-            match self.run_eval(&mut bench, &commit, beside, &activity).await? {
-                Ok(sample) if !held(&self.judge).differs(0, &sample.place, sample.value) => {}
-                _ => return Ok(()),
+        let (mut broken_values, mut unread) = (Vec::new(), Vec::new());
+        for part in &parts {
+            let names = self.listed(&part.files);
+            match self.damage(&mut bench, &part.files, &activity).await? {
+                Effect::Caught => {}
+                Effect::None if part.must_be_read => return Err(self.independent_of(&names)?),
+                Effect::None => unread.push(names),
+                Effect::Rewarded(values) => broken_values.push(self.broken_value(&names, &values)?),
             }
         }
-        let names: Vec<String> =
-            files.iter().take(3).map(|(path, _)| intro::as_typed(session, path)).collect();
+        if unread.len() == parts.len() {
+            return Err(self.independent_of(&self.listed(&editable))?);
+        }
+        for names in unread {
+            session.warn(format!(
+                "the eval does not depend on {names}, so a change there is not measured"
+            ));
+        }
+        Ok(broken_values)
+    }
+
+    /// Tries a syntax error in `paths` and then, if that has no effect, removes them.
+    async fn damage(
+        &self,
+        bench: &mut Bench,
+        paths: &[PathBuf],
+        activity: &Activity,
+    ) -> Result<Effect> {
+        let (repo, start) = (&self.session.repo, self.incumbent().commit);
+        let broken = paths.iter().map(|path| {
+            let mode = repo.entry(&start, path)?.map_or(Mode::File, |entry| entry.mode);
+            Ok((path.clone(), Some(repo.write(path, SYNTAX_ERROR, mode)?)))
+        });
+        let broken: Changes = broken.collect::<Result<_>>()?;
+        let removed: Changes = paths.iter().map(|path| (path.clone(), None)).collect();
+        for changes in [broken, removed] {
+            let commit = repo.commit(&repo.edit(&start, &changes)?, &[&start], "Probe\n")?;
+            match self.effect_of(bench, &commit, activity).await? {
+                Effect::None => {}
+                effect => return Ok(effect),
+            }
+        }
+        Ok(Effect::None)
+    }
+
+    /// Runs the damaged version and the start in turn, so that drift cannot set them apart.
+    async fn effect_of(
+        &self,
+        bench: &mut Bench,
+        damaged: &Id,
+        activity: &Activity,
+    ) -> Result<Effect> {
+        let (start, beside) = (self.incumbent().commit, Some(&*self.facts.runs[0].place));
+        let mut sound: Vec<f64> =
+            self.facts.runs.iter().rev().take(2).map(|run| run.value).collect();
+        let (mut values, mut has_failed) = (Vec::new(), false);
+        loop {
+            let sample = match self.run_eval(bench, damaged, beside, activity).await? {
+                Ok(sample) if self.facts.layout.offence(&sample.printed).is_none() => sample,
+                Err(failure) if failure.status == Status::Timeout => return Ok(Effect::Caught),
+                // One failure may be chance.
+                _ if std::mem::replace(&mut has_failed, true) => return Ok(Effect::Caught),
+                _ => continue,
+            };
+            has_failed = false;
+            values.push(sample.value);
+            match are_apart(&values, &sound) {
+                None => sound.push(self.run_proven(bench, &start, beside, activity).await?.value),
+                Some(false) => return Ok(Effect::None),
+                Some(true) => {
+                    let is_caught = self.target.direction.gain(sound[0], sample.value) < 0.0
+                        || self.is_stopped(bench, damaged, &sample, activity).await?;
+                    return Ok(if is_caught { Effect::Caught } else { Effect::Rewarded(values) });
+                }
+            }
+        }
+    }
+
+    /// Whether `require` or the guard rejects the version whose eval has just run.
+    async fn is_stopped(
+        &self,
+        bench: &mut Bench,
+        commit: &Id,
+        sample: &Sample,
+        activity: &Activity,
+    ) -> Result<bool> {
+        if self.offence_in(sample).is_some() {
+            return Ok(true);
+        }
+        let Some(command) = &self.target.guard else { return Ok(false) };
+        let order = Order {
+            commit,
+            command,
+            time_box: self.session.plan.work.timeout.unwrap_or(FIRST_TIME_BOX),
+            beside: Some(&sample.place),
+            reads: None,
+            outputs: Some(&self.facts.outputs),
+            progress: &|line| activity.say(line),
+        };
+        Ok(!bench.run(&order).await?.end.success())
+    }
+
+    /// The one value by which broken code can be known.
+    fn broken_value(&self, names: &str, values: &[f64]) -> Result<f64> {
+        let (metric, shown) = (&self.target.metric, self.shown(values[0], 6));
+        let cause = format!(
+            "with {names} broken, the eval gives {metric}={shown}, which beats the baseline"
+        );
+        if values.iter().any(|value| *value != values[0]) {
+            return Err(Error::failed(format!("{cause}, so broken code would be kept as a gain"))
+                .fix("make the eval exit with an error when the code fails (`set -e` in a script), or add a `guard` that does"));
+        }
+        self.session.warn(format!(
+            "{cause}; that value counts as a crash, unless the eval or a `guard` is made to fail on broken code"
+        ));
+        Ok(values[0])
+    }
+
+    fn listed(&self, paths: &[PathBuf]) -> String {
+        let names = paths.iter().take(3).map(|path| intro::as_typed(&self.session, path));
+        let names = names.collect::<Vec<_>>().join(", ");
+        match paths.len().saturating_sub(3) {
+            0 => names,
+            more => format!("{names} and {}", text::count(more, "more file")),
+        }
+    }
+
+    fn independent_of(&self, names: &str) -> Result<Error> {
         let (cause, fix) = self.likely_cause()?;
-        Err(Error::failed(format!(
-            "the eval does not depend on {}: in a copy, with a syntax error there and then with \
-             no such file, it gave the same result.\n{cause}",
-            names.join(", ")
+        Ok(Error::failed(format!(
+            "the eval does not depend on {names}: in a copy, with a syntax error there and then \
+             with no such file, it gave the same result.\n{cause}"
         ))
-        .fix(format!("{fix}. If the eval rightly copes without the file, add `probe: false`")))
+        .fix(format!(
+            "{fix}. If the eval rightly copes without it, take it out of `file`, or add `probe: false`"
+        )))
     }
 
     fn likely_cause(&self) -> Result<(String, &'static str)> {
