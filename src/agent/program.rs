@@ -2,16 +2,22 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
 use super::session::last_words;
-use super::{Failure, Identity, unavailable};
+use super::{Access, Backend, Call, Failure, Identity, unavailable};
 use crate::error::{Doing, Error, Result};
 use crate::plan::AgentSpec;
 use crate::process::{self, Captured, Job};
+use crate::secrets::Secrets;
 use crate::text;
+
+/// An option that no version knows. A program that names it as its first unknown one has taken all
+/// those before it.
+pub const END_OF_REHEARSAL: &str = "--upslope-rehearsal";
 
 pub struct Program {
     pub spec: AgentSpec,
@@ -33,6 +39,42 @@ impl Program {
             return Err(unavailable(&self.spec, cause, &self.install()));
         }
         Ok(Identity { version: text::one_line(out.lines().next().unwrap_or("unknown"), 80) })
+    }
+
+    /// Finds out whether this version takes upslope's options, with a call that has them all. It
+    /// has no prompt, so the program gives up before it calls a model.
+    pub async fn rehearse(&self, backend: &dyn Backend) -> Result<()> {
+        let top = tempfile::tempdir().doing("make a temporary folder")?;
+        let [copy, folder, scratch] =
+            ["copy", "copy/folder", "scratch"].map(|name| top.path().join(name));
+        [&folder, &scratch]
+            .into_iter()
+            .try_for_each(std::fs::create_dir_all)
+            .doing("make a temporary folder")?;
+        let call = Call {
+            role: "check".into(),
+            cycle: 0,
+            prompt: String::new(),
+            copy,
+            folder,
+            access: Access::Edit,
+            shell: None,
+            wants_verdict: true,
+            time_box: Duration::from_secs(60),
+            dollars_left: Some(0.0),
+            fence: None,
+            scratch,
+            tools: None,
+            secrets: Arc::default(),
+            cancel: CancellationToken::new(),
+            activity: Arc::new(|_| {}),
+        };
+        match backend.call(call).await?.failure {
+            Some(Failure::NeedsPerson(why)) => {
+                Err(unavailable(&self.spec, Secrets::from_env().mask(&why), "mend that"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Runs one of the program's own commands that calls no model.
@@ -59,9 +101,12 @@ impl Program {
             "unexpected argument",
             "unknown feature",
             "unknown configuration",
+            "unknown variant",
+            "invalid value",
+            "allowed choices are",
         ];
-        let line =
-            stderr.lines().find(|l| complaints.iter().any(|c| l.to_lowercase().contains(c)))?;
+        let is_complaint = |line: &&str| complaints.iter().any(|c| line.to_lowercase().contains(c));
+        let line = stderr.lines().find(is_complaint).filter(|l| !l.contains(END_OF_REHEARSAL))?;
         Some(Failure::NeedsPerson(format!(
             "this version of {} does not take upslope's options ({}); to get one that does, {}",
             self.name,

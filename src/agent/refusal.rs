@@ -15,9 +15,13 @@ fn pattern(text: &str) -> Regex {
 static NO_CREDIT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"credit balance|insufficient.(quota|credit|balance)|out of credits",
-        r"|billing.(error|details)"
+        r"|billing.(error|details)|no credits|extra usage|spend.(limit|cap)",
+        r"|organization_usage_limit_exceeded",
     ))
 });
+/// Worded as a rate limit, with a delay, but the same request will never pass.
+static NO_QUOTA: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\blimit: ?0([^\d.]|\.?$|\.\D)|request too large for"));
 static BAD_LOGIN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"not logged in|(log|sign) ?in again|authentication.failed|unauthori[sz]ed|unauthenticated",
@@ -63,16 +67,26 @@ impl Refusal<'_> {
         let words = format!("{} {}", self.code, self.message);
         let says = |pattern: &Regex| pattern.is_match(&words);
         let until = self.reset.or_else(|| delay(self.message));
-        // Google words its limits as OpenAI words a lack of credit, but says that they pass.
-        let passing = until.is_some() || self.message.contains("wait and try again");
+        // A spent window may be worded as a lack of credit, but then it says that it passes.
+        let passing = until.is_some_and(|until| until > Timestamp::now())
+            || ["wait and try again", " resets "].iter().any(|words| self.message.contains(words));
         let mend =
             |fix: &str| Failure::NeedsPerson(format!("{}; {fix}", cause.trim_end_matches('.')));
         match self.status {
-            Some(401 | 403) => mend(self.login),
+            // Claude Code, when two of its processes renew one login at once.
+            _ if self.message.contains("usually transient") => Failure::Outage(cause),
+            _ if says(&NO_QUOTA) => mend(
+                "the account's quota allows no such request, so raise it or name another model",
+            ),
+            Some(401) => mend(self.login),
             Some(408 | 409 | 500..) => Failure::Outage(cause),
-            status if status == Some(402) || says(&NO_CREDIT) && !passing => {
-                mend("add credit to the account, or use another agent")
-            }
+            status if status == Some(402) || says(&NO_CREDIT) => match passing {
+                true => Failure::Limit { until, cause },
+                false => {
+                    mend("add credit or raise the account's spending limit, or use another agent")
+                }
+            },
+            Some(403) => mend(self.login),
             Some(429) => Failure::Limit { until, cause },
             _ if says(&BAD_LOGIN) => mend(self.login),
             _ if says(&LIMIT) => Failure::Limit { until, cause },
@@ -108,6 +122,14 @@ mod tests {
             (Some(429), &format!("{billing} Please retry in 12.5s."), "Limit"),
             (Some(429), &format!("{billing} Please wait and try again later."), "Limit"),
             (Some(429), "slow down", "Limit"),
+            (Some(400), "You're out of extra usage. Add more and keep going.", "NeedsPerson"),
+            (None, "You're out of extra usage · resets 9am (Europe/Madrid)", "Limit"),
+            (None, "You hit your spend cap set in your workspace.", "NeedsPerson"),
+            (None, "Your workspace is out of credits.", "NeedsPerson"),
+            (Some(429), "Quota exceeded, limit: 0, model: m. Please retry in 9s.", "NeedsPerson"),
+            (Some(429), "Quota exceeded, limit: 0.5. Please retry in 9s.", "Limit"),
+            (Some(429), "Request too large for m: Limit 30000, Requested 45000.", "NeedsPerson"),
+            (Some(401), "This is usually transient; if it persists sign in again", "Outage"),
             (None, "You’ve hit your usage limit. Purchase more credits", "Limit"),
             (Some(529), "Overloaded", "Outage"),
             (Some(503), "the rate limiter is down", "Outage"),
@@ -118,6 +140,17 @@ mod tests {
             let failure = format!("{:?}", sort(status, message));
             assert!(failure.starts_with(expected), "{message}: {failure}");
         }
+    }
+
+    #[test]
+    fn a_lack_of_credit_is_a_wait_only_while_its_reset_lies_ahead() {
+        let sort = |hours| {
+            let reset = Some(Timestamp::now() + SignedDuration::from_hours(hours));
+            let message = "Your workspace is out of credits.";
+            Refusal { agent: "x", login: "", status: None, code: "", message, reset }.failure()
+        };
+        assert!(matches!(sort(50), Failure::Limit { until: Some(_), .. }));
+        assert!(matches!(sort(-1), Failure::NeedsPerson(_)));
     }
 
     #[test]

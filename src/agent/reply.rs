@@ -21,6 +21,8 @@ pub struct Reply {
     pub model: Option<String>,
     /// The tools that were really exposed, where the program reveals them.
     pub tools: Vec<String>,
+    /// What the model had to do without, with the fix. The user is told each once.
+    pub warnings: Vec<String>,
     pub seconds: f64,
     pub failure: Option<Failure>,
 }

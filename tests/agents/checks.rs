@@ -92,6 +92,27 @@ fn a_program_of_another_version_halts_and_one_that_lingers_is_ended() {
     });
 }
 
+#[test]
+fn options_that_a_version_refuses_fail_its_check() {
+    alone(async {
+        let script = |option: &str, complaint: &str| {
+            format!("case $* in *{option}*) echo \"{complaint}\" >&2; exit 1;; esac; echo 1.0")
+        };
+        install(&[
+            ("claude", &script("--restricted", "error: unknown option '--restricted'")),
+            ("codex", &script("sleep_tool", "Error: Unknown feature flag: sleep_tool")),
+            ("gemini", &script("--skip-trust", "Unknown arguments: skip-trust")),
+        ]);
+        set("GEMINI_API_KEY", "made-up");
+        let project = Project::new();
+        for spec in [AgentSpec::Claude(None), AgentSpec::Codex(None), AgentSpec::Gemini(None)] {
+            let error = agent::backend(&spec).check(&project.path("")).await.unwrap_err();
+            assert_eq!(error.kind, Kind::Halted);
+            assert!(error.cause.contains("does not take upslope's options"), "{error}");
+        }
+    });
+}
+
 #[tokio::test]
 async fn only_a_plainly_missing_command_fails_its_check() {
     let project = Project::new();

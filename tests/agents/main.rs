@@ -7,4 +7,5 @@ mod cmd;
 mod lane;
 mod model;
 mod programs;
+mod servers;
 mod support;

@@ -57,6 +57,19 @@ for_each_program!(
     logged_out_it_stops_the_start,
 );
 
+/// As where AppArmor forbids one bubblewrap inside another.
+#[test]
+#[ignore = "needs the real program; run through .ci/agents"]
+fn codex_edits_without_its_patch_tool() {
+    offline(async {
+        let write = Action::tool("write", json!({"path": "a.txt", "content": "new\n"}));
+        reach(Model::playing(vec![Action::write("/no/a.txt", "x\n"), write, Action::say("Done")]));
+        let project = Project::new();
+        assert_eq!(ask(&AgentSpec::Codex(None), project.fenced_call()).await.failure, None);
+        assert_eq!(project.read("copy/app/a.txt"), "new\n");
+    });
+}
+
 async fn edits_and_calls_tools_inside_a_fence(spec: AgentSpec) {
     let model = reach(Model::playing(vec![
         Action::tool("read", json!({"path": "../top.txt"})),

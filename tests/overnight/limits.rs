@@ -61,3 +61,10 @@ fn calls_that_hang_are_ended_and_three_in_a_row_do_not_halt() {
     assert_eq!(project.column("status"), ["keep"]);
     assert!(!is_alive(&project.held("hang-1")));
 }
+
+#[test]
+fn the_fourth_hang_in_a_row_halts() {
+    let project = project("hold hang-$(tick call)", "cycles: 1\nagent_timeout: 1s");
+    project.upslope(&["run"]).exits(3).says("hung 4 times in a row").says("`agent_timeout`");
+    assert!(project.column("status").is_empty());
+}

@@ -28,6 +28,7 @@ case $1 in
     --version) echo '9.9.9 (scripted)'; exit ;;
     auth) [ -e "$OUT/logged-out" ] && echo '{"loggedIn": false}'; exit 0 ;;
 esac
+case $* in *--upslope-rehearsal) echo "error: unknown option '--upslope-rehearsal'" >&2; exit 1 ;; esac
 call=$(tick claude)
 cat > "$OUT/claude-$call.txt"
 echo "$*" > "$OUT/claude-$call.args"

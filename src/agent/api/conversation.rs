@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::endpoint::Endpoint;
+use super::context::Context;
+use super::endpoint::{Endpoint, Manner};
 use super::plain;
 use crate::agent::events::{doing, items, total, word};
+use crate::agent::time_box::TimeBox;
 use crate::agent::tools::{Arguments, Parameter, Tool, Toolbox, argument};
 use crate::agent::{Call, Failure, Reply, Verdict};
 use crate::process::{self, Job};
@@ -16,8 +19,13 @@ const MOST_TURNS: usize = 40;
 /// Small models fall into making the same call for ever.
 const MOST_REPEATS: usize = 3;
 const SHELL_TIME: Duration = Duration::from_secs(600);
+/// In mid-conversation, a wait of up to this long is worth the turns that it saves.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const USUAL_PAUSE: Duration = Duration::from_secs(2);
 const SYSTEM: &str = "You work on a software project through the tools provided. Paths are \
     relative to the working folder. Nobody can answer you, so finish the task and then reply.";
+const CUT: &str = "gets only part of its task, since the server's context is too small for it; \
+    start the server with a larger one, as in `OLLAMA_CONTEXT_LENGTH=64000 ollama serve`";
 const VERDICT_ONLY: &str = "Now give only a JSON object with two strings: `reason`, your finding, \
     and `verdict`, which is `approve` or `reject`.";
 
@@ -25,6 +33,9 @@ pub struct Conversation<'a> {
     call: &'a Call,
     model: &'a str,
     endpoint: Endpoint,
+    manner: Manner,
+    context: Context,
+    time_box: &'a TimeBox,
     toolbox: Toolbox,
     /// Empty once the model is to answer in plain text.
     offered: Vec<Tool>,
@@ -34,7 +45,13 @@ pub struct Conversation<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    pub fn new(call: &'a Call, model: &'a str, endpoint: Endpoint, toolbox: Toolbox) -> Self {
+    pub fn new(
+        call: &'a Call,
+        model: &'a str,
+        endpoint: Endpoint,
+        toolbox: Toolbox,
+        time_box: &'a TimeBox,
+    ) -> Self {
         let mut offered = toolbox.tools();
         if call.gives_shell() {
             let command = Parameter::required("command", "A shell command");
@@ -44,7 +61,19 @@ impl<'a> Conversation<'a> {
         let reply =
             Reply { from_model: true, model: Some(model.into()), tools, ..Reply::default() };
         let messages = vec![said("system", SYSTEM), said("user", &call.prompt)];
-        Conversation { call, model, endpoint, toolbox, offered, messages, edited: false, reply }
+        Conversation {
+            call,
+            model,
+            endpoint,
+            manner: Manner::Chat,
+            context: Context::default(),
+            time_box,
+            toolbox,
+            offered,
+            messages,
+            edited: false,
+            reply,
+        }
     }
 
     pub async fn hold(&mut self) -> Result<(), Failure> {
@@ -61,14 +90,19 @@ impl<'a> Conversation<'a> {
                 if self.messages.len() == 2 && plain::refuses_tools(&cause) =>
             {
                 self.reply.tools.clear();
+                self.warn(&format!("works without tools, since they were refused by {cause}"));
             }
             Err(failure) => return Err(failure),
             Ok(()) if self.edited || !self.call.edits() => return Ok(()),
             // A model that can call tools, and used them to look, has chosen to change nothing.
             Ok(()) if self.used_tools_well() => return Ok(()),
-            Ok(()) => {}
+            Ok(()) => self.warn("made no use of its tools, so it is asked again without them"),
         }
         self.work_in_plain_text().await
+    }
+
+    fn warn(&mut self, words: &str) {
+        self.reply.warnings.push(format!("`api:{}` {words}", self.model));
     }
 
     fn used_tools_well(&self) -> bool {
@@ -117,7 +151,10 @@ impl<'a> Conversation<'a> {
 
     /// Starts afresh, with the files in the prompt and the edit in the reply.
     async fn work_in_plain_text(&mut self) -> Result<(), Failure> {
-        let files = plain::files_named(&self.call.prompt, &self.toolbox.files);
+        let (files, left_out) = plain::files_named(&self.call.prompt, &self.toolbox.files);
+        for path in left_out {
+            self.warn(&format!("cannot see {path}, which is too large to show without tools"));
+        }
         self.offered.clear();
         self.messages = vec![said("user", &plain::prompt(self.call, &files))];
         self.ask().await?;
@@ -153,15 +190,13 @@ impl<'a> Conversation<'a> {
         self.call.tell("thinking");
         body["model"] = self.model.into();
         body["messages"] = self.messages.clone().into();
-        let mut outcome = self.endpoint.complete(&body, self.call.time_box).await;
-        // The caller's retry starts from nothing, so one here may save the turns so far.
-        if self.messages.len() > 2
-            && matches!(outcome, Err(Failure::Outage(_) | Failure::Limit { .. }))
-        {
-            tokio::time::sleep(Duration::from_secs(2)).await;
-            outcome = self.endpoint.complete(&body, self.call.time_box).await;
+        let completion = match self.messages.len() {
+            ..=2 => self.begin(&body).await?,
+            _ => self.go_on(&body).await?,
+        };
+        if self.context.was_cut(&body, &completion["usage"]) {
+            self.warn(CUT);
         }
-        let completion = outcome?;
 
         let (used, usage) = (&completion["usage"], &mut self.reply.usage);
         let tokens =
@@ -182,6 +217,61 @@ impl<'a> Conversation<'a> {
         let content = word(message, "content");
         self.reply.text = content.rsplit("</think>").next().unwrap_or(content).trim().to_owned();
         Ok(message.clone())
+    }
+
+    async fn complete(&self, body: &Value) -> Result<Value, Failure> {
+        self.endpoint.complete(self.manner, body, self.call.time_box).await
+    }
+
+    /// Tries the other manners that a refusal names. If none works, that refusal stands.
+    async fn begin(&mut self, body: &Value) -> Result<Value, Failure> {
+        let refusal = match self.complete(body).await {
+            Err(refusal @ (Failure::Failed(_) | Failure::NeedsPerson(_))) => refusal,
+            outcome => return outcome,
+        };
+        let others = [
+            ("v1/responses", Manner::Responses),
+            ("reasoning_effort", Manner::ChatWithoutReasoning),
+        ];
+        for (_, manner) in others.into_iter().filter(|(hint, _)| refusal.to_string().contains(hint))
+        {
+            self.manner = manner;
+            match self.complete(body).await {
+                Err(Failure::Failed(cause) | Failure::NeedsPerson(cause)) => {
+                    tracing::debug!(cause = self.call.secrets.mask(&cause), "refused again");
+                }
+                outcome => {
+                    if manner == Manner::ChatWithoutReasoning {
+                        self.warn(
+                            "works without reasoning, since only so does its server take tools",
+                        );
+                    }
+                    return outcome;
+                }
+            }
+        }
+        self.manner = Manner::Chat;
+        Err(refusal)
+    }
+
+    /// The caller's retry starts from nothing, so one here may save the turns so far.
+    async fn go_on(&self, body: &Value) -> Result<Value, Failure> {
+        let outcome = self.complete(body).await;
+        let pause = match &outcome {
+            Err(Failure::Limit { until: Some(until), .. }) => {
+                Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or(USUAL_PAUSE)
+            }
+            Err(Failure::Limit { .. } | Failure::Outage(_)) => USUAL_PAUSE,
+            _ => return outcome,
+        };
+        if pause > LONGEST_PAUSE {
+            return outcome;
+        }
+        self.call.tell("waiting for the server");
+        let hold = self.time_box.hold();
+        tokio::time::sleep(pause).await;
+        drop(hold);
+        self.complete(body).await
     }
 
     async fn use_tool(&mut self, function: &Value) -> Result<String, String> {

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::responses;
 use crate::agent::Failure;
 use crate::agent::events::word;
 use crate::agent::program::variable;
@@ -17,7 +18,16 @@ use crate::text;
 
 pub const LOGIN: &str = "set OPENAI_API_KEY to a key for the server at OPENAI_BASE_URL";
 const DEFAULT_URL: &str = "https://api.openai.com/v1";
+const CHAT: &str = "chat/completions";
 const LONGEST_RESPONSE: usize = 16 << 20;
+
+/// How to ask, since some of OpenAI's models take no tools in a plain chat completion.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Manner {
+    Chat,
+    Responses,
+    ChatWithoutReasoning,
+}
 
 pub struct Endpoint {
     client: Client,
@@ -55,10 +65,20 @@ impl Endpoint {
         self.url.origin().ascii_serialization() + self.url.path()
     }
 
-    /// The status with which the server answers a request for its list of models.
-    pub async fn knock(&self) -> Result<StatusCode, String> {
-        let request = self.request(Method::GET, "models").timeout(Duration::from_secs(30));
-        request.send().await.map(|response| response.status()).map_err(|error| self.cause(&error))
+    /// Calls no model. A server need not list its models, nor take the same key for the list, so a
+    /// refusal there is put to the test with a conversation that is empty.
+    pub async fn takes_key(&self, model: &str) -> Result<bool, String> {
+        let refuses = async |request: RequestBuilder| {
+            let response = request.timeout(Duration::from_secs(30)).send().await?;
+            Ok(response.status() == StatusCode::UNAUTHORIZED)
+        };
+        let listing = refuses(self.request(Method::GET, "models")).await;
+        if !listing.map_err(|error: reqwest::Error| self.cause(&error))? {
+            return Ok(true);
+        }
+        let empty = json!({"model": model, "messages": []});
+        // Any other trouble is left for the first call to explain.
+        Ok(!matches!(refuses(self.request(Method::POST, CHAT).json(&empty)).await, Ok(true)))
     }
 
     fn request(&self, method: Method, route: &str) -> RequestBuilder {
@@ -71,8 +91,29 @@ impl Endpoint {
         }
     }
 
-    pub async fn complete(&self, body: &Value, timeout: Duration) -> Result<Value, Failure> {
-        let request = self.request(Method::POST, "chat/completions").json(body).timeout(timeout);
+    /// The request and the answer are those of chat completions, in every manner.
+    pub async fn complete(
+        &self,
+        manner: Manner,
+        body: &Value,
+        timeout: Duration,
+    ) -> Result<Value, Failure> {
+        match manner {
+            Manner::Chat => self.post(CHAT, body, timeout).await,
+            Manner::Responses => {
+                let request = responses::request(body);
+                self.post("responses", &request, timeout).await.map(responses::completion)
+            }
+            Manner::ChatWithoutReasoning => {
+                let mut body = body.clone();
+                body["reasoning_effort"] = "none".into();
+                self.post(CHAT, &body, timeout).await
+            }
+        }
+    }
+
+    async fn post(&self, route: &str, body: &Value, timeout: Duration) -> Result<Value, Failure> {
+        let request = self.request(Method::POST, route).json(body).timeout(timeout);
         let mut response = request.send().await.map_err(|error| self.unreachable(&error))?;
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(&error))? {
@@ -100,11 +141,14 @@ impl Endpoint {
             agent: &format!("{} (HTTP {})", self.name(), response.status().as_u16()),
             login: LOGIN,
             status,
-            code: word(error, "code"),
+            code: &format!("{} {}", word(error, "type"), word(error, "code")),
             message: error["message"].as_str().or(error.as_str()).unwrap_or(&raw),
             reset: wait.and_then(retry_after),
         };
-        Err(refusal.failure())
+        Err(match (refusal.failure(), refusal.reset) {
+            (Failure::Outage(cause), until @ Some(_)) => Failure::Limit { until, cause },
+            (failure, _) => failure,
+        })
     }
 
     fn cause(&self, error: &reqwest::Error) -> String {

@@ -1,14 +1,15 @@
 //! `api:MODEL`: any OpenAI-compatible server, with upslope itself running the tools.
 
+mod context;
 mod conversation;
 mod endpoint;
 mod plain;
+mod responses;
 
 use std::path::Path;
 use std::time::Instant;
 
 use async_trait::async_trait;
-use reqwest::StatusCode;
 
 use self::conversation::Conversation;
 use self::endpoint::{Endpoint, LOGIN};
@@ -33,13 +34,10 @@ impl Backend for Api {
             return stop(format!("`api:{}` has no server and no key", self.model), fix);
         }
         let endpoint = Endpoint::from_environment()?;
-        // A server need not list its models, so only what would fail every call counts.
-        match endpoint.knock().await {
+        match endpoint.takes_key(&self.model).await {
             Err(cause) => stop(cause, "start the server, or correct OPENAI_BASE_URL"),
-            Ok(StatusCode::UNAUTHORIZED) => {
-                stop(format!("{} refused the key", endpoint.name()), LOGIN)
-            }
-            _ => Ok(Identity { version: endpoint.name() }),
+            Ok(false) => stop(format!("{} refused the key", endpoint.name()), LOGIN),
+            Ok(true) => Ok(Identity { version: endpoint.name() }),
         }
     }
 
@@ -59,7 +57,7 @@ impl Backend for Api {
             host: tools::off_the_clock(&call, &time_box),
         };
         let endpoint = Endpoint::from_environment()?;
-        let mut conversation = Conversation::new(&call, &self.model, endpoint, toolbox);
+        let mut conversation = Conversation::new(&call, &self.model, endpoint, toolbox, &time_box);
         let failure = tokio::select! {
             biased;
             () = call.cancel.cancelled() => Some(Failure::Cancelled),

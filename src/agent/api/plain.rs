@@ -1,5 +1,7 @@
 //! For models and servers that cannot call tools: calls written as text, and whole files in fences.
 
+use std::collections::HashSet;
+
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use serde_json::{Value, json};
 
@@ -38,19 +40,21 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         .map(|word| word.trim_end_matches('.').trim_start_matches("./"))
 }
 
-/// The text files that the prompt names, in that order, as far as they fit.
-pub fn files_named(prompt: &str, files: &Files) -> Vec<File> {
-    let (mut found, mut room) = (Vec::<File>::new(), MOST_SHOWN);
-    for word in words(prompt).filter(|word| word.contains(['.', '/'])) {
-        if found.iter().all(|(path, _)| path != word)
-            && let Ok(content) = files.content(word)
-            && content.len() <= room
-        {
-            room -= content.len();
-            found.push((word.to_owned(), content));
+/// The text files that the prompt names, in that order, as far as they fit; then those that do not.
+pub fn files_named(prompt: &str, files: &Files) -> (Vec<File>, Vec<String>) {
+    let (mut shown, mut left_out, mut room) = (Vec::new(), Vec::new(), MOST_SHOWN);
+    let mut seen = HashSet::new();
+    for word in words(prompt).filter(|word| word.contains(['.', '/']) && seen.insert(*word)) {
+        match files.content(word) {
+            Ok(content) if content.len() <= room => {
+                room -= content.len();
+                shown.push((word.to_owned(), content));
+            }
+            Ok(_) => left_out.push(word.to_owned()),
+            Err(_no_file) => {}
         }
     }
-    found
+    (shown, left_out)
 }
 
 pub fn prompt(call: &Call, files: &[File]) -> String {

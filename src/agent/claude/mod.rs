@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use serde_json::{Map, Value, json};
 
 use self::stream::ClaudeStream;
-use super::program::{Program, read_settings, settings_folder};
+use super::program::{END_OF_REHEARSAL, Program, read_settings, settings_folder};
 use super::session::{FOREVER, Session, utf8};
 use super::tools::SERVER;
 use super::{Access, Backend, Call, Identity, Reply, Verdict, events};
@@ -28,7 +28,7 @@ const OPTIONS: &str = "-p --output-format stream-json --verbose --include-partia
     --no-session-persistence";
 
 /// `--restricted` drops all the user's settings; these say which model to reach, and how.
-const KEPT_SETTINGS: [&str; 7] = [
+const KEPT_SETTINGS: [&str; 8] = [
     "apiKeyHelper",
     "awsAuthRefresh",
     "awsCredentialExport",
@@ -36,6 +36,7 @@ const KEPT_SETTINGS: [&str; 7] = [
     "env",
     "model",
     "modelOverrides",
+    "modelSettings",
 ];
 
 pub struct Claude {
@@ -53,7 +54,7 @@ impl Backend for Claude {
         if said.contains(r#""loggedin":false"#) || said.contains("notloggedin") {
             return Err(PROGRAM.logged_out());
         }
-        Ok(identity)
+        PROGRAM.rehearse(self).await.map(|()| identity)
     }
 
     fn reports_cost(&self) -> bool {
@@ -120,6 +121,8 @@ impl Claude {
             let file = session.save("claude-settings.json", &Value::from(settings).to_string())?;
             option("--settings", &file);
         }
+        // It would go online before it found that there is no prompt.
+        args.extend(call.prompt.is_empty().then(|| END_OF_REHEARSAL.into()));
         Ok(args)
     }
 }

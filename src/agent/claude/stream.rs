@@ -130,7 +130,7 @@ impl ClaudeStream {
             failure: self.failure(ended, access),
             model: self.model,
             tools: self.tools,
-            seconds: 0.0,
+            ..Reply::default()
         }
     }
 

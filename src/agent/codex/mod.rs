@@ -13,7 +13,7 @@ use self::stream::CodexStream;
 use super::program::{Program, variable};
 use super::session::{FOREVER, Session, utf8};
 use super::tools::{Files, SERVER, Tool, Toolbox};
-use super::{Access, Backend, Call, Identity, Reply, Verdict, events};
+use super::{Backend, Call, Identity, Reply, Verdict, events};
 use crate::error::{Doing, Result};
 use crate::plan::AgentSpec;
 
@@ -64,7 +64,7 @@ impl Backend for Codex {
         {
             return Err(PROGRAM.logged_out());
         }
-        Ok(identity)
+        PROGRAM.rehearse(self).await.map(|()| identity)
     }
 
     fn reports_cost(&self) -> bool {
@@ -126,12 +126,11 @@ impl Codex {
         SETTINGS.iter().for_each(|setting| option("-c", setting));
         config.settings.iter().for_each(|(key, value)| option("-c", &format!("{key}={value}")));
 
-        // A model that Codex does not know gets no patch tool, and would have no way to edit.
-        let unknown = self.model.is_some() || config.settings.contains_key("model");
-        let access = if unknown { call.access } else { Access::ReadOnly };
-        let guide = toml::Value::from(tool_guide(call, access)?);
+        // A model that Codex does not know gets no patch tool, and that tool fails where Codex's
+        // sandbox cannot start inside upslope's. So upslope's own are always there.
+        let guide = toml::Value::from(tool_guide(call)?);
         option("-c", &format!("developer_instructions={guide}"));
-        let (command, server_args) = session.server(access)?;
+        let (command, server_args) = session.server(call.access)?;
         let server: [(&str, toml::Value); 5] = [
             ("command", command.into()),
             ("args", server_args.into()),
@@ -161,8 +160,8 @@ impl Codex {
 
 /// Codex shows its model only the name of an MCP server, and without a shell the model has no other
 /// way to read.
-fn tool_guide(call: &Call, access: Access) -> Result<String> {
-    let files = Files::new(&call.copy, &call.folder, access)?;
+fn tool_guide(call: &Call) -> Result<String> {
+    let files = Files::new(&call.copy, &call.folder, call.access)?;
     let line = |tool: &Tool| {
         let parameters = serde_json::Value::from(tool.schema.clone());
         format!("- mcp__{SERVER}__{}: {} {parameters}\n", tool.name, tool.description)
@@ -170,8 +169,9 @@ fn tool_guide(call: &Call, access: Access) -> Result<String> {
     let tools: String =
         Toolbox { files, host: call.tools.clone() }.tools().iter().map(line).collect();
     let shell = if call.gives_shell() { "" } else { "You have no shell. " };
+    let edits = if call.edits() { "If a patch fails, use `edit` or `write` below. " } else { "" };
     Ok(format!(
-        "{shell}These MCP tools are ready to call, even if they are not listed elsewhere:\n{tools}"
+        "{shell}{edits}These MCP tools are ready to call, even if they are not listed elsewhere:\n{tools}"
     ))
 }
 

@@ -47,6 +47,9 @@ fn parse(log: impl BufRead) -> io::Result<Rollout> {
         } else if payload["type"] == "token_count" {
             let usage = &payload["info"]["total_token_usage"];
             rollout.tokens = total(usage, &["input_tokens", "output_tokens"]).or(rollout.tokens);
+            if payload["rate_limits"].is_null() {
+                continue;
+            }
             rollout.reset = ["primary", "secondary"]
                 .iter()
                 .map(|window| &payload["rate_limits"][window])

@@ -19,6 +19,9 @@ use crate::agent::{Access, Failure, Reply, Usage};
 const THROTTLED_AT_FIRST: Duration = Duration::from_secs(20);
 const THROTTLED_AT_WORK: Duration = Duration::from_secs(180);
 
+const SHELL_BROKEN: &str = "codex cannot run commands, since its own sandbox does not start here; \
+    if `codex sandbox -- true` works in your terminal, set `sandbox: false`, or else `shell: false`";
+
 #[derive(Default)]
 pub struct CodexStream {
     pub thread: String,
@@ -27,6 +30,7 @@ pub struct CodexStream {
     at_work: bool,
     edited: bool,
     edit_refused: bool,
+    shell_broken: bool,
     /// The last error since anything went well.
     error: Option<String>,
     over: bool,
@@ -80,6 +84,7 @@ impl CodexStream {
             || matches!(word(item, "tool"), "edit" | "write");
         self.edited |= can_edit && item["status"] == "completed";
         self.edit_refused |= kind == "file_change" && item["status"] == "failed";
+        self.shell_broken |= word(item, "aggregated_output").starts_with("bwrap: ");
         match kind {
             "agent_message" => {
                 self.text = word(item, "text").to_owned();
@@ -122,6 +127,7 @@ impl CodexStream {
             from_model: true,
             usage: Usage { tokens: self.tokens.or(rollout.tokens), dollars: None },
             model: rollout.model,
+            warnings: self.shell_broken.then(|| SHELL_BROKEN.to_owned()).into_iter().collect(),
             failure,
             ..Reply::default()
         }
@@ -199,6 +205,16 @@ mod tests {
         let mut stream = read(&[completed()]);
         stream.complaint("ERROR error=patch rejected: writing is blocked by read-only sandbox");
         assert!(reply(stream).failure.unwrap().to_string().contains("its edit was refused"));
+    }
+
+    #[test]
+    fn a_shell_that_cannot_start_is_told_of() {
+        let warnings = |output: &str| {
+            let item = json!({"type": "command_execution", "aggregated_output": output});
+            reply(read(&[json!({"type": "item.completed", "item": item}), completed()])).warnings
+        };
+        assert_eq!(warnings("bwrap: setting up uid map: Permission denied"), [SHELL_BROKEN]);
+        assert!(warnings("error: no such file").is_empty());
     }
 
     #[test]

@@ -20,7 +20,8 @@ const PROGRAM: Program = Program {
     spec: AgentSpec::Gemini(None),
     name: "gemini",
     package: "@google/gemini-cli@0.72.0",
-    login: "run `gemini` once and log in, or set GEMINI_API_KEY",
+    login: "run `gemini` and log in with /auth, or set GEMINI_API_KEY and remove any other \
+        `selectedType` from ~/.gemini/settings.json",
 };
 
 pub struct Gemini {
@@ -31,7 +32,8 @@ pub struct Gemini {
 impl Backend for Gemini {
     async fn check(&self, folder: &Path) -> Result<Identity> {
         let identity = PROGRAM.identify(folder).await?;
-        UserHome::read()?.login().map(|_| identity).ok_or_else(|| PROGRAM.logged_out())
+        UserHome::read()?.login().ok_or_else(|| PROGRAM.logged_out())?;
+        PROGRAM.rehearse(self).await.map(|()| identity)
     }
 
     fn reports_cost(&self) -> bool {

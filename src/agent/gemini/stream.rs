@@ -24,6 +24,8 @@ pub struct GeminiStream {
     edits_begun: HashSet<String>,
     edited: bool,
     edit_refused: Option<String>,
+    /// The reason for a blocked reply comes apart from the result.
+    error: String,
     result: Option<Value>,
 }
 
@@ -50,6 +52,7 @@ impl Reader for GeminiStream {
                     self.edit_refused = Some(why.to_owned());
                 }
             }
+            "error" if event["severity"] != "warning" => self.error = word(event, "message").into(),
             "result" => self.result = Some(event.clone()),
             _ => {}
         }
@@ -90,13 +93,15 @@ impl GeminiStream {
             let crash = || crashed(PROGRAM.name, ended.end, &ended.stderr);
             return Some(PROGRAM.mismatch(&ended.stderr).unwrap_or_else(crash));
         };
-        if result["status"] != "success" {
+        if result["status"] != "success"
+            || (self.text.is_empty() && !self.edited && !self.error.is_empty())
+        {
             let refusal = Refusal {
                 agent: PROGRAM.name,
                 login: PROGRAM.login,
                 status: http_status(ended.end),
                 code: word(&result["error"], "type"),
-                message: word(&result["error"], "message"),
+                message: result["error"]["message"].as_str().unwrap_or(&self.error),
                 reset: None,
             };
             return Some(refusal.failure());
@@ -142,6 +147,15 @@ mod tests {
         let error = json!({"type": "policy_violation", "message": "denied"});
         let reply = run(json!({"type": "tool_result", "tool_id": "1", "error": error}));
         assert!(reply.failure.unwrap().to_string().ends_with("refused: denied"));
+    }
+
+    #[test]
+    fn a_blocked_reply_gives_its_reason() {
+        let error = json!({"type": "error", "severity": "error", "message": "Blocked for safety"});
+        for status in ["error", "success"] {
+            let reply = read(&[error.clone(), json!({"type": "result", "status": status})], 0);
+            assert_eq!(reply.failure, Some(Failure::Failed("gemini: Blocked for safety".into())));
+        }
     }
 
     #[test]

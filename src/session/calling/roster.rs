@@ -1,6 +1,6 @@
 //! Which agents are resting after a limit or a failure, and until when.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -15,11 +15,13 @@ use crate::session::{Activity, Session, held};
 use crate::text;
 
 const FAILURES_TO_HALT: u32 = 3;
+const HANGS_TO_HALT: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 
+/// Each agent's standing, and the warnings that have been given.
 #[derive(Default)]
-pub struct Roster(Mutex<HashMap<String, Standing>>);
+pub struct Roster(Mutex<HashMap<String, Standing>>, Mutex<HashSet<String>>);
 
 #[derive(Default)]
 struct Standing {
@@ -27,6 +29,7 @@ struct Standing {
     /// In a row: calls that did not go through, and those of them that waiting cannot explain.
     setbacks: u32,
     failures: u32,
+    hangs: u32,
     is_excused: bool,
 }
 
@@ -84,6 +87,8 @@ impl Session {
 
     /// Takes note of how a call went. Halts for what needs a person.
     pub(in crate::session) fn weigh(&self, agent: &AgentSpec, reply: &Reply) -> Result<()> {
+        let is_news = |warning: &&String| held(&self.roster.1).insert(warning.to_string());
+        reply.warnings.iter().filter(is_news).for_each(|warning| self.warn(warning));
         let mut roster = held(&self.roster.0);
         let Some(failure) = &reply.failure else {
             roster.remove(&agent.to_string());
@@ -112,7 +117,12 @@ impl Session {
             _ if is_slow || matches!(failure, Failure::Failed(_)) => {
                 standing.failures += u32::from(is_new && !is_ending);
             }
+            Failure::Stalled => standing.hangs += u32::from(is_new && !is_ending),
             _ => {}
+        }
+        if standing.hangs >= HANGS_TO_HALT {
+            return Err(Error::halted(format!("`{name}` hung {HANGS_TO_HALT} times in a row: {said}"))
+                .fix("see that it answers, or raise `agent_timeout`; then `upslope run` goes on from here"));
         }
         if standing.failures >= FAILURES_TO_HALT {
             let is_missing = said.contains("No such file") || said.contains("not found");

@@ -69,6 +69,8 @@ pub enum Action {
     Http {
         status: u16,
         message: String,
+        kind: &'static str,
+        retry_after: Option<u32>,
     },
     /// Keeps the connection open and says nothing.
     Hang,
@@ -92,7 +94,7 @@ impl Action {
     }
 
     pub fn http(status: u16, message: &str) -> Self {
-        Action::Http { status, message: message.into() }
+        Action::Http { status, message: message.into(), kind: "api_error", retry_after: None }
     }
 }
 
@@ -166,7 +168,11 @@ impl Response {
     }
 
     fn error(status: u16, message: &str) -> Self {
-        let error = json!({"type": "api_error", "code": status, "message": message});
+        Response::error_of_kind(status, "api_error", message)
+    }
+
+    fn error_of_kind(status: u16, kind: &str, message: &str) -> Self {
+        let error = json!({"type": kind, "code": status, "message": message});
         Response::json(status, json!({"type": "error", "error": error}))
     }
 
@@ -194,6 +200,7 @@ fn serve(mut stream: TcpStream, script: &Script) -> io::Result<()> {
     ];
     let response = match protocol.into_iter().find(|(end, _)| target.ends_with(end)) {
         _ if headers.contains("upgrade: websocket") => Response::error(426, "use HTTP"),
+        None if target == "/unlisted/models" => Response::error(401, "Invalid bearer token"),
         None => Response::error(404, "no such route"),
         Some((_, protocol)) => {
             let body = serde_json::from_slice(&body)?;
@@ -209,7 +216,10 @@ fn serve(mut stream: TcpStream, script: &Script) -> io::Result<()> {
             read(&mut request);
             match script(&request) {
                 Action::Hang => return io::copy(&mut reader, &mut io::sink()).map(drop),
-                Action::Http { status, message } => Response::error(status, &message),
+                Action::Http { status, message, kind, retry_after } => {
+                    let refusal = Response::error_of_kind(status, kind, &message);
+                    retry_after.into_iter().fold(refusal, |it, wait| it.header("retry-after", wait))
+                }
                 action => answer(&request, action),
             }
         }

@@ -1,4 +1,4 @@
-//! OpenAI's Responses API, as Codex uses it.
+//! OpenAI's Responses API, as Codex and the `api` back end use it.
 
 use serde_json::{Value, json};
 
@@ -65,6 +65,10 @@ pub fn answer(request: &Request, action: Action) -> Response {
         "output_tokens": OUTPUT_TOKENS,
         "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
     });
+    if request.body["stream"] != true {
+        let reasoning = json!({"type": "reasoning", "encrypted_content": "thought"});
+        return Response::json(200, json!({"id": id, "output": [reasoning, item], "usage": usage}));
+    }
     Response::events([
         json!({"type": "response.created", "response": {"id": id}}),
         json!({"type": "response.output_item.done", "item": item}),
