@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::console::print;
 use super::drive::Drive;
-use super::{detach, summary, which};
+use super::{detach, summary, verify, which};
 use crate::error::{Error, Result};
 use crate::plan::{Flags, Key};
 use crate::repo::Repo;
@@ -81,5 +81,7 @@ pub fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
         );
         words += &format!("Next      {}\n", summary::source::next_step(&log, None, false));
     }
-    print(&words)
+    print(&words)?;
+    let fresh = session.with_state(|state| state.confirmation().copied());
+    fresh.as_ref().map_or(Ok(()), verify::refuse_if_worse)
 }

@@ -69,6 +69,9 @@ pub fn run(args: Args) -> Result<()> {
         }
         let fresh = climb.confirm().await?;
         let verdict = match fresh.gain {
+            _ if fresh.holdout.is_some_and(|holdout| holdout.is_worse) => {
+                "Not confirmed; the holdout is worse"
+            }
             gain if gain.low > 0.0 => "Confirmed",
             gain if gain.high < 0.0 => "Not confirmed; the best is worse than the start",
             _ => "Not confirmed; the interval includes no gain",
@@ -81,13 +84,29 @@ pub fn run(args: Args) -> Result<()> {
             text::count(fresh.pairs as usize, "pair"),
             gain(&fresh)
         ));
-        if fresh.gain.high < 0.0 {
-            return Err(Error::failed("the keeps make it worse when measured afresh")
-                .fix("do not apply them; `upslope verify --each` shows which is at fault"));
+        if let Some(holdout) = fresh.holdout {
+            let (before, after) = (figure(holdout.before, 6), figure(holdout.after, 6));
+            console.say(&format!("Holdout: {before} → {after}"));
         }
+        refuse_if_worse(&fresh)?;
         Ok(Cause::Done("verified".into()))
     });
     verified.map(drop)
+}
+
+/// A climb that fresh runs show to be worse is no success.
+pub fn refuse_if_worse(fresh: &Comparison) -> Result<()> {
+    match fresh.holdout {
+        _ if !fresh.is_shown_worse() => Ok(()),
+        Some(holdout) if holdout.is_worse => Err(Error::failed(format!(
+            "the keeps make the holdout worse when measured afresh: {} → {}",
+            figure(holdout.before, 6),
+            figure(holdout.after, 6)
+        ))
+        .fix("do not apply them; `upslope show CYCLE` has the holdout's figures for each")),
+        _ => Err(Error::failed("the keeps make it worse when measured afresh")
+            .fix("do not apply them; `upslope verify --each` shows which is at fault")),
+    }
 }
 
 pub fn gain(Comparison { before, gain, .. }: &Comparison) -> String {

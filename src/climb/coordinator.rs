@@ -12,9 +12,13 @@ use super::schedule::{Load, Start};
 use super::together::Part;
 use crate::error::{Error, Result};
 use crate::journal::Status;
+use crate::judge::Version;
 use crate::plan::AgentSpec;
 use crate::session::{Activity, Cause, held};
 use crate::text;
+
+/// More than the judge lets lose without a run of the best.
+const LOSERS_REMEMBERED: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Job {
@@ -47,8 +51,12 @@ struct Coordinator {
     exhausted_at: Option<u32>,
     overlaps: bool,
     near_misses: NearMisses<Part>,
-    /// The tickets in flight that are near misses put together.
+    /// The tickets in flight that are made of earlier changes.
     together: BTreeSet<u32>,
+    /// The latest losers, by the judge's names for them.
+    losers: VecDeque<(Version, Part)>,
+    /// Those that lost only to a level that no longer held.
+    misjudged: VecDeque<Part>,
 }
 
 pub async fn run(climb: &Arc<Climb>) -> Result<Cause> {
@@ -69,6 +77,8 @@ pub async fn run(climb: &Arc<Climb>) -> Result<Cause> {
         overlaps: held(&climb.schedule).overlaps(),
         near_misses: NearMisses::default(),
         together: BTreeSet::new(),
+        losers: VecDeque::new(),
+        misjudged: VecDeque::new(),
     };
     if coordinator.cause_to_end().is_none() {
         climb.check_resumed().await?;
@@ -105,6 +115,7 @@ impl Coordinator {
                     let position = self.running.iter().position(|running| *running == job);
                     self.running.remove(position.expect("every job is listed"));
                     self.take(step?).await?;
+                    self.note_misjudged();
                 }
                 napped = session.nap() => napped?,
             }
@@ -181,9 +192,10 @@ impl Coordinator {
             self.next_ticket - 1
         });
         let detectable = held(&climb.judge).detectable(&climb.costs());
-        // In a serial climb, every cycle is an agent's.
-        if self.overlaps
-            && let Some(parts) = self.near_misses.take(detectable)
+        let again = self.misjudged.pop_front().map(|part| vec![part]);
+        // A serial climb leaves near misses to the agent.
+        if let Some(parts) =
+            again.or_else(|| self.overlaps.then(|| self.near_misses.take(detectable))?)
             && let Some(candidate) = climb.put_together(ticket, parts)?
         {
             self.together.insert(ticket);
@@ -201,7 +213,13 @@ impl Coordinator {
         let climb = self.climb.clone();
         let step = match self.queue.pop_front().expect("the schedule saw one") {
             (candidate, Some(finding)) => Step::Settled(candidate, finding),
-            (candidate, None) => climb.bring_up_to_date(candidate)?,
+            (candidate, None) => match climb.bring_up_to_date(candidate)? {
+                // That its diff has lost before is why it is here.
+                Step::Queue(candidate, _) if self.together.contains(&candidate.ticket) => {
+                    Step::Queue(candidate, None)
+                }
+                step => step,
+            },
         };
         match step {
             Step::Queue(candidate, None) => self.spawn(Job::Trial, |activity| async move {
@@ -286,6 +304,18 @@ impl Coordinator {
         {
             let cycle = self.climb.session.with_state(|state| state.cycles()) + 1;
             self.near_misses.hear(verdict, || Part::new(candidate, cycle));
+            if let Some(trial) = candidate.trials.last() {
+                self.losers.push_front((trial.candidate, Part::new(candidate, cycle)));
+                self.losers.truncate(LOSERS_REMEMBERED);
+            }
+        }
+    }
+
+    fn note_misjudged(&mut self) {
+        for version in held(&self.climb.judge).misjudged() {
+            let index = self.losers.iter().position(|(loser, _)| loser == version);
+            let loser = index.and_then(|index| self.losers.remove(index));
+            self.misjudged.extend(loser.map(|(_, part)| part));
         }
     }
 

@@ -1,4 +1,4 @@
-//! Makes one candidate of several near misses, with no agent.
+//! Makes a candidate of earlier changes, with no agent: several near misses, or one misjudged loser.
 
 use std::time::Instant;
 
@@ -32,11 +32,12 @@ impl Part {
 }
 
 impl Climb {
-    /// Those of `parts` that merge onto the best, in order; none if fewer than two do.
+    /// Those of `parts` that merge onto the best, in order; none if fewer than two do, unless
+    /// there was only one.
     pub(super) fn put_together(&self, ticket: u32, parts: Vec<Part>) -> Result<Option<Candidate>> {
         let (repo, began, against) = (&self.session.repo, Instant::now(), self.incumbent());
         let mut tree = repo.tree_of(&against.commit)?;
-        let mut merged = Vec::new();
+        let (mut merged, is_alone) = (Vec::new(), parts.len() == 1);
         for part in parts {
             let with_it = repo.merge(&part.against, &part.commit, &tree)?;
             if let Some(with_it) = with_it.filter(|with_it| *with_it != tree) {
@@ -44,14 +45,19 @@ impl Climb {
                 merged.push(part);
             }
         }
-        if merged.len() < 2 {
+        if merged.len() < if is_alone { 1 } else { 2 } {
             return Ok(None);
         }
         merged.sort_by_key(|part| part.cycle);
         let cycles: Vec<String> = merged.iter().map(|part| part.cycle.to_string()).collect();
         let changes = merged.iter().map(|part| text::head(&part.description, 240 / merged.len()));
         let changes = changes.collect::<Vec<_>>().join("; ");
-        let description = format!("Cycles {} together: {changes}", cycles.join(", "));
+        let description = match is_alone {
+            true => {
+                format!("Cycle {} again, since the eval's level has moved: {changes}", cycles[0])
+            }
+            false => format!("Cycles {} together: {changes}", cycles.join(", ")),
+        };
         // If any part would have been reviewed alone, the whole is.
         let reviewed = merged.iter().find(|part| self.reviewer_of(&part.agent).is_some());
         let agent = &reviewed.unwrap_or(&merged[0]).agent;

@@ -40,6 +40,7 @@ pub fn of_climb(state: &State, name: &str) -> Option<Log> {
                     low,
                     high,
                     pairs: fresh.pairs,
+                    holdout: fresh.holdout,
                 }
             }),
             ..Row::default()

@@ -69,6 +69,7 @@ pub fn verdict(log: &Log, segment: &Segment) -> Verdict {
     let is_exact = log.own && segment.noise.as_ref().is_some_and(|noise| noise.sd == 0.0);
     match segment.closing {
         _ if segment.keeps == 0 => Verdict::NothingKept,
+        Some(fresh) if fresh.holdout.is_some_and(|holdout| holdout.is_worse) => Verdict::NotShown,
         Some(fresh) if is_exact && fresh.low > 0.0 && fresh.low == fresh.high => Verdict::Exact,
         Some(fresh) if fresh.low > 0.0 => Verdict::Confirmed,
         Some(_) => Verdict::NotShown,
@@ -105,6 +106,9 @@ pub fn grounds(log: &Log, segment: &Segment) -> String {
         (Verdict::Confirmed, _) => format!("the best beat the start in {pairs} of runs."),
         (Verdict::NotShown, Some((_, fresh))) if fresh.high < 0.0 => {
             format!("in {pairs} of runs the best was worse than the start.")
+        }
+        (Verdict::NotShown, Some((_, fresh))) if fresh.holdout.is_some_and(|it| it.is_worse) => {
+            "in new runs the holdout was worse than at the start.".into()
         }
         (Verdict::NotShown, _) => {
             format!("over {pairs} of runs the interval includes 0, so the gain may not be real.")

@@ -48,6 +48,8 @@ pub struct Fresh {
     pub low: f64,
     pub high: f64,
     pub pairs: u32,
+    /// Only a journal has it.
+    pub holdout: Option<crate::judge::HoldoutComparison>,
 }
 
 #[derive(Debug, Default)]
@@ -86,7 +88,7 @@ impl Fresh {
         else {
             return None;
         };
-        Some(Fresh { start, best, gain, low, high, pairs: pairs as u32 })
+        Some(Fresh { start, best, gain, low, high, pairs: pairs as u32, holdout: None })
     }
 }
 

@@ -129,3 +129,27 @@ fn any_line_of_a_guard_can_fail_it_and_a_count_of_nothing_is_a_value() {
     project.write("value.txt", "x\n").commit().run();
     assert_eq!(project.column("status"), ["rejected", "keep"]);
 }
+
+#[test]
+fn a_limit_on_a_noisy_value_is_judged_on_repeated_runs() {
+    // `other` goes round 94, 100 and 106, so one run in three is past the limit.
+    let eval = "set -e\nread -r v more < value.txt\n[ \"$v\" -ge 0 ]\necho >> \"$OUT/runs\"\n\
+                echo score=$v other=$((94 + more + $(wc -l < \"$OUT/runs\") % 3 * 6))\n";
+    let lines = "require: other <= baseline * 1.05\nrequire: other <= 105";
+    let project = Project::proposing(&["11 0", "12 20", "13 0"], lines);
+    project.write("value.txt", "10 0\n").write("eval.sh", eval).commit().run();
+    assert_eq!(project.column("status"), ["keep", "rejected", "keep"]);
+    assert!(project.column("reason")[1].contains("other averages"));
+}
+
+#[test]
+fn a_holdout_that_is_worse_in_new_copies_fails_the_climb() {
+    let holdout = "[ -e \"$OUT/home\" ] || pwd > \"$OUT/home\"\n\
+                   [ \"$(pwd)\" = \"$(cat \"$OUT/home\")\" ] && echo score=5 || echo score=$((15 - $(cat value.txt)))\n";
+    let project = Project::proposing(&["11"], "holdout: sh holdout.sh");
+    project.write("holdout.sh", holdout).commit();
+    let ran = project.upslope(&["run"]).exits(1).says("holdout worse when measured afresh: 5 → 4");
+    assert!(!ran.text.contains("upslope apply"), "{}", ran.text);
+    assert_eq!(project.column("status"), ["keep"]);
+    project.upslope(&["verify"]).exits(1).says("Not confirmed; the holdout is worse");
+}

@@ -89,3 +89,53 @@ fn doctor_gives_the_noise_and_what_can_be_detected() {
         .says("smallest gain that it can detect")
         .says("for 1 cycle");
 }
+
+#[test]
+fn doctor_takes_many_short_runs_and_gives_a_range_that_holds_the_true_noise() {
+    let text = noisy(&["101"], "").upslope(&["doctor"]).exits(0).text;
+    let line = text.lines().find(|line| line.starts_with("Noise")).unwrap();
+    let numbers: Vec<f64> = line.split(' ').filter_map(|word| word.parse().ok()).collect();
+    let [low, high, runs] = numbers[..] else { panic!("{line}") };
+    assert!(low < 1.0 && 1.0 < high && high < 2.5 * low && runs == 20.0, "{line}");
+}
+
+/// The eval adds `$OUT/level`, which the agent sets to `level` in its first cycle.
+fn shifted(values: &[&str], level: i32) -> Project {
+    let project = Project::proposing(values, "");
+    let eval =
+        "set -e\nv=$(cat value.txt)\n[ \"$v\" -ge 0 ]\necho score=$((v + $(cat \"$OUT/level\")))\n";
+    project.script("level", "0");
+    project.agent(&format!(
+        "echo {level} > \"$OUT/level\"; sed -n \"${{UPSLOPE_CYCLE}}p\" \"$OUT/values\" > value.txt; echo next"
+    ));
+    project.write("eval.sh", eval).commit();
+    project
+}
+
+#[test]
+fn a_loss_is_not_kept_because_the_level_rose() {
+    let project = shifted(&["8", "11"], 5);
+    project.run().says("Exact");
+    assert_eq!(project.column("status"), ["discard", "keep"]);
+    assert_eq!(project.column("gain"), ["-2", "1"]);
+}
+
+#[test]
+fn a_gain_is_not_lost_because_the_level_fell() {
+    let project = shifted(&["12", "9", "8", "7", "6"], -5);
+    project.run();
+    assert_eq!(project.best("value.txt"), "12");
+}
+
+#[test]
+fn a_change_that_was_good_only_during_its_trial_is_no_success_now_or_later() {
+    let project = Project::proposing(&["11"], "");
+    let eval = "set -e\nv=$(cat value.txt)\n[ \"$v\" -ge 0 ]\n\
+                [ -e \"$OUT/home\" ] || pwd > \"$OUT/home\"\n\
+                [ \"$(pwd)\" = \"$(cat \"$OUT/home\")\" ] || v=$((20 - v))\necho score=$v\n";
+    project.write("eval.sh", eval).commit();
+    for _ in 0..2 {
+        project.upslope(&["run"]).exits(1).says("Not confirmed").says("worse when measured afresh");
+    }
+    assert_eq!(project.column("confirmed_gain"), ["-1"]);
+}
