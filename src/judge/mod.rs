@@ -18,6 +18,7 @@ mod limits;
 mod memory;
 mod noise;
 mod noisy;
+mod remembers;
 mod state;
 mod stats;
 mod trial;
@@ -31,6 +32,7 @@ pub use effort::Costs;
 pub use holdout::{Holdout, HoldoutStep, HoldoutTrial, Whose};
 pub use leap::is_implausible;
 pub use limits::{Limit, Limits, LimitsStep};
+pub use remembers::remembers;
 pub use state::Judge;
 pub use trial::{
     Gain, MinGain, Outcome, Question, Rules, Run, Side, Step, Trial, Verdict, Version,

@@ -97,7 +97,7 @@ impl Climb {
         let mut tries = 1;
         loop {
             match self.run_eval(bench, commit, beside, activity).await? {
-                Ok(sample) => return bench.keep_caches().await.map(|()| sample),
+                Ok(sample) => return Ok(sample),
                 Err(failure) if tries == INCUMBENT_TRIES => {
                     return Err(Error::halted(format!(
                         "the eval now fails for the best version too ({}):\n{}",

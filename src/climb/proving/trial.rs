@@ -17,6 +17,8 @@ use crate::text::figure;
 
 /// Above this many seconds a run, one crash alone is not worth a run of the incumbent.
 const CHEAP_RUN: f64 = 30.0;
+const REMEMBERS: &str =
+    "remembers: its first run was far worse than its later ones, so it reuses what that one stored";
 
 impl Climb {
     /// Moves a candidate onto today's best, and spares it a trial if that diff has been judged.
@@ -121,6 +123,9 @@ impl Climb {
                     (finding.reason, finding.verdict) = (self.reason_for(&verdict), Some(verdict));
                     if !is_better {
                         return Ok(finding);
+                    }
+                    if judge::remembers(self.target.direction, &self.facts.runs, trial.runs()) {
+                        return Ok(Finding { verdict: None, ..finding }.rejected(REMEMBERS));
                     }
                     let place = trial.place();
                     return self

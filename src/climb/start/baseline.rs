@@ -61,7 +61,6 @@ pub async fn measure(
             runs::read(ran, &facts.layout).map_err(|failure| {
                 refusal(session, failure.status, &failure.reason, &failure.output)
             })?;
-        bench.keep_caches().await?;
         judge.add_baseline(&place, value);
         facts.runs.push(Run { side: Side::Incumbent, place, value });
         facts.layout.confirm(&printed);
@@ -80,6 +79,7 @@ pub async fn measure(
         check_limits(target, &all_values, is_done)?;
         if is_done {
             facts.varying = session.secrets.mask_all(&require::varying(&all_values))?;
+            super::intro::tell_what_stays(session, &bench.carried);
             return Ok((facts, FirstRow { began, output: ran.output }));
         }
     }

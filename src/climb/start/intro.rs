@@ -82,10 +82,10 @@ pub fn tell_what_stays(session: &Session, carried: &Carried) {
     if !staying.is_empty() {
         session.tell(format!("What stays between runs: {}", staying.join("; ")));
     }
-    let remade = carried
-        .remade
-        .iter()
-        .filter(|(path, _)| !path.starts_with("..") && !path.ends_with("__pycache__"));
+    let remade = carried.remade.iter().filter(|(path, _)| {
+        let is_built = carried.build_folders.iter().any(|folder| path.starts_with(folder));
+        !is_built && !path.starts_with("..") && !path.ends_with("__pycache__")
+    });
     if let Some((path, &bytes)) = remade.max_by_key(|(_, bytes)| **bytes)
         && (bytes >= COSTLY_BYTES || carried.seconds >= COSTLY_SECONDS)
     {
