@@ -1,6 +1,8 @@
 //! `upslope apply`: brings the keeps into the current branch.
 
-use super::console::print;
+mod progress;
+
+use super::console::{print, write_line};
 use super::verify;
 use super::which::{Found, Which};
 use crate::copy::{self, InPlace};
@@ -11,9 +13,7 @@ use crate::lane::{TaskList, Ticks};
 use crate::repo::{Changes, Entry, Id, Pick, Repo};
 use crate::secrets::Secrets;
 use crate::text::{self, figure};
-
-/// Names the last of the climb's commits that a commit holds, so that none is applied twice.
-const TRAILER: &str = "Upslope-Applied";
+use progress::{Standing, Step};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,6 +23,15 @@ pub struct Args {
     /// The subject of that one commit
     #[arg(short, long, value_name = "TEXT", requires = "squash")]
     message: Option<String>,
+    /// Take only the keeps up to this cycle
+    #[arg(long, value_name = "CYCLE")]
+    until: Option<u32>,
+    /// Take a result that fresh runs showed to be worse
+    #[arg(long)]
+    force: bool,
+    /// Also take the keeps that you applied and then reverted
+    #[arg(long)]
+    again: bool,
     #[command(flatten)]
     which: Which,
 }
@@ -36,64 +45,73 @@ pub fn run(args: Args) -> Result<()> {
             .fix("end it first with `upslope stop`"));
     }
     InPlace::recover(&repo)?;
-    let commits = repo.commits_between(&state.start.commit, &state.tip)?;
-    if commits.is_empty() {
-        return print("Nothing was kept, so there is nothing to apply.\n");
-    }
-    let done = already_applied(&repo, &state, &commits)?;
-    let from = done.checked_sub(1).map_or(&state.start.commit, |last| &commits[last]);
+    let applying = Home::of(&repo, Home::APPLYING);
+    let _lock = applying.lock().map_err(|error| match applying.is_running() {
+        Ok(true) => Error::failed("another `upslope apply` is running").fix("wait for it"),
+        _ => error,
+    })?;
+    let turn = repo.take_turn(&copy::folder_for(&repo.root, &applying.folder)?)?;
+    let Some(steps) = choose(&repo, &state, &args)? else { return Ok(()) };
+
     let mut picks = Vec::new();
-    for commit in &commits[done..] {
-        let from = picks.last().map_or(from, |before: &Pick| &before.to).clone();
-        let fresh = fresh_evidence(&state).filter(|_| *commit == state.tip).unwrap_or_default();
-        let message =
-            format!("{}\n{fresh}\n{TRAILER}: {commit}\n", body_of(&repo.message(commit)?));
-        picks.push(Pick { from, to: commit.clone(), message });
+    for step in &steps {
+        let body = repo.message(&step.commit)?;
+        let fresh = fresh_evidence(&state, step).unwrap_or_default();
+        let message = format!("{}\n{fresh}\n{}", body_of(&body), step.trailer(&state));
+        picks.push(Pick { from: step.parent.clone(), to: step.commit.clone(), message });
     }
-    let edits = starting_edits(&repo, &state)?.filter(|_| done == 0);
+    let squashed = args.squash.then(|| squashed_message(&repo, &state, &steps, args.message));
+    let edits = starting_edits(&repo, &state, &steps)?;
     let secrets = Secrets::of(&repo, &state.settings.plan)?;
     let list = TaskList::file_of(&state.settings.plan, &repo.folder());
     let ticks = list.and_then(|file| Ticks::of(&file, &repo, &secrets)).zip(state.build.as_ref());
     if let Some((ticks, progress)) = &ticks {
         tick_by_task(&repo, ticks, progress, edits.as_ref(), &mut picks)?;
     }
-    if args.squash
-        && let (Some(first), Some(last)) = (picks.first(), picks.last())
-    {
-        let message = squashed_message(&state, &picks, args.message);
-        picks = vec![Pick { from: first.from.clone(), to: last.to.clone(), message }];
-    }
-    if let Some(edits) = edits {
-        match args.squash {
-            true => {
-                picks[0].from = repo.edit(&picks[0].from, &repo.changes(&edits.to, &edits.from)?)?
+    if args.squash {
+        // Then a conflict that a later keep does away with is none.
+        picks.dedup_by(|next, pick| {
+            pick.to == next.from && {
+                pick.to = next.to.clone();
+                true
             }
-            false => picks.insert(0, edits),
-        }
+        });
     }
-    let by_hand =
-        format!("merge it by hand with `git merge {}`, and resolve the conflict", state.branch());
-    let applying = Home::of(&repo, Home::APPLYING);
-    let _lock = applying.lock().map_err(|error| match applying.is_running() {
-        Ok(true) => Error::failed("another `upslope apply` is running").fix("wait for it"),
-        _ => error,
-    })?;
-    let scratch = copy::folder_for(&repo.root, &applying.folder)?;
-    copy::remove(&scratch)?;
-    let start = &state.start.commit;
-    let made = match &ticks {
-        Some((ticks, progress)) if repo.entry(start, &ticks.path)?.is_some() => {
-            let titles = Ticks::titles(progress, Some(&commits[done..]));
-            let tick = |version: &Entry| ticks.set(version, &titles);
-            repo.apply(start, &picks, Some((&ticks.path, &tick)), &scratch, &by_hand)
-        }
-        _ => repo.apply(start, &picks, None, &scratch, &by_hand),
+    picks.splice(..0, edits);
+
+    let (start, commits) =
+        (&state.start.commit, Vec::from_iter(steps.iter().map(|step| step.commit.clone())));
+    let (tick, mut redo);
+    redo = None;
+    if let Some((ticks, progress)) = &ticks
+        && repo.entry(start, &ticks.path)?.is_some()
+    {
+        let titles = Ticks::titles(progress, Some(&commits));
+        tick = move |version: &Entry| ticks.set(version, &titles);
+        redo = Some((&*ticks.path, &tick as _));
+    }
+    let last = steps.last().expect("something was chosen");
+    let branch = if last.commit == state.tip { state.branch() } else { last.commit.short().into() };
+    let by_hand = format!("merge it by hand with `git merge {branch}`, and resolve the conflict");
+    let Some(mut merged) = repo.merge_picks(start, &picks, redo, &by_hand)? else {
+        return print(ALL_THERE);
     };
-    copy::remove(&scratch)?;
-    let made = made?;
-    if made.is_empty() {
-        return print("Your branch has every keep already.\n");
+    if let Some(message) = squashed {
+        merged.squash(message?);
     }
+    if steps.iter().any(|step| step.cycle.is_some()) {
+        weigh_evidence(&state, last, args.force)?;
+    }
+    if !merged.unmeasured.is_empty() {
+        let paths = Vec::from_iter(merged.unmeasured.iter().map(|path| path.to_string_lossy()));
+        warn(&format!(
+            "the keeps are merged with other changes to {}, and that result was not measured; \
+             run the eval on it",
+            paths.join(", ")
+        ));
+    }
+
+    let made = repo.apply(&merged, &turn)?;
     let branch = repo.current_branch()?.unwrap_or_else(|| "HEAD".into());
     let mut said = format!("Added {} to {branch}:\n", text::count(made.len(), "commit"));
     for commit in &made {
@@ -103,12 +121,78 @@ pub fn run(args: Args) -> Result<()> {
             text::one_line(subject_of(&repo.message(commit)?), 100)
         );
     }
-    if let Some(fresh) = state.confirmation().filter(|fresh| fresh.gain.low <= 0.0) {
-        let doubt =
-            format!("warning: fresh runs did not confirm the gain: {}", verify::gain(fresh));
-        super::console::write_line(std::io::stderr(), &doubt);
-    }
     print(&(said + "`upslope clean` removes the climb's copies.\n"))
+}
+
+const ALL_THERE: &str = "Your branch has every keep already.\n";
+
+/// The steps to take. It says what it leaves out, and why there are none if so.
+fn choose(repo: &Repo, state: &State, args: &Args) -> Result<Option<Vec<Step>>> {
+    let (mut steps, dropped) = progress::of(repo, state)?;
+    for cycle in dropped {
+        warn(&format!(
+            "your branch holds cycle {cycle}, which has been dropped from the climb; \
+             `git revert` takes it out"
+        ));
+    }
+    if let Some(until) = args.until {
+        if until > state.cycles() {
+            return Err(Error::usage(format!("there is no cycle {until}"))
+                .fix(format!("the climb has {}", text::count(state.cycles() as usize, "cycle"))));
+        }
+        let last = steps.iter().rposition(|step| step.cycle.is_some_and(|cycle| cycle <= until));
+        steps.truncate(last.map_or(0, |last| last + 1));
+    }
+    let upto = args.until.map(|until| format!(" up to cycle {until}")).unwrap_or_default();
+    if steps.is_empty() {
+        return print(&format!("Nothing was kept{upto}, so there is nothing to apply.\n"))
+            .map(|()| None);
+    }
+    let mut none = format!("Your branch has every keep{upto} already.\n");
+    for step in steps.iter().filter(|step| step.standing == Standing::Reverted && !args.again) {
+        let subject = text::one_line(subject_of(&repo.message(&step.commit)?), 100);
+        print(&format!(
+            "You reverted \"{subject}\", so it stays out; `--again` brings it back.\n"
+        ))?;
+        none = "There is nothing new to apply.\n".into();
+    }
+    steps.retain(|step| {
+        step.standing == Standing::New || (args.again && step.standing == Standing::Reverted)
+    });
+    if steps.is_empty() { print(&none).map(|()| None) } else { Ok(Some(steps)) }
+}
+
+/// Refuses a climb that fresh runs showed to be worse, and warns of a gain that they did not show.
+fn weigh_evidence(state: &State, last: &Step, force: bool) -> Result<()> {
+    let is_best = last.cycle.is_none_or(|cycle| state.keeps().all(|keep| keep.number <= cycle));
+    match state.confirmation() {
+        Some(fresh) if fresh.is_shown_worse() => {
+            let worse = match fresh.gain.high < 0.0 {
+                true => {
+                    format!("fresh runs showed the best to be worse: gain {}", verify::gain(fresh))
+                }
+                false => "fresh runs showed the best to be worse on the holdout".to_owned(),
+            };
+            if !force {
+                return Err(Error::failed(worse + "; nothing was changed").fix(
+                    "`upslope verify --each` shows the keep at fault, and `upslope drop CYCLE` \
+                     takes it out; `upslope apply --force` takes the result as it is",
+                ));
+            }
+            warn(&worse);
+        }
+        _ if !is_best => warn("the gain is unconfirmed: this version was not measured afresh"),
+        None => warn("the gain is unconfirmed: `upslope verify` measures it afresh"),
+        Some(fresh) if fresh.gain.low <= 0.0 => {
+            warn(&format!("fresh runs did not confirm the gain: {}", verify::gain(fresh)));
+        }
+        Some(_) => {}
+    }
+    Ok(())
+}
+
+fn warn(text: &str) {
+    write_line(std::io::stderr(), &format!("warning: {text}"));
 }
 
 /// Has each pick tick its task in the user's version of the list, whatever they have made of it.
@@ -135,30 +219,20 @@ fn tick_by_task(
     Ok(())
 }
 
-/// How many of the climb's commits the user's branch has, by a trailer or by their content.
-fn already_applied(repo: &Repo, state: &State, commits: &[Id]) -> Result<usize> {
-    let Some(head) = repo.resolve("HEAD")? else { return Ok(0) };
-    let (named, tree) = (repo.trailers(TRAILER)?, repo.tree_of(&head)?);
-    let missing = repo.commits_between(&head, &state.tip)?;
-    for (index, commit) in commits.iter().enumerate().rev() {
-        if named.contains(&commit.to_string())
-            || !missing.contains(commit)
-            || repo.merge(&state.start.commit, commit, &head)?.as_ref() == Some(&tree)
-        {
-            return Ok(index + 1);
-        }
-    }
-    Ok(0)
-}
-
 /// The keeps were measured on top of the user's uncommitted edits. Those in the files that the
 /// keeps change must come along; the others stay uncommitted.
-fn starting_edits(repo: &Repo, state: &State) -> Result<Option<Pick>> {
+fn starting_edits(repo: &Repo, state: &State, steps: &[Step]) -> Result<Option<Pick>> {
     let start = &state.start.commit;
     let (Some(then), Some(now)) = (&state.start.head, repo.resolve("HEAD")?) else {
         return Ok(None);
     };
-    let (climbed, since) = (repo.changes(start, &state.tip)?, repo.changes(then, &now)?);
+    let mut climbed = Changes::new();
+    for step in steps {
+        climbed.extend(repo.changes(&step.parent, &step.commit)?);
+    }
+    // A climb that upslope 0.1.0 began may have such content in its start.
+    repo.local_only()?.iter().for_each(|path| drop(climbed.remove(path)));
+    let since = repo.changes(then, &now)?;
     let mut edits = repo.changes(then, start)?;
     edits.retain(|path, _| climbed.contains_key(path) && !since.contains_key(path));
     if edits.is_empty() {
@@ -168,30 +242,36 @@ fn starting_edits(repo: &Repo, state: &State) -> Result<Option<Pick>> {
     Ok(Some(Pick { from: then.clone(), to: repo.edit(then, &edits)?, message }))
 }
 
-fn squashed_message(state: &State, picks: &[Pick], chosen: Option<String>) -> String {
-    let value = |row: Option<&crate::journal::Cycle>| {
-        row.and_then(|row| row.metric).map(|value| figure(value, 6))
-    };
-    let subject = match (&state.settings.plan.target, value(state.baseline()), value(state.best()))
-    {
-        (Some(target), Some(start), Some(best)) if start != best => {
+fn squashed_message(
+    repo: &Repo,
+    state: &State,
+    steps: &[Step],
+    chosen: Option<String>,
+) -> Result<String> {
+    let last = steps.last().expect("something was chosen");
+    let reached = state.keeps().filter(|keep| last.cycle.is_none_or(|cycle| keep.number <= cycle));
+    let [start, best] = [state.baseline(), reached.last()]
+        .map(|row| row.and_then(|row| row.metric).map(|value| figure(value, 6)));
+    let subject = match (chosen, &state.settings.plan.target, start, best) {
+        (Some(chosen), ..) => chosen,
+        (_, Some(target), Some(start), Some(best)) if start != best => {
             format!("Improve {} from {start} to {best}", target.metric)
         }
-        _ => format!("Apply {} from {}", text::count(picks.len(), "change"), state.branch()),
+        _ => format!("Apply {} from {}", text::count(steps.len(), "change"), state.branch()),
     };
-    let subject = chosen.unwrap_or(subject);
-    let item = |pick: &Pick| {
-        let lines =
-            pick.message.lines().filter(|line| !line.is_empty() && !line.starts_with(TRAILER));
-        format!("- {}\n", lines.take(2).collect::<Vec<_>>().join("\n  "))
-    };
-    let (items, fresh) =
-        (picks.iter().map(item).collect::<String>(), fresh_evidence(state).unwrap_or_default());
-    format!("{subject}\n\n{items}\n{fresh}\n{TRAILER}: {}\n", state.tip)
+    let (mut items, mut trailers) = (String::new(), String::new());
+    for step in steps {
+        let message = repo.message(&step.commit)?;
+        let lines = body_of(&message).lines().filter(|line| !line.is_empty());
+        items += &format!("- {}\n", lines.take(2).collect::<Vec<_>>().join("\n  "));
+        trailers += &step.trailer(state);
+    }
+    let fresh = fresh_evidence(state, last).unwrap_or_default();
+    Ok(format!("{subject}\n\n{items}\n{fresh}\n{trailers}"))
 }
 
-fn fresh_evidence(state: &State) -> Option<String> {
-    let fresh = state.confirmation()?;
+fn fresh_evidence(state: &State, step: &Step) -> Option<String> {
+    let fresh = state.confirmation().filter(|_| step.commit == state.tip)?;
     let (before, after, pairs) = (figure(fresh.before, 6), figure(fresh.after, 6), fresh.pairs);
     Some(format!(
         "The whole climb, in {pairs} fresh pairs of runs: {before} → {after},\ngain {}.\n",

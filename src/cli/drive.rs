@@ -35,6 +35,7 @@ impl Drive {
         work: impl AsyncFnOnce(Arc<Session>, &Console) -> Result<Cause>,
     ) -> Result<(Arc<Session>, Cause)> {
         let Drive { repo, plan, flags, purpose, fresh, more_agents } = self;
+        let git_dir = repo.git_dir.clone();
         let console = Console::new(&plan, purpose == Purpose::Work);
         let cancel = cancel_on_signals()?;
         let outcome = runtime()?.block_on(async {
@@ -51,6 +52,7 @@ impl Drive {
             };
             let opened = cancel.run_until_cancelled(Session::open(opening)).await;
             let session = opened.ok_or_else(Error::interrupted)??;
+            let _in_use = super::clean::label(&session.base.folder, &session.home)?;
             trace_to(&session.home)?;
             let _awake = process::stay_awake();
             let outcome = work(session.clone(), &console).await;
@@ -61,7 +63,8 @@ impl Drive {
             closed.map(|cause| (session, cause))
         });
         console.finish();
-        outcome
+        // After a move, whatever failed first is only a symptom.
+        outcome.or_else(|error| Repo::check_unmoved(&git_dir).and(Err(error)))
     }
 }
 

@@ -8,6 +8,7 @@ use crate::process;
 /// Returns only if this process was started by a person.
 pub fn serve() {
     process::serve_as_keeper();
+    crate::repo::serve_swap();
     let mut args = std::env::args_os().skip(1);
     if let (Some(role), Some(folder)) = (args.next(), args.next())
         && role == slurm::NODE_ARGUMENT

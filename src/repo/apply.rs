@@ -4,15 +4,19 @@
 //! refuse. The checkout changes only once they all exist.
 
 use std::collections::BTreeSet;
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File};
+use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use super::git::{Git, paths_in};
-use super::{Changes, Entry, Id, Repo, ignore_pattern};
+use super::own::patiently;
+use super::{Changes, Entry, Id, Repo, ignore_pattern, is_file_or_link, remove};
 use crate::error::{Doing, Error, Result};
+
+const WORKTREE: &str = "upslope-apply";
 
 /// The change from one commit or tree to another, to be committed with `message`.
 pub struct Pick {
@@ -24,17 +28,50 @@ pub struct Pick {
 /// A file that is not merged by lines: the function makes the change on any version of it.
 pub type Redo<'a> = (&'a Path, &'a dyn Fn(&Entry) -> Result<Entry>);
 
+/// The right to apply. The processes that a killed `apply` leaves hold it until they end.
+pub struct Turn {
+    lock: File,
+    scratch: PathBuf,
+}
+
+/// Picks that merge into the branch and into the user's uncommitted edits.
+pub struct Merged<'a> {
+    head: Id,
+    /// The climb's start, and the last version that is taken.
+    climb: (Id, Id),
+    redo: Option<Redo<'a>>,
+    /// The tree and the message of each commit to make.
+    steps: Vec<(Id, String)>,
+    /// The files that the picks change, and that end up other than as they were measured.
+    pub unmeasured: Vec<PathBuf>,
+}
+
+impl Merged<'_> {
+    pub fn squash(&mut self, message: String) {
+        let (tree, _) = self.steps.pop().expect("there is a step");
+        self.steps = vec![(tree, message)];
+    }
+}
+
 impl Repo {
-    /// Returns the new commits: none when the branch has every change already. `scratch` is a
-    /// folder that does not exist; the same one each time takes over from an interrupted try.
-    pub fn apply(
+    /// Undoes or finishes an `apply` that was interrupted. No other may be running, and `scratch`
+    /// is the same folder each time.
+    pub fn take_turn(&self, scratch: &Path) -> Result<Turn> {
+        let lock = File::create(self.common_dir.join(WORKTREE).with_extension("lock"));
+        let lock = lock.and_then(|lock| lock.lock().map(|()| lock)).doing("lock the checkout")?;
+        self.settle_swap()?;
+        self.clear_scratch(scratch)?;
+        Ok(Turn { lock, scratch: scratch.to_owned() })
+    }
+
+    /// None when the branch has every change already.
+    pub fn merge_picks<'a>(
         &self,
         start: &Id,
         picks: &[Pick],
-        redo: Option<Redo>,
-        scratch: &Path,
+        redo: Option<Redo<'a>>,
         by_hand: &str,
-    ) -> Result<Vec<Id>> {
+    ) -> Result<Option<Merged<'a>>> {
         let refuse = |cause: String, fix: &str| {
             Error::failed(format!("{cause}; nothing was changed")).fix(fix)
         };
@@ -51,37 +88,57 @@ impl Repo {
         let mut tree = self.tree_of(&head)?;
         let mut steps = Vec::new();
         for pick in picks {
-            let Some(merged) = self.merge(&pick.from, &pick.to, &tree)? else {
-                let subject = pick.message.lines().next().unwrap_or_default();
-                let paths = listed(self.conflicts(&pick.from, &pick.to, &tree)?.iter());
-                let cause = format!("\"{subject}\" conflicts with your branch in {paths}");
-                return Err(refuse(cause, by_hand));
-            };
+            let merged =
+                self.merge_or_conflicts(&pick.from, &pick.to, &tree)?.map_err(|paths| {
+                    let (subject, paths) =
+                        (pick.message.lines().next().unwrap_or(""), listed(&paths));
+                    refuse(format!("\"{subject}\" conflicts with your branch in {paths}"), by_hand)
+                })?;
             if merged != tree {
-                steps.push((merged.clone(), pick.message.as_str()));
+                steps.push((merged.clone(), pick.message.clone()));
                 tree = merged;
             }
         }
-        if steps.is_empty() {
-            return Ok(Vec::new());
-        }
+        let Some(last) = picks.last().filter(|_| !steps.is_empty()) else { return Ok(None) };
 
-        // Refuse before any hook runs, and again after, since a hook may edit the files.
-        let climb = (start, &picks.last().expect("there is a step").to);
-        self.working_changes(&head, &tree, climb, redo)?;
-        let commits = self.commit_as_user(&head, &steps, scratch)?;
-        let tip = commits.last().expect("there is a step");
-        let (on_disk, wanted) = self.working_changes(&head, tip, climb, redo)?;
-        self.move_checkout(&head, tip, &on_disk, &wanted)?;
-        Ok(commits)
+        let (_, wanted) = self.working_changes(&head, &tree, (start, &last.to), redo)?;
+        let mut unmeasured = Vec::new();
+        for path in self.changes(&head, &tree)?.into_keys() {
+            let measured = self.entry(&last.to, &path)?;
+            let differs = [self.entry(&tree, &path)?, self.entry(&wanted, &path)?]
+                .iter()
+                .any(|entry| entry.as_ref().map(|e| &e.id) != measured.as_ref().map(|e| &e.id));
+            if differs && redo.is_none_or(|(redone, _)| redone != path) {
+                unmeasured.push(path);
+            }
+        }
+        let climb = (start.clone(), last.to.clone());
+        Ok(Some(Merged { head, climb, redo, steps, unmeasured }))
+    }
+
+    /// Returns the new commits.
+    pub fn apply(&self, merged: &Merged, turn: &Turn) -> Result<Vec<Id>> {
+        let Merged { head, climb: (start, best), redo, steps, .. } = merged;
+        let made = self.commit_as_user(head, steps, turn).and_then(|commits| {
+            let tip = commits.last().expect("there is a step");
+            // Anew, since a hook may have edited the files, and so may the user while it ran.
+            let (on_disk, wanted) = self.working_changes(head, tip, (start, best), *redo)?;
+            self.move_checkout([head, tip, &on_disk, &wanted], &turn.lock).map(|()| commits)
+        });
+        // Only now, since the worktree keeps the commits from gc.
+        let cleared = self.clear_scratch(&turn.scratch);
+        made.and_then(|commits| cleared.map(|()| commits))
     }
 
     /// The values of one trailer in the history of the user's branch.
     pub fn trailers(&self, key: &str) -> Result<Vec<String>> {
-        let format = format!("--format=%(trailers:key={key},valueonly)");
-        let log = self.git().args(["log", "--ignore-missing", "--no-show-signature", &format]);
-        let values = log.args([&format!("--grep=^{key}: "), "HEAD"]).text()?;
-        Ok(values.split_whitespace().map(str::to_owned).collect())
+        // Not git's own reading of trailers, which misses those in a message that quotes several.
+        let opening = format!("{key}: ");
+        let log =
+            self.git().args(["log", "--ignore-missing", "--no-show-signature", "--format=%B"]);
+        let messages = log.args([&format!("--grep={opening}"), "HEAD"]).text()?;
+        let values = messages.lines().filter_map(|line| line.trim().strip_prefix(&opening));
+        Ok(values.map(str::to_owned).collect())
     }
 
     /// The tree on disk, and the tree that should be there once the branch is at `tip`.
@@ -144,16 +201,19 @@ impl Repo {
             }
         }
         // Other edits were made on top of the branch, or of those that the climb started from.
+        let mut conflicts = None;
         for base in [head, start] {
             let (theirs, ours) = (self.edit(base, &theirs)?, self.edit(base, &ours)?);
-            if let Some(merged) = self.merge(base, &theirs, &ours)? {
-                plain.extend(self.changes(&ours, &merged)?);
-                let wanted = self.edit(&on_disk, &plain)?;
-                return Ok((on_disk, wanted));
+            match self.merge_or_conflicts(base, &theirs, &ours)? {
+                Ok(merged) => {
+                    plain.extend(self.changes(&ours, &merged)?);
+                    let wanted = self.edit(&on_disk, &plain)?;
+                    return Ok((on_disk, wanted));
+                }
+                Err(paths) => drop(conflicts.get_or_insert(paths)),
             }
         }
-        let (theirs, ours) = (self.edit(head, &theirs)?, self.edit(head, &ours)?);
-        let paths = listed(self.conflicts(head, &theirs, &ours)?.iter());
+        let paths = listed(&conflicts.unwrap_or_default());
         Err(Error::failed(format!(
             "your uncommitted edits to {paths} conflict with the climb's; nothing was changed"
         ))
@@ -182,39 +242,63 @@ impl Repo {
         Ok(())
     }
 
-    fn commit_as_user(&self, head: &Id, steps: &[(Id, &str)], scratch: &Path) -> Result<Vec<Id>> {
-        let (worktree, links) = (scratch.join("upslope-apply"), scratch.join("links"));
+    fn commit_as_user(&self, head: &Id, steps: &[(Id, String)], turn: &Turn) -> Result<Vec<Id>> {
+        // A name of its own: the `git commit` of a killed try may still be in a hook.
+        let worktree = turn.scratch.join(format!("{WORKTREE}-{:08x}", fastrand::u32(..)));
+        let links = turn.scratch.join("links");
         let hooks = ["rev-parse", "--path-format=absolute", "--git-path", "hooks"];
         let hooks = Git::as_user(&self.root).args(hooks).text()?;
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(scratch)
-            .doing("make a scratch folder")?;
-        let add = self.git().args(["worktree", "add", "--force", "--detach"]);
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&turn.scratch);
+        made.doing("make a scratch folder")?;
+        let add = Git::at(&self.root).holding(&turn.lock)?.args(["worktree", "add", "--detach"]);
         add.arg(&worktree).arg(&head.0).run()?;
-        let commit = |(tree, message): &(Id, &str)| {
-            Git::at(&worktree).args(["read-tree", "--reset", "-u", &tree.0]).run()?;
+        self.link_untracked(&worktree, &links, head, steps)?;
+        let commit = |(tree, message): &(Id, String)| {
+            self.publish(tree)?;
+            let git = Git::at(&worktree).holding(&turn.lock)?;
+            git.args(["read-tree", "--reset", "-u", &tree.0]).run()?;
             Git::as_user(&worktree)
                 .setting(format!("core.hooksPath={hooks}"))
+                .setting("maintenance.auto=false")
                 .setting(format!("core.excludesFile={}", links.display()))
                 .args(["commit", "--quiet", "--cleanup=whitespace", "--file=-"])
-                .input(*message)
+                .input(&**message)
                 .run()
-                .map_err(|error| {
+                .or_else(|error| {
+                    // git does not always say when the cause is a full disk.
+                    tempfile::tempfile_in(&self.git_dir)
+                        .and_then(|mut file| file.write_all(&[0; 16 << 10]))
+                        .doing("commit")?;
                     let said = error.cause.split_once(": ").map_or("", |(_, said)| said);
-                    Error::failed(format!("git refused the commit; nothing was changed:\n{said}"))
-                        .fix(
-                            "mend what git or your hook asks for, then apply again; \
+                    Err(Error::failed(format!(
+                        "git refused the commit; nothing was changed:\n{said}"
+                    ))
+                    .fix(
+                        "mend what git or your hook asks for, then apply again; \
                              `--squash -m TEXT` sets the subject",
-                        )
+                    ))
                 })?;
             Git::at(&worktree).args(["rev-parse", "HEAD"]).id()
         };
-        let linked = self.link_untracked(&worktree, &links, head, steps);
-        let commits = linked.and_then(|()| steps.iter().map(commit).collect());
-        self.git().args(["worktree", "remove", "--force"]).arg(&worktree).run()?;
-        commits
+        steps.iter().map(commit).collect()
+    }
+
+    /// Not with `git worktree remove`, which refuses a worktree that is half made.
+    fn clear_scratch(&self, scratch: &Path) -> Result<()> {
+        let worktrees = self.common_dir.join("worktrees");
+        for entry in fs::read_dir(&worktrees).into_iter().flatten() {
+            let entry = entry.doing("list the worktrees")?;
+            // A worktree of the user's may have any name, but is not in upslope's cache.
+            let at = fs::read(entry.path().join("gitdir")).unwrap_or_default();
+            let at = super::path_of(&at);
+            let cache = at.ancestors().nth(3).and_then(Path::file_name);
+            let is_scratch =
+                at == Path::new("") || cache == scratch.parent().and_then(Path::file_name);
+            if is_scratch && entry.file_name().as_encoded_bytes().starts_with(WORKTREE.as_bytes()) {
+                patiently(|| remove(&entry.path()))?;
+            }
+        }
+        patiently(|| remove(scratch))
     }
 
     /// Hooks run untracked scripts, and linters from the project's own environment. The links
@@ -224,7 +308,7 @@ impl Repo {
         worktree: &Path,
         excludes: &Path,
         head: &Id,
-        steps: &[(Id, &str)],
+        steps: &[(Id, String)],
     ) -> Result<()> {
         let mut written = Changes::new();
         for (tree, _) in steps {
@@ -243,43 +327,8 @@ impl Repo {
         }
         fs::write(excludes, patterns).doing("list the links for the hooks")
     }
-
-    fn move_checkout(&self, head: &Id, tip: &Id, on_disk: &Id, wanted: &Id) -> Result<()> {
-        let mut paths: BTreeSet<PathBuf> = self.changes(on_disk, wanted)?.into_keys().collect();
-        let written: Vec<PathBuf> = paths.iter().cloned().collect();
-        paths.extend(self.changes(head, tip)?.into_keys());
-        let staged: Vec<PathBuf> = paths.into_iter().collect();
-        let from_list = ["--pathspec-from-file=-", "--pathspec-file-nul"];
-        let git = || self.git().env("GIT_LITERAL_PATHSPECS", "1");
-
-        let move_head = |to: &Id, from: &Id| {
-            git().args(["update-ref", "-m", "upslope apply", "HEAD", &to.0, &from.0]).run()
-        };
-        move_head(tip, head)?;
-        let reset = git().args(["reset", "--quiet", &tip.0]).args(from_list).input_paths(&staged);
-        // Another git may hold the lock on the index.
-        if let Err(error) = reset.run() {
-            return move_head(head, tip).and(Err(error));
-        }
-        let (mut kept, mut gone) = (Vec::new(), Vec::new());
-        for path in written {
-            if self.entry(wanted, &path)?.is_some() { kept.push(path) } else { gone.push(path) }
-        }
-        for path in gone {
-            fs::remove_file(self.root.join(&path)).doing(format!("remove {}", path.display()))?;
-        }
-        if !kept.is_empty() {
-            let restore = git().args(["restore", "--worktree", &format!("--source={wanted}")]);
-            restore.arg("--ignore-skip-worktree-bits").args(from_list).input_paths(&kept).run()?;
-        }
-        Ok(())
-    }
 }
 
-fn is_file_or_link(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|found| !found.is_dir())
-}
-
-fn listed<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> String {
-    paths.map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
+fn listed(paths: &BTreeSet<PathBuf>) -> String {
+    paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
 }

@@ -1,12 +1,12 @@
 //! Reads the user's checkout without changing it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File, OpenOptions};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use super::git::{Git, paths_in, records_in};
-use super::{Id, Repo, path_of};
+use super::{Id, Repo, is_file_or_link, path_of};
 use crate::error::{Doing, Error, Result};
 
 /// Paths from the top of the checkout; those inside submodules too.
@@ -59,35 +59,69 @@ impl Repo {
         Ok(files.map(path_of).collect())
     }
 
-    pub fn snapshot(&self, untracked: &[PathBuf]) -> Result<Snapshot> {
+    /// A marked file is taken as the index has it, unless it is among `asked`.
+    pub fn snapshot(&self, asked: &[PathBuf]) -> Result<Snapshot> {
         if !self.git().args(["ls-files", "--unmerged"]).run()?.is_empty() {
             return Err(Error::usage("the checkout has unresolved merge conflicts")
                 .fix("finish or abort the merge first"));
         }
         let scratch = tempfile::tempdir().doing("make a temporary folder")?;
         let index = scratch.path().join("index");
-        let users = self.git_dir.join("index");
-        if users.exists() {
-            // git trusts only those entries that are older than the index file.
-            fs::copy(&users, &index)
-                .and_then(|_| File::open(&index)?.set_modified(fs::metadata(&users)?.modified()?))
-                .doing("copy the git index")?;
+        self.copy_index(&index)?;
+        let git = || self.writing_git().map(|git| git.env("GIT_INDEX_FILE", &index));
+        git()?.args(["add", "--update"]).run()?;
+        if !asked.is_empty() {
+            // Merely unmarked, they would be judged by a size and time that git has not kept up.
+            let mut marked = self.marked()?;
+            let marked = asked.iter().filter(|path| marked.remove(*path).is_some());
+            let marked: Vec<PathBuf> = marked.cloned().collect();
+            for (option, paths) in [("--force-remove", &*marked), ("--add", asked)] {
+                if !paths.is_empty() {
+                    git()?
+                        .args(["update-index", option, "-z", "--stdin"])
+                        .input_paths(paths)
+                        .run()?;
+                }
+            }
         }
-        let git = || self.git().env("GIT_INDEX_FILE", &index);
-        // People hide their local edits from git with these marks, and the eval sees those edits.
-        let listed = git().args(["ls-files", "-z", "-v"]).run()?;
-        let marked = records_in(&listed).filter(|record| !record.starts_with(b"H"));
-        let marked = marked.map(|record| path_of(&record[2..]));
-        let marked: Vec<PathBuf> = marked.filter(|path| self.root.join(path).is_file()).collect();
-        // Merely unmarked, they would be judged by a size and time that git has not kept up.
-        git()
-            .args(["update-index", "--force-remove", "-z", "--stdin"])
-            .input_paths(&marked)
-            .run()?;
-        git().args(["add", "--update"]).run()?;
-        let added = [untracked, &marked].concat();
-        git().args(["update-index", "--add", "-z", "--stdin"]).input_paths(&added).run()?;
-        Ok(Snapshot { head: self.resolve("HEAD")?, tree: git().arg("write-tree").id()? })
+        Ok(Snapshot { head: self.resolve("HEAD")?, tree: git()?.arg("write-tree").id()? })
+    }
+
+    pub(super) fn copy_index(&self, to: &Path) -> Result<()> {
+        let users = self.git_dir.join("index");
+        if !users.exists() {
+            return Ok(());
+        }
+        // git trusts only those entries that are older than the index file.
+        fs::copy(&users, to)
+            .and_then(|_| File::open(to)?.set_modified(fs::metadata(&users)?.modified()?))
+            .doing("copy the git index")
+    }
+
+    /// The files on disk that git is told to overlook, each with the options that say so.
+    pub(super) fn marked(&self) -> Result<BTreeMap<PathBuf, &'static [&'static str]>> {
+        let listed = self.git().args(["ls-files", "-z", "-v"]).run()?;
+        let marked = records_in(&listed).filter_map(|record| {
+            let marks: &[&str] = match record[0] {
+                b'h' => &["--assume-unchanged"],
+                b'S' => &["--skip-worktree"],
+                b's' => &["--assume-unchanged", "--skip-worktree"],
+                _ => return None,
+            };
+            Some((path_of(&record[2..]), marks))
+        });
+        Ok(marked.filter(|(path, _)| is_file_or_link(&self.root.join(path))).collect())
+    }
+
+    /// The marked files whose content is not the one in git. That content must never be committed.
+    pub fn local_only(&self) -> Result<Vec<PathBuf>> {
+        let marked: Vec<PathBuf> = self.marked()?.into_keys().collect();
+        if marked.is_empty() {
+            return Ok(marked);
+        }
+        let (in_git, on_disk) = (self.snapshot(&[])?.tree, self.snapshot(&marked)?.tree);
+        let mut changes = self.changes(&in_git, &on_disk)?;
+        Ok(marked.into_iter().filter(|path| changes.remove(path).is_some()).collect())
     }
 
     /// Which of `paths` git would ignore in a copy, given that copy's `.gitignore` files.

@@ -47,10 +47,11 @@ impl Repo {
     /// Stores `bytes` as `git add` would store them at `path`.
     pub fn write(&self, path: &Path, bytes: &[u8], mode: Mode) -> Result<Entry> {
         let id = if mode != Mode::Link && self.converts(path)? {
-            let hash = self.git().args(["hash-object", "-w", "--stdin"]).arg(path_option(path));
+            let hash =
+                self.writing_git()?.args(["hash-object", "-w", "--stdin"]).arg(path_option(path));
             hash.input(bytes).id()?
         } else {
-            self.store().blob(bytes).doing(format!("store {} in git", path.display()))?.into()
+            self.own()?.blob(bytes).doing(format!("store {} in git", path.display()))?.into()
         };
         Ok(Entry { id, mode })
     }

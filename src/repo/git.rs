@@ -1,6 +1,7 @@
 //! Runs the git program.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
@@ -17,6 +18,7 @@ pub struct Git {
     command: Command,
     input: Vec<u8>,
     verb: Option<String>,
+    lock: Option<File>,
 }
 
 impl Git {
@@ -27,7 +29,7 @@ impl Git {
         for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
             command.env_remove(inherited);
         }
-        Git { command, input: Vec::new(), verb: None }
+        Git { command, input: Vec::new(), verb: None, lock: None }
     }
 
     /// For upslope's own bookkeeping: no hooks, no prompts, and no refresh of the user's index.
@@ -69,6 +71,19 @@ impl Git {
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Git {
         self.input = bytes.into();
         self
+    }
+
+    /// Has git hold a locked file in place of input, so that the lock outlasts a kill of upslope.
+    pub fn holding(mut self, lock: &File) -> Result<Git> {
+        self.lock = Some(lock.try_clone().doing("pass on a lock")?);
+        Ok(self)
+    }
+
+    /// Lets git read the objects in this folder too.
+    pub fn borrowing(self, objects: &Path) -> Git {
+        // Quoted, since a colon would split the path.
+        let escaped = objects.as_os_str().as_bytes().iter().map(|byte| format!("\\{byte:03o}"));
+        self.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{}\"", String::from_iter(escaped)))
     }
 
     /// Paths for an option such as `-z --stdin`.
@@ -123,7 +138,10 @@ impl Git {
 
     fn output(&mut self) -> io::Result<Output> {
         if self.input.is_empty() {
-            return self.command.stdin(Stdio::null()).output();
+            return self
+                .command
+                .stdin(self.lock.take().map_or(Stdio::null(), Stdio::from))
+                .output();
         }
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = self.command.spawn()?;

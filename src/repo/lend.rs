@@ -17,11 +17,13 @@ impl Repo {
     pub fn lend_history(&self, copy: &Path, head: &Id) -> Result<()> {
         let format = "--format=%(objectname) %(refname)";
         let tags = self.git().args(["for-each-ref", format, "refs/tags"]).run()?;
+        drop(self.own()?);
         let write = || {
             let git_dir = copy.join(".git");
             self.skeleton(&git_dir, &head.0)?;
             let objects = self.common_dir.join("objects");
-            fs::write(git_dir.join("objects/info/alternates"), objects.as_os_str().as_bytes())?;
+            let stores = [objects, self.own_objects()].map(|at| at.as_os_str().as_bytes().to_vec());
+            fs::write(git_dir.join("objects/info/alternates"), stores.join(&b'\n'))?;
             fs::write(git_dir.join("packed-refs"), &tags)?;
             let shallow = self.common_dir.join("shallow");
             if shallow.exists() {
@@ -40,7 +42,7 @@ impl Repo {
         Git::at(copy).commit_everything("The current best")
     }
 
-    fn skeleton(&self, git_dir: &Path, head: &str) -> io::Result<()> {
+    pub(super) fn skeleton(&self, git_dir: &Path, head: &str) -> io::Result<()> {
         fs::create_dir_all(git_dir.join("objects/info"))?;
         fs::create_dir_all(git_dir.join("refs"))?;
         let format = match self.store().object_format() {

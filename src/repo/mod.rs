@@ -8,14 +8,19 @@ mod checkout;
 mod content;
 mod git;
 mod lend;
+mod merge;
 mod objects;
+mod own;
 mod patch;
 mod refs;
 mod remote;
 mod search;
+mod swap;
 
 use std::ffi::OsStr;
 use std::fmt;
+use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock};
@@ -26,6 +31,7 @@ use serde::{Deserialize, Serialize};
 pub use apply::Pick;
 pub use checkout::{Listing, Snapshot, ignore_pattern};
 pub use objects::{Changes, Entry, Mode};
+pub use swap::serve_swap;
 
 use crate::error::{Doing, Error, Result};
 use git::Git;
@@ -62,6 +68,7 @@ pub struct Repo {
     /// Shared by all of the repository's worktrees.
     pub common_dir: PathBuf,
     store: Mutex<Repository>,
+    own: OnceLock<Mutex<Repository>>,
     converts_everything: OnceLock<bool>,
 }
 
@@ -83,9 +90,12 @@ impl Repo {
             other => other?,
         };
         let paths: Vec<PathBuf> = answer.split(|&byte| byte == b'\n').map(path_of).collect();
-        let [root, git_dir, common_dir, prefix, ..] = &paths[..] else {
-            return Err(Error::failed("git did not say where the repository is")
-                .fix("upslope needs git 2.31 or later"));
+        // Before 2.31, git prints back the option that it does not know.
+        let (true, [root, git_dir, common_dir, prefix, ..]) = (paths[0].is_absolute(), &paths[..])
+        else {
+            let version = Git::at(folder).arg("version").text()?;
+            return Err(Error::failed(format!("{version} is too old"))
+                .fix("install git 2.31 or later, and put it first on the PATH"));
         };
 
         static OPTIONS: OnceLock<Result<()>> = OnceLock::new();
@@ -93,24 +103,34 @@ impl Repo {
         let set = || unsafe {
             // The cache would grow all night with objects that are read once.
             git2::opts::enable_caching(false);
+            // A tree may name objects that are in the other store, or not yet fetched.
+            git2::opts::strict_object_creation(false);
             // git has just judged the owner, by settings that git2 does not all read.
             git2::opts::set_verify_owner_validation(false).doing("set up git2")
         };
         OPTIONS.get_or_init(set).clone()?;
 
-        let store = Repository::open(git_dir).doing("open the git repository")?;
-        // git2 cannot read a split or sparse index, and must never write the user's.
-        Index::new_ext(store.object_format())
-            .and_then(|mut empty| store.set_index(&mut empty))
-            .doing("open the git repository")?;
-        Ok(Some(Repo {
+        let repo = Repo {
             root: root.clone(),
             prefix: prefix.components().collect(),
             git_dir: git_dir.clone(),
             common_dir: common_dir.clone(),
-            store: Mutex::new(store),
+            store: Mutex::new(open_store(git_dir).doing("open the git repository")?),
+            own: OnceLock::new(),
             converts_everything: OnceLock::new(),
-        }))
+        };
+        repo.see_own_objects().map(|()| Some(repo))
+    }
+
+    /// Halts once the repository with this git folder is no longer there.
+    pub fn check_unmoved(git_dir: &Path) -> Result<()> {
+        if git_dir.join("HEAD").exists() {
+            return Ok(());
+        }
+        let cause = format!("the repository was moved or deleted: {} is gone", git_dir.display());
+        Err(Error::halted(cause).fix(
+            "run the same command in its new place; `upslope clean` removes the old place's copies",
+        ))
     }
 
     /// Makes `folder` a repository with all its files in one commit.
@@ -125,11 +145,42 @@ impl Repo {
     }
 
     fn git(&self) -> Git {
-        Git::at(&self.root)
+        match self.own_objects() {
+            own if own.is_dir() => Git::at(&self.root).borrowing(&own),
+            _ => Git::at(&self.root),
+        }
+    }
+
+    /// For a call that makes objects.
+    fn writing_git(&self) -> Result<Git> {
+        drop(self.own()?);
+        let git = Git::at(&self.root).borrowing(&self.common_dir.join("objects"));
+        Ok(git.env("GIT_OBJECT_DIRECTORY", self.own_objects()))
     }
 
     fn store(&self) -> MutexGuard<'_, Repository> {
         self.store.lock().expect("no panic while the repository is held")
+    }
+}
+
+fn open_store(git_dir: &Path) -> Result<Repository, git2::Error> {
+    let store = Repository::open(git_dir)?;
+    // git2 cannot read a split or sparse index, and must never write the user's.
+    store.set_index(&mut Index::new_ext(store.object_format())?)?;
+    Ok(store)
+}
+
+fn is_file_or_link(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| !found.is_dir())
+}
+
+/// Removes a file, a link or a folder, if it is there.
+fn remove(path: &Path) -> Result<()> {
+    match if is_file_or_link(path) { fs::remove_file(path) } else { fs::remove_dir_all(path) } {
+        Err(none) if matches!(none.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(())
+        }
+        removed => removed.doing(format!("remove {}", path.display())),
     }
 }
 

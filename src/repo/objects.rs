@@ -1,11 +1,9 @@
 //! Trees and commits: compare, edit, merge.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::ErrorKind;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use git2::{ErrorCode, Oid, Repository, Signature, Tree};
+use git2::{ErrorCode, ObjectType, Oid, Repository, Signature, Tree};
 
 use super::git::{FALLBACK_EMAIL, FALLBACK_NAME};
 use super::{Id, Repo, oid, path_of};
@@ -75,18 +73,22 @@ impl Repo {
 
     /// The tree of `version` with `changes` made.
     pub fn edit(&self, version: &Id, changes: &Changes) -> Result<Id> {
-        let store = self.store();
+        self.tree_with(Some(version), changes)
+    }
+
+    pub(super) fn tree_with(&self, version: Option<&Id>, changes: &Changes) -> Result<Id> {
+        let (own, store) = (self.own()?, self.store());
         let changes: Vec<_> = changes.iter().map(|(path, entry)| (&**path, entry)).collect();
-        let write = || match edited(&store, Some(tree(&store, version)?), &changes)? {
-            Some(tree) => Ok(tree),
-            None => store.treebuilder(None)?.write(),
+        let write = || {
+            let top = version.map(|version| tree(&store, version)).transpose()?;
+            edited(&own, &store, top, &changes)?.map_or_else(|| own.treebuilder(None)?.write(), Ok)
         };
         write().map(Id::from).doing("write a git tree")
     }
 
     /// A commit with no hooks and no signature, in the user's name if they have one.
     pub fn commit(&self, tree_id: &Id, parents: &[&Id], message: &str) -> Result<Id> {
-        let store = self.store();
+        let (own, store) = (self.own()?, self.store());
         let write = || {
             let author = match store.author_from_env() {
                 Ok(author) => author,
@@ -97,39 +99,18 @@ impl Repo {
                 .map(|parent| store.find_commit(oid(&store, parent)?))
                 .collect::<Result<Vec<_>, _>>()?;
             let parents: Vec<_> = parents.iter().collect();
-            store.commit(None, &author, &author, message, &tree(&store, tree_id)?, &parents)
+            let tree = tree(&store, tree_id)?;
+            let text = store.commit_create_buffer(&author, &author, message, &tree, &parents)?;
+            own.odb()?.write(ObjectType::Commit, &text)
         };
         write().map(Id::from).doing("write a git commit")
     }
 
-    /// The tree of `onto` with the change from `base` to `changed` made; `None` on a conflict.
-    pub fn merge(&self, base: &Id, changed: &Id, onto: &Id) -> Result<Option<Id>> {
+    /// False for an attempt that `clean --attempts` has let git collect.
+    pub fn has(&self, object: &Id) -> Result<bool> {
         let store = self.store();
-        let merge = || {
-            let (base, changed) = (tree(&store, base)?, tree(&store, changed)?);
-            let mut merged = store.merge_trees(&base, &tree(&store, onto)?, &changed, None)?;
-            if merged.has_conflicts() {
-                return Ok(None);
-            }
-            merged.write_tree_to(&store).map(|tree| Some(tree.into()))
-        };
-        merge().doing("merge two changes")
-    }
-
-    /// The files that keep `merge` from succeeding.
-    pub fn conflicts(&self, base: &Id, changed: &Id, onto: &Id) -> Result<BTreeSet<PathBuf>> {
-        let store = self.store();
-        let find = || {
-            let (base, changed) = (tree(&store, base)?, tree(&store, changed)?);
-            let merged = store.merge_trees(&base, &tree(&store, onto)?, &changed, None)?;
-            let mut paths = BTreeSet::new();
-            for conflict in merged.conflicts()? {
-                let git2::IndexConflict { ancestor, our, their } = conflict?;
-                paths.extend(our.or(their).or(ancestor).map(|side| path_of(&side.path)));
-            }
-            Ok::<_, git2::Error>(paths)
-        };
-        find().doing("merge two changes")
+        let found = store.odb().and_then(|odb| Ok(odb.exists(oid(&store, object)?)));
+        found.doing("read the git repository")
     }
 
     pub fn message(&self, commit: &Id) -> Result<String> {
@@ -156,30 +137,9 @@ impl Repo {
         let options = ["--no-ext-diff", "--no-color", "--src-prefix=a/", "--dst-prefix=b/"];
         self.git().arg("diff").args(options).args([&from.0, &to.0]).text()
     }
-
-    /// Puts a commit's new objects on the disk, so that a power cut cannot leave the journal
-    /// naming a commit that is gone.
-    pub fn make_durable(&self, parent: &Id, commit: &Id) -> Result<()> {
-        let mut objects = vec![commit.clone(), self.tree_of(commit)?];
-        for (path, entry) in self.changes(parent, commit)? {
-            objects.extend(entry.map(|entry| entry.id));
-            let store = self.store();
-            let top = tree(&store, commit).doing(format!("read {commit}"))?;
-            let folders = path.ancestors().skip(1).filter_map(|folder| top.get_path(folder).ok());
-            objects.extend(folders.map(|folder| Id::from(folder.id())));
-        }
-        for Id(hex) in objects {
-            let loose = self.common_dir.join("objects").join(&hex[..2]).join(&hex[2..]);
-            match File::open(&loose) {
-                Err(packed) if packed.kind() == ErrorKind::NotFound => {}
-                file => file.and_then(|file| file.sync_all()).doing("flush a git object")?,
-            }
-        }
-        Ok(())
-    }
 }
 
-fn tree<'a>(store: &'a Repository, version: &Id) -> Result<Tree<'a>, git2::Error> {
+pub(super) fn tree<'a>(store: &'a Repository, version: &Id) -> Result<Tree<'a>, git2::Error> {
     store.find_object(oid(store, version)?, None)?.peel_to_tree()
 }
 
@@ -222,11 +182,12 @@ fn differences(
 
 /// `None` when nothing is left in the folder.
 fn edited(
+    own: &Repository,
     store: &Repository,
     folder: Option<Tree<'_>>,
     changes: &[(&Path, &Option<Entry>)],
 ) -> Result<Option<Oid>, git2::Error> {
-    let mut builder = store.treebuilder(folder.as_ref())?;
+    let mut builder = own.treebuilder(folder.as_ref())?;
     let mut below: BTreeMap<&Path, Vec<(&Path, &Option<Entry>)>> = BTreeMap::new();
     for &(path, entry) in changes {
         let mut parts = path.components();
@@ -242,7 +203,7 @@ fn edited(
     }
     for (name, changes) in below {
         let old = builder.get(name)?.filter(|old| old.filemode() == FOLDER).map(|old| old.id());
-        match edited(store, old.map(|old| store.find_tree(old)).transpose()?, &changes)? {
+        match edited(own, store, old.map(|old| store.find_tree(old)).transpose()?, &changes)? {
             Some(new) => drop(builder.insert(name, new, FOLDER)?),
             None if old.is_some() => builder.remove(name)?,
             None => {}

@@ -1,11 +1,9 @@
 //! Branches, and the refs that keep discarded attempts from being collected.
 
-use std::fs;
-use std::io::ErrorKind;
-
 use git2::ErrorCode;
 
-use super::{Id, Repo, oid};
+use super::own::patiently;
+use super::{Id, Repo, oid, remove};
 use crate::error::{Doing, Result};
 
 impl Repo {
@@ -20,25 +18,39 @@ impl Repo {
 
     /// Points one of upslope's own refs at a commit. The caller holds the climb's lock.
     pub fn point(&self, name: &str, commit: &Id) -> Result<()> {
-        // One lock guards all of a reftable, and left by a kill it would stop the user's git too.
-        // The git program is in a process group of its own, and finishes.
-        if self.common_dir.join("reftable").is_dir() {
-            return self
-                .git()
-                .args(["update-ref", "-m", "upslope", name, &commit.0])
-                .run()
-                .map(drop);
+        let write = || {
+            self.publish(commit)?;
+            // One lock guards all of a reftable, and left by a kill it would stop the user's git
+            // too. The git program is in a process group of its own, and finishes.
+            if self.common_dir.join("reftable").is_dir() {
+                let update = ["update-ref", "-m", "upslope", name, &commit.0];
+                return self.git().args(update).run().map(drop);
+            }
+            let store = self.store();
+            let written =
+                oid(&store, commit).and_then(|id| store.reference(name, id, true, "upslope"));
+            written.map(drop).doing(format!("write {name}"))
+        };
+        // gc locks a ref for a moment. Nobody else writes this one, so a lock that stays is a kill's.
+        let lock = self.common_dir.join(format!("{name}.lock"));
+        match patiently(write) {
+            Err(_) if lock.exists() => remove(&lock).and_then(|()| write())?,
+            written => written?,
         }
-        // Nobody else writes this ref, so a lock on it was left by a kill.
-        match fs::remove_file(self.common_dir.join(format!("{name}.lock"))) {
-            Err(none) if matches!(none.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
-            removed => removed.doing(format!("remove the stale lock on {name}"))?,
-        }
-        let store = self.store();
-        oid(&store, commit)
-            .and_then(|id| store.reference(name, id, true, "upslope"))
-            .map(drop)
-            .doing(format!("write {name}"))
+        self.outlast_gc(commit)
+    }
+
+    /// The refs in a folder such as `refs/upslope`.
+    pub fn refs_in(&self, folder: &str) -> Result<Vec<(String, Id)>> {
+        let listed = ["for-each-ref", "--format=%(refname) %(objectname)", folder];
+        let listed = self.git().args(listed).text()?;
+        let refs = listed.lines().filter_map(|line| line.split_once(' '));
+        Ok(refs.map(|(name, id)| (name.to_owned(), Id(id.to_owned()))).collect())
+    }
+
+    pub fn delete_refs(&self, names: &[String]) -> Result<()> {
+        let orders: String = names.iter().map(|name| format!("delete {name}\n")).collect();
+        self.git().args(["update-ref", "--stdin"]).input(orders).run().map(drop)
     }
 
     pub fn rename_branch(&self, from: &str, to: &str) -> Result<()> {

@@ -25,6 +25,7 @@ impl Repo {
         branch: &str,
         cancel: &CancellationToken,
     ) -> Result<()> {
+        self.publish(commit)?;
         let refspec = format!("{commit}:refs/heads/{branch}");
         self.over_network(&["push", "--quiet", "--", remote, &refspec], PUSH_TIME_BOX, cancel).await
     }

@@ -182,12 +182,137 @@ fn a_kill_in_a_hook_changes_nothing_and_the_next_try_tidies_up() {
 }
 
 #[test]
-fn a_squash_takes_a_subject_and_a_refuted_gain_is_flagged() {
+fn a_refuted_gain_takes_force_and_a_squash_takes_a_subject() {
     let project = project();
     let eval = "v=$(head -1 value.txt); [ -e $OUT/turned ] && v=$((-v)); echo score=$v\n";
     project.write("eval.sh", eval).commit().run();
     project.script("turned", "");
     project.upslope(&["verify"]).exits(1).says("worse");
-    project.upslope(&["apply", "--squash", "-m", "perf: tune"]).exits(0).says("did not confirm");
+    let work = project.users_work();
+    project.upslope(&["apply"]).exits(1).says("--force");
+    project.upslope(&["apply", "--until", "1"]).exits(1).says("--force");
+    assert_eq!(project.users_work(), work);
+    project.upslope(&["apply", "--force", "--squash", "-m", "perf: tune"]).exits(0).says("worse");
     assert_eq!(project.git(&["log", "-1", "--format=%s"]), "perf: tune");
+}
+
+#[test]
+fn doubts_are_said_before_the_first_commit() {
+    let project = project();
+    project.run();
+    project.upslope(&["verify"]).exits(0);
+    project.sh("echo b > other; git commit -qam elsewhere");
+    assert!(!project.upslope(&["apply"]).exits(0).text.contains("warning"));
+
+    project.sh("git reset -q --hard HEAD~2");
+    project.write(".git/hooks/pre-commit", "#!/bin/sh\nexit 1\n");
+    project.upslope(&["apply", "--until", "1"]).exits(1).says("unconfirmed");
+    replace(&project, "i", "mine");
+    for since in ["true", "git commit -qnam mine"] {
+        project.sh(since);
+        project.upslope(&["apply"]).exits(1).says("value.txt, and that result was not measured");
+    }
+}
+
+#[test]
+fn until_takes_the_first_keeps_and_leaves_the_rest_for_later() {
+    for apply in BOTH_WAYS {
+        let project = Project::proposing(&["12", "11", "15"], "");
+        project.sh("git config user.name user; git config user.email user@example.com");
+        project.run();
+        let until = |cycle| project.upslope(&[apply, &["--until", cycle]].concat());
+        until("4").exits(2).says("no cycle 4");
+        until("0").exits(0).says("nothing to apply");
+        until("2").exits(0).says("1 commit");
+        assert_eq!(project.read("value.txt"), "12\n");
+        assert!(!project.git(&["log", "-1", "--format=%s"]).contains("15"));
+        until("1").exits(0).says("already");
+        project.upslope(apply).exits(0).says("1 commit");
+        assert_eq!(project.read("value.txt"), "15\n");
+    }
+}
+
+#[test]
+fn a_reverted_keep_comes_again_only_when_asked() {
+    for (apply, revert, left) in [
+        (BOTH_WAYS[0], "HEAD", "11"),
+        (BOTH_WAYS[0], "HEAD HEAD^", "10"),
+        (BOTH_WAYS[1], "HEAD", "10"),
+    ] {
+        let project = project();
+        project.run();
+        project.upslope(apply).exits(0);
+        project.sh(&format!("git revert --no-edit {revert}"));
+        project.upslope(apply).exits(0).says("reverted \"step 2\"").says("--again");
+        assert!(project.read("value.txt").starts_with(left));
+
+        project.upslope(&[apply, &["--again"]].concat()).exits(0).says("Added");
+        assert_eq!(project.git(&["diff", "HEAD", "upslope/score"]), "");
+        project.upslope(&["apply", "--again"]).exits(0).says("already");
+    }
+}
+
+#[test]
+fn the_trailer_of_the_first_release_covers_the_keeps_before_it() {
+    let project = project();
+    project.run();
+    project.sh("echo 50 > value.txt
+        git commit -qam squashed -m \"Upslope-Applied: $(git rev-parse upslope/score)\"");
+    project.upslope(&["apply"]).exits(0).says("already");
+}
+
+#[test]
+fn files_keep_their_permissions() {
+    let project = project();
+    project.plan("file: value.txt, other\ncycles: 1");
+    project.agent("echo 11 > value.txt; echo b > other; chmod +x other").run();
+    project.sh("chmod 600 value.txt; chmod 640 other");
+    project.upslope(&["apply"]).exits(0);
+    assert_eq!(project.sh("ls -l other value.txt | cut -c1-10"), "-rwxr-x---\n-rw-------");
+    assert_eq!(project.git(&["status", "--porcelain"]), "?? plan.md");
+}
+
+#[test]
+fn a_folder_takes_the_place_of_a_file_and_emptied_folders_go() {
+    let project = project();
+    project.write("parts/a", "1\n").write("parts/b/c", "1\n").write("parts/d/e", "1\n").commit();
+    project.plan("file: parts, value.txt\ncycles: 2").commit();
+    project.agent(
+        "echo 1$UPSLOPE_CYCLE > value.txt; [ $UPSLOPE_CYCLE = 1 ] && exec rm -r parts/*
+        mkdir -p parts/a/x; echo > parts/a/x/y",
+    );
+    project.run();
+    project.sh("touch .git/refs/heads/main.lock");
+    let work = project.users_work();
+    project.upslope(&["apply"]).exits(1).says("nothing was changed");
+    assert_eq!(project.users_work(), work);
+    project.sh("rm .git/refs/heads/main.lock");
+    project.upslope(&["apply"]).exits(0);
+    assert_eq!(words(project.sh("find parts | sort")), "parts parts/a parts/a/x parts/a/x/y");
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs user namespaces"]
+fn a_full_disk_changes_nothing_wherever_the_write_falls() {
+    let project = project();
+    project.sh("seq 3000 >> value.txt; git commit -qam long");
+    project.run();
+    let script = format!(
+        "echo mine >> value.txt; mkdir $OUT/small; mount -t tmpfs -o size=2m small $OUT/small
+        cp -a . $OUT/small/repo; cd $OUT/small/repo
+        work() {{ git rev-parse HEAD; git ls-files --stage; ls -A . .git/*.lock; cksum value.txt; }}
+        touch .git/upslope-apply.lock; work > $OUT/before
+        cat /dev/zero > ../filler 2>/dev/null || true
+        until {} apply > $OUT/said 2>&1; do
+            work | diff $OUT/before -; cat $OUT/said >> $OUT/failures
+            test -s ../filler; truncate -s -12288 ../filler
+        done
+        rm ../filler; head -1 value.txt; tail -1 value.txt; git log -3 --format=%s; git status -s",
+        crate::support::UPSLOPE
+    );
+    let ran = project.outcome("unshare", &["--map-root-user", "--mount", "sh", "-ec", &script]);
+    assert_eq!(words(ran.exits(0).stdout), "12 mine step 2 step 1 long M value.txt ?? plan.md");
+    assert!(project.noted("failures").contains("cannot write value.txt"));
 }

@@ -68,19 +68,108 @@ fn a_detached_head_and_a_split_index() {
 }
 
 #[test]
-fn a_file_that_git_is_told_not_to_look_at() {
-    for flag in ["--assume-unchanged", "--skip-worktree"] {
-        let project =
-            project_after(&format!("git update-index {flag} value.txt; echo 13 > value.txt"), "");
-        project.climbs(&["discard", "discard", "keep"]);
-        assert_eq!(project.git(&["show", "upslope/score^:value.txt"]), "13");
-
-        project.sh("git config user.name test; git config user.email test@example.com; echo 50 > value.txt");
-        project.upslope(&["apply"]).exits(1).says("nothing was changed");
-        assert_eq!(project.read("value.txt"), "50\n");
-        project.write("value.txt", "13\n").upslope(&["apply"]).exits(0);
-        assert_eq!(project.read("value.txt"), "15\n");
+fn the_local_content_of_a_marked_file_is_measured_but_never_committed() {
+    for (flag, mark) in [("--assume-unchanged", "h"), ("--skip-worktree", "S")] {
+        let project = project_after(
+            &format!(
+                "echo none > site.txt; git add site.txt; git commit -qm site
+                git update-index {flag} site.txt value.txt; echo private > site.txt"
+            ),
+            "file: *.txt\neval: grep private site.txt && sh eval.sh",
+        );
+        climb_and_apply(&project);
+        assert_eq!(project.git(&["ls-files", "-v", "value.txt"]), format!("{mark} value.txt"));
+        assert!(!project.git(&["log", "--all", "--patch"]).contains("+private"));
     }
+}
+
+#[test]
+fn a_sparse_partial_clone_merges_without_the_files_that_it_lacks() {
+    let project = project_after(
+        "mkdir far; echo away > far/x; git add far; git commit -qm far
+        git config uploadpack.allowFilter true
+        git clone -q --sparse --filter=blob:none \"file://$PWD\" $OUT/clone
+        rm -rf .git far; mv $OUT/clone/.git .; git remote set-url origin file://$OUT/nowhere
+        git rev-list --objects --missing=print HEAD | grep '^?'",
+        "",
+    );
+    climb_and_apply(&project);
+    assert_eq!(project.files_of("HEAD"), "eval.sh far/x value.txt");
+}
+
+#[test]
+fn a_keep_follows_a_file_that_was_renamed() {
+    let project =
+        project_after("git config user.name test; git config user.email t@example.com", "");
+    project.run();
+    project.sh("git mv value.txt score.txt; git commit -qm renamed");
+    project.upslope(&["apply"]).exits(0).says("not measured");
+    assert_eq!(project.read("score.txt"), "15\n");
+}
+
+#[test]
+fn too_old_a_git_is_named() {
+    let mut project = project_after("", "");
+    let old = "#!/bin/sh\ncase $* in *version) echo git version 2.30.2;; *) printf '%s\\n' --path-format=absolute $PWD .git .git '';; esac\n";
+    project.write("bin/git", old);
+    project.env.push(("PATH".into(), format!("{}/bin:/bin:/usr/bin", project.root.display())));
+    project.upslope(&["run"]).exits(1).says("2.30.2 is too old").says("2.31");
+}
+
+#[test]
+fn gc_at_any_moment_costs_nothing() {
+    let project = project_after("echo 9 > value.txt", "");
+    project.plan("eval: git cat-file -p HEAD >/dev/null && sh eval.sh\ncycles: 12");
+    project.agent("echo $((UPSLOPE_CYCLE % 2 * (10 + UPSLOPE_CYCLE))) > value.txt");
+    let mut running = project.spawn(&["run"]);
+    while running.child.try_wait().unwrap().is_none() {
+        project.outcome("git", &["gc", "--quiet", "--prune=now"]);
+    }
+    running.finish().exits(0);
+    assert_eq!(project.column("status"), ["keep", "discard"].repeat(6));
+    project.sh("git gc -q --prune=now; git fsck --strict");
+    for commit in project.column("commit") {
+        project.git(&["show", &commit]);
+    }
+}
+
+#[test]
+fn a_moved_repository_halts_and_goes_on_in_its_new_place() {
+    let mut project = project_after("echo TOKEN=x > .env", "");
+    project.agent(
+        "[ $UPSLOPE_CYCLE = 1 ] || { touch $OUT/at; until [ -e $OUT/go ]; do sleep 0.05; done; }
+        echo 1$UPSLOPE_CYCLE > value.txt",
+    );
+    let running = project.spawn(&["run"]);
+    project.awaits("at");
+    let (old, new) = (project.root.clone(), project.root.with_file_name("moved"));
+    std::fs::rename(&old, &new).unwrap();
+    (project.root, project.folder) = (new.clone(), new);
+    project.script("go", "");
+    running.finish().exits(3).says("was moved");
+    assert!(!old.exists());
+
+    project.run();
+    assert_eq!(project.column("status"), ["keep"; 3]);
+    project.upslope(&["clean"]).exits(0).says("whose repository is gone");
+    assert_eq!(project.sh("find $HOME/.cache -name .env"), "");
+}
+
+#[test]
+fn clean_drops_the_attempts_only_when_asked_and_the_climb_goes_on() {
+    let project = Project::proposing(&["12", "11", "15"], "");
+    project.upslope(&["run", "--cycles", "2"]).exits(0);
+    let is_there = || {
+        project.sh("git gc -q --prune=now");
+        project.outcome("git", &["show", &project.column("commit")[1]]).code == Some(0)
+    };
+    project.upslope(&["clean"]).exits(0);
+    assert!(is_there());
+    project.upslope(&["clean", "--attempts"]).exits(0).says("1 attempt");
+    assert!(!is_there());
+    project.upslope(&["show", "2"]).exits(0).says("set 11");
+    project.upslope(&["run", "--cycles", "3"]).exits(0);
+    assert_eq!(project.best("value.txt"), "15");
 }
 
 #[test]

@@ -177,7 +177,10 @@ pub fn describe_attempt(
     ]);
     let fields = fields.iter().filter(|(_, value)| !value.is_empty());
     let mut text: String = fields.map(|(name, value)| format!("{name:<8} {value}\n")).collect();
-    let diff = prompt::clipped_diff(&repo.diff(&cycle.against, &cycle.commit)?, most_diff);
+    let diff = match repo.has(&cycle.commit)? {
+        true => prompt::clipped_diff(&repo.diff(&cycle.against, &cycle.commit)?, most_diff),
+        false => "git no longer has this attempt.".to_owned(),
+    };
     let output = home.read(&home.output(cycle.number))?.unwrap_or_default();
     for (title, body) in [("diff", diff), ("output", text::tail(output.trim_end(), most_output))] {
         if !body.is_empty() {
