@@ -101,8 +101,7 @@ impl<'a> Session<'a> {
         let Some(mut fence) = self.call.fence.clone() else { return Ok(None) };
         for needed in self.socket.iter().map(Socket::folder).chain([binary()?]) {
             let hides = |(path, access): &(PathBuf, process::Access)| {
-                *access == process::Access::Hidden
-                    && path.canonicalize().is_ok_and(|path| needed.starts_with(path))
+                access.hides() && path.canonicalize().is_ok_and(|path| needed.starts_with(path))
             };
             if fence.rules.iter().any(hides) {
                 fence.rules.push((needed.to_owned(), process::Access::ReadOnly));

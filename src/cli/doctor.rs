@@ -58,12 +58,8 @@ fn agents(session: &Session) -> Vec<(&'static str, String)> {
     if session.plan.work.proposers.contains(&AgentSpec::Tune) {
         findings.push(("Agent", "tune, built in".into()));
     }
-    let sandbox = if settings.sandboxed {
-        "on, through bubblewrap"
-    } else {
-        "off; tampering is only detected"
-    };
-    findings.push(("Sandbox", sandbox.into()));
+    let sandbox = session.rig.fences.sandbox.map(|sandbox| format!("on, through {sandbox}"));
+    findings.push(("Sandbox", sandbox.unwrap_or("off; tampering is only detected".into())));
     findings
 }
 

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
-use super::base::Base;
+use super::base::{Base, For};
 use super::files;
 use super::inventory::{Class, is_build_folder, is_environment};
 use super::mirror::{Mirror, is_readable_file, mode_of};
@@ -52,7 +52,7 @@ impl AgentCopy {
         scope: Arc<Scope>,
         secrets: Arc<Secrets>,
     ) -> Result<AgentCopy> {
-        let mut mirror = Mirror::open(base.clone(), name)?;
+        let mut mirror = Mirror::open(base.clone(), name, For::Agent)?;
         let mut hides_history = scope.hides_anything();
         let mut environment: Option<&Path> = None;
         for (path, &item) in &base.inventory.items {
@@ -108,6 +108,8 @@ impl AgentCopy {
             self.lent = Some((head.clone(), self.git_folder()?));
         }
         self.mirror.switch(files, &shown)?;
+        let room = self.mirror.root.parent().expect("a copy is in a room");
+        self.mirror.base.outside.furnish(room, For::Agent)?;
         files::check_space(&self.mirror.root)
     }
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use super::base::Base;
+use super::base::{Base, For};
 use super::built::{self, Built};
 use super::elsewhere::Elsewhere;
 use super::inventory::{Class, is_environment};
@@ -58,7 +58,7 @@ impl EvalCopy {
             EvalCopy::discard(&base, name)?;
         }
         let mut copy = EvalCopy {
-            mirror: Mirror::open(base.clone(), name)?,
+            mirror: Mirror::open(base.clone(), name, For::Eval)?,
             scope: scope.clone(),
             prepared,
             built: Built::default(),
@@ -160,7 +160,7 @@ impl EvalCopy {
 
     /// Has the room's missing neighbours made, and takes all that is new but `others` for one.
     fn renew_neighbours(&mut self, others: &BTreeSet<PathBuf>) -> Result<()> {
-        self.mirror.base.make_room(&self.name)?;
+        self.mirror.base.make_room(&self.name, For::Eval)?;
         let mut new = self.beside()?;
         new.retain(|path| !others.contains(path) && self.mirror.stamps.stamp(path).is_none());
         self.neighbours.extend(new.iter().cloned());

@@ -39,8 +39,10 @@ pub struct Inventory {
     /// Folders sort before what they hold.
     pub items: BTreeMap<PathBuf, Item>,
     pub left_out: Vec<LeftOut>,
-    /// Links to folders outside the checkout that stay links, so that evals may only read there.
-    pub outward_links: Vec<PathBuf>,
+    /// The items that are links.
+    pub links: Vec<PathBuf>,
+    /// Links to small folders elsewhere, which are taken for ignored folders.
+    pub followed: Vec<PathBuf>,
 }
 
 struct Survey<'a> {
@@ -174,14 +176,16 @@ impl Survey<'_> {
         } else {
             Class::Untracked
         };
-        if kind.is_symlink() && within == Class::Tracked && self.leads_to_users_folder(path) {
+        if kind.is_symlink() {
             // `checkpoints` is as much the user's when it is a link to a scratch disk.
-            if class != Class::Tracked && is_small(&entry.path())? {
+            let may_follow = within == Class::Tracked && class != Class::Tracked;
+            if may_follow && self.leads_to_users_folder(path) && is_small(&entry.path())? {
                 let item = Item { class: Class::Ignored, is_folder: true };
                 self.inventory.items.insert(path.to_owned(), item);
+                self.inventory.followed.push(path.to_owned());
                 return self.folder(path, Class::Ignored, Some(path));
             }
-            self.inventory.outward_links.push(path.to_owned());
+            self.inventory.links.push(path.to_owned());
         }
         if class == Class::Tracked {
             self.inventory.items.insert(path.to_owned(), Item { class, is_folder });

@@ -1,6 +1,5 @@
 //! The cache folder is the user's to delete, and the system's to age out, even during a climb.
 
-use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
@@ -13,9 +12,8 @@ use super::inventory::Class;
 use crate::error::{Doing, Error, Result};
 use crate::repo::Mode;
 
-/// Where each of the base's links leads, which only the freezing of the checkout could work out.
-/// The lock also keeps a copy from reading a file that another is still bringing back.
-static LINKS: Mutex<BTreeMap<PathBuf, PathBuf>> = Mutex::new(BTreeMap::new());
+/// Keeps a copy from reading a file that another is still bringing back.
+static MENDING: Mutex<()> = Mutex::new(());
 
 impl Base {
     pub(super) fn keep_folder(&self) -> Result<()> {
@@ -33,18 +31,15 @@ impl Base {
 
     /// Where the base has one of its items, which is brought back first if it has gone.
     pub(super) fn source_of(&self, path: &Path) -> Result<PathBuf> {
-        let mut links = LINKS.lock().unwrap_or_else(PoisonError::into_inner);
+        let _alone = MENDING.lock().unwrap_or_else(PoisonError::into_inner);
         let (item, to) = (self.inventory.items[path], self.root.join(path));
-        if let Some(found) = files::look(&to).doing("read a copy")? {
-            if found.is_symlink() {
-                links.insert(to.clone(), fs::read_link(&to).doing("read a copy")?);
-            }
+        if files::look(&to).doing("read a copy")?.is_some() {
             return Ok(to);
         }
         self.keep_folder()?;
         let folder = if item.is_folder { &to } else { to.parent().expect("it is in the base") };
         fs::create_dir_all(folder).doing("mend a copy")?;
-        if let Some(target) = links.get(&to) {
+        if let Some(target) = self.links.get(path) {
             return symlink(target, &to).doing("mend a copy").map(|()| to);
         }
         let entry = match item.class {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::base::{Base, duplicate};
+use super::base::{Base, For, duplicate};
 use super::files;
 use super::inventory::{Class, Item};
 use super::stamps::{Scan, Stamps};
@@ -34,9 +34,9 @@ pub struct Mirror {
 
 impl Mirror {
     /// An empty record of the copy called `name`; `adopt` fills it.
-    pub fn open(base: Arc<Base>, name: &str) -> Result<Mirror> {
+    pub fn open(base: Arc<Base>, name: &str, whom: For) -> Result<Mirror> {
         base.keep_folder()?;
-        let root = base.make_room(name)?;
+        let root = base.make_room(name, whom)?;
         let mut stamps = Stamps::default();
         stamps.unwatch(Path::new(".git"));
         let used = fs::read_dir(&root).doing("read a copy")?.next().is_some();

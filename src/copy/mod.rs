@@ -28,7 +28,7 @@ pub use agent::{AgentCopy, Edit};
 pub use base::Base;
 pub use elsewhere::Scratch;
 pub use eval::{EvalCopy, Start};
-pub use fences::Fences;
+pub use fences::{CheckoutWatch, Fences};
 pub use files::{check_room, check_space, remove, write_atomically};
 pub use in_place::InPlace;
 pub use inventory::{Inventory, LeftOut};

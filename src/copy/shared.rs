@@ -13,8 +13,12 @@ impl<T> Clone for Shared<T> {
 }
 
 impl<T: Send + 'static> Shared<T> {
+    pub fn new(inner: T) -> Shared<T> {
+        Shared(Arc::new(Mutex::new(inner)))
+    }
+
     pub async fn make(make: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Shared<T>> {
-        Ok(Shared(Arc::new(Mutex::new(aside(make).await?))))
+        aside(make).await.map(Shared::new)
     }
 
     pub async fn with<R: Send + 'static>(

@@ -10,12 +10,13 @@ use super::capture::Capture;
 use super::slurm::{self, Slurm};
 use super::survey::Carried;
 use crate::copy::{
-    self, Base, Ending, EvalCopy, Fences, InPlace, Outputs, Review, Scratch, Shared, Start,
+    self, Base, CheckoutWatch, Ending, EvalCopy, Fences, InPlace, Outputs, Review, Scratch, Shared,
+    Start,
 };
 use crate::error::{Error, Kind, Result};
 use crate::metric::Printed;
 use crate::plan::{Target, Work};
-use crate::process::{self, End, Job, Stream};
+use crate::process::{self, End, Job, Sandbox, Stream};
 use crate::repo::Id;
 use crate::scope::Scope;
 use crate::secrets::Secrets;
@@ -45,13 +46,16 @@ pub enum Site {
 }
 
 pub struct Bench {
-    rig: Arc<Rig>,
+    pub(super) rig: Arc<Rig>,
     scope: Arc<Scope>,
     pub slot: usize,
     site: Site,
     copy: Option<(PathBuf, Shared<EvalCopy>)>,
     in_place: Option<InPlace>,
-    last_took: Duration,
+    pub(super) last_took: Duration,
+    /// Runs are in the loosest sandbox that still protects the user's files.
+    pub(super) is_loosened: bool,
+    watch: Option<Shared<CheckoutWatch>>,
     /// The eval that ran here last, and so whose products are here.
     built: Option<(Id, String)>,
     scratch: Option<Scratch>,
@@ -118,7 +122,22 @@ impl Ran {
 impl Bench {
     pub fn new(rig: Arc<Rig>, scope: Arc<Scope>, slot: usize, site: Site) -> Bench {
         let (copy, in_place, last_took, built, scratch, learnt, carried) = Default::default();
-        Bench { rig, scope, slot, site, copy, in_place, last_took, built, scratch, learnt, carried }
+        let watch = rig.fences.watch(&rig.base).map(Shared::new);
+        Bench {
+            is_loosened: false,
+            watch,
+            rig,
+            scope,
+            slot,
+            site,
+            copy,
+            in_place,
+            last_took,
+            built,
+            scratch,
+            learnt,
+            carried,
+        }
     }
 
     /// Runs a gate, or another command that may use what this commit's eval left.
@@ -228,7 +247,7 @@ impl Bench {
         if was_watched {
             copy.with(EvalCopy::forget_reads).await?;
         }
-        let mut ran = self.execute(&root, order).await?;
+        let mut ran = self.watching(order, self.execute(&root, order)).await?;
         let ending = Ending {
             outputs: order.outputs.map(Outputs::new),
             is_good_eval: role != Role::Other && ran.end.success(),
@@ -248,6 +267,18 @@ impl Bench {
         Ok((ran, review))
     }
 
+    /// Without a sandbox, halts if `work` changes the checkout.
+    async fn watching<T>(
+        &self,
+        order: &Order<'_>,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let Some(watch) = &self.watch else { return work.await };
+        watch.with(CheckoutWatch::before_run).await?;
+        let (done, commit) = (work.await?, order.commit.clone());
+        watch.with(move |watch| watch.after_run(&commit)).await.map(|()| done)
+    }
+
     async fn ready_copy(
         &mut self,
         name: &str,
@@ -264,7 +295,7 @@ impl Bench {
             };
             let start = Start {
                 keeps_products: self.built.is_some(),
-                is_unguarded: self.rig.fences.for_eval(&root).is_none(),
+                is_unguarded: !self.rig.fences.seals_copies(),
                 is_alone: self.rig.work.slots.len() == 1 && self.rig.slurm.is_none(),
             };
             let (commit, outputs) = (order.commit.clone(), outputs.clone());
@@ -297,7 +328,7 @@ impl Bench {
         let copy = Shared::make(open).await?;
         let (root, is_set_up) = copy.with(|copy| (copy.root().to_owned(), copy.is_set_up())).await;
         if !is_set_up {
-            self.set_up(&root, order).await?;
+            self.watching(order, self.set_up(&root, order)).await?;
             copy.with(EvalCopy::accept_setup).await?;
         }
         Ok((root, copy))
@@ -309,7 +340,7 @@ impl Bench {
         let order = Order { command, time_box: FIRST_TIME_BOX, reads: None, ..*order };
         let mut capture = Capture::new(&order, &self.rig.secrets)?;
         let sink = &mut |_: Stream, bytes: &[u8]| capture.take(bytes);
-        let finished = process::run(self.job(root, &order), &self.rig.cancel, sink).await?;
+        let finished = process::run(self.job(root, &order)?, &self.rig.cancel, sink).await?;
         let ran = capture.finish(finished, String::new());
         match ran.end {
             End::Exited(0) => Ok(()),
@@ -346,7 +377,7 @@ impl Bench {
         let Some(slurm) = &self.rig.slurm else {
             let mut capture = Capture::new(order, &self.rig.secrets)?;
             let sink = &mut |_: Stream, bytes: &[u8]| capture.take(bytes);
-            let finished = process::run(self.job(root, order), cancel, sink).await?;
+            let finished = process::run(self.job(root, order)?, cancel, sink).await?;
             return Ok(capture.finish(finished, format!("slot {}", self.slot)));
         };
         let mut node = order.beside;
@@ -354,7 +385,7 @@ impl Bench {
         loop {
             let mut capture = Capture::new(order, &self.rig.secrets)?;
             let sink = &mut |_: Stream, bytes: &[u8]| capture.take(bytes);
-            match slurm.run(self.job(root, order), node, cancel, sink, order.progress).await? {
+            match slurm.run(self.job(root, order)?, node, cancel, sink, order.progress).await? {
                 slurm::Ran::Finished { finished, node } => {
                     return Ok(capture.finish(finished, node));
                 }
@@ -372,7 +403,7 @@ impl Bench {
         }
     }
 
-    fn job(&self, root: &Path, order: &Order<'_>) -> Job {
+    fn job(&self, root: &Path, order: &Order<'_>) -> Result<Job> {
         let repo = &self.rig.base.repo;
         let folder: PathBuf = root.join(&repo.prefix).components().collect();
         let mut job = Job::shell(order.command, folder, order.time_box)
@@ -380,8 +411,11 @@ impl Bench {
             .env("UPSLOPE_SLOT", self.slot.to_string())
             // Lines then come in the order of a terminal, and `watch` sees them at once.
             .env("PYTHONUNBUFFERED", "1");
-        if let Some(gpu) = &self.rig.work.slots[self.slot].gpu {
-            job = job.env("CUDA_VISIBLE_DEVICES", gpu);
+        // All of them, so that a slot that names no device stops the start.
+        let gpus = self.rig.work.slots.iter().filter_map(|slot| slot.gpu.as_deref());
+        let devices: Vec<String> = gpus.map(super::environment::device).collect::<Result<_>>()?;
+        if let Some(device) = devices.get(self.slot) {
+            job = job.env("CUDA_VISIBLE_DEVICES", device);
         }
         if root != repo.root {
             job.env.extend(super::environment::for_copy(&repo.root, root));
@@ -390,7 +424,10 @@ impl Bench {
             job = job.env("TMPDIR", scratch.path());
         }
         job.fence = self.rig.fences.for_eval(root);
+        if let Some(fence) = job.fence.as_mut().filter(|_| self.is_loosened) {
+            (fence.sandbox, fence.allows_privileges) = (Sandbox::Landlock, true);
+        }
         job.merge_streams = true;
-        job
+        Ok(job)
     }
 }

@@ -4,6 +4,9 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::error::{Error, Result};
+use crate::text;
+
 /// Variables through which an activated project would lead back into the checkout.
 const SEARCH_PATHS: [&str; 5] =
     ["PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"];
@@ -26,5 +29,26 @@ pub fn for_copy(checkout: &Path, copy: &Path) -> Vec<(OsString, Option<OsString>
     if env::var_os("CARGO_TARGET_DIR").is_some() {
         changes.push(("CARGO_TARGET_DIR".into(), Some(copy.with_file_name(".target").into())));
     }
+    // PyTorch builds by name in one folder, under a lock that a killed run leaves behind.
+    let extensions = copy.with_file_name(".torch-extensions");
+    changes.push(("TORCH_EXTENSIONS_DIR".into(), Some(extensions.into())));
     changes
+}
+
+/// The device that a slot's `gpu` means. Numbers count within `CUDA_VISIBLE_DEVICES`, as they do
+/// for CUDA itself, so that no slot leaves what the user or a scheduler has set aside.
+pub fn device(gpu: &str) -> Result<String> {
+    let (Ok(number), Ok(visible)) = (gpu.parse::<usize>(), env::var("CUDA_VISIBLE_DEVICES")) else {
+        return Ok(gpu.to_owned());
+    };
+    // CUDA stops at the first entry that is no device.
+    let is_device = |device: &&str| !device.is_empty() && !device.starts_with('-');
+    let devices: Vec<&str> = visible.split(',').map(str::trim).take_while(is_device).collect();
+    devices.get(number).map(|device| device.to_string()).ok_or_else(|| {
+        let have = text::count(devices.len(), "GPU");
+        Error::usage(format!(
+            "`slots` names GPU {number}, but CUDA_VISIBLE_DEVICES={visible} leaves {have}"
+        ))
+        .fix("number the GPUs in `slots` from 0, in the order of that variable, or unset it")
+    })
 }

@@ -3,6 +3,7 @@
 mod bench;
 mod capture;
 mod environment;
+mod hindrance;
 pub mod slurm;
 mod survey;
 

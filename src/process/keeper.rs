@@ -14,6 +14,9 @@ use tokio::signal::unix::{self, SignalKind};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::clock::{Stopwatch, TICK};
+use super::fence::Launch;
+#[cfg(target_os = "linux")]
+use super::fence::landlock::Confinement;
 use super::protocol::{self, Order, Report};
 use super::tree::{self, Tree};
 use super::{End, Finished, Polite, job, leftovers};
@@ -53,7 +56,21 @@ async fn keep(mut socket: &std::os::unix::net::UnixStream) -> io::Result<Report>
     }
 
     let mut events = Events::new(UnixStream::from_std(socket.try_clone()?)?)?;
-    let (mut tree, fence_status) = start(&order, input)?;
+    let (mut command, fence_status) = command_for(&order, input)?;
+    #[cfg(target_os = "linux")]
+    let landlock = match &order.fence {
+        Some(Launch::Landlock { rules, spare_home, privileges }) => {
+            let spare_home = spare_home.as_deref().map(std::path::Path::new);
+            Some(Confinement::prepare(rules, spare_home, *privileges, &mut command)?)
+        }
+        _ => None,
+    };
+    let mut tree = match () {
+        #[cfg(target_os = "linux")]
+        () if let Some(landlock) = &landlock => landlock.within(|| Tree::start(command))?,
+        () => Tree::start(command)?,
+    };
+    let fence_status = fence_status.map(|(reader, _)| reader);
     let started = Report::Started { group: tree.group().as_raw_pid() };
     events.abandoned = socket.write_all(&protocol::line(&started)).is_err();
 
@@ -75,11 +92,16 @@ async fn keep(mut socket: &std::os::unix::net::UnixStream) -> io::Result<Report>
     Ok(Report::Finished(finished))
 }
 
-/// Starts the job. A fenced one comes with the pipe where bubblewrap says whether it really ran.
-fn start(order: &Order, input: Vec<u8>) -> io::Result<(Tree, Option<io::PipeReader>)> {
+type Pipe = (io::PipeReader, io::PipeWriter);
+
+/// Under bubblewrap it comes with the pipe that says whether the job really ran.
+fn command_for(order: &Order, input: Vec<u8>) -> io::Result<(Command, Option<Pipe>)> {
     let mut command = Command::new(&order.program);
     let mut status = None;
-    if let Some((bubblewrap, options)) = &order.fence {
+    if let Some(Launch::Wrapper(wrapper, options)) = &order.fence {
+        command = Command::new(wrapper);
+        command.args(options).arg(&order.program);
+    } else if let Some(Launch::Bubblewrap(bubblewrap, options)) = &order.fence {
         let (reader, writer) = io::pipe()?;
         rustix::io::fcntl_setfd(&writer, FdFlags::empty())?;
         command = Command::new(bubblewrap);
@@ -94,7 +116,7 @@ fn start(order: &Order, input: Vec<u8>) -> io::Result<(Tree, Option<io::PipeRead
         // A job is free to leave its input unread, so neither blocking nor failing matters.
         std::thread::Builder::new().spawn(move || writer.write_all(&input))?;
     }
-    Ok((Tree::start(command)?, status.map(|(reader, _)| reader)))
+    Ok((command, status))
 }
 
 /// Waits for the job's first process to end, or for a reason to end it.

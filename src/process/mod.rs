@@ -17,7 +17,7 @@ mod tree;
 
 pub use awake::{Awake, stay_awake};
 pub use clock::AwakeClock;
-pub use fence::{Access, Fence, sandbox_works};
+pub use fence::{Access, Fence, Sandbox, sandbox_works};
 pub use job::{End, Finished, Job, Polite, Stream};
 pub use leftovers::wait_for_leftovers;
 pub use program::{detach, own_binary, serve_as_keeper, set_binary, which};

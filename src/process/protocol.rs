@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::fence::Launch;
 use super::{Finished, Polite};
 
 /// The first argument that makes this program a keeper.
@@ -18,8 +19,7 @@ pub struct Order {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub cwd: OsString,
-    /// Bubblewrap and its options, for a fenced job.
-    pub fence: Option<(OsString, Vec<OsString>)>,
+    pub(super) fence: Option<Launch>,
     pub input_length: usize,
     pub time_box: Duration,
     pub polite: Polite,

@@ -87,7 +87,7 @@ pub async fn capture(job: Job, cancel: &CancellationToken) -> Result<Captured> {
 fn order_for(job: &Job) -> Result<Order> {
     let cwd = std::path::absolute(&job.cwd).doing(format!("find {}", job.cwd.display()))?;
     std::fs::metadata(&cwd).doing(format!("enter {}", cwd.display()))?;
-    let fence = job.fence.as_ref().map(|fence| fence.command(&cwd)).transpose()?;
+    let fence = job.fence.as_ref().map(|fence| fence.launch(&cwd)).transpose()?;
     Ok(Order {
         program: program::locate(job, &cwd)?.into(),
         args: job.args.clone(),

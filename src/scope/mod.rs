@@ -24,6 +24,8 @@ pub struct Scope {
     hidden: Patterns,
     warm: Patterns,
     shared: Vec<PathBuf>,
+    /// What `share` names beside the checkout, by absolute path.
+    shared_beside: Vec<PathBuf>,
     submodules: Vec<PathBuf>,
     /// Each with the end of the sentence "which …".
     protected: BTreeMap<PathBuf, &'static str>,
@@ -107,7 +109,18 @@ impl Scope {
     /// For a build, which may change everything but the plan and what is hidden.
     pub fn of_build(plan: &Plan, repo: &Repo) -> Result<Scope> {
         let hidden = Patterns::new("hide", &plan.work.hide, repo)?;
-        let shared = Patterns::new("share", &plan.work.share, repo)?.existing("share", repo)?;
+        let place = |typed: &String| normalise(&repo.folder().join(typed));
+        let is_beside = |typed: &String| {
+            let (path, parent) = (place(typed), repo.root.parent().unwrap_or(&repo.root));
+            path.starts_with(parent) && path != parent && !path.starts_with(&repo.root)
+        };
+        let (beside, inside): (Vec<_>, Vec<_>) =
+            plan.work.share.iter().cloned().partition(is_beside);
+        if let Some(typed) = beside.iter().find(|typed| !place(typed).exists()) {
+            return Err(Error::usage(format!("`share: {typed}` matches nothing"))
+                .fix("correct the path, which starts in this folder, or make the folder first"));
+        }
+        let shared = Patterns::new("share", &inside, repo)?.existing("share", repo)?;
         let committed = repo.resolve("HEAD")?.map(|head| repo.files(&head)).transpose()?;
         let submodules = committed.into_iter().flatten();
         let submodules = submodules.filter(|(_, entry)| entry.mode == Mode::Submodule);
@@ -127,6 +140,7 @@ impl Scope {
             hidden,
             warm: Patterns::new("warm", &plan.work.warm, repo)?,
             shared,
+            shared_beside: beside.iter().map(place).collect(),
             submodules,
             protected,
             scripts,
@@ -200,6 +214,10 @@ impl Scope {
 
     pub fn shared(&self) -> &[PathBuf] {
         &self.shared
+    }
+
+    pub fn shared_beside(&self) -> &[PathBuf] {
+        &self.shared_beside
     }
 
     pub fn scripts(&self) -> &[PathBuf] {

@@ -87,7 +87,7 @@ impl Project {
             (call.copy.clone(), process::Access::Write),
             (call.scratch.clone(), process::Access::Write),
         ];
-        Call { fence: Some(Fence { rules }), ..call }
+        Call { fence: Some(Fence::new(process::Sandbox::Bubblewrap, rules)), ..call }
     }
 }
 

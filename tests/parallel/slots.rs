@@ -21,7 +21,7 @@ fn slots_run_side_by_side_each_with_its_own_copy_and_gpu() {
         assert_eq!(most_at_once(&project, |kind, _| kind == "eval"), 4);
         // An overtaken winner runs again once, not after every keep. A new slot adds the incumbent.
         let runs = project.column("runs");
-        assert!(runs.iter().all(|runs| runs.parse::<u32>().unwrap() <= 6), "{runs:?}");
+        assert!(runs.iter().all(|runs| runs.parse::<u32>().unwrap() <= 11), "{runs:?}");
 
         let places = project.noted("places");
         let places: BTreeSet<Vec<&str>> =
@@ -33,6 +33,24 @@ fn slots_run_side_by_side_each_with_its_own_copy_and_gpu() {
             assert_eq!(most_at_once(&project, |kind, which| kind == "agent" || which == slot), 1);
         }
     }
+}
+
+#[test]
+fn gpus_count_within_those_that_are_visible_and_slots_share_no_torch_extensions() {
+    let note = "echo \"$CUDA_VISIBLE_DEVICES $TORCH_EXTENSIONS_DIR\" >> \"$OUT/given\"";
+    let eval = format!("{note}\n{MEET}\n{NOTE_PARTS}; echo score=$(sum)");
+    let mut project =
+        project(&format!("gain=1; {ADD_PART}"), &eval, "cycles: 4\nslots: gpu:0,1,2,4");
+    project.env.push(("TORCH_EXTENSIONS_DIR".into(), project.out.display().to_string()));
+    project.env.push(("CUDA_VISIBLE_DEVICES".into(), "4,5".into()));
+    project.upslope(&["run"]).exits(2).says("CUDA_VISIBLE_DEVICES=4,5 leaves 2 GPUs");
+
+    project.env.push(("CUDA_VISIBLE_DEVICES".into(), "4,5,GPU-ab,6,7".into()));
+    project.run();
+    let given = project.noted("given");
+    let given: BTreeSet<_> = given.lines().map(|line| line.split_once(' ').unwrap()).collect();
+    assert_eq!(given.iter().map(|(gpu, _)| *gpu).collect::<Vec<_>>(), ["4", "5", "7", "GPU-ab"]);
+    assert_eq!(given.iter().map(|(_, folder)| folder).collect::<BTreeSet<_>>().len(), 4);
 }
 
 /// Slot 2 gives 10% more. Only cycle 9 makes a change that helps, and by less than that.

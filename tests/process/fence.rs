@@ -6,8 +6,9 @@ use std::path::Path;
 use tempfile::{TempDir, tempdir};
 use tokio_util::sync::CancellationToken;
 use upslope::error::Kind;
-use upslope::process::{self, Access, End, Fence, Job};
+use upslope::process::{self, Access, End, Fence, Job, Sandbox};
 
+use crate::sandboxes::has_landlock;
 use crate::support::{capture, need_sandbox, shell};
 
 fn layout() -> TempDir {
@@ -22,6 +23,10 @@ fn layout() -> TempDir {
 }
 
 fn fenced(command: &str, dir: &Path) -> Job {
+    fenced_by(Sandbox::Bubblewrap, command, dir)
+}
+
+fn fenced_by(sandbox: Sandbox, command: &str, dir: &Path) -> Job {
     let rules = [
         ("mine/a", Access::Write),
         ("mine/open", Access::Hidden),
@@ -34,7 +39,39 @@ fn fenced(command: &str, dir: &Path) -> Job {
         ("missing", Access::ReadOnly),
     ];
     let rules = rules.map(|(path, access)| (dir.join(path), access)).into();
-    Job { fence: Some(Fence { rules }), ..shell(command, dir) }
+    Job { fence: Some(Fence::new(sandbox, rules)), ..shell(command, dir) }
+}
+
+#[tokio::test]
+async fn landlock_holds_the_same_rules() {
+    if !has_landlock() {
+        return;
+    }
+    let dir = layout();
+    fs::create_dir(dir.path().join("other")).unwrap();
+    let through_proc = format!("echo x > /proc/{}/root$PWD/mine/a", std::process::id());
+    for (command, allowed) in [
+        ("grep -q original mine/a", true),
+        ("echo x > mine/a", false),
+        ("rm mine/a", false),
+        ("mv mine other", false),
+        ("ln mine/a other/hard", false),
+        ("echo x > link/new", false),
+        ("echo x > mine/open/a", true),
+        ("echo x > mine/open/eval", false),
+        ("rm mine/open/eval", false),
+        ("cat secret/a", false),
+        ("echo x > secret/new", false),
+        ("echo x > secret/shown/a && cat secret/shown/a", true),
+        ("cat key", false),
+        ("echo x > other/a && ln other/a secret/shown/b", true),
+        ("echo x > /dev/stdout && echo x > /dev/null && rm $(mktemp)", true),
+        (&through_proc, false),
+    ] {
+        let ran = capture(fenced_by(Sandbox::Landlock, command, dir.path())).await;
+        assert_eq!(ran.finished.end.success(), allowed, "{command}: {}", ran.err);
+    }
+    assert_eq!(fs::read_to_string(dir.path().join("mine/a")).unwrap(), "original");
 }
 
 #[tokio::test]
@@ -102,7 +139,7 @@ async fn an_agents_own_sandbox_works_inside() {
 async fn a_fence_that_cannot_be_built_is_not_the_jobs_failure() {
     need_sandbox().await;
     let dir = layout();
-    let fence = Fence { rules: vec![(dir.path().join("mine"), Access::Hidden)] };
+    let fence = Fence::new(Sandbox::Bubblewrap, vec![(dir.path().join("mine"), Access::Hidden)]);
     let job = Job { fence: Some(fence), ..shell("true", &dir.path().join("mine/open")) };
     let error = process::capture(job, &CancellationToken::new()).await.unwrap_err();
     assert_eq!(error.kind, Kind::Halted);

@@ -3,5 +3,7 @@
 mod fence;
 mod jobs;
 mod owner;
+#[path = "../support/sandboxes.rs"]
+mod sandboxes;
 mod support;
 mod trees;

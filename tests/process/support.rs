@@ -60,5 +60,5 @@ pub fn stubborn(detached: bool) -> String {
 
 pub async fn need_sandbox() {
     process::set_binary(env!("CARGO_BIN_EXE_upslope"));
-    process::sandbox_works().await.unwrap();
+    assert_eq!(process::sandbox_works().await, Ok(process::Sandbox::Bubblewrap));
 }

@@ -4,29 +4,31 @@ use std::time::Duration;
 
 use tempfile::tempdir;
 use tokio_util::sync::CancellationToken;
-use upslope::process::{self, End, Fence, Job, Polite};
+use upslope::process::{self, End, Fence, Job, Polite, Sandbox};
 
+use crate::sandboxes::has_landlock;
 use crate::support::{capture, pids, running, shell, stubborn, until};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Mode {
     Plain,
     Groups,
-    Fenced,
+    Fenced(Sandbox),
 }
 
 async fn modes() -> Vec<Mode> {
     // The tests in `fence` fail where bubblewrap is expected and does not work.
     process::set_binary(env!("CARGO_BIN_EXE_upslope"));
-    let fenced = process::sandbox_works().await.is_ok().then_some(Mode::Fenced);
-    [Mode::Plain, Mode::Groups].into_iter().chain(fenced).collect()
+    let fenced = process::sandbox_works().await.ok().map(Mode::Fenced);
+    let landlock = has_landlock().then_some(Mode::Fenced(Sandbox::Landlock));
+    [Mode::Plain, Mode::Groups].into_iter().chain(fenced).chain(landlock).collect()
 }
 
 fn in_mode(mode: Mode, job: Job) -> Job {
     match mode {
         Mode::Plain => job,
         Mode::Groups => job.env(process::GROUPS_ONLY, "1"),
-        Mode::Fenced => Job { fence: Some(Fence::default()), ..job },
+        Mode::Fenced(sandbox) => Job { fence: Some(Fence::new(sandbox, Vec::new())), ..job },
     }
 }
 

@@ -77,7 +77,7 @@ fn a_large_linked_folder_is_read_only_until_it_is_shared() {
     let eval = "eval: test -e data/big && echo new > data/model && sh eval.sh";
     let project = Project::proposing(&["12"], eval);
     project.sh("mkdir ../scratch; truncate -s 300M ../scratch/big; ln -s ../scratch data");
-    project.upslope(&["run"]).exits(1).says("`share:`");
+    project.upslope(&["run"]).exits(1).says("`share: data`");
     assert!(!project.root.join("data/model").exists());
     project.upslope(&["run", "--share", "data"]).exits(0);
     assert_eq!(project.read("data/model"), "new\n");

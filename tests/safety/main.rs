@@ -14,6 +14,7 @@ mod probe;
 mod processes;
 mod repositories;
 mod restarts;
+mod sandbox;
 mod secrets;
 mod shell;
 mod text;

@@ -70,9 +70,9 @@ async fn a_time_box_beyond_the_partitions_limit_still_runs() {
 #[ignore = "needs the cluster that .ci/slurm starts"]
 async fn the_fence_stands_on_the_node() {
     let cluster = Cluster::take();
-    process::sandbox_works().await.unwrap();
+    let sandbox = process::sandbox_works().await.unwrap();
     cluster.sh("mkdir mine");
-    let fence = Fence { rules: vec![(cluster.dir.path().join("mine"), Access::ReadOnly)] };
+    let fence = Fence::new(sandbox, vec![(cluster.dir.path().join("mine"), Access::ReadOnly)]);
     let job = cluster.job("for dir in . mine spool/*; do test -w $dir; echo $?; done");
     let outcome = cluster.run(&cluster.slurm(&[]), Job { fence: Some(fence), ..job }).await;
     assert_eq!(outcome.out, "0\n1\n1\n");

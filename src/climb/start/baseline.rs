@@ -57,10 +57,18 @@ pub async fn measure(
         if place.is_none() {
             facts.layout = super::layout::learn(session, target, &ran)?;
         }
-        let Sample { value, place, printed, ran } =
-            runs::read(ran, &facts.layout).map_err(|failure| {
-                refusal(session, failure.status, &failure.reason, &failure.output)
-            })?;
+        let Sample { value, place, printed, ran } = match runs::read(ran, &facts.layout) {
+            Ok(sample) => sample,
+            Err(failure) => {
+                let typed = |path: &std::path::Path| super::intro::as_typed(session, path);
+                let advice = match failure.status {
+                    Status::Timeout => Vec::new(),
+                    _ => bench.sandbox_advice(&order, &failure.output, &typed).await?,
+                };
+                let (reason, output) = (&failure.reason, &failure.output);
+                return Err(refusal(session, failure.status, reason, output, advice));
+            }
+        };
         judge.add_baseline(&place, value);
         facts.runs.push(Run { side: Side::Incumbent, place, value });
         facts.layout.confirm(&printed);
@@ -103,7 +111,13 @@ fn check_limits(target: &Target, runs: &[BTreeMap<String, Value>], is_done: bool
     Ok(())
 }
 
-fn refusal(session: &Session, status: Status, reason: &str, output: &str) -> Error {
+fn refusal(
+    session: &Session,
+    status: Status,
+    reason: &str,
+    output: &str,
+    sandbox: Vec<String>,
+) -> Error {
     let output = text::tail(output.trim_end(), 2000);
     let error =
         Error::failed(format!("the baseline gives no result ({reason})\n{output}").trim_end());
@@ -117,14 +131,8 @@ fn refusal(session: &Session, status: Status, reason: &str, output: &str) -> Err
                   add `in_place: true`"
         }
     };
-    let read_only = output.contains("Read-only file system").then(|| {
-        "the eval may not write into your checkout, or through a link in it; use a relative path, \
-         or name the folder in a `share:` line"
-            .to_owned()
-    });
     let left_out = left_out_advice(session, &session.base.inventory);
-    let advice: Vec<String> = left_out.into_iter().chain(read_only).collect();
-    error.fix([advice, vec![plain.to_owned()]].concat().join("\n  or: "))
+    error.fix([sandbox, left_out, vec![plain.to_owned()]].concat().join("\n  or: "))
 }
 
 fn left_out_advice(session: &Session, inventory: &Inventory) -> Vec<String> {

@@ -46,6 +46,14 @@ pub fn introduce(workshop: &Workshop, target: &Target) {
         let path = as_typed(session, path);
         session.tell(format!("{path} {why}, so it is not editable unless `file` names it"));
     }
+    let limited = session.base.outside.limited.iter().filter(|(_, in_use)| **in_use);
+    for (path, _) in limited.filter(|_| !target.in_place).take(8) {
+        let path = as_typed(session, path);
+        let state = session.rig.fences.sandbox.map_or("left out", |_| "read-only");
+        session.tell(format!(
+            "{path} cannot be copied, so it is {state}; `share: {path}` lets evals use and write yours"
+        ));
+    }
     let left_out = session.base.inventory.left_out.iter().filter(|left| !left.is_build_folder);
     for left_out in left_out.filter(|_| !target.in_place) {
         let path = as_typed(session, &left_out.path);

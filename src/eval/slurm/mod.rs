@@ -205,9 +205,6 @@ impl Slurm {
     ) -> Result<Ran> {
         let result = folder.result(status.state == "COMPLETED").await?;
         let node = result.as_ref().map_or(status.node.clone(), |result| result.node.clone());
-        if let Some(why) = result.as_ref().and_then(|result| result.unfenced.as_ref()) {
-            tracing::warn!("the eval ran on {node} without a sandbox: {why}");
-        }
         let log = folder.log()?;
         let finished = result.map(|result| result.finished);
         let elapsed = finished.map(|finished| finished.elapsed);

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::output::Recorder;
 use super::spool::{NodeResult, ORDER, OUTPUT, Order, RESULT};
-use crate::error::{Doing, Result};
+use crate::error::{Doing, Error, Result};
 use crate::process::{self, End, Job};
 
 /// The first argument of the batch script's command; the second is the job's folder.
@@ -28,11 +28,12 @@ async fn serve(folder: &Path) -> Result<()> {
     let order = fs::read(folder.join(ORDER)).doing("read the job")?;
     let Order { program, args, cwd, stdin, time_box, mut fence, merge_streams, polite } =
         serde_json::from_slice(&order).doing("read the job")?;
-    let unfenced = match fence {
-        Some(_) => process::sandbox_works().await.err(),
-        None => None,
-    };
-    fence.take_if(|_| unfenced.is_some());
+    // The copy's links are safe only inside a sandbox, so the job does not run without one.
+    if let Some(fence) = &mut fence {
+        fence.sandbox = process::sandbox_works().await.map_err(|why| {
+            Error::halted(format!("{node} has no sandbox: {why}")).fix("set `sandbox: false`")
+        })?;
+    }
     let job =
         Job { program, args, cwd, env: Vec::new(), stdin, time_box, fence, merge_streams, polite };
 
@@ -44,7 +45,7 @@ async fn serve(folder: &Path) -> Result<()> {
         finished.end = End::Cancelled;
     }
 
-    let result = serde_json::to_vec(&NodeResult { finished, node, unfenced });
+    let result = serde_json::to_vec(&NodeResult { finished, node });
     let unfinished = folder.join("result.new");
     fs::write(&unfinished, result.doing("write the result")?).doing("write the result")?;
     fs::rename(unfinished, folder.join(RESULT)).doing("write the result")

@@ -38,8 +38,6 @@ pub struct Order {
 pub struct NodeResult {
     pub finished: Finished,
     pub node: String,
-    /// Why the job's fence could not be put up on this node.
-    pub unfenced: Option<String>,
 }
 
 /// Copies this program to where the nodes can run it, safe from an upgrade during the climb.
@@ -79,7 +77,7 @@ impl Folder {
             for (path, _) in &mut fence.rules {
                 *path = std::path::absolute(&path).doing(&action)?;
             }
-            fence.rules.push((spool.clone(), Access::ReadOnly));
+            fence.rules.push((spool.clone(), Access::PreferReadOnly));
         }
         let order = Order { program, args, cwd, stdin, time_box, fence, merge_streams, polite };
         fs::create_dir(spool.join(name)).doing(&action)?;

@@ -70,12 +70,12 @@ impl Session {
         if purpose == Purpose::Work {
             admit::refuse_shared_log(&repo, &home, &log)?;
         }
-        let no_sandbox = match plan.work.sandbox {
-            true => process::sandbox_works().await.err(),
-            false => Some("the plan says `sandbox: false`".to_owned()),
+        let sandbox = match plan.work.sandbox {
+            true => process::sandbox_works().await,
+            false => Err("the plan says `sandbox: false`".to_owned()),
         };
         let secrets = Arc::new(Secrets::of(&repo, &plan)?);
-        let settings = settings(&plan, flags, versions, no_sandbox.is_none(), &repo, &secrets)?;
+        let settings = settings(&plan, flags, versions, sandbox.is_ok(), &repo, &secrets)?;
 
         // Nothing above has changed the climb, so a refusal there costs nothing.
         let snapshot = repo.snapshot(&added)?;
@@ -90,10 +90,12 @@ impl Session {
         let copies = copy::folder_for(&repo.root, &home.folder)?;
         let trees = (&state.start.commit, &snapshot.tree);
         let is_log = |path: &Path| Tsv::owns(&log, &repo.root.join(path));
-        let base = Arc::new(Base::freeze(repo.clone(), &copies, trees, &scope, &is_log)?);
+        let base =
+            Base::freeze(repo.clone(), &copies, trees, &scope, &is_log, &plan, sandbox.is_ok())?;
+        let base = Arc::new(base);
         let rig = Rig {
             base: base.clone(),
-            fences: Fences::new(no_sandbox.is_none(), &base, &scope, &log)?,
+            fences: Fences::new(sandbox.clone().ok(), &base, &scope, &log)?,
             work: plan.work.clone(),
             slurm: ready_slurm(&plan.work.runner, &base.folder).await?,
             secrets: secrets.clone(),
@@ -134,7 +136,7 @@ impl Session {
             session.record(Event::Resumed(Box::new(settings)))?;
         }
         said.into_iter().for_each(|line| session.tell(line));
-        if let Some(why) = no_sandbox.filter(|_| purpose != Purpose::Verify) {
+        if let Some(why) = sandbox.err().filter(|_| purpose != Purpose::Verify) {
             session.warn(format!("Agents and evals are not confined: {why}"));
         }
         session.start_ticker();

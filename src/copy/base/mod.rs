@@ -1,5 +1,9 @@
 //! The frozen checkout, from which every other copy is made and mended.
 
+mod mentions;
+mod outside;
+mod routes;
+
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File};
@@ -10,11 +14,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use mentions::Mentions;
+pub use outside::{For, Outside};
+use routes::Routes;
+
 use super::files;
 use super::inventory::{Class, Inventory, Item};
 use crate::error::{Doing, Error, Result};
+use crate::plan::Plan;
 use crate::repo::{Entry, Id, Mode, Repo};
-use crate::scope::{Scope, normalise};
+use crate::scope::Scope;
 
 pub struct Base {
     pub repo: Arc<Repo>,
@@ -26,6 +35,11 @@ pub struct Base {
     pub inventory: Inventory,
     /// Paths that evals reach in the checkout itself.
     pub shared: Vec<PathBuf>,
+    /// The target that each link has in a copy.
+    pub(super) links: BTreeMap<PathBuf, PathBuf>,
+    pub outside: Outside,
+    /// The plan, the environment and the project's nearest files, as one text.
+    pub(super) mentions: String,
 }
 
 impl Base {
@@ -36,6 +50,8 @@ impl Base {
         (start, on_disk): (&Id, &Id),
         scope: &Scope,
         skip: &dyn Fn(&Path) -> bool,
+        plan: &Plan,
+        sandboxed: bool,
     ) -> Result<Base> {
         // The copies hold the user's .env files.
         let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
@@ -55,7 +71,18 @@ impl Base {
         let started = repo.files(start)?.into_iter().map(|(path, _)| path);
         let inventory = Inventory::take(&repo, started, clones, &skip)?;
         let root = root_in(&folder.join("base"), &repo);
-        let mut base = Base { repo, start: start.clone(), folder, root, inventory, shared };
+        let (start_id, (links, outside, mentions)) = (start.clone(), Default::default());
+        let mut base = Base {
+            repo,
+            start: start_id,
+            folder,
+            root,
+            inventory,
+            shared,
+            links,
+            outside,
+            mentions,
+        };
 
         let mut moved_on = base.repo.changes(on_disk, start)?;
         // A submodule's files are taken as they are now.
@@ -70,14 +97,56 @@ impl Base {
                 _ => drop(items.remove(path)),
             }
         }
-        base.take_files().doing("copy the checkout")?;
+        let mut links = BTreeMap::new();
+        for link in base.inventory.links.iter().filter(|link| items.contains_key(*link)) {
+            // One that has just gone is found missing below.
+            links.extend(fs::read_link(base.repo.root.join(link)).map(|to| (link.clone(), to)));
+        }
+        for (path, entry) in &moved_on {
+            if let Some(entry) = entry.as_ref().filter(|entry| entry.mode == Mode::Link) {
+                links.insert(path.clone(), OsStr::from_bytes(&base.repo.read(path, entry)?).into());
+            }
+        }
+        let mentions = Mentions::gather(&base.repo.root, &base.inventory, scope.scripts(), plan)?;
+        base.outside = base
+            .reroute(&mut links, &mentions, scope, sandboxed)
+            .doing("follow the ways out of the checkout")?;
+        base.mentions = mentions.text;
+        base.take_files(&links).doing("copy the checkout")?;
         for (path, entry) in moved_on {
             if let Some(entry) = entry {
                 base.place(&base.root, &path, &entry, SystemTime::now())?;
+                if let Some(target) = links.get(&path) {
+                    relink(target, &base.root.join(&path)).doing("copy the checkout")?;
+                }
                 base.admit(&path);
             }
         }
-        Ok(base)
+        Ok(Base { links, ..base })
+    }
+
+    /// Gives each link the target that it has in a copy, from which none leads to a write outside.
+    fn reroute(
+        &self,
+        links: &mut BTreeMap<PathBuf, PathBuf>,
+        mentions: &Mentions,
+        scope: &Scope,
+        sandboxed: bool,
+    ) -> io::Result<Outside> {
+        let (checkout, top) = (&self.repo.root, root_in(Path::new(""), &self.repo));
+        let shared =
+            self.shared.iter().chain(scope.shared_beside()).map(|path| checkout.join(path));
+        let followed = &self.inventory.followed;
+        let mut routes = Routes::new((checkout, &top), followed, shared, &self.folder, sandboxed);
+        routes.add_neighbours(mentions, scope.shared_beside())?;
+        for (link, target) in links {
+            let (at, share) = (top.join(link), self.inventory.unit_of(link));
+            *target = routes.route((&checkout.join(link), target), &at, share)?;
+            if scope.is_hidden(link) || self.inventory.class_of(link) == Some(Class::Ignored) {
+                routes.withhold(&at, target, scope.is_hidden(link));
+            }
+        }
+        routes.finish()
     }
 
     fn admit(&mut self, file: &Path) {
@@ -88,7 +157,7 @@ impl Base {
     }
 
     /// Brings the base up to date, copying only what changed since the last start.
-    fn take_files(&mut self) -> io::Result<()> {
+    fn take_files(&mut self, links: &BTreeMap<PathBuf, PathBuf>) -> io::Result<()> {
         fs::create_dir_all(&self.root)?;
         let mut vanished = Vec::new();
         for (path, item) in &self.inventory.items {
@@ -97,22 +166,20 @@ impl Base {
                 if item.is_folder {
                     return files::make_folders(&self.root, path);
                 }
-                let source = fs::symlink_metadata(&from)?;
+                if let Some(target) = links.get(path) {
+                    return relink(target, &to);
+                }
+                let source = fs::metadata(&from)?;
                 let unchanged = files::look(&to)?.is_some_and(|have| {
                     let looks = |file: &fs::Metadata| (file.len(), file.mode(), file.mtime());
                     let changed = |file: &fs::Metadata| (file.ctime(), file.ctime_nsec());
-                    // A link has the time at which it was made.
-                    let is_link = have.is_symlink() && source.is_symlink();
-                    (is_link || looks(&have) == looks(&source)) && changed(&have) > changed(&source)
+                    looks(&have) == looks(&source) && changed(&have) > changed(&source)
                 });
                 if unchanged {
                     return Ok(());
                 }
                 files::clear(&to)?;
-                match source.is_symlink() {
-                    true => symlink(self.link_target(path, fs::read_link(&from)?), &to),
-                    false => duplicate(&from, &to, source.modified()?),
-                }
+                duplicate(&from, &to, source.modified()?)
             };
             match take() {
                 Err(gone) if gone.kind() == ErrorKind::NotFound => vanished.push(path.clone()),
@@ -123,20 +190,6 @@ impl Base {
             self.inventory.items.remove(&path);
         }
         Ok(())
-    }
-
-    /// A link into the checkout must lead into the copy, and one that leads out must still arrive.
-    fn link_target(&self, link: &Path, target: PathBuf) -> PathBuf {
-        let folder = link.parent().unwrap_or(Path::new(""));
-        let reached = normalise(&self.repo.root.join(folder).join(&target));
-        match (reached.strip_prefix(&self.repo.root), target.is_absolute()) {
-            (Ok(inside), true) => {
-                let up: PathBuf = folder.components().map(|_| "..").collect();
-                Path::new(".").join(up).join(inside)
-            }
-            (Err(_), false) => reached,
-            _ => target,
-        }
     }
 
     /// Writes a file from git into the copy at `root`.
@@ -161,29 +214,24 @@ impl Base {
         place().doing(format!("write {} in a copy", path.display()))
     }
 
-    /// Makes the folder for the copy called `name`, and returns the copy's top. The checkout's
-    /// neighbours are linked beside it, so that `../data` means what it means in the checkout.
-    pub(super) fn make_room(&self, name: &str) -> Result<PathBuf> {
+    /// Makes the folder for the copy called `name`, and returns the copy's top.
+    pub(super) fn make_room(&self, name: &str, whom: For) -> Result<PathBuf> {
         let room = self.folder.join(name);
         let root = root_in(&room, &self.repo);
         let make = || {
             fs::create_dir_all(&root)?;
-            let listed = self.repo.root.parent().map(fs::read_dir).transpose();
-            let neighbours = match listed {
-                Err(denied) if denied.kind() == ErrorKind::PermissionDenied => None,
-                listed => listed?,
-            };
-            for neighbour in neighbours.into_iter().flatten() {
-                let neighbour = neighbour?;
-                let link = room.join(neighbour.file_name());
-                let hidden = neighbour.file_name().as_bytes().starts_with(b".");
-                if !hidden && files::look(&link)?.is_none() {
-                    symlink(neighbour.path(), link)?;
+            // An earlier start may have had a sandbox, or a `share` line, that this one lacks.
+            for entry in fs::read_dir(&room)? {
+                let path = entry?.path();
+                let is_own = self.outside.owns(path.file_name().unwrap_or_default());
+                if path.is_symlink() && path != root && !is_own {
+                    files::clear(&path)?;
                 }
             }
             io::Result::Ok(())
         };
         make().doing(format!("make a copy in {}", room.display()))?;
+        self.outside.furnish(&room, whom)?;
         Ok(root)
     }
 
@@ -221,6 +269,13 @@ pub(super) fn duplicate(from: &Path, to: &Path, modified: SystemTime) -> io::Res
         fs::set_permissions(to, fs::metadata(from)?.permissions())?;
     }
     File::open(to)?.set_modified(modified)
+}
+
+fn relink(target: &Path, link: &Path) -> io::Result<()> {
+    if fs::read_link(link).is_ok_and(|now| now == target) {
+        return Ok(());
+    }
+    files::clear(link).and_then(|()| symlink(target, link))
 }
 
 fn named(error: io::Error, path: &Path) -> io::Error {
