@@ -31,6 +31,8 @@ pub mod repo;
 
 pub mod report;
 
+pub mod runner;
+
 pub mod secrets;
 
 pub mod scope;

@@ -11,9 +11,8 @@ use super::{drive, which};
 use crate::copy::{self, InPlace};
 use crate::error::{Doing, Result};
 use crate::journal::Home;
-use crate::plan::Runner;
 use crate::repo::Repo;
-use crate::session::slurm_of;
+use crate::runner;
 use crate::{process, text};
 
 /// Among a climb's copies: the path of its journal's folder.
@@ -73,13 +72,11 @@ fn clean(repo: &Repo, args: &Args) -> Result<String> {
         }
         drive::runtime()?.block_on(async {
             process::wait_for_leftovers(&home.keepers()).await?;
-            match copies.join("slurm").exists().then(|| home.state()).transpose()?.flatten() {
-                Some(ref state)
-                    if let Runner::Slurm(options) = &state.settings.plan.work.runner =>
-                {
-                    slurm_of(options, &copies).cancel_leftovers().await
+            match runner::spool_in(&copies).exists().then(|| home.state()).transpose()?.flatten() {
+                Some(state) => {
+                    runner::of(&state.settings.plan.work.runner, &copies).cancel_leftovers().await
                 }
-                _ => Ok(()),
+                None => Ok(()),
             }
         })?;
         copy::remove(&copies)?;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::eval::slurm;
 use crate::process;
+use crate::runner::slurm;
 
 /// Returns only if this process was started by a person.
 pub fn serve() {

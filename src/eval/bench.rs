@@ -7,7 +7,6 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
-use super::slurm::{self, Slurm};
 use super::survey::Carried;
 use crate::copy::{
     self, Base, CheckoutWatch, Ending, EvalCopy, Fences, InPlace, Outputs, Review, Scratch, Shared,
@@ -16,8 +15,9 @@ use crate::copy::{
 use crate::error::{Error, Kind, Result};
 use crate::metric::Printed;
 use crate::plan::{Target, Work};
-use crate::process::{self, End, Job, Sandbox, Stream};
+use crate::process::{End, Job, Sandbox, Stream};
 use crate::repo::Id;
+use crate::runner::{Local, Outcome, Placing, Runner};
 use crate::scope::Scope;
 use crate::secrets::Secrets;
 use crate::text;
@@ -33,7 +33,7 @@ pub struct Rig {
     pub base: Arc<Base>,
     pub fences: Fences,
     pub work: Work,
-    pub slurm: Option<Slurm>,
+    pub runner: Box<dyn Runner>,
     pub secrets: Arc<Secrets>,
     pub cancel: CancellationToken,
 }
@@ -296,7 +296,7 @@ impl Bench {
             let start = Start {
                 keeps_products: self.built.is_some(),
                 is_unguarded: !self.rig.fences.seals_copies(),
-                is_alone: self.rig.work.slots.len() == 1 && self.rig.slurm.is_none(),
+                is_alone: self.rig.work.slots.len() == 1 && self.rig.runner.is_local(),
             };
             let (commit, outputs) = (order.commit.clone(), outputs.clone());
             let ahead = copy.with(move |copy| copy.switch(&commit, &outputs, start)).await?;
@@ -306,7 +306,7 @@ impl Bench {
                 continue;
             }
             // A node has a temporary folder of its own, which Slurm looks after.
-            if self.rig.slurm.is_none() && (!start.keeps_products || self.scratch.is_none()) {
+            if self.rig.runner.is_local() && (!start.keeps_products || self.scratch.is_none()) {
                 self.scratch.get_or_insert_with(|| Scratch::of(&root)).empty()?;
             }
             if self.last_took >= SLOW_RUN {
@@ -338,10 +338,7 @@ impl Bench {
     async fn set_up(&self, root: &Path, order: &Order<'_>) -> Result<()> {
         let Some(command) = &self.rig.work.setup else { return Ok(()) };
         let order = Order { command, time_box: FIRST_TIME_BOX, reads: None, ..*order };
-        let mut capture = Capture::new(&order, &self.rig.secrets)?;
-        let sink = &mut |_: Stream, bytes: &[u8]| capture.take(bytes);
-        let finished = process::run(self.job(root, &order)?, &self.rig.cancel, sink).await?;
-        let ran = capture.finish(finished, String::new());
+        let ran = self.execute_on(&Local, root, &order).await?;
         match ran.end {
             End::Exited(0) => Ok(()),
             End::Cancelled => Err(Error::interrupted()),
@@ -373,31 +370,27 @@ impl Bench {
     }
 
     async fn execute(&self, root: &Path, order: &Order<'_>) -> Result<Ran> {
-        let cancel = &self.rig.cancel;
-        let Some(slurm) = &self.rig.slurm else {
-            let mut capture = Capture::new(order, &self.rig.secrets)?;
-            let sink = &mut |_: Stream, bytes: &[u8]| capture.take(bytes);
-            let finished = process::run(self.job(root, order)?, cancel, sink).await?;
-            return Ok(capture.finish(finished, format!("slot {}", self.slot)));
-        };
-        let mut node = order.beside;
+        self.execute_on(&*self.rig.runner, root, order).await
+    }
+
+    async fn execute_on(&self, runner: &dyn Runner, root: &Path, order: &Order<'_>) -> Result<Ran> {
+        let mut placing =
+            Placing { slot: self.slot, beside: order.beside, progress: order.progress };
         let mut lost = 0;
         loop {
             let mut capture = Capture::new(order, &self.rig.secrets)?;
             let sink = &mut |_: Stream, bytes: &[u8]| capture.take(bytes);
-            match slurm.run(self.job(root, order)?, node, cancel, sink, order.progress).await? {
-                slurm::Ran::Finished { finished, node } => {
-                    return Ok(capture.finish(finished, node));
+            match runner.run(self.job(root, order)?, placing, &self.rig.cancel, sink).await? {
+                Outcome::Finished { finished, place } => return Ok(capture.finish(finished, place)),
+                Outcome::Lost(why) if lost + 1 >= LOST_JOBS_TO_HALT => {
+                    let cause = format!("{LOST_JOBS_TO_HALT} jobs in a row were lost: {why}");
+                    return Err(Error::halted(cause).fix(
+                        "check the machines (on Slurm, with `sinfo -R`); `upslope run` goes on from here",
+                    ));
                 }
-                slurm::Ran::Lost(why) if lost + 1 >= LOST_JOBS_TO_HALT => {
-                    return Err(Error::halted(format!(
-                        "Slurm lost {LOST_JOBS_TO_HALT} jobs in a row: {why}"
-                    ))
-                    .fix("see `sinfo -R`; `upslope run` goes on from here"));
-                }
-                slurm::Ran::Lost(why) => {
+                Outcome::Lost(why) => {
                     tracing::warn!("the job was lost and is submitted again: {why}");
-                    (node, lost) = (None, lost + 1);
+                    (placing.beside, lost) = (None, lost + 1);
                 }
             }
         }

@@ -68,7 +68,7 @@ impl Bench {
             Sandbox::Landlock => rustix::process::geteuid().is_root(),
             Sandbox::Seatbelt => false,
         };
-        if !can_loosen || self.rig.slurm.is_some() || self.last_took > LONGEST_TRIAL {
+        if !can_loosen || !self.rig.runner.is_local() || self.last_took > LONGEST_TRIAL {
             return Ok(false);
         }
         (order.progress)("trying whether the sandbox is the cause");

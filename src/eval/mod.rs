@@ -1,10 +1,9 @@
-//! Runs a command in a copy, locally or on Slurm.
+//! Runs a command in a copy.
 
 mod bench;
 mod capture;
 mod environment;
 mod hindrance;
-pub mod slurm;
 mod survey;
 
 pub use bench::{Bench, FIRST_TIME_BOX, Order, Ran, Rig, Site};

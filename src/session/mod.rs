@@ -26,7 +26,7 @@ pub use guidance::Guidance;
 pub use pool::Lease;
 pub use start::find::{find_climb, plan_for};
 pub use start::measure::{check_unchanged, measure_of};
-pub use start::open::{Opening, Purpose, slurm_of};
+pub use start::open::{Opening, Purpose};
 pub use workshop::{Desk, Seat, Workshop};
 
 use crate::copy::Base;

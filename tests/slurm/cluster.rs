@@ -9,8 +9,9 @@ use std::time::Duration;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 use upslope::error::Result;
-use upslope::eval::slurm::{Ran, Slurm};
 use upslope::process::{self, End, Job};
+use upslope::runner::slurm::Slurm;
+use upslope::runner::{Outcome as Ran, Placing, Runner};
 
 /// An eval that answers being stopped with a metric and a clean exit.
 pub const OBLIGING: &str = "trap 'echo score: 1; exit 0' TERM; echo $$ > up; sleep 300 & wait";
@@ -85,7 +86,8 @@ impl Cluster {
         let mut streams = [Vec::new(), Vec::new()];
         let mut sink = |stream, bytes: &[u8]| streams[stream as usize].extend_from_slice(bytes);
         let on_queue = |news: &str| self.news.lock().unwrap().push(news.into());
-        let running = slurm.run(job, node, &self.cancel, &mut sink, &on_queue);
+        let placing = Placing { slot: 0, beside: node, progress: &on_queue };
+        let running = slurm.run(job, placing, &self.cancel, &mut sink);
         let ran = tokio::time::timeout(Duration::from_secs(120), running).await.unwrap()?;
         let [out, err] = streams.map(|bytes| String::from_utf8(bytes).unwrap());
         Ok(Outcome { ran, out, err })

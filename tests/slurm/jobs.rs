@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use upslope::error::Kind;
-use upslope::eval::slurm::Ran;
 use upslope::process::{self, Access, End, Fence, Job};
+use upslope::runner::{Outcome as Ran, Runner};
 
 use crate::cluster::{Cluster, OBLIGING, until};
 
@@ -32,7 +32,7 @@ async fn a_job_gets_its_input_and_environment_and_the_spool_no_secret() {
     let script = r#"cat; grep -rl "$TOKEN" spool; echo $SLURMD_NODENAME $TOKEN >&2; exit 3"#;
     let job = Job { stdin: b"input".into(), ..cluster.job(script).env("TOKEN", "made-up-4711") };
     let outcome = cluster.try_run(&cluster.slurm(&[]), job, Some("n1")).await.unwrap();
-    assert!(matches!(&outcome.ran, Ran::Finished { node, .. } if node == "n1"));
+    assert!(matches!(&outcome.ran, Ran::Finished { place, .. } if place == "n1"));
     assert_eq!((outcome.end(), outcome.err.as_str()), (End::Exited(3), "n1 made-up-4711\n"));
     assert_eq!(outcome.out, "input");
     assert_eq!(cluster.sh("ls spool/*"), "upslope");

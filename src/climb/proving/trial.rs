@@ -227,7 +227,7 @@ impl Climb {
         trial: &mut Trial,
         activity: &Activity,
     ) -> Result<bool> {
-        if self.session.rig.slurm.is_some() || !held(&self.schedule).wants_shift_check() {
+        if !self.session.rig.runner.is_local() || !held(&self.schedule).wants_shift_check() {
             return Ok(true);
         }
         // The agent has most likely only just been called.

@@ -214,7 +214,8 @@ impl Climb {
         let activity = self.session.board.begin("checking the best version");
         let (best, mut bench) = (self.incumbent(), self.workshop.bench().await);
         let first = self.run_proven(&mut bench, &best.commit, None, &activity).await?;
-        let elsewhere = self.session.plan.work.slots.len() > 1 || self.session.rig.slurm.is_some();
+        let elsewhere =
+            self.session.plan.work.slots.len() > 1 || !self.session.rig.runner.is_local();
         if elsewhere || !held(&self.judge).differs(best.version, &first.place, first.value) {
             return Ok(());
         }

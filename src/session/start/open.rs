@@ -11,11 +11,11 @@ use super::{admit, agents, history};
 use crate::copy::{self, Base, Fences, InPlace};
 use crate::error::Result;
 use crate::eval::Rig;
-use crate::eval::slurm::Slurm;
 use crate::journal::{Event, Home, Journal, Settings, State, Tsv};
-use crate::plan::{self, AgentSpec, Flags, Plan, Runner};
+use crate::plan::{self, AgentSpec, Flags, Plan};
 use crate::process;
 use crate::repo::Repo;
+use crate::runner;
 use crate::secrets::Secrets;
 use crate::session::control::{inbox, live, notify};
 use crate::session::{Observer, Session, prose, push};
@@ -93,11 +93,14 @@ impl Session {
         let base =
             Base::freeze(repo.clone(), &copies, trees, &scope, &is_log, &plan, sandbox.is_ok())?;
         let base = Arc::new(base);
+        let runner = runner::of(&plan.work.runner, &base.folder);
+        runner.check().await?;
+        runner.cancel_leftovers().await?;
         let rig = Rig {
             base: base.clone(),
             fences: Fences::new(sandbox.clone().ok(), &base, &scope, &log)?,
             work: plan.work.clone(),
-            slurm: ready_slurm(&plan.work.runner, &base.folder).await?,
+            runner,
             secrets: secrets.clone(),
             cancel: cancel.clone(),
         };
@@ -159,20 +162,6 @@ async fn choose_agents(
         return Ok(BTreeMap::new());
     }
     agents::check(&[agents::all_of(&plan.work), more].concat(), &plan.work, &repo.folder()).await
-}
-
-async fn ready_slurm(runner: &Runner, copies: &Path) -> Result<Option<Slurm>> {
-    let Runner::Slurm(options) = runner else { return Ok(None) };
-    let slurm = slurm_of(options, copies);
-    slurm.check().await?;
-    slurm.cancel_leftovers().await?;
-    Ok(Some(slurm))
-}
-
-/// The scheduler for the climb whose copies are in `copies`.
-pub fn slurm_of(options: &[String], copies: &Path) -> Slurm {
-    let tag = digest(copies.file_name().unwrap_or_default().as_encoded_bytes());
-    Slurm::new(options.to_vec(), &tag[..12], &copies.join("slurm"))
 }
 
 fn settings(

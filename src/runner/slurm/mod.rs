@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
+use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 use tokio::time::sleep;
@@ -24,8 +25,10 @@ use self::fate::Fate;
 use self::follow::{Followed, SLOWEST_POLL, follow, objects_to_limit};
 pub use self::node::{NODE_ARGUMENT, serve_on_node};
 use self::spool::Folder;
+use super::{Outcome, Placing, Runner};
 use crate::error::{Error, Kind, Result};
 use crate::process::{self, End, Finished, Job, Sink, Stream};
+use crate::text;
 
 /// Long options with which a job could not be followed, or would lose its environment.
 const UNSUPPORTED: [&str; 5] = ["--array", "--clusters", "--export", "--wait", "--wrap"];
@@ -43,14 +46,6 @@ pub struct Slurm {
     sets_limit: AtomicBool,
     /// Jobs in a row in which our own part failed.
     broken_jobs: AtomicU32,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Ran {
-    /// `node` is empty for a job that was cancelled.
-    Finished { finished: Finished, node: String },
-    /// The cluster took the job away, which says nothing about the candidate.
-    Lost(String),
 }
 
 /// Hears each change in a job's standing: `queued (Resources)`, then `running on n1`.
@@ -78,8 +73,16 @@ impl Slurm {
         }
     }
 
+    pub(super) fn of_climb(options: &[String], copies: &Path) -> Slurm {
+        let tag = text::digest(copies.file_name().unwrap_or_default().as_encoded_bytes());
+        Slurm::new(options.to_vec(), &tag[..12], &super::spool_in(copies))
+    }
+}
+
+#[async_trait]
+impl Runner for Slurm {
     /// Checks that Slurm is there and would take a job with these options.
-    pub async fn check(&self) -> Result<()> {
+    async fn check(&self) -> Result<()> {
         if let Some(option) = self.options.iter().find(|option| unsupported(option)) {
             return Err(Error::usage(format!("`runner: slurm` cannot work with {option}"))
                 .fix("remove that option"));
@@ -98,21 +101,21 @@ impl Slurm {
     }
 
     /// Cancels the jobs that an earlier run of this climb left, and waits until they are gone.
-    pub async fn cancel_leftovers(&self) -> Result<()> {
+    async fn cancel_leftovers(&self) -> Result<()> {
         spool::remove_jobs(&self.spool)?;
         let ours = |name: &str| name.rsplit_once('.').is_some_and(|(of, _)| of == self.family);
         client::clear(ours, CLEARING).await
     }
 
-    /// Runs the job, on `node` if one is named. The output reaches `sink` once the job has ended.
-    pub async fn run(
+    /// The output reaches `sink` once the job has ended.
+    async fn run(
         &self,
         job: Job,
-        node: Option<&str>,
+        placing: Placing<'_>,
         cancel: &CancellationToken,
         sink: &mut Sink<'_>,
-        on_queue: &OnQueue<'_>,
-    ) -> Result<Ran> {
+    ) -> Result<Outcome> {
+        let Placing { beside: node, progress: on_queue, .. } = placing;
         let binary = self.binary.get_or_try_init(|| spool::install(&self.spool)).await?;
         let mut patience = Patience::new();
         loop {
@@ -140,7 +143,7 @@ impl Slurm {
                         }
                         Followed::GivenUp(why) => {
                             cancel.run_until_cancelled(claim.clear(CLEARING)).await.transpose()?;
-                            return Ok(Ran::Lost(why));
+                            return Ok(Outcome::Lost(why));
                         }
                         Followed::LimitTooLong => self.drop_limit(),
                     }
@@ -160,7 +163,7 @@ impl Slurm {
                     claim.release();
                     return match node {
                         Some(node) if why.to_lowercase().contains("node") => {
-                            Ok(Ran::Lost(format!("Slurm takes no job for {node}: {why}")))
+                            Ok(Outcome::Lost(format!("Slurm takes no job for {node}: {why}")))
                         }
                         _ => Err(refusal(Kind::Halted, &why)),
                     };
@@ -175,7 +178,9 @@ impl Slurm {
             }
         }
     }
+}
 
+impl Slurm {
     /// The user's options, then ours, which win.
     fn arguments(&self, name: &str, time_box: Duration, node: Option<&str>) -> Vec<String> {
         let mut args = self.options.clone();
@@ -202,7 +207,7 @@ impl Slurm {
         folder: &Folder,
         time_box: Duration,
         sink: &mut Sink<'_>,
-    ) -> Result<Ran> {
+    ) -> Result<Outcome> {
         let result = folder.result(status.state == "COMPLETED").await?;
         let node = result.as_ref().map_or(status.node.clone(), |result| result.node.clone());
         let log = folder.log()?;
@@ -218,7 +223,7 @@ impl Slurm {
                 Finished { end: End::TimedOut, elapsed: elapsed.unwrap_or(time_box) },
                 "\nslurm: the job reached its time limit\n",
             ),
-            Fate::Lost(why) => return Ok(Ran::Lost(format!("the job on {node} {why}"))),
+            Fate::Lost(why) => return Ok(Outcome::Lost(format!("the job on {node} {why}"))),
             Fate::Broken => return self.broken(&log, &node),
         };
         self.broken_jobs.store(0, Relaxed);
@@ -226,15 +231,15 @@ impl Slurm {
         if !note.is_empty() {
             sink(Stream::Err, note.as_bytes());
         }
-        Ok(Ran::Finished { finished, node })
+        Ok(Outcome::Finished { finished, place: node })
     }
 
     /// Our own part of the job failed. One node may be at fault; three jobs in a row are the set-up.
-    fn broken(&self, log: &str, node: &str) -> Result<Ran> {
+    fn broken(&self, log: &str, node: &str) -> Result<Outcome> {
         let why = if log.is_empty() { "it left no result" } else { log };
         let cause = format!("the Slurm job on {node} failed: {why}");
         if self.broken_jobs.fetch_add(1, Relaxed) < 2 {
-            return Ok(Ran::Lost(cause));
+            return Ok(Outcome::Lost(cause));
         }
         Err(Error::halted(cause).fix(format!(
             "check that the nodes can reach {} and the eval's copy, and can run this build of upslope",
@@ -243,13 +248,13 @@ impl Slurm {
     }
 }
 
-async fn cancelled(mut claim: client::Claim) -> Ran {
+async fn cancelled(mut claim: client::Claim) -> Outcome {
     // Someone is waiting at a terminal. The job also ends by itself when its folder goes.
     if let Err(error) = claim.clear(Duration::from_secs(10)).await {
         tracing::warn!("{error}");
     }
     let finished = Finished { end: End::Cancelled, elapsed: Duration::ZERO };
-    Ran::Finished { finished, node: String::new() }
+    Outcome::Finished { finished, place: String::new() }
 }
 
 fn refusal(kind: Kind, why: &str) -> Error {
