@@ -117,14 +117,6 @@ pub struct Facts {
     pub slowest_seconds: f64,
 }
 
-impl std::ops::Deref for Facts {
-    type Target = Layout;
-
-    fn deref(&self) -> &Layout {
-        &self.layout
-    }
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {

@@ -11,7 +11,7 @@ use crate::text::one_line;
 /// None before the baseline, and for a build with no metric. `name` is for headings.
 pub fn of_climb(state: &State, name: &str) -> Option<Log> {
     let target = state.settings.plan.target.as_ref().filter(|_| !state.rows.is_empty())?;
-    let unit = state.facts.as_ref().and_then(|facts| facts.unit.as_deref());
+    let unit = state.facts.as_ref().and_then(|facts| facts.layout.unit.as_deref());
     let mut rows = Rows::default();
     for journal::Row { at, cycle, spend } in &state.rows {
         let fresh = state.confirmed.as_ref();
@@ -47,6 +47,7 @@ pub fn of_climb(state: &State, name: &str) -> Option<Log> {
         };
         rows.push(&row, 0);
     }
+    rows.mark_leaps(0..state.rows.len());
     let metric = Metric {
         name: one_line(&target.metric, 60),
         unit: one_line(unit.unwrap_or_default(), 16),

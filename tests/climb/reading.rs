@@ -34,6 +34,7 @@ fn a_leap_is_marked() {
     let project = Project::proposing(&["11", "500"], "");
     let said = project.run().says("cycle 2 is an implausible leap").text;
     assert!(!said.contains("cycle 1 is an implausible"), "{said}");
+    project.upslope(&["summary"]).exits(0).says("1 implausible (#2)");
 }
 
 /// A reviewer that rejects what it is shown if that holds `CHEAT`.
