@@ -20,6 +20,7 @@ impl Repo {
         let mut diff = Vec::new();
         for (path, new) in self.changes(from, to)? {
             let old = self.entry(from, &path)?;
+            old.iter().chain(&new).try_for_each(|entry| self.fetch_file(entry))?;
             diff.extend(patch(&self.store(), &path, [old, new]).doing(format!("compare {to}"))?);
         }
         Ok(String::from_utf8_lossy(&diff).into_owned())

@@ -90,6 +90,13 @@ impl Killer {
     }
 }
 
+/// Without the columns that the closing measurement fills in on an earlier row.
+fn settled_rows(project: &Project) -> Vec<Row> {
+    let mut rows = project.rows();
+    rows.iter_mut().for_each(|row| row.retain(|column, _| !column.starts_with("confirmed_")));
+    rows
+}
+
 /// `lines` go into the plan. Returns the number of kills, which is `kills` or a few more.
 pub fn of_run(kills: u32, seed: u64, lines: &str) -> u32 {
     let (mut killer, mut rows_at_kills, mut done) = (Killer::new(seed), BTreeSet::new(), 0);
@@ -98,12 +105,12 @@ pub fn of_run(kills: u32, seed: u64, lines: &str) -> u32 {
         let work = project.users_work();
         let mut known = Vec::new();
         while killer.kill(&project, "score", &["run"]) {
-            let rows = project.rows();
+            let rows = settled_rows(&project);
             assert!(rows.starts_with(&known), "{known:?}\nbecame\n{rows:?}");
             rows_at_kills.insert(rows.len());
             (known, done) = (rows, done + 1);
         }
-        assert!(project.rows().starts_with(&known));
+        assert!(settled_rows(&project).starts_with(&known));
         check_result(&project);
         assert_eq!(project.users_work(), work);
     }
