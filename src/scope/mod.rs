@@ -18,6 +18,8 @@ use crate::plan::{Plan, Target};
 use crate::repo::{Mode, Repo};
 use crate::secrets::is_environment_file;
 
+const LOCAL_ONLY: &str = "has local content that git is told to overlook";
+
 pub struct Scope {
     /// None: the whole repository, as for a build.
     files: Option<Patterns>,
@@ -47,6 +49,16 @@ impl Scope {
     ) -> Result<Scope> {
         let mut scope = Scope::of_build(plan, repo)?;
         let files = Patterns::new("file", &target.files, repo)?;
+        let mut local = scope.protected.iter().filter(|(_, why)| **why == LOCAL_ONLY);
+        if let Some((path, _)) = local.find(|(path, _)| files.names(path)) {
+            let path = path.display();
+            return Err(Error::usage(format!("`file` names {path}, which {LOCAL_ONLY}")).fix(
+                format!(
+                    "move that content to another file; or, if it may be committed, run `git \
+                 update-index --no-assume-unchanged {path}` and the same with `--no-skip-worktree`"
+                ),
+            ));
+        }
         let mut found = BTreeMap::new();
         let checks = [&target.guard, &target.holdout, &plan.work.setup];
         let verify = plan.build.as_ref().map(|build| &build.verify);
@@ -133,6 +145,7 @@ impl Scope {
             let path = normalise(&repo.folder().join(path?));
             Some((path.strip_prefix(&repo.root).ok()?.to_owned(), why))
         });
+        let own = own.chain(repo.local_only()?.into_iter().map(|path| (path, LOCAL_ONLY)));
         let (protected, scripts, scores_itself) = (own.collect(), Vec::new(), Vec::new());
         Ok(Scope {
             files: None,

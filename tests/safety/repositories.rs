@@ -79,6 +79,11 @@ fn the_local_content_of_a_marked_file_is_measured_but_never_committed() {
         );
         climb_and_apply(&project);
         assert_eq!(project.git(&["ls-files", "-v", "value.txt"]), format!("{mark} value.txt"));
+
+        project.agent("echo 20 > value.txt; echo more >> site.txt");
+        project.upslope(&["run", "--cycles", "4"]).exits(0);
+        project.reason_has(4, "site.txt");
+        project.upslope(&["run", "--fresh", "--file", "site.txt"]).exits(2).says("update-index");
         assert!(!project.git(&["log", "--all", "--patch"]).contains("+private"));
     }
 }
