@@ -60,10 +60,8 @@ pub async fn follow(
                     && client::is_out_of_service(node).await?
                 {
                     return Ok(Followed::GivenUp(format!("node {node} is out of service")));
-                } else if status.reason == "None" {
-                    "queued".into()
                 } else {
-                    format!("queued ({})", status.reason)
+                    queued(&status.reason)
                 }
             }
         };
@@ -74,7 +72,31 @@ pub async fn follow(
     }
 }
 
+/// Slurm also gives these reasons in passing, while it plans, so such a job is not withdrawn.
+fn queued(reason: &str) -> String {
+    let lacks_node = ["ReqNodeNotAvail", "NodeDown", "Nodes required for job are DOWN"];
+    if lacks_node.iter().any(|start| reason.starts_with(start)) {
+        format!("queued for a node that is down, drained or reserved; see `sinfo -R` ({reason})")
+    } else if reason == "None" {
+        "queued".into()
+    } else {
+        format!("queued ({reason})")
+    }
+}
+
 pub fn objects_to_limit(objection: &str) -> bool {
     let words = objection.to_lowercase().replace(' ', "");
     words.contains("timelimit") || words.contains("maxwall")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_for_a_node_that_is_down_is_explained() {
+        let news = queued("ReqNodeNotAvail, UnavailableNodes:n1");
+        assert!(news.contains("a node that is down") && news.ends_with(":n1)"), "{news}");
+        assert_eq!([queued("None"), queued("Resources")], ["queued", "queued (Resources)"]);
+    }
 }
