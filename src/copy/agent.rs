@@ -226,9 +226,12 @@ impl AgentCopy {
 
     /// Checked before git gets the bytes, since even a rejected attempt is stored.
     fn gains_secret(&self, path: &Path, bytes: &[u8]) -> Result<bool> {
-        let count = |text: &str| {
-            self.secrets.mask(text).matches("[masked ").count() - text.matches("[masked ").count()
-        };
+        let count = |text: &str| self.secrets.count_in(text);
+        let is_new =
+            || self.mirror.base.repo.entry(&self.mirror.commit, path).map(|it| it.is_none());
+        if count(&path.to_string_lossy()) > 0 && is_new()? {
+            return Ok(true);
+        }
         let now = count(&String::from_utf8_lossy(bytes));
         let before = || self.mirror.base.repo.read_text(&self.mirror.commit, path);
         Ok(now > 0 && now > count(&before()?.unwrap_or_default()))

@@ -46,6 +46,33 @@ fn colours_and_cuts_leave_nothing_of_a_secret() {
 }
 
 #[test]
+fn a_secret_in_a_files_name_is_not_committed() {
+    let mut project = Project::new();
+    project.env.push(("API_TOKEN".into(), TOKEN.into()));
+    project.agent("echo 11 > value.txt; mkdir $API_TOKEN; echo > $API_TOKEN/a.txt; echo named");
+    project.plan("cycles: 1\nfile: **/*.txt").run();
+    assert_eq!(project.column("status"), ["rejected"]);
+    assert!(!stored(&project).contains(TOKEN));
+}
+
+#[test]
+fn a_word_or_a_value_that_the_project_holds_breaks_nothing() {
+    let project = Project::new();
+    let eval = "echo postgres_qps=$(head -1 value.txt)\n";
+    project.write("eval.sh", eval).write("compose.yml", "token: dev-token-1\n").commit();
+    let values = ["postgres", "sunshine", "dev-token-1", "fast-v2-run", "higher", "discard"];
+    let names = ["POSTGRES_PASSWORD", "A_KEY", "B_KEY", "C_KEY", "D_KEY", "E_KEY"];
+    let lines = names.iter().zip(values).map(|(name, value)| format!("{name}={value}\n"));
+    project.write(".env", &lines.collect::<String>());
+    let words = values.join(" ");
+    project.agent(&format!("printf '1%s\\n{words}\\n' $UPSLOPE_CYCLE > value.txt; echo {words}"));
+    project.plan("cycles: 1\nmetric: postgres_qps\nname: fast-v2-run").run();
+    project.upslope(&["run", "--cycles", "2"]).exits(0);
+    assert_eq!(project.column("status"), ["keep", "keep"]);
+    assert_eq!(project.column("description")[1], words.replace("sunshine", "[masked A_KEY]"));
+}
+
+#[test]
 fn a_committed_value_is_still_masked_if_no_agent_can_read_it() {
     let project = Project::proposing(&["11"], "hide: keys\neval: cat keys/* .env; sh eval.sh");
     project.write("keys/a", TOKEN).write(".env", &format!("\nAPI_TOKEN={TOKEN}\n")).commit().run();
