@@ -10,6 +10,7 @@ mod metric;
 mod order;
 mod rows;
 mod segments;
+mod sift;
 mod status;
 mod table;
 mod time;

@@ -1,16 +1,13 @@
-//! A table's records into rows, leaving out prose, totals and a half-written last line.
+//! A table's experiments into rows: their values in one unit, their times, and their parts.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use csv::StringRecord;
-use regex::Regex;
 
 use super::cells::{self, Reading};
 use super::columns::{self, Columns, Role};
-use super::{
-    Findings, Lines, Notes, Part, Table, add_within_limit, cell, direction, order, status, time,
-};
+use super::sift::{Gist, Sieve, unguarded};
+use super::{Findings, Lines, Notes, Part, Table, add_within_limit, cell, direction, order, time};
 use crate::error::{Error, Result};
 use crate::report::{Fresh, Row, Status};
 use crate::text;
@@ -29,14 +26,6 @@ const JUDGED: [&str; 11] = [
     "confirmedhigh",
     "confirmedpairs",
 ];
-
-/// How the description of a keep declares that later rows are measured against it alone.
-static RESET: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"(?i)(^|[(\[;:,.—]\s*| - )(baseline[ _-]reset|reset (the )?baseline|re-?baselined?)\b",
-    )
-    .expect("a valid pattern")
-});
 
 /// Adds the table's rows, in a part for each metric name, segment or workload that it names. A part
 /// goes on with an equal one from `joins_from` on.
@@ -70,13 +59,6 @@ pub fn add(table: Table, columns: &Columns, joins_from: usize, found: &mut Findi
     Ok(())
 }
 
-/// Drops the apostrophe that keeps a spreadsheet from running a cell as a formula.
-fn unguarded(cell: &str) -> &str {
-    cell.strip_prefix('\'')
-        .filter(|rest| rest.starts_with(['=', '+', '-', '@', '"']))
-        .unwrap_or(cell)
-}
-
 struct Reader<'a> {
     table: &'a Table,
     columns: &'a Columns,
@@ -89,14 +71,6 @@ struct Reader<'a> {
     has_converted: bool,
     unreadable: Lines,
     unreadable_example: Option<String>,
-}
-
-/// What tells an experiment from prose.
-struct Gist {
-    reading: Reading,
-    status: Status,
-    word: String,
-    description: String,
 }
 
 impl<'a> Reader<'a> {
@@ -130,11 +104,12 @@ impl<'a> Reader<'a> {
         let mut names = grouping.map(|at| at.and_then(first).unwrap_or("").to_owned());
         let (mut parts, mut places) = (Vec::<Part>::new(), HashMap::new());
         let (mut place, mut above) = (None, usize::MAX);
-        let clock = self.clock(&mut found.notes);
+        let sieve = Sieve { table, columns };
+        let clock = self.clock(&sieve, &mut found.notes);
         for (line, record) in table.records() {
-            let is_cut = table.open_line == Some(line) && self.is_unfinished(&record, above);
+            let is_cut = table.open_line == Some(line) && sieve.is_unfinished(&record, above);
             above = record.len();
-            let Some(gist) = self.gist(&record).filter(|_| !is_cut) else {
+            let Some(gist) = sieve.gist(&record).filter(|_| !is_cut) else {
                 found.skipped.add(line);
                 continue;
             };
@@ -206,44 +181,18 @@ impl<'a> Reader<'a> {
     }
 
     /// The column of timestamps, and the format of those that follow no standard.
-    fn clock(&self, notes: &mut Notes) -> Option<(usize, String)> {
+    fn clock(&self, sieve: &Sieve, notes: &mut Notes) -> Option<(usize, String)> {
         let at = self.columns.at(Role::Time)?;
         let decimal = self.columns.decimals[at];
         if !self.table.column(at).any(|cell| time::is_local(cell, decimal)) {
             return Some((at, String::new()));
         }
-        let rows = self.table.records().filter(|(_, record)| self.gist(record).is_some());
+        let rows = self.table.records().filter(|(_, record)| sieve.gist(record).is_some());
         let format = time::format(rows.map(|(_, record)| cell(&record, Some(at)).into()), decimal);
         if format.is_none() {
             notes.add("The timestamps are unclear; write them like 2026-01-31 09:00.".into());
         }
         Some((at, format?))
-    }
-
-    /// The file stops inside this record; the one `above` has that many cells.
-    fn is_unfinished(&self, record: &StringRecord, above: usize) -> bool {
-        let ends_in_status = self.columns.status() == Some(record.len() - 1);
-        let word = status::word(cell(record, self.columns.status()));
-        let is_cut = |whole: &&str| whole.len() > word.len() && whole.starts_with(&word);
-        record.len() < above.min(self.table.header.len())
-            || (ends_in_status
-                && ["keep", "kept", "discard", "crash", "baseline"].iter().any(is_cut))
-    }
-
-    /// None for what is no experiment.
-    fn gist(&self, record: &StringRecord) -> Option<Gist> {
-        let at = self.columns.metric;
-        let reading =
-            cells::multiplied(cells::read(cell(record, Some(at)), self.columns.decimals[at]));
-        let (word, description) = self.word_and_description(record);
-        let measured = matches!(reading, Reading::Number(value, _) if value != 0.0);
-        let status = self.status(record, &word, measured, &description);
-        self.is_experiment(record, &word, status, &reading).then_some(Gist {
-            reading,
-            status,
-            word,
-            description,
-        })
     }
 
     fn value(&mut self, line: u64, record: &StringRecord, gist: &Gist) -> Result<Option<f64>> {
@@ -346,93 +295,5 @@ impl<'a> Reader<'a> {
         let converted = cells::convert(value, unit, &self.unit)?;
         self.has_converted |= converted != value;
         Some(converted)
-    }
-
-    /// These two are found even in a row with more or fewer cells than the header.
-    fn word_and_description(&self, record: &StringRecord) -> (String, String) {
-        let (mut status_at, mut text_at) =
-            (self.columns.status(), self.columns.at(Role::Description));
-        let width = self.table.header.len();
-        let ragged = self.table.delimiter.is_some() && record.len() != width;
-        if ragged
-            && let Some(usual) = status_at
-            && status::of(cell(record, status_at)) == Status::Other
-            && let Some(at) = (usual + record.len()).checked_sub(width)
-            && status::is_word(cell(record, Some(at)))
-        {
-            status_at = Some(at);
-            text_at = text_at.map(|text| if text > usual { text + at - usual } else { text });
-        }
-        let word = self.columns.word(cell(record, status_at));
-        let description = match text_at {
-            Some(at) if ragged && at + 1 == width => {
-                let rest = record.iter().skip(at).filter(|cell| !cell.trim().is_empty());
-                match self.table.delimiter {
-                    // The surplus comes from commas in the text, or else from columns added later.
-                    Some(b',') if rest.clone().skip(1).all(|cell| cell.starts_with(' ')) => {
-                        rest.collect::<Vec<_>>().join(",")
-                    }
-                    _ => rest.last().unwrap_or("").to_owned(),
-                }
-            }
-            _ => unguarded(cell(record, text_at)).to_owned(),
-        };
-        (word, description)
-    }
-
-    fn status(
-        &self,
-        record: &StringRecord,
-        word: &str,
-        measured: bool,
-        description: &str,
-    ) -> Status {
-        let is_check = self.columns.status() == self.columns.at(Role::Check);
-        let resets = || {
-            let delta = cell(record, self.columns.named("delta"));
-            !self.columns.own
-                && (delta.starts_with(char::is_alphabetic) && status::of(delta).is_baseline()
-                    || RESET.is_match(description))
-        };
-        match status::classify(word, measured) {
-            Status::Keep if resets() => Status::Baseline,
-            _ if self.columns.status().is_none() => Status::Undecided,
-            Status::Undecided if !self.columns.undecided => Status::Other,
-            Status::Undecided if description.starts_with("REVERT") => Status::Discard,
-            // A wrong result failed, however fast it was.
-            Status::Discard if is_check && word.starts_with("fail") => Status::Rejected,
-            status => status,
-        }
-    }
-
-    fn is_experiment(
-        &self,
-        record: &StringRecord,
-        word: &str,
-        status: Status,
-        reading: &Reading,
-    ) -> bool {
-        let mut filled = record.iter().map(str::trim).filter(|cell| !cell.is_empty());
-        let opening = filled.next().unwrap_or("");
-        let others = filled.count();
-        let sums_up = || {
-            let opening = opening.trim_end_matches(':');
-            ["total", "totals", "sum", "average", "mean"]
-                .iter()
-                .any(|w| opening.eq_ignore_ascii_case(w))
-        };
-        let has_value = matches!(reading, Reading::Number(..) | Reading::Ambiguous);
-        match status {
-            _ if others == 0 => false,
-            Status::Other | Status::Undecided if word.is_empty() => has_value && !sums_up(),
-            Status::Other => {
-                let is_rule =
-                    opening.len() > 2 && opening.chars().all(|c| matches!(c, '-' | ':' | '='));
-                let full =
-                    self.table.delimiter.is_none() || record.len() + 1 >= self.table.header.len();
-                !is_rule && !sums_up() && (has_value || (full && word.matches(' ').count() < 3))
-            }
-            _ => true,
-        }
     }
 }
