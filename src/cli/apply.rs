@@ -36,6 +36,12 @@ pub struct Args {
     which: Which,
 }
 
+/// Whether every keep has been applied to the current branch, if only to be reverted.
+pub fn is_done(repo: &Repo, state: &State) -> Result<bool> {
+    let (steps, dropped) = progress::of(repo, state)?;
+    Ok(dropped.is_empty() && steps.iter().all(|step| step.standing != progress::Standing::New))
+}
+
 pub fn run(args: Args) -> Result<()> {
     let Found { repo, state, home } = args.which.find()?;
     if home.is_running()?

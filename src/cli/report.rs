@@ -61,7 +61,7 @@ fn page(source: &Source) -> Result<String> {
     let (log, found) = (&source.log, source.climb.as_ref());
     // By the time a page is read, the folder may have a later climb.
     let name = found.map(|found| found.state.name());
-    let next = match source.next(name)? {
+    let next = match source.next(name) {
         Some(_) if report::verdict(log, log.focus()) == Verdict::NothingKept => Some(Next {
             command: "upslope run".into(),
             purpose: "to go on, with more cycles or a new direction in the plan",

@@ -29,7 +29,7 @@ use crate::report::{Log, Rows, Status};
 use crate::text;
 
 const MOST_MEGABYTES: u64 = 256;
-const MOST_LINES: usize = 5_000_000;
+const MOST_LINES: usize = 4_200_000;
 const MOST_COLUMNS: usize = 500;
 const MOST_SEGMENTS: usize = 2000;
 const MOST_NOTES: usize = 12;

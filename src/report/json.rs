@@ -18,6 +18,7 @@ pub fn summary_json(log: &Log) -> Value {
     let failures = digest::failures(log).into_iter();
     let failures: Vec<_> =
         failures.map(|(reason, count)| json!({"reason": reason, "count": count})).collect();
+    let holdout = focus.closing.and_then(|fresh| fresh.holdout);
     let mut summary = json!({
         "log": log.name,
         "column": log.column,
@@ -32,6 +33,7 @@ pub fn summary_json(log: &Log) -> Value {
         "runs": digest::runs(log),
         "tokens": digest::spend(log, |row| row.tokens),
         "cost": digest::spend(log, |row| row.cost),
+        "holdout": holdout.map(|it| json!({"first": it.before, "best": it.after})),
         "skipped": log.skipped,
         "notes": log.notes,
     });

@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use super::log::{Mark, Status};
+use crate::judge::HoldoutComparison;
 
 const TEXTS: usize = 5;
-const NUMBERS: usize = 16;
+const NUMBERS: usize = 19;
 /// Set in a row's first byte once its status replaces the log's own word.
 const DECIDED: u8 = 1;
-/// A number is packed as its digits and the place of its power here, or else bit for bit.
+/// A number is packed as its digits, its sign and the place of its power here, or else bit for bit.
 const POWERS: [f64; 7] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -49,7 +50,7 @@ pub struct Fresh {
     pub high: f64,
     pub pairs: u32,
     /// Only a journal has it.
-    pub holdout: Option<crate::judge::HoldoutComparison>,
+    pub holdout: Option<HoldoutComparison>,
 }
 
 #[derive(Debug, Default)]
@@ -97,12 +98,18 @@ impl Rows {
         let at = self.packed.len().try_into().expect("a log is smaller than 4 GB");
         let position = self.heads.len() as u32 + 1;
         self.heads.push(Head { at, position, part, status: row.status, mark: row.mark });
-        let texts = [row.word, row.description, row.commit, row.id, row.reason];
+        // The commonest words follow from statuses that no later step changes.
+        let is_plain = matches!(row.status, Status::Keep | Status::Discard | Status::Crash);
+        let word = if is_plain && row.word == row.status.word() { "" } else { row.word };
+        let texts = [word, row.description, row.commit, row.id, row.reason];
         let Row { value, time, duration, gain, noise, runs, tokens, cost, .. } = *row;
         let (low, high) = row.interval.unzip();
         let fresh = row.fresh.map(|f| [f.start, f.best, f.gain, f.low, f.high, f.pairs.into()]);
         let numbers = [value, time, duration, gain, noise, runs, tokens, cost, low, high];
-        let numbers = numbers.into_iter().chain(fresh.into_iter().flatten().map(Some));
+        let holdout = row.fresh.and_then(|fresh| fresh.holdout);
+        let holdout = holdout.map(|it| [it.before, it.after, it.is_worse.into()]);
+        let closing = fresh.into_iter().flatten().chain(holdout.into_iter().flatten());
+        let numbers = numbers.into_iter().chain(closing.map(Some));
         let has = texts.iter().map(|text| !text.is_empty());
         let has = has.chain(numbers.clone().map(|number| number.is_some()));
         self.put(has.zip(1..).map(|(has, bit)| u64::from(has) << bit).sum());
@@ -111,9 +118,10 @@ impl Rows {
             self.packed.extend(text.as_bytes());
         }
         for number in numbers.flatten() {
-            let digits = |power: f64| u64::from((number * power).round() as u32);
-            match POWERS.iter().position(|&power| digits(power) as f64 / power == number) {
-                Some(place) => self.put(digits(POWERS[place]) << 3 | place as u64),
+            let digits = |power: f64| u64::from((number.abs() * power).round() as u32);
+            match POWERS.iter().position(|&power| digits(power) as f64 / power == number.abs()) {
+                Some(place) => self
+                    .put(digits(POWERS[place]) << 4 | u64::from(number < 0.0) << 3 | place as u64),
                 None => {
                     self.put(POWERS.len() as u64);
                     self.packed.extend(number.to_le_bytes());
@@ -177,14 +185,19 @@ fn unpack<'a>(packed: &'a [u8], head: &Head) -> Row<'a> {
             let text = bytes.split_off(..lead as usize).expect("it was packed whole");
             texts[field] = str::from_utf8(text).expect("it was packed from text");
         } else if let Some(power) = POWERS.get(lead as usize & 7) {
-            numbers[field - TEXTS] = Some((lead >> 3) as f64 / power);
+            let sign = if lead & 8 == 0 { 1.0 } else { -1.0 };
+            numbers[field - TEXTS] = Some(sign * (lead >> 4) as f64 / power);
         } else {
             let (bits, rest) = bytes.split_first_chunk().expect("it was packed whole");
             (numbers[field - TEXTS], bytes) = (Some(f64::from_le_bytes(*bits)), rest);
         }
     }
     let [word, description, commit, id, reason] = texts;
-    let [value, time, duration, gain, noise, runs, tokens, cost, low, high, fresh @ ..] = numbers;
+    let [value, time, duration, gain, noise, runs, tokens, cost, low, high, rest @ ..] = numbers;
+    let [fresh @ .., before, after, is_worse] = rest;
+    let is_worse = is_worse == Some(1.0);
+    let holdout =
+        before.zip(after).map(|(before, after)| HoldoutComparison { before, after, is_worse });
     Row {
         id,
         position: head.position as usize,
@@ -202,7 +215,7 @@ fn unpack<'a>(packed: &'a [u8], head: &Head) -> Row<'a> {
         runs,
         tokens,
         cost,
-        fresh: Fresh::of(fresh),
+        fresh: Fresh::of(fresh).map(|fresh| Fresh { holdout, ..fresh }),
         mark: head.mark,
     }
 }

@@ -94,3 +94,23 @@ fn name_chooses_the_climb() {
         .says("upslope&#x2f;early");
     project.upslope(&["summary", "--name", "other"]).exits(2).says("early");
 }
+
+#[test]
+fn it_asks_for_apply_only_while_there_is_a_keep_to_apply() {
+    let project = Project::proposing(&["12", "500"], "holdout: sh eval.sh");
+    project.run();
+    let summary = project.upslope(&["summary", "--json"]).exits(0).stdout;
+    let summary: serde_json::Value = serde_json::from_str(&summary).unwrap();
+    assert_eq!(summary["holdout"], serde_json::json!({"first": 10.0, "best": 500.0}));
+    assert_eq!(summary["segments"][0]["keeps"][0]["mark"], "implausible");
+
+    project.git(&["config", "user.name", "Test"]);
+    project.git(&["config", "user.email", "test@example.com"]);
+    project.upslope(&["apply", "--until", "1"]).exits(0);
+    project.upslope(&["summary"]).exits(0).says("Next      upslope apply");
+    project.upslope(&["apply"]).exits(0);
+    for args in [&["summary"][..], &["report", "-o", "-"]] {
+        let said = project.upslope(args).exits(0).says("upslope clean").stdout;
+        assert!(!said.contains("upslope apply"), "{said}");
+    }
+}

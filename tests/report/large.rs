@@ -33,7 +33,7 @@ fn the_figures_of_a_long_log_count_every_row() {
 #[test]
 fn too_many_lines_or_segments_are_refused() {
     let refusal = |log: String| Folder::with("results.tsv", log).refuses(&["summary"]);
-    assert_says(&refusal("\n".repeat(5_000_001)), "more than 5000000 lines");
+    assert_says(&refusal("\n".repeat(4_200_001)), "more than 4200000 lines");
     let rows = String::from_iter((0..2001).map(|nth| format!("w{nth},1,keep\n")));
     assert_says(&refusal(format!("workload,loss,status\n{rows}")), "more than 2000 segments");
 }

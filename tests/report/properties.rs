@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use upslope::import::{self, Hints};
-use upslope::judge::Direction;
+use upslope::judge::{Direction, HoldoutComparison};
 use upslope::report;
 
 use crate::support::fixture;
@@ -58,11 +58,13 @@ proptest! {
 
     #[test]
     fn a_row_comes_back_as_it_was_packed(
-        numbers in prop::array::uniform4(prop::option::of(prop_oneof![value(), (0..9_999_999u32).prop_map(|n| f64::from(n) / 1e3)])),
+        numbers in prop::array::uniform4(prop::option::of(prop_oneof![value(), (-9_999_999..9_999_999i32).prop_map(|n| f64::from(n) / 1e3)])),
         texts in prop::array::uniform3(".{0,200}"),
     ) {
         let ([value, time, gain, cost], [id, description, reason]) = (numbers, &texts);
         let fresh = report::Fresh::of([value, time, gain, cost, value, Some(8.0)]);
+        let holdout = time.map(|before| HoldoutComparison { before, after: 1.0, is_worse: before > 1.0 });
+        let fresh = fresh.map(|fresh| report::Fresh { holdout, ..fresh });
         let (interval, rest) = (gain.zip(cost), report::Row { position: 2, word: "odd", ..Default::default() });
         let row = report::Row { value, time, gain, cost, id, description, reason, fresh, interval, ..rest };
         let mut rows = report::Rows::default();

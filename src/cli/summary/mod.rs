@@ -54,7 +54,7 @@ pub fn run(args: Args) -> Result<()> {
         _ if args.json => format!("{:#}\n", report::summary_json(log)),
         _ if args.markdown => report::summary_markdown(log),
         _ => {
-            let next = match source.next(reading.which.name.as_deref())? {
+            let next = match source.next(reading.which.name.as_deref()) {
                 Some(next) => next.to_string(),
                 None => reading.report_command(path),
             };

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::cli::apply;
 use crate::cli::console::write_line;
 use crate::cli::which::{Found, Which, here};
 use crate::error::{Error, Result};
@@ -130,14 +131,18 @@ impl Source {
 
     /// What to do about the climb, under `name` if that must be given. None for a log whose climb
     /// cannot be acted on from here.
-    pub fn next(&self, name: Option<&str>) -> Result<Option<Next>> {
+    pub fn next(&self, name: Option<&str>) -> Option<Next> {
         let is_applied = match &self.climb {
-            _ if !self.log.own => return Ok(None),
-            Some(found) => false && found.state.is_void(),
+            _ if !self.log.own => return None,
+            Some(found) => apply::is_done(&found.repo, &found.state).unwrap_or_else(|error| {
+                let doubt = format!("warning: cannot tell whether the keeps were applied: {error}");
+                write_line(std::io::stderr(), &doubt);
+                false
+            }),
             None if self.path == Path::new(OWN_LOG) => false,
-            None => return Ok(None),
+            None => return None,
         };
-        Ok(Some(next_step(&self.log, name, is_applied)))
+        Some(next_step(&self.log, name, is_applied))
     }
 }
 
@@ -145,7 +150,7 @@ pub fn next_step(log: &Log, name: Option<&str>, is_applied: bool) -> Next {
     let (command, purpose) = match report::verdict(log, log.focus()) {
         Verdict::NothingKept => ("report", "to see each attempt and why it was not kept"),
         Verdict::NotShown | Verdict::Unconfirmed => ("verify", "to measure the result afresh"),
-        _ if is_applied => ("clean", "to remove the copies; your branch has every keep"),
+        _ if is_applied => ("clean", "to remove the copies; the keeps have been applied"),
         Verdict::Confirmed | Verdict::Exact => ("apply", "to bring the keeps into your branch"),
     };
     let name = name.map(|name| format!(" --name {name}")).unwrap_or_default();
