@@ -105,10 +105,10 @@ fn pull_in_outliers(noise: &Noise, points: &mut [Point], side: Side) {
         // The outlier itself may be what inflated the noise.
         spread = spread.min(12.0 * own);
     }
-    if spread == 0.0 {
+    if own == 0.0 {
         // Most values tie, so the finest step in sight is the only measure of what is odd.
         let all: Vec<f64> = points.iter().map(|point| point.score).collect();
-        spread = smallest_gap(&all).unwrap_or(0.0) / 2.0;
+        spread = spread.max(smallest_gap(&all).unwrap_or(0.0) / 2.0);
     }
     let reach = (3.0 + 12.0 / freedom) * spread;
     for point in points.iter_mut().filter(|point| point.side == side) {

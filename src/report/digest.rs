@@ -69,13 +69,17 @@ pub fn verdict(log: &Log, segment: &Segment) -> Verdict {
     let is_exact = log.own && segment.noise.as_ref().is_some_and(|noise| noise.sd == 0.0);
     match segment.closing {
         _ if segment.keeps == 0 => Verdict::NothingKept,
-        Some(fresh) if fresh.holdout.is_some_and(|holdout| holdout.is_worse) => Verdict::NotShown,
+        _ if harms_holdout(segment) => Verdict::NotShown,
         Some(fresh) if is_exact && fresh.low > 0.0 && fresh.low == fresh.high => Verdict::Exact,
         Some(fresh) if fresh.low > 0.0 => Verdict::Confirmed,
         Some(_) => Verdict::NotShown,
         None if is_exact => Verdict::Exact,
         None => Verdict::Unconfirmed,
     }
+}
+
+fn harms_holdout(segment: &Segment) -> bool {
+    segment.closing.and_then(|fresh| fresh.holdout).is_some_and(|holdout| holdout.is_worse)
 }
 
 impl Verdict {
@@ -107,7 +111,7 @@ pub fn grounds(log: &Log, segment: &Segment) -> String {
         (Verdict::NotShown, Some((_, fresh))) if fresh.high < 0.0 => {
             format!("in {pairs} of runs the best was worse than the start.")
         }
-        (Verdict::NotShown, Some((_, fresh))) if fresh.holdout.is_some_and(|it| it.is_worse) => {
+        (Verdict::NotShown, _) if harms_holdout(segment) => {
             "in new runs the holdout was worse than at the start.".into()
         }
         (Verdict::NotShown, _) => {

@@ -19,6 +19,12 @@ fn a_reading_that_flips_between_two_values_gives_no_keeps() {
 }
 
 #[test]
+fn many_cheap_runs_do_not_make_a_gain_of_a_rare_bad_reading() {
+    let draws = Draws { costs: CHEAP, seed: 7, count: 15 };
+    at_most("idle kept", draws.coarse_wins(0.9), 0.003);
+}
+
+#[test]
 fn a_level_that_improves_keeps_no_loss() {
     for draws in draws(50) {
         assert_eq!(draws.wins_after_shift(0.0, -30.0, -1.0), 0.0);
