@@ -40,7 +40,7 @@ pub fn of_climb(state: &State, name: &str) -> Option<Log> {
                     low,
                     high,
                     pairs: fresh.pairs,
-                    holdout: None,
+                    holdout: fresh.holdout,
                 }
             }),
             ..Row::default()
@@ -53,11 +53,7 @@ pub fn of_climb(state: &State, name: &str) -> Option<Log> {
         unit: one_line(unit.unwrap_or_default(), 16),
         direction: target.direction,
     };
-    let mut segment = Segment::new(metric, &Arc::new(rows), 0..state.rows.len(), true);
-    // A row holds only what the log's columns do.
-    if let Some((closing, fresh)) = segment.closing.as_mut().zip(state.confirmation()) {
-        closing.holdout = fresh.holdout;
-    }
+    let segment = Segment::new(metric, &Arc::new(rows), 0..state.rows.len(), true);
     let (name, column) = (one_line(name, 1000), "metric".into());
     Some(Log { name, own: true, column, segments: vec![segment], ..Log::default() })
 }
