@@ -273,16 +273,18 @@ fn sort_packages<'a>(folder: &Path, group: &[&'a Written]) -> Vec<&'a Written> {
     let inside = |one: &'a Written| one.path.strip_prefix(folder).expect("it is in the folder");
     let installed = group.iter().any(|one| inside(one).ancestors().any(is_record));
     let stays = |one: &&'a Written| {
-        let top = inside(one).iter().next().unwrap_or_default().to_string_lossy();
-        let is_top_file =
-            inside(one).iter().count() == 1 && one.found.as_ref().is_some_and(Metadata::is_file);
-        let is_managers = match is_top_file {
-            true => top.starts_with('.') || ["pyvenv.cfg", "CACHEDIR.TAG"].contains(&&*top),
-            false => top != ".cache",
-        };
-        (installed && is_managers) || ends_in(&one.path, &["pyc"])
+        (installed && is_managers(inside(one), one.is_folder())) || ends_in(&one.path, &["pyc"])
     };
     group.iter().copied().filter(stays).collect()
+}
+
+/// Whether a package manager might put such a path in an environment, given from its top.
+pub fn is_managers(inside: &Path, is_folder: bool) -> bool {
+    let top = inside.iter().next().unwrap_or_default().to_string_lossy();
+    match inside.iter().count() == 1 && !is_folder {
+        true => top.starts_with('.') || ["pyvenv.cfg", "CACHEDIR.TAG", "lib64"].contains(&&*top),
+        false => top != ".cache",
+    }
 }
 
 fn ends_in(path: &Path, extensions: &[&str]) -> bool {

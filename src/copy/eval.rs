@@ -4,7 +4,7 @@
 //! in the copy or beside it is undone before the next, unless `warm` names it or a build tool made
 //! it. Paths are from the top of the copy, so those beside it start with `..`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
@@ -36,6 +36,8 @@ pub struct EvalCopy {
     pub(super) environments: Vec<PathBuf>,
     /// What stands beside the copy for the checkout's neighbours.
     pub(super) neighbours: BTreeSet<PathBuf>,
+    /// The files and folders in those, and whether each is a folder.
+    pub(super) in_neighbours: BTreeMap<PathBuf, bool>,
     /// The version whose eval last ran to a good end here.
     pub(super) last_run: Option<Id>,
     /// A run has begun, and what it wrote has not been looked at: it may have been cut short.
@@ -66,6 +68,7 @@ impl EvalCopy {
             withheld: Default::default(),
             environments: Vec::new(),
             neighbours: BTreeSet::new(),
+            in_neighbours: BTreeMap::new(),
             last_run: None,
             is_in_use: false,
             elsewhere: Elsewhere::default(),
@@ -164,7 +167,12 @@ impl EvalCopy {
         let mut new = self.beside()?;
         new.retain(|path| !others.contains(path) && self.mirror.stamps.stamp(path).is_none());
         self.neighbours.extend(new.iter().cloned());
-        self.take_in(new).map(drop)
+        for one in self.take_in(new)? {
+            let kind = one.found.map(|found| found.file_type()).filter(|kind| !kind.is_symlink());
+            self.in_neighbours.extend(kind.map(|kind| (one.path, kind.is_dir())));
+        }
+        let old = self.withheld.0.iter().rev().filter(|path| path.starts_with(".."));
+        old.cloned().collect::<Vec<_>>().iter().try_for_each(|path| self.remove(path))
     }
 
     fn beside(&self) -> Result<Vec<PathBuf>> {
@@ -223,7 +231,8 @@ impl EvalCopy {
         let mut tools = Built::default();
         tools.sort(&self.mirror.root, &written, false);
         let made = written.into_iter().filter(|one| one.found.is_some()).map(|one| one.path);
-        self.prepared.save(&self.mirror.root, made.collect(), &|path| tools.is_package(path))
+        self.prepared.save(&self.mirror.root, made.collect(), &|path| tools.is_package(path))?;
+        self.seed_warm()
     }
 
     /// Gets ready for a run of `commit`, without the user's files that `outputs` makes. Returns how
@@ -278,6 +287,7 @@ impl EvalCopy {
             if is_users || is_linked || self.prepared.paths.contains(path) {
                 wanted.push(path);
             } else if let Some(neighbour) = self.neighbour_of(path) {
+                self.remove(path)?;
                 neighbours.insert(neighbour);
             } else {
                 self.remove(path)?;
@@ -288,10 +298,10 @@ impl EvalCopy {
         }
         if !neighbours.is_empty() {
             for neighbour in &neighbours {
-                files::remove(&self.mirror.root.join(neighbour))?;
                 self.mirror.stamps.forget_all_in(neighbour);
             }
-            let others = self.beside()?.into_iter().collect();
+            let others =
+                self.beside()?.into_iter().filter(|path| !neighbours.contains(path)).collect();
             self.renew_neighbours(&others)?;
         }
         Ok(())
@@ -350,7 +360,11 @@ impl EvalCopy {
     }
 
     pub(super) fn neighbour_of(&self, path: &Path) -> Option<PathBuf> {
-        self.neighbours.get(&path.iter().take(2).collect::<PathBuf>()).cloned()
+        let is_withheld = path.ancestors().any(|above| self.withheld.0.contains(above));
+        self.neighbours
+            .get(&path.iter().take(2).collect::<PathBuf>())
+            .filter(|_| !is_withheld)
+            .cloned()
     }
 }
 

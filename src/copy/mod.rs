@@ -21,6 +21,7 @@ mod review;
 mod shared;
 mod stamps;
 mod virtualenv;
+mod warm;
 
 use std::path::{Path, PathBuf};
 

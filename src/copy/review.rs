@@ -69,9 +69,11 @@ impl EvalCopy {
             review.has_lost_files |= is_needed && is_product && found.is_none() && !is_known;
             if !is_given {
                 if path.ancestors().any(|above| strays.contains(above)) {
-                    review.used.added.extend((!path.starts_with("..")).then(|| path.clone()));
+                    review.used.added.push(path.clone());
                     let bytes = found.as_ref().filter(|found| found.is_file()).map(Metadata::len);
                     review.added.extend(is_product.then(|| (path.clone(), bytes.unwrap_or(0))));
+                } else if self.in_neighbours.contains_key(path) {
+                    review.used.touched.push(path.clone());
                 }
                 continue;
             }
@@ -170,7 +172,9 @@ impl EvalCopy {
     pub fn users_paths(&self) -> BTreeMap<PathBuf, bool> {
         let items = &self.mirror.base.inventory.items;
         let is_input = |path: &Path| {
-            self.environment_of(path).is_some()
+            let in_environment =
+                self.environment_of(path).and_then(|top| path.strip_prefix(top).ok());
+            in_environment.is_some_and(|inside| built::is_managers(inside, items[path].is_folder))
                 || self.scope.is_warm(path)
                 || self.scope.protection(path).is_some()
                 || crate::secrets::is_environment_file(path)
@@ -181,7 +185,8 @@ impl EvalCopy {
         let inputs = inputs.chain(&self.mirror.base.shared);
         let needed: BTreeSet<&Path> = inputs.flat_map(|path| path.ancestors()).collect();
         let others = users().filter(|(path, _)| !needed.contains(path.as_path()));
-        others.map(|(path, item)| (path.clone(), item.is_folder)).collect()
+        let others = others.map(|(path, item)| (path.clone(), item.is_folder));
+        others.chain(self.in_neighbours.clone()).collect()
     }
 
     /// Called before a run, so that the review can tell which of the user's files it read.

@@ -162,10 +162,6 @@ impl Bench {
         self.built.as_ref().is_some_and(|(built, _)| built == commit)
     }
 
-    pub async fn keep_caches(&self) -> Result<()> {
-        Ok(())
-    }
-
     pub(super) fn copy(&self) -> Option<Shared<EvalCopy>> {
         self.copy.as_ref().map(|(_, copy)| copy.clone())
     }

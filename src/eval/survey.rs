@@ -62,6 +62,9 @@ impl Bench {
             let top = path.ancestors().find(|above| remade.contains_key(*above)).unwrap_or(&path);
             *remade.entry(top.to_owned()).or_default() += bytes;
         }
+        if !self.rig.work.warm.is_empty() {
+            copy.with(|copy| copy.save_warm()).await?;
+        }
         let (build_folders, has_objects) = copy.with(|copy| copy.staying()).await;
         self.carried = Carried {
             old_outputs: survey.old_outputs(),

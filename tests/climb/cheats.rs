@@ -158,6 +158,6 @@ fn one_candidates_checkpoint_is_never_scored_for_another_and_a_warm_download_sta
         assert_eq!(project.column("status"), ["rejected", "discard", "keep"]);
         assert_eq!(project.column("metric")[2], "12");
         // Once in the climb's copy, and once in each of the two that end it.
-        assert_eq!(project.noted("downloads"), "fetched\n".repeat(3));
+        assert_eq!(project.noted("downloads"), "fetched\n");
     }
 }

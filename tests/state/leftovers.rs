@@ -46,6 +46,15 @@ fn the_users_own_cache_is_no_input_and_the_data_beside_it_is() {
 }
 
 #[test]
+fn nor_is_one_beside_the_checkout() {
+    let project = project(&format!("cat ../store/data\n{}", cached_in("../store/f")), &STALE, "");
+    project.sh("mkdir ../store; echo > ../store/data; echo 7 > ../store/f");
+    project.climbs(&["discard", "keep"]);
+    assert_eq!(project.column("metric"), ["11", "210"]);
+    assert_eq!(project.read("../store/f"), "7\n");
+}
+
+#[test]
 fn a_cache_that_the_user_fills_later_does_not_reach_verify() {
     let project = project(&cached_in("out/f"), &["X=10 F=200"], "");
     project.run();
@@ -79,7 +88,7 @@ fn a_result_is_never_scored_for_a_version_that_writes_none() {
 fn nor_is_the_users_old_result_or_one_from_setup_or_in_an_environment() {
     for (arrange, lines, status) in [
         ("mkdir out; echo 99 > out/result", "", "crash"),
-        ("mkdir out; touch out/pyvenv.cfg", "", "crash"),
+        ("mkdir out; touch out/pyvenv.cfg; echo 99 > out/result", "", "crash"),
         ("", "setup: mkdir out", "crash"),
         ("", "setup: mkdir out; echo 1 > out/result", "discard"),
     ] {
@@ -122,8 +131,7 @@ fn a_download_is_made_anew_with_a_hint_until_warm_names_it() {
     warm.upslope(&["run", "--cycles", "1"]).exits(0).says("What stays between runs: out (`warm`)");
     warm.upslope(&["run", "--cycles", "2"]).exits(0);
     assert_eq!(warm.column("status"), ["keep", "keep"]);
-    // Besides the slot, each closing measurement has two new copies.
-    assert!(warm.noted("fetched").len() <= 5, "{}", warm.noted("fetched").len());
+    assert_eq!(warm.noted("fetched"), "\n");
 }
 
 #[test]

@@ -6,4 +6,5 @@ mod shell;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod clones;
 mod leftovers;
