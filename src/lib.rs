@@ -9,12 +9,14 @@ pub mod climb;
 
 pub mod copy;
 
+pub mod engine;
 pub mod error;
 
 pub mod eval;
 
 pub mod import;
 
+pub mod gate;
 pub mod journal;
 
 pub mod judge;

@@ -1,22 +1,30 @@
 //! True gain in equal time, against the serial one-run rule. Prints the tables of docs/speed.md,
 //! and fails if the first misses its targets.
 //!
-//! The schedule, the judge and the choice of near misses are the product's own. All draws are seeded.
+//! It drives the product's own engine. All draws are seeded. `--quick` only shows that it runs.
 
+mod rules;
 #[path = "../sim/mod.rs"]
 mod sim;
 mod world;
 
 use std::process::ExitCode;
 
+use rules::Tally;
 use sim::NoiseKind;
-use world::{Case, Rule, Tally};
+use upslope::plan::Key;
+use world::Case;
 
 const PROPOSALS: [f64; 3] = [0.4, 2.0, 10.0];
 const SIZES: [f64; 3] = [1.0, 3.0, 10.0];
 const CYCLES: f64 = 100.0;
 const LEAST_MEAN: f64 = 1.2;
 const LEAST_CASE: f64 = 0.95;
+
+/// No setting was tuned on the seeds from here on.
+const FIRST_SEED: u64 = 7_000_000;
+
+type Rule<'a> = &'a (dyn Fn(Case, u64) -> Tally + Sync);
 
 /// The nine cases of one rule.
 struct Results {
@@ -26,19 +34,13 @@ struct Results {
 }
 
 impl Results {
-    fn of(
-        rule: Rule,
-        agents: Option<usize>,
-        noise: NoiseKind,
-        cycles: f64,
-        climbs: u64,
-    ) -> Results {
+    fn of(rule: Rule, noise: NoiseKind, cycles: f64, climbs: u64) -> Results {
         let measure = |case: Case| {
-            let total = |rule, agents| -> Tally {
-                (0..climbs).map(|seed| world::climb(case, rule, agents, seed)).sum()
+            let total = |rule: Rule| -> Tally {
+                (FIRST_SEED..FIRST_SEED + climbs).map(|seed| rule(case, seed)).sum()
             };
-            let tally = total(rule, agents);
-            (tally.gain / total(Rule::OneRun, Some(1)).gain, tally)
+            let tally = total(rule);
+            (tally.gain / total(&|case, seed| rules::one_run(case, false, seed)).gain, tally)
         };
         let cases =
             PROPOSALS.map(|proposal| SIZES.map(|size| Case { noise, size, proposal, cycles }));
@@ -84,12 +86,20 @@ impl Results {
 }
 
 fn main() -> ExitCode {
-    let normal = |rule, agents| Results::of(rule, agents, NoiseKind::Normal, CYCLES, 1000);
-    let (default, careless) = (normal(Rule::Judge, None), normal(Rule::OneRun, None));
+    let is_quick = std::env::args().any(|word| word == "--quick");
+    let climbs = |climbs: u64| if is_quick { 1 } else { climbs };
+    let endless = (Key::Cycles, "1000000".to_owned());
+    let plans = [vec![endless.clone()], vec![endless, (Key::Agents, "1".into())]]
+        .map(|keys| sim::driver::plan(&keys));
+    let upslope: Rule = &|case, seed| rules::upslope(case, &plans[0], seed);
+    let normal = |rule: Rule| Results::of(rule, NoiseKind::Normal, CYCLES, climbs(1000));
+    let (default, careless) =
+        (normal(upslope), normal(&|case, seed| rules::one_run(case, true, seed)));
+    let serial = normal(&|case, seed| rules::upslope(case, &plans[1], seed));
     println!("| Gains of 1, 3, 10 sd | Proposal of 0.4 evals | 2 evals | 10 evals | Mean |");
     println!("{}|", "|---".repeat(5));
     default.print_cases("upslope");
-    normal(Rule::Judge, Some(1)).print_cases("upslope with `agents: 1`");
+    serial.print_cases("upslope with `agents: 1`");
     careless.print_cases("One run, with overlap");
 
     println!(
@@ -99,15 +109,16 @@ fn main() -> ExitCode {
     );
     default.print_summary("upslope, as above");
     for noise in &NoiseKind::ALL[1..] {
-        Results::of(Rule::Judge, None, *noise, CYCLES, 300).print_summary(noise.name());
+        Results::of(upslope, *noise, CYCLES, climbs(300)).print_summary(noise.name());
     }
-    for (cycles, climbs) in [(30.0, 1000), (300.0, 100)] {
-        let results = Results::of(Rule::Judge, None, NoiseKind::Normal, cycles, climbs);
+    for (cycles, count) in [(30.0, 1000), (300.0, 100)] {
+        let results = Results::of(upslope, NoiseKind::Normal, cycles, climbs(count));
         results.print_summary(&format!("The time of {cycles} cycles"));
     }
+    serial.print_summary("upslope with `agents: 1`");
     careless.print_summary("One run, with overlap");
 
-    if default.mean() < LEAST_MEAN || default.worst() < LEAST_CASE {
+    if !is_quick && (default.mean() < LEAST_MEAN || default.worst() < LEAST_CASE) {
         eprintln!("The targets are a mean of {LEAST_MEAN} and no case under {LEAST_CASE}.");
         return ExitCode::FAILURE;
     }

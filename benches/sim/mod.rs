@@ -1,4 +1,4 @@
-//! Simulated evals and proposals, shared by the benchmarks and the judge's tests.
+//! Simulated evals and proposals, shared by the benchmarks and the tests.
 //!
 //! Lower is better throughout. Effects are in sd of the noise: that of successive differences,
 //! over √2.
@@ -6,6 +6,7 @@
 // Each benchmark uses a different part.
 #![allow(dead_code, unused_imports)]
 
+pub mod driver;
 mod mix;
 mod noise;
 

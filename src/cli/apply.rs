@@ -50,6 +50,7 @@ pub fn run(args: Args) -> Result<()> {
         return Err(Error::failed("the climb is running in place in this checkout")
             .fix("end it first with `upslope stop`"));
     }
+    crate::session::refuse_if_moved_back(&repo, &state)?;
     InPlace::recover(&repo)?;
     let applying = Home::of(&repo, Home::APPLYING);
     let _lock = applying.lock().map_err(|error| match applying.is_running() {

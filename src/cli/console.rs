@@ -94,8 +94,7 @@ impl Console {
         let total = self.cycles.map(|cycles| format!("/{cycles}")).unwrap_or_default();
         let number = format!("{}{total}", cycle.number);
         // The interval is in the log; here it would push the description off the screen.
-        let reason = cycle.reason.split_once("; 95% interval");
-        let reason = reason.map_or(cycle.reason.clone(), |(short, _)| format!("{short})"));
+        let reason = text::one_line(&format!("{:#}", cycle.reason), 300);
         let (status, description) = (cycle.status.as_str(), text::head(&cycle.description, 100));
         format!("{number:>7}  {status:<9} {value:<9} {description}  [{}]", text::head(&reason, 160))
     }

@@ -86,9 +86,10 @@ pub fn checked(text: &str, state: &State) -> Result<String> {
 }
 
 /// Waits a moment for a running climb to take it, so that `status` right afterwards agrees.
-fn send(found: &Found, message: &Message) -> Result<()> {
+/// Returns whether it has.
+pub fn send(found: &Found, message: &Message) -> Result<bool> {
     let file = inbox::send(&found.home, message)?;
-    within(TIME_TO_HEAR, || Ok(!file.exists() || !found.home.is_running()?)).map(drop)
+    within(TIME_TO_HEAR, || Ok(!file.exists() || !found.home.is_running()?))
 }
 
 fn within(limit: Duration, is_done: impl Fn() -> Result<bool>) -> Result<bool> {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::console::print;
 use super::drive::Drive;
 use super::which;
-use crate::climb::Climb;
+use crate::climb::{self, Climb};
+use crate::engine::Outlook;
 use crate::error::Result;
 use crate::plan::{AgentSpec, Flags};
 use crate::repo::Repo;
@@ -38,7 +39,9 @@ pub fn run(args: Args) -> Result<()> {
         findings = agents(&session);
         let outcome = match session.plan.build {
             Some(_) => Ok(vec![("Eval", "not run: the build may be what makes it work".into())]),
-            None => Climb::open(session.clone()).await.map(|climb| outlook(&climb)),
+            None => climb::open(session.clone())
+                .await
+                .map(|(climb, engine)| outlook(&climb, engine.outlook())),
         };
         crate::copy::remove(&session.base.folder)?;
         findings.extend(outcome?);
@@ -63,18 +66,20 @@ fn agents(session: &Session) -> Vec<(&'static str, String)> {
     findings
 }
 
-fn outlook(climb: &Climb) -> Vec<(&'static str, String)> {
-    let (outlook, target) = (climb.outlook(), &climb.target);
+fn outlook(climb: &Climb, outlook: Outlook) -> Vec<(&'static str, String)> {
+    let (baseline, target) =
+        (climb.session.with_state(|state| state.rows[0].cycle.clone()), &climb.target);
+    let level = baseline.metric.expect("a baseline has a value");
     let as_range = |amount: f64| {
         let (low, high) = (amount * outlook.range.0, amount * outlook.range.1);
         let range = format!("{} to {}", figure(low, 2), climb.shown(high, 2));
-        let share = |amount: f64| figure(amount / outlook.value.abs() * 100.0, 2);
-        match outlook.value {
+        let share = |amount: f64| figure(amount / level.abs() * 100.0, 2);
+        match level {
             0.0 => range,
             _ => format!("{range} ({}% to {}%)", share(low), share(high)),
         }
     };
-    let runs = count(outlook.baseline_runs, "run");
+    let runs = count(baseline.runs as usize, "run");
     let (noise, detects, runs_per_cycle) = match outlook.noise {
         0.0 => (format!("none in {runs}"), "any gain".to_owned(), RUNS_PER_EXACT_CYCLE),
         noise => (
@@ -93,7 +98,7 @@ fn outlook(climb: &Climb) -> Vec<(&'static str, String)> {
         .proposers
         .iter()
         .any(|agent| !matches!(agent, AgentSpec::Tune | AgentSpec::Cmd(_)));
-    let measuring = outlook.run_seconds * runs_per_cycle;
+    let measuring = outlook.costs.run * runs_per_cycle;
     let (cycle, basis) = match thinks {
         true => (measuring + SECONDS_PER_MODEL_CALL, "if the agent takes a minute each time"),
         false => (measuring, "plus the agent's time"),
@@ -119,8 +124,8 @@ fn outlook(climb: &Climb) -> Vec<(&'static str, String)> {
             format!(
                 "{}={}, {} a run",
                 target.metric,
-                climb.shown(outlook.value, 6),
-                span(outlook.run_seconds)
+                climb.shown(level, 6),
+                span(outlook.costs.run)
             ),
         ),
         ("Probe", if target.probe { "the eval reads `file`" } else { "off" }.to_owned()),

@@ -8,11 +8,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::console::Console;
 use super::outbox;
+use super::which::Found;
 use crate::error::{Doing, Error, Result};
 use crate::journal::Home;
 use crate::plan::{AgentSpec, Flags, Plan};
 use crate::process;
 use crate::repo::Repo;
+use crate::secrets::Secrets;
 use crate::session::{Cause, Opening, Purpose, Session};
 
 pub struct Drive {
@@ -29,6 +31,21 @@ pub fn runtime() -> Result<tokio::runtime::Runtime> {
 }
 
 impl Drive {
+    /// For more work on a climb, by the plan as it last ran.
+    pub fn again(Found { repo, state, .. }: Found, purpose: Purpose) -> Result<Drive> {
+        let mut plan = Secrets::unmask_all(&state.settings.plan, &repo)?;
+        plan.source = plan.source.map(|path| repo.folder().join(path)).filter(|path| path.exists());
+        plan.target.iter_mut().for_each(|target| target.prompt = None);
+        Ok(Drive {
+            repo,
+            plan,
+            flags: Flags::default(),
+            purpose,
+            fresh: false,
+            more_agents: Vec::new(),
+        })
+    }
+
     /// Opens the session, does `work`, and closes it whatever happens.
     pub fn run(
         self,

@@ -10,6 +10,7 @@ mod detach;
 mod direct;
 mod doctor;
 mod drive;
+mod drop;
 mod hidden;
 mod init;
 mod mcp;
@@ -71,6 +72,8 @@ enum Command {
     Show(show::Args),
     /// Measure the start and the best afresh, to check the gain
     Verify(verify::Args),
+    /// Take a keep out of the climb; later keeps are measured again without it
+    Drop(drop::Args),
     /// Bring the kept changes into your current branch
     Apply(apply::Args),
     /// Remove upslope's working copies; the branch, journal and log stay
@@ -122,6 +125,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Kill(which) => direct::order(&which, Message::Kill),
         Command::Show(args) => show::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Drop(args) => drop::run(args),
         Command::Apply(args) => apply::run(args),
         Command::Clean(args) => clean::run(args),
         Command::Init(args) => init::run(*args),

@@ -95,7 +95,7 @@ fn climb_of(path: &Path, log: &Log) -> Result<Option<Found>> {
 fn detail(found: &Found, secrets: &Secrets, cycle: u32) -> Result<Option<report::Detail>> {
     let Some(row) = found.state.rows.get(cycle as usize) else { return Ok(None) };
     // One commit that git has since pruned should not cost the whole page.
-    let diff = found.repo.quick_diff(&row.cycle.against, &row.cycle.commit);
+    let diff = found.repo.quick_diff(&row.cycle.parent.commit, &row.cycle.commit);
     let diff = diff.unwrap_or_else(|error| format!("No diff: {error}"));
     let output = found.home.read(&found.home.output(cycle))?.unwrap_or_default();
     Ok(Some(report::Detail { diff: secrets.mask(&diff), output }))

@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let Some(row) = found.state.rows.get(args.cycle as usize) else {
         // After a halt, the calls of the cycle that never ended are the ones to read.
-        let has_ended = found.state.attempts().any(|cycle| cycle.ticket == args.cycle);
+        let has_ended = found.state.attempts().any(|cycle| cycle.attempt == args.cycle);
         let calls = if has_ended { String::new() } else { calls_of(home, args.cycle)? };
         if calls.is_empty() {
             return Err(Error::usage(format!("there is no cycle {}", args.cycle))
@@ -47,20 +47,20 @@ pub fn run(args: Args) -> Result<()> {
         shown += &format!("\n======== holdout ========\n{}\n", holdout.trim_end());
     }
     if !args.brief {
-        shown += &calls_of(home, row.cycle.ticket)?;
+        shown += &calls_of(home, row.cycle.attempt)?;
     }
     print(&text::inert(&shown))
 }
 
-fn calls_of(home: &Home, ticket: u32) -> Result<String> {
+fn calls_of(home: &Home, attempt: u32) -> Result<String> {
     let mut shown = String::new();
     journal::records(&home.journal(), |record| {
-        // A build may have voided an earlier climb, whose tickets were the same.
+        // A build may have voided an earlier climb, whose attempts were the same.
         if matches!(record.event, Event::Baseline { .. }) {
             shown.clear();
         }
         if let Event::Called(call) = record.event
-            && call.subject == subject(ticket)
+            && call.subject == subject(attempt)
         {
             let model = call.model.map(|model| format!(" ({model})")).unwrap_or_default();
             shown +=

@@ -2,12 +2,10 @@
 
 use super::console::print;
 use super::drive::Drive;
-use super::which::{Found, Which};
-use crate::climb::Climb;
+use super::which::Which;
+use crate::climb;
 use crate::error::{Error, Result};
 use crate::judge::Comparison;
-use crate::plan::Flags;
-use crate::secrets::Secrets;
 use crate::session::{Cause, Purpose};
 use crate::text::{self, figure};
 
@@ -21,7 +19,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Found { repo, state, .. } = args.which.find()?;
+    let found = args.which.find()?;
+    let state = &found.state;
     if state.settings.plan.target.is_none() {
         return Err(Error::usage("this build has no Optimization Target, so no gain to measure")
             .fix("`upslope summary` lists its tasks; each passed `verify` as it was committed"));
@@ -36,21 +35,11 @@ pub fn run(args: Args) -> Result<()> {
             "Nothing was kept, so the best is the start and there is no gain to verify.\n",
         );
     }
-    let mut plan = Secrets::unmask_all(&state.settings.plan, &repo)?;
-    plan.source = plan.source.map(|path| repo.folder().join(path)).filter(|path| path.exists());
-    plan.target.iter_mut().for_each(|target| target.prompt = None);
-    let drive = Drive {
-        repo,
-        plan,
-        flags: Flags::default(),
-        purpose: Purpose::Verify,
-        fresh: false,
-        more_agents: Vec::new(),
-    };
-    let verified = drive.run(async |session, console| {
-        let climb = Climb::open(session).await?;
+    let verified = Drive::again(found, Purpose::Verify)?.run(async |session, console| {
+        let (climb, engine) = climb::open(session).await?;
+        climb::name_broken_limit(&climb);
         for keep in keeps.into_iter().filter(|_| args.each) {
-            let part = climb.contribution(keep).await?;
+            let part = climb::contribution(&climb, engine.outlook(), &keep).await?;
             let basis = if part.is_against_best {
                 "in the best"
             } else {
@@ -61,13 +50,13 @@ pub fn run(args: Args) -> Result<()> {
             } else {
                 "is not shown to add anything:"
             };
-            let (number, description) = (part.keep.number, text::head(&part.keep.description, 100));
+            let (number, description) = (keep.number, text::head(&keep.description, 100));
             console.say(&format!(
                 "cycle {number}: {description}\n    {verdict} {} {basis}",
                 gain(&part.comparison)
             ));
         }
-        let fresh = climb.confirm().await?;
+        let fresh = climb::confirm(&climb, engine.outlook()).await?;
         let verdict = match fresh.gain {
             _ if fresh.holdout.is_some_and(|holdout| holdout.is_worse) => {
                 "Not confirmed; the holdout is worse"

@@ -13,6 +13,7 @@ use super::inventory::{Class, is_build_folder, is_environment};
 use super::mirror::{Mirror, is_readable_file, mode_of};
 use super::stamps::{Scan, Stamp};
 use crate::error::{Doing, Error, Result};
+use crate::journal::Reason;
 use crate::repo::{Changes, Id};
 use crate::scope::Scope;
 use crate::secrets::Secrets;
@@ -37,8 +38,8 @@ pub struct AgentCopy {
 pub struct Edit {
     /// The part that it was allowed to make.
     pub changes: Changes,
-    /// The first rule that it broke, as a row's reason.
-    pub offence: Option<String>,
+    /// The first rule that it broke.
+    pub offence: Option<Reason>,
     /// Files outside `file` that it left, and that were dropped.
     pub dropped: Vec<PathBuf>,
     /// New files that `file` covers but git ignores. They were dropped too.
@@ -180,26 +181,24 @@ impl AgentCopy {
                     || self.scope.is_in_submodule(&path)
             };
             if let Some(why) = self.scope.protection(&path) {
-                offences.push(format!("protected file: changed {shown}, which {why}"));
+                offences.push(Reason::Protected { path: shown, why: why.to_string() });
             } else if self.scope.is_editable(&path) {
                 let found = files::look(&root.join(&path)).doing("read a copy")?;
                 match found.filter(|_| self.mirror.is_reached_directly(&path).unwrap_or(false)) {
                     None => drop(edit.changes.insert(path, None)),
                     Some(found) if !is_readable_file(&found) => {
-                        offences.push(format!(
-                            "not a file: {shown} is a symlink, a folder or unreadable"
-                        ));
+                        offences.push(Reason::NotAFile(shown));
                     }
                     Some(found) if found.len() > MOST_BYTES => {
-                        offences
-                            .push(format!("too large: {shown} is over {} MB", MOST_BYTES >> 20));
+                        offences.push(Reason::FileTooLarge {
+                            path: shown,
+                            megabytes: MOST_BYTES >> 20,
+                        });
                     }
                     Some(found) => {
                         let bytes = fs::read(root.join(&path)).doing(format!("read {shown}"))?;
                         if self.gains_secret(&path, &bytes)? {
-                            offences.push(format!(
-                                "secret: {shown} would hold a secret variable's value"
-                            ));
+                            offences.push(Reason::Secret(shown));
                             continue;
                         }
                         let entry = base.repo.write(&path, &bytes, mode_of(&found))?;
@@ -207,7 +206,7 @@ impl AgentCopy {
                     }
                 }
             } else if in_submodule() || base.repo.entry(commit, &path)?.is_some() {
-                offences.push(format!("outside file: changed {shown}, which `file` does not name"));
+                offences.push(Reason::OutsideFile(shown));
             } else {
                 edit.dropped.push(path);
             }

@@ -35,7 +35,7 @@ pub use in_place::InPlace;
 pub use inventory::{Inventory, LeftOut};
 pub use outputs::{Outputs, Survey};
 pub use review::{Ending, Review};
-pub use shared::Shared;
+pub use shared::{Shared, off_thread};
 pub use stamps::Stamp;
 
 use crate::error::{Error, Result};

@@ -18,7 +18,7 @@ impl<T: Send + 'static> Shared<T> {
     }
 
     pub async fn make(make: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Shared<T>> {
-        aside(make).await.map(Shared::new)
+        off_thread(make).await.map(Shared::new)
     }
 
     pub async fn with<R: Send + 'static>(
@@ -26,11 +26,12 @@ impl<T: Send + 'static> Shared<T> {
         work: impl FnOnce(&mut T) -> R + Send + 'static,
     ) -> R {
         let inner = self.0.clone();
-        aside(move || work(&mut inner.lock().expect("a panic is passed on below"))).await
+        off_thread(move || work(&mut inner.lock().expect("a panic is passed on below"))).await
     }
 }
 
-async fn aside<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static) -> R {
+/// Does blocking work where it holds up no other task.
+pub async fn off_thread<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static) -> R {
     let done = tokio::task::spawn_blocking(work).await;
     done.unwrap_or_else(|failed| std::panic::resume_unwind(failed.into_panic()))
 }

@@ -90,6 +90,8 @@ pub struct Order<'a> {
 pub struct Ran {
     pub end: End,
     pub seconds: f64,
+    /// Its `UPSLOPE_SEED`.
+    pub seed: u32,
     /// The slot, or the Slurm node.
     pub place: String,
     /// The start and end of both streams, masked and inert.
@@ -375,8 +377,9 @@ impl Bench {
         let mut lost = 0;
         loop {
             let mut capture = Capture::new(order, &self.rig.secrets)?;
+            let job = self.job(root, order, capture.seed)?;
             let sink = &mut |_: Stream, bytes: &[u8]| capture.take(bytes);
-            match runner.run(self.job(root, order)?, placing, &self.rig.cancel, sink).await? {
+            match runner.run(job, placing, &self.rig.cancel, sink).await? {
                 Outcome::Finished { finished, place } => return Ok(capture.finish(finished, place)),
                 Outcome::Lost(why) if lost + 1 >= LOST_JOBS_TO_HALT => {
                     let cause = format!("{LOST_JOBS_TO_HALT} jobs in a row were lost: {why}");
@@ -392,11 +395,11 @@ impl Bench {
         }
     }
 
-    fn job(&self, root: &Path, order: &Order<'_>) -> Result<Job> {
+    fn job(&self, root: &Path, order: &Order<'_>, seed: u32) -> Result<Job> {
         let repo = &self.rig.base.repo;
         let folder: PathBuf = root.join(&repo.prefix).components().collect();
         let mut job = Job::shell(order.command, folder, order.time_box)
-            .env("UPSLOPE_SEED", fastrand::u32(1..1 << 31).to_string())
+            .env("UPSLOPE_SEED", seed.to_string())
             .env("UPSLOPE_SLOT", self.slot.to_string())
             // Lines then come in the order of a terminal, and `watch` sees them at once.
             .env("PYTHONUNBUFFERED", "1");

@@ -18,6 +18,8 @@ pub struct Capture<'a> {
     secrets: &'a Secrets,
     progress: &'a (dyn Fn(&str) + Send + Sync),
     last_told: Option<Instant>,
+    /// For the run whose output this is.
+    pub seed: u32,
 }
 
 impl<'a> Capture<'a> {
@@ -27,7 +29,14 @@ impl<'a> Capture<'a> {
             MetricReader::new(&target.metric, target.pattern.as_deref(), &watched)
         };
         let (tail, reader) = (Tail::new(OUTPUT_KEPT), order.reads.map(reader).transpose()?);
-        Ok(Capture { tail, reader, secrets, progress: order.progress, last_told: None })
+        Ok(Capture {
+            tail,
+            reader,
+            secrets,
+            progress: order.progress,
+            last_told: None,
+            seed: fastrand::u32(1..1 << 31),
+        })
     }
 
     pub fn take(&mut self, bytes: &[u8]) {
@@ -52,6 +61,14 @@ impl<'a> Capture<'a> {
             printed.values.retain(|name, value| !self.secrets.is_among(name, &value.to_string()));
             printed.mask_lines(|text| self.secrets.mask(text));
         }
-        Ran { end, seconds: elapsed.as_secs_f64(), place, output, printed, rewrote: Vec::new() }
+        Ran {
+            end,
+            seconds: elapsed.as_secs_f64(),
+            seed: self.seed,
+            place,
+            output,
+            printed,
+            rewrote: Vec::new(),
+        }
     }
 }

@@ -8,14 +8,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::build::Step;
+use super::{Cycle, Parent, Proposal, Reason, Review, Sample, Verdict};
 use crate::agent::Usage;
-use crate::agent::tune::Setting;
-use crate::judge::{Comparison, Gain, Run, Version};
+use crate::judge::Comparison;
 use crate::metric::{Layout, Value};
 use crate::plan::{Flags, Plan};
 use crate::repo::Id;
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -32,17 +32,55 @@ pub enum Event {
     Started(Box<Start>),
     /// The climb goes on, perhaps with other settings.
     Resumed(Box<Settings>),
+    /// The user has edited `constraints` or `require` while it runs.
+    Amended(Box<Settings>),
     Baseline {
         facts: Box<Facts>,
+        samples: Vec<Sample>,
         cycle: Box<Cycle>,
     },
-    /// The guard and the holdout, with this digest, passed on the incumbent.
-    GatesChecked {
-        digest: String,
-        slowest_seconds: f64,
-    },
+    GatesChecked(GatesChecked),
     Called(Box<Called>),
+
+    /// An attempt's first version, or a later one. What was found of the one before no longer counts.
+    Proposed(Box<Proposal>),
+    Sampled {
+        attempt: u32,
+        sample: Sample,
+    },
+    Judged {
+        attempt: u32,
+        verdict: Verdict,
+    },
+    Passed {
+        attempt: u32,
+        gate: String,
+    },
+    Reviewed {
+        attempt: u32,
+        review: Review,
+    },
+    /// It won, but another keep came first.
+    Overtaken {
+        attempt: u32,
+    },
+    /// It goes back to its agent, if there is one to ask.
+    Returned {
+        attempt: u32,
+        reason: Reason,
+    },
+    /// The agent left it as it was.
+    Unmended {
+        attempt: u32,
+    },
+    /// An attempt's row. A keep that was carried over gets its old row anew.
     Cycle(Box<Cycle>),
+    /// The changes of these cycles were to be tried again, and do not merge.
+    Uncombined {
+        cycles: Vec<u32>,
+    },
+    Dropped(Box<Dropped>),
+
     /// The start and `best`, measured afresh.
     Confirmed {
         best: Id,
@@ -68,6 +106,18 @@ pub enum Event {
         ending: Ending,
         reason: String,
     },
+}
+
+impl Event {
+    /// Whether to wait for the disk. What a power cut takes of the others is only done again.
+    pub(super) fn must_last(&self) -> bool {
+        use Event::*;
+        let is_step = matches!(
+            self,
+            Proposed(_) | Sampled { .. } | Judged { .. } | Passed { .. } | Overtaken { .. }
+        );
+        !(is_step || matches!(self, Called(_) | Note { .. }))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -100,7 +150,7 @@ pub struct Settings {
 }
 
 /// What the baseline showed about the eval.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
     /// The digest of each key and script that decides what the figures mean.
     pub measure: BTreeMap<String, String>,
@@ -112,82 +162,31 @@ pub struct Facts {
     pub varying: Vec<BTreeMap<String, Value>>,
     /// The paths that the eval writes.
     pub outputs: Vec<PathBuf>,
-    pub runs: Vec<Run>,
     pub fastest_seconds: f64,
     pub slowest_seconds: f64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    Baseline,
-    Keep,
-    Discard,
-    Crash,
-    Timeout,
-    Rejected,
-    NoChange,
+/// The guard and the holdout passed on the best version.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct GatesChecked {
+    /// Of their commands.
+    pub digest: String,
+    pub slowest_seconds: f64,
+    /// The holdout's runs on the start, and how its output is read.
+    pub holdout: Vec<Sample>,
+    #[serde(default)]
+    pub layout: Layout,
 }
 
-impl Status {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Status::Baseline => "baseline",
-            Status::Keep => "keep",
-            Status::Discard => "discard",
-            Status::Crash => "crash",
-            Status::Timeout => "timeout",
-            Status::Rejected => "rejected",
-            Status::NoChange => "no-change",
-        }
-    }
-
-    pub fn is_kept(self) -> bool {
-        matches!(self, Status::Baseline | Status::Keep)
-    }
-}
-
+/// The user has taken a keep out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Cycle {
-    /// Cycles are numbered as they end.
-    pub number: u32,
-    /// Proposals are numbered as they begin. In a serial climb the two are the same.
-    pub ticket: u32,
-    pub status: Status,
-    pub commit: Id,
-    pub tree: Id,
-    /// The incumbent that it was measured against.
-    pub against: Id,
-    /// The judge's name for it.
-    pub version: Version,
-    pub agent: String,
-    pub description: String,
-    pub reason: String,
-    pub seconds: f64,
-    pub metric: Option<f64>,
-    pub gain: Option<Gain>,
-    pub noise: Option<f64>,
-    pub runs: u32,
-    /// The eval's other values, in a line.
-    pub printed: String,
-    pub knobs: Option<Knobs>,
-    pub trials: Vec<TrialRuns>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Knobs {
-    pub setting: Setting,
-    /// The tree of which this is one setting.
-    pub origin: Id,
-}
-
-/// Enough to teach a new judge what the last one knew.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct TrialRuns {
-    pub incumbent: Version,
-    pub candidate: Version,
-    pub runs: Vec<Run>,
-    pub kept: bool,
+pub struct Dropped {
+    pub cycle: u32,
+    pub why: String,
+    /// The best version from now on.
+    pub parent: Parent,
+    /// The later keeps, which must each win again.
+    pub carried: Vec<Proposal>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

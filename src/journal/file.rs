@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::event::{Event, FORMAT, Record, Start};
+use super::format_1::Upgrade;
 use super::state::State;
 use crate::copy::Stamp;
 use crate::error::{Doing, Error, Result};
@@ -29,6 +30,7 @@ pub struct Journal {
 struct End {
     length: u64,
     sum: String,
+    is_format_1: bool,
 }
 
 impl Journal {
@@ -41,9 +43,13 @@ impl Journal {
         Ok(journal)
     }
 
-    /// For the holder of the climb's lock. Drops a last line that a kill cut short.
+    /// For the holder of the climb's lock. Drops a last line that a kill cut short, and brings
+    /// an older format up to date.
     pub fn open(path: &Path) -> Result<Option<Journal>> {
-        let (state, end) = fold(path)?;
+        let (state, mut end) = fold(path)?;
+        if end.is_format_1 {
+            end = migrate(path)?;
+        }
         state.map(|state| Journal::at(path, end, state)).transpose()
     }
 
@@ -67,20 +73,15 @@ impl Journal {
 
     pub fn append(&mut self, event: Event, elapsed: f64) -> Result<()> {
         self.check_untouched()?;
-        // Losing a call's usage to a power cut is not worth a wait for the disk on every call.
-        let must_last = !matches!(event, Event::Called(_) | Event::Note { .. });
+        let must_last = event.must_last();
         let record = Record { at: Timestamp::now(), elapsed: (elapsed * 1e3).round() / 1e3, event };
-        let json = serde_json::to_string(&record).doing("write the journal")?;
-        let fields = &json[1..];
-        let sum = checksum(&self.end.sum, fields.as_bytes());
-        let line = format!("{OPENING}{sum}\",{fields}\n");
-
+        let (line, end) = self.end.after(&record)?;
         let written = self.file.write_all(line.as_bytes());
         let written = written.and_then(|()| if must_last { self.file.sync_data() } else { Ok(()) });
         let undone = if written.is_err() { self.file.set_len(self.end.length) } else { Ok(()) };
         self.stamp = Stamp::of(&self.file.metadata().doing("write the journal")?);
         written.and(undone).doing("write the journal")?;
-        self.end = End { length: self.end.length + line.len() as u64, sum };
+        self.end = end;
         self.state.fold(record);
         Ok(())
     }
@@ -103,6 +104,38 @@ impl Journal {
             "find out which, and run again; with bubblewrap installed, agents and evals cannot",
         ))
     }
+}
+
+impl End {
+    /// The record's line, and the end with it.
+    fn after(&self, record: &Record) -> Result<(String, End)> {
+        let json = serde_json::to_string(record).doing("write the journal")?;
+        let sum = checksum(&self.sum, &json.as_bytes()[1..]);
+        let line = format!("{OPENING}{sum}\",{}\n", &json[1..]);
+        let end = End { length: self.length + line.len() as u64, sum, is_format_1: false };
+        Ok((line, end))
+    }
+}
+
+/// Writes the journal anew in today's format, once the original is safe beside it.
+fn migrate(path: &Path) -> Result<End> {
+    let (mut text, mut end) = (String::new(), End::default());
+    records(path, |record| {
+        let line;
+        (line, end) = end.after(&record)?;
+        text += &line;
+        Ok(())
+    })?;
+    let original = fs::read(path).doing("read the journal")?;
+    for (path, bytes) in
+        [(&*path.with_extension("format-1.jsonl"), &*original), (path, text.as_bytes())]
+    {
+        let draft = path.with_added_extension("part");
+        let written = File::create(&draft)
+            .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()));
+        written.and_then(|()| fs::rename(draft, path)).doing("bring the journal up to date")?;
+    }
+    Ok(end)
 }
 
 /// Hands each record to `each`, oldest first.
@@ -129,7 +162,7 @@ fn scan(path: &Path, mut each: impl FnMut(Record) -> Result<()>) -> Result<End> 
         Err(none) if none.kind() == ErrorKind::NotFound => return Ok(end),
         file => BufReader::new(file.doing("read the journal")?),
     };
-    let mut line = Vec::new();
+    let (mut line, mut upgrade) = (Vec::new(), None);
     for number in 1.. {
         line.clear();
         lines.read_until(b'\n', &mut line).doing("read the journal")?;
@@ -141,19 +174,25 @@ fn scan(path: &Path, mut each: impl FnMut(Record) -> Result<()>) -> Result<End> 
         if last != b'\n' && !is_sound {
             break;
         }
-        if number == 1 {
-            check_format(path, json)?;
+        if number == 1 && format_of(path, json)? == Some(1) {
+            upgrade = Some(Upgrade::default());
         }
         if last != b'\n' || !is_sound {
             return Err(damaged(path, number));
         }
-        each(serde_json::from_slice(json).doing(format!("read line {number} of the journal"))?)?;
-        end = End { length: end.length + line.len() as u64, sum };
+        let read = match &mut upgrade {
+            Some(upgrade) => upgrade.records(json),
+            None => serde_json::from_slice(json).map(|record| vec![record]),
+        };
+        read.doing(format!("read line {number} of the journal"))?
+            .into_iter()
+            .try_for_each(&mut each)?;
+        end = End { length: end.length + line.len() as u64, sum, is_format_1: upgrade.is_some() };
     }
     Ok(end)
 }
 
-fn check_format(path: &Path, first_line: &[u8]) -> Result<()> {
+fn format_of(path: &Path, first_line: &[u8]) -> Result<Option<u64>> {
     let first: serde_json::Value =
         serde_json::from_slice(first_line).map_err(|_| damaged(path, 1))?;
     match first["event"]["started"]["format"].as_u64() {
@@ -162,7 +201,7 @@ fn check_format(path: &Path, first_line: &[u8]) -> Result<()> {
             path.display()
         ))
         .fix("upgrade upslope")),
-        _ => Ok(()),
+        format => Ok(format),
     }
 }
 

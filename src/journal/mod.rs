@@ -1,14 +1,22 @@
 //! Append-only, versioned JSON lines. State is a fold over them; the TSV is a view of it.
 
+mod attempt;
 pub mod build;
+mod dropping;
 mod event;
 mod file;
+mod format_1;
 mod home;
+mod reason;
 mod state;
 mod tsv;
 
+pub use crate::judge::{Gain, Outcome, Verdict, Whose};
+pub use crate::metric::Value;
+pub use attempt::*;
 pub use event::*;
 pub use file::{Journal, records};
 pub use home::{Home, RunLock, place_of};
+pub use reason::{Failure, Reason, gain_in_words};
 pub use state::{Row, Spend, State};
 pub use tsv::{Tsv, cell, make_way};

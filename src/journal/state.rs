@@ -1,11 +1,12 @@
 //! Where a climb stands: a fold over its journal.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use jiff::Timestamp;
 
 use super::build::{Progress, Step};
 use super::event::*;
+use super::{Cycle, Parent, Proposal, Status};
 use crate::agent::Usage;
 use crate::judge::Comparison;
 use crate::repo::Id;
@@ -23,10 +24,18 @@ pub struct State {
     /// None for a plain climb.
     pub build: Option<Progress>,
     pub facts: Option<Facts>,
-    pub gates: Option<(String, f64)>,
+    pub gates: Option<GatesChecked>,
     /// The baseline, then each cycle.
     pub rows: Vec<Row>,
-    best: usize,
+    pub(super) best: usize,
+    /// Rows as they were before a keep was dropped.
+    pub superseded: Vec<Row>,
+    /// The attempts with no row yet, by number.
+    pub open: BTreeMap<u32, Proposal>,
+    /// The cycles that were done when the plan was last read.
+    pub cycles_at_last_change: u32,
+    /// Where the branch was before the last line moved it. A kill may have left it there.
+    pub tip_before: Option<Id>,
     pub confirmed: Option<(Id, Comparison)>,
     pub calls: u64,
     pub spend: Spend,
@@ -109,6 +118,10 @@ impl State {
             gates: None,
             rows: Vec::new(),
             best: 0,
+            superseded: Vec::new(),
+            open: BTreeMap::new(),
+            cycles_at_last_change: 0,
+            tip_before: None,
             confirmed: None,
             calls: 0,
             spend: Spend::default(),
@@ -124,17 +137,38 @@ impl State {
     }
 
     pub fn fold(&mut self, Record { at, elapsed, event }: Record) {
+        let (tip, is_halt) =
+            (self.tip.clone(), matches!(event, Event::Ended { ending: Ending::Halted, .. }));
         self.elapsed = elapsed;
+        self.take(at, event);
+        if !is_halt {
+            self.tip_before = (tip != self.tip).then_some(tip);
+        }
+    }
+
+    fn take(&mut self, at: Timestamp, event: Event) {
         match event {
             Event::Started(start) => *self = State::new(*start),
-            Event::Resumed(settings) => (self.settings, self.ended) = (*settings, None),
-            Event::Baseline { facts, cycle } => {
+            Event::Resumed(settings) | Event::Amended(settings) => {
+                (self.settings, self.ended) = (*settings, None);
+                self.cycles_at_last_change = self.cycles();
+            }
+            Event::Baseline { facts, cycle, .. } => {
                 self.facts = Some(*facts);
                 self.add_row(at, *cycle);
             }
-            Event::GatesChecked { digest, slowest_seconds } => {
-                self.gates = Some((digest, slowest_seconds));
-            }
+            Event::GatesChecked(gates) => self.gates = Some(gates),
+            Event::Proposed(proposal) => drop(self.open.insert(proposal.attempt, *proposal)),
+            Event::Dropped(dropped) => self.take_out(*dropped),
+            // Only the engine needs these.
+            Event::Sampled { .. }
+            | Event::Judged { .. }
+            | Event::Passed { .. }
+            | Event::Reviewed { .. }
+            | Event::Overtaken { .. }
+            | Event::Returned { .. }
+            | Event::Unmended { .. }
+            | Event::Uncombined { .. } => {}
             Event::Called(call) => {
                 self.calls = self.calls.max(call.number);
                 self.spend.add(call.usage);
@@ -173,7 +207,8 @@ impl State {
             Step::Begun { .. } | Step::Heard if build.asked.is_some() => self.question = None,
             Step::ClimbVoided => {
                 (self.facts, self.gates, self.confirmed, self.ideas) = (None, None, None, None);
-                (self.rows, self.best) = (Vec::new(), 0);
+                (self.rows, self.best, self.superseded, self.open) = Default::default();
+                self.cycles_at_last_change = 0;
             }
             _ => {}
         }
@@ -182,13 +217,31 @@ impl State {
         }
     }
 
-    fn add_row(&mut self, at: Timestamp, mut cycle: Cycle) {
+    fn add_row(&mut self, at: Timestamp, cycle: Cycle) {
+        self.open.remove(&cycle.attempt);
         if cycle.status.is_kept() {
-            (self.best, self.tip) = (self.rows.len(), cycle.commit.clone());
+            (self.best, self.tip) = (cycle.number as usize, cycle.commit.clone());
         }
-        // Only a restart needs the single runs, and it reads them from the journal.
-        cycle.trials = Vec::new();
-        self.rows.push(Row { at, cycle, spend: std::mem::take(&mut self.unbilled) });
+        match self.rows.get(cycle.number as usize) {
+            Some(_) => self.revise(cycle),
+            None => self.rows.push(Row { at, cycle, spend: std::mem::take(&mut self.unbilled) }),
+        }
+    }
+
+    pub(super) fn revise(&mut self, cycle: Cycle) {
+        let row = &mut self.rows[cycle.number as usize];
+        self.superseded.push(row.clone());
+        row.cycle = cycle;
+    }
+
+    /// What the next attempt is built on. A build may have committed on top of the best.
+    pub fn parent(&self) -> Parent {
+        Parent { cycle: self.best as u32, commit: self.tip.clone() }
+    }
+
+    /// The baseline's commit, or the one that the baseline will be measured on.
+    pub fn climbed_from(&self) -> &Id {
+        self.baseline().map_or(&self.tip, |row| &row.commit)
     }
 
     pub fn name(&self) -> &str {
@@ -242,7 +295,7 @@ impl State {
     }
 }
 
-fn remember(texts: &mut VecDeque<String>, text: String) {
+pub(super) fn remember(texts: &mut VecDeque<String>, text: String) {
     texts.retain(|known| *known != text);
     texts.push_back(text);
     if texts.len() > MOST_REMEMBERED {

@@ -15,9 +15,11 @@ use crate::text::{figure, one_line};
 const HEADER: &str = "timestamp\tcommit\tmetric\tstatus\tdescription\tduration\tcycle\t\
     metric_name\tdirection\treason\tunit\truns\tgain\tgain_low\tgain_high\tnoise\tagent\ttokens\t\
     cost\tconfirmed_start\tconfirmed_best\tconfirmed_gain\tconfirmed_low\tconfirmed_high\t\
-    confirmed_pairs";
-/// The columns before `confirmed_start`, which never change once written.
+    confirmed_pairs\tparent";
+/// The columns before `confirmed_start`, which only `drop` changes once they are written.
 const SETTLED_COLUMNS: usize = 19;
+/// The first release wrote this many.
+const FEWEST_COLUMNS: usize = 25;
 
 pub struct Tsv {
     pub path: PathBuf,
@@ -76,7 +78,8 @@ impl Tsv {
 
     pub fn rewrite(&mut self, state: &State) -> Result<Option<PathBuf>> {
         let lines = lines(state);
-        let archived = make_way(&self.path, |found| is_start_of(found, &lines))?;
+        let superseded: Vec<String> = state.superseded.iter().map(|row| line(state, row)).collect();
+        let archived = make_way(&self.path, |found| is_start_of(found, &lines, &superseded))?;
         write_atomically(&self.path, (lines.join("\n") + "\n").as_bytes())?;
         self.note_written(state).map(|()| archived)
     }
@@ -111,14 +114,16 @@ pub fn make_way(path: &Path, is_ours: impl Fn(&str) -> bool) -> Result<Option<Pa
 }
 
 /// Whether `found` holds nothing but earlier writes of `lines`, the last perhaps cut short.
-fn is_start_of(found: &str, lines: &[String]) -> bool {
+fn is_start_of(found: &str, lines: &[String], superseded: &[String]) -> bool {
     let mut ours = lines.iter();
     found.split_inclusive('\n').all(|found| {
         let Some(ours) = ours.next() else { return false };
         let Some(found) = found.strip_suffix('\n') else { return ours.starts_with(found) };
-        let (found, ours) = (found.split('\t'), ours.split('\t'));
-        found.clone().count() == ours.clone().count()
-            && found.take(SETTLED_COLUMNS).eq(ours.take(SETTLED_COLUMNS))
+        [ours].into_iter().chain(superseded).any(|ours| {
+            let (found, ours) = (found.split('\t'), ours.split('\t'));
+            (FEWEST_COLUMNS..=ours.clone().count()).contains(&found.clone().count())
+                && found.take(SETTLED_COLUMNS).eq(ours.take(SETTLED_COLUMNS))
+        })
     })
 }
 
@@ -150,7 +155,7 @@ fn line(state: &State, Row { at, cycle, spend }: &Row) -> String {
         cycle.number.to_string(),
         cell(target.map_or("", |target| &target.metric)),
         target.map_or("", |target| target.direction.as_str()).to_owned(),
-        cell(&cycle.reason),
+        cell(&one_line(&cycle.reason.to_string(), 300)),
         cell(unit.unwrap_or_default()),
         cycle.runs.to_string(),
         number(cycle.gain.map(|gain| gain.estimate), gain_digits),
@@ -166,6 +171,7 @@ fn line(state: &State, Row { at, cycle, spend }: &Row) -> String {
         number(fresh.map(|fresh| fresh.gain.low), 6),
         number(fresh.map(|fresh| fresh.gain.high), 6),
         fresh.map(|fresh| fresh.pairs.to_string()).unwrap_or_default(),
+        if cycle.number == 0 { String::new() } else { cycle.parent.cycle.to_string() },
     ]
     .join("\t")
 }

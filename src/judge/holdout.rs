@@ -3,7 +3,9 @@
 
 use super::{Costs, Direction, Judge, Outcome, Rules, Run, Side, Step, Trial, Verdict, Version};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Which version a run is of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Whose {
     Candidate,
     Best,
@@ -68,6 +70,15 @@ impl Holdout {
 
     pub fn wants_baseline(&self, costs: &Costs) -> bool {
         self.against_best.wants_baseline(costs)
+    }
+
+    pub fn forget_recent(&mut self) {
+        self.against_best.forget_recent();
+        self.against_start.forget_recent();
+    }
+
+    pub fn go_back_to(&mut self, version: Version) {
+        self.against_best.go_back_to(version);
     }
 
     pub fn is_exact(&self) -> bool {

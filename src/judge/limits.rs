@@ -78,6 +78,11 @@ impl Limit {
         self.excess(level, self.times * level + self.plus) <= 0.0
     }
 
+    /// Whether one run's value is past the limit by more than noise explains.
+    pub fn is_far_past(&self, value: f64) -> bool {
+        self.excess(value, self.times * mean(&self.baseline) + self.plus) > 3.0 * sd(&self.baseline)
+    }
+
     fn excess(&self, value: f64, bound: f64) -> f64 {
         if self.is_ceiling { value - bound } else { bound - value }
     }

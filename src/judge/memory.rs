@@ -122,6 +122,10 @@ impl Memory {
         series.runs.drain(..series.runs.len().saturating_sub(RUNS_KEPT));
     }
 
+    pub fn forget_after(&mut self, version: Version) {
+        self.versions.retain(|(known, _)| *known <= version);
+    }
+
     pub fn mark_stale(&mut self) {
         let all = self.versions.iter_mut().flat_map(|(_, series)| series);
         all.for_each(|series| series.stale = true);

@@ -156,6 +156,18 @@ impl Judge {
         }
     }
 
+    /// The later versions are withdrawn, and their names may be given to others.
+    pub fn go_back_to(&mut self, version: Version) {
+        self.memory.forget_after(version);
+        self.forget_recent();
+        (self.best, self.losers) = (version, Vec::new());
+    }
+
+    /// Whether the trial's candidate seems to reuse what its first run stored.
+    pub fn remembers(&self, trial: &Trial) -> bool {
+        super::remembers::remembers(self.rules.direction, &self.baseline, trial.runs())
+    }
+
     /// No repeat has ever differed.
     pub fn is_exact(&self) -> bool {
         !self.varied

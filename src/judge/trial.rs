@@ -91,6 +91,12 @@ pub struct Trial {
     pub(super) is_rematch: bool,
 }
 
+impl Extend<Run> for Trial {
+    fn extend<I: IntoIterator<Item = Run>>(&mut self, runs: I) {
+        self.runs.extend(runs);
+    }
+}
+
 impl Trial {
     /// For a change that has won against an earlier incumbent, and so has shown that it repeats.
     #[must_use]

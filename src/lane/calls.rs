@@ -106,7 +106,9 @@ impl Build {
         }
         let mut edit = seat.collect().await?;
         // Builders like to tick their own task. That is no reason to throw their work away.
-        if let Some(offence) = edit.offence.take_if(|why| why.starts_with("protected file")) {
+        if let Some(offence) =
+            edit.offence.take_if(|why| matches!(why, crate::journal::Reason::Protected { .. }))
+        {
             session.warn(format!("{}: {offence}; that part is left out", request.subject));
         }
         if edit.offence.is_some() {
@@ -114,6 +116,11 @@ impl Build {
         }
         let tree = session.repo.edit(&files, &edit.changes)?;
         let agent = self.clean(&agent.to_string(), 100);
-        Ok(Ok(Edited { agent, tree, summary: reply.description(), offence: edit.offence }))
+        Ok(Ok(Edited {
+            agent,
+            tree,
+            summary: reply.description(),
+            offence: edit.offence.map(|why| why.to_string()),
+        }))
     }
 }

@@ -142,6 +142,12 @@ impl MetricReader {
     }
 }
 
+/// The values other than the metric, in a line.
+pub fn other_values(values: &BTreeMap<String, Value>, metric: &str) -> String {
+    let others = values.iter().filter(|(name, _)| !name.eq_ignore_ascii_case(metric));
+    others.map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ")
+}
+
 fn missing(metric: String, latest: &[(String, Value)]) -> NoValue {
     let numbers = latest.iter().filter(|(_, value)| matches!(value, Value::Number(_)));
     let printed: Vec<String> = numbers.map(|(name, _)| name.clone()).collect();

@@ -122,6 +122,10 @@ pub fn varying(runs: &[Values]) -> Vec<Values> {
     runs.iter().map(pick).collect()
 }
 
+pub fn is_printed(requirement: &Requirement, values: &Values) -> bool {
+    find(&requirement.name, values).is_some()
+}
+
 fn find<'a>(name: &str, values: &'a Values) -> Option<&'a Value> {
     let any_case =
         || values.iter().find(|(key, _)| name.len() > 1 && key.eq_ignore_ascii_case(name));

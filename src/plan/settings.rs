@@ -98,6 +98,26 @@ pub enum AgentSpec {
     Cmd(String),
 }
 
+impl AgentSpec {
+    /// How the tuner is named in a plan, and so in the journal.
+    pub const TUNE: &str = "tune";
+}
+
+impl Work {
+    /// The proposer of this name; or else, since the plan may have changed, its first model.
+    pub fn agent_named(&self, name: &str) -> &AgentSpec {
+        let mut models = self
+            .proposers
+            .iter()
+            .filter(|agent| name != AgentSpec::TUNE && **agent != AgentSpec::Tune);
+        models
+            .clone()
+            .find(|agent| agent.to_string() == name)
+            .or(models.next())
+            .unwrap_or(&AgentSpec::Tune)
+    }
+}
+
 impl std::fmt::Display for AgentSpec {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (kind, detail) = match self {

@@ -1,6 +1,7 @@
 //! What a climb and a build share: the journal and the branch, the copies, the agents with their
 //! limits, the budget, and the user's directions.
 
+mod branch;
 mod calling;
 mod control;
 mod guidance;
@@ -16,8 +17,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio_util::sync::CancellationToken;
 
+pub use crate::engine::Cause;
+pub use branch::refuse_if_moved_back;
 pub use calling::calls::Request;
-pub use control::ending::Cause;
+pub use calling::roster::backoff;
 pub use control::inbox;
 pub use control::live;
 pub use control::live::Activity;
@@ -30,7 +33,7 @@ pub use start::open::{Opening, Purpose};
 pub use workshop::{Desk, Seat, Workshop};
 
 use crate::copy::Base;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::eval::Rig;
 use crate::journal::{Cycle, Event, Home, Journal, RunLock, State, Tsv};
 use crate::plan::Plan;
@@ -62,7 +65,8 @@ pub struct Session {
     pub cancel: CancellationToken,
     pub board: Arc<control::live::Board>,
     observer: Observer,
-    journal: Mutex<Journal>,
+    /// With the lines that the engine has yet to hear, while there is one.
+    journal: Mutex<(Journal, Option<Vec<Event>>)>,
     tsv: Mutex<Tsv>,
 
     roster: calling::roster::Roster,
@@ -83,11 +87,34 @@ pub fn held<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Session {
     pub fn with_state<T>(&self, read: impl FnOnce(&State) -> T) -> T {
-        read(held(&self.journal).state())
+        read(held(&self.journal).0.state())
+    }
+
+    /// Has `replay` read the journal while nothing is written, and keeps each later line for
+    /// `with_news`.
+    pub fn follow_journal(&self, replay: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mut journal = held(&self.journal);
+        journal.1 = Some(Vec::new());
+        replay()
+    }
+
+    /// The state, and the lines that have made it since the last call.
+    pub fn with_news<T>(&self, read: impl FnOnce(&State, Vec<Event>) -> T) -> T {
+        let (journal, news) = &mut *held(&self.journal);
+        read(journal.state(), news.as_mut().map(std::mem::take).unwrap_or_default())
     }
 
     pub fn record(&self, event: Event) -> Result<()> {
-        held(&self.journal).append(event, self.board.elapsed())
+        self.record_then(event, || Ok(()))
+    }
+
+    /// No other line is written before `then` is done.
+    fn record_then(&self, event: Event, then: impl FnOnce() -> Result<()>) -> Result<()> {
+        let (journal, news) = &mut *held(&self.journal);
+        let heard = news.as_ref().map(|_| event.clone());
+        journal.append(event, self.board.elapsed())?;
+        news.iter_mut().for_each(|news| news.extend(heard.clone()));
+        then()
     }
 
     /// Records an event that may move the branch or change the log. The journal is first, refs
@@ -96,22 +123,17 @@ impl Session {
         if self.purpose == Purpose::Rehearse {
             return self.record(event);
         }
-        let (branch, tip) = self.with_state(|state| (state.branch(), state.tip.clone()));
-        let reference = format!("refs/heads/{branch}");
-        let is_new = self.with_state(State::is_void);
-        if self.repo.resolve(&reference)?.map_or(!is_new, |found| found != tip) {
-            return Err(moved(&branch, &tip));
-        }
-        if let Some(new_tip) = new_tip.filter(|new_tip| **new_tip != tip) {
-            refuse_if_checked_out(&self.repo, &branch)?;
-            self.repo.make_durable(&tip, new_tip)?;
-        }
-        let rewrites = matches!(event, Event::Confirmed { .. });
-        self.record(event)?;
-        if let Some(new_tip) = new_tip {
-            self.repo.point(&reference, new_tip)?;
-            self.remote.iter().for_each(push::Remote::wake);
-        }
+        let new_tip = branch::check_move(self, &event, new_tip)?;
+        let (reference, rows) =
+            self.with_state(|state| (format!("refs/heads/{}", state.branch()), state.rows.len()));
+        let rewrites = match &event {
+            Event::Cycle(cycle) => (cycle.number as usize) < rows,
+            event => matches!(event, Event::Confirmed { .. } | Event::Dropped(_)),
+        };
+        self.record_then(event, || {
+            new_tip.iter().try_for_each(|tip| self.repo.point(&reference, tip))
+        })?;
+        self.remote.iter().filter(|_| new_tip.is_some()).for_each(push::Remote::wake);
         self.write_log(rewrites)
     }
 
@@ -132,6 +154,10 @@ impl Session {
     /// Keeps a commit that is on no branch from git's garbage collection.
     pub fn pin(&self, label: &str, commit: &Id) -> Result<()> {
         self.repo.point(&self.private_ref(label), commit)
+    }
+
+    pub fn pin_attempt(&self, attempt: u32, commit: &Id) -> Result<()> {
+        self.pin(&format!("attempt-{attempt}"), commit)
     }
 
     fn private_ref(&self, label: &str) -> String {
@@ -156,23 +182,5 @@ impl Session {
         let text = self.secrets.mask(text.as_ref());
         tracing::warn!("{text}");
         self.notice(Notice::Warning(text));
-    }
-}
-
-fn moved(branch: &str, tip: &Id) -> Error {
-    Error::halted(format!("the branch {branch} was moved or deleted, and not by upslope")).fix(
-        format!(
-            "if you want what is on it, rename it with `git branch -m {branch} mine`; if not, \
-             put it back with `git branch -f {branch} {}`; then run again",
-            tip.short()
-        ),
-    )
-}
-
-fn refuse_if_checked_out(repo: &Repo, branch: &str) -> Result<()> {
-    match repo.is_checked_out(branch)? {
-        true => Err(Error::halted(format!("{branch} is checked out, so upslope will not move it"))
-            .fix("switch to another branch, then run again")),
-        false => Ok(()),
     }
 }

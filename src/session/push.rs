@@ -17,6 +17,9 @@ use crate::repo::{Id, Repo};
 const LAST_TRIES: u32 = 3;
 const LAST_TIME_BOX: Duration = Duration::from_secs(60);
 
+/// The label of the tip that was pushed last.
+const SENT: &str = "sent";
+
 pub struct Remote {
     pub name: String,
     wake: Arc<Notify>,
@@ -128,6 +131,7 @@ impl Session {
             let Some(joined) = self.join(&theirs, &tip)? else { return Err(refused) };
             self.repo.push(&remote.name, &joined, &branch, cancel).await?;
         }
+        self.pin(SENT, &tip)?;
         *pushed = Some(tip);
         Ok(())
     }
@@ -136,9 +140,15 @@ impl Session {
     /// there keeps their commits, and keeps what was never measured off the branch here.
     fn join(&self, theirs: &Id, tip: &Id) -> Result<Option<Id>> {
         let repo = &self.repo;
-        let common = repo.merge_base(theirs, tip)?;
+        let mut common = repo.merge_base(theirs, tip)?;
         if common == *theirs {
             return Ok(None);
+        }
+        // After a drop, the remote's branch holds a keep that the merge must take out.
+        if let Some(sent) = repo.resolve(&self.private_ref(SENT))?
+            && repo.merge_base(&sent, theirs)? == sent
+        {
+            common = sent;
         }
         if common == *tip {
             return Ok(Some(theirs.clone()));

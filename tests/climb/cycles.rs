@@ -15,7 +15,7 @@ fn gains_are_committed_and_everything_else_is_logged() {
     assert_eq!(project.column("metric"), ["12", "11", "12", "", "", "15"]);
     assert_eq!(project.column("cycle"), ["1", "2", "3", "4", "5", "6"]);
     let runs: Vec<u32> = project.column("runs").iter().map(|runs| runs.parse().unwrap()).collect();
-    assert!(matches!(runs[..], [3..=9, 1..=2, 1..=2, 0, 1, 3..=9]), "{runs:?}");
+    assert!(matches!(runs[..], [3..=9, 1..=2, 1..=2, 0, 3, 3..=9]), "{runs:?}");
     assert_eq!(project.column("reason")[2], "tie");
     assert_eq!(project.rows()[0]["status"], "baseline");
     assert_eq!(project.git(&["log", "--format=%s", "upslope/score"]), "set 15\nset 12\nstart");

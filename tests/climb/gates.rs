@@ -106,7 +106,7 @@ fn the_holdout_rejects_harm_and_the_agent_learns_nothing_of_it() {
 
 #[test]
 fn a_guard_that_breaks_halts_the_climb_and_a_mended_one_gets_another_look() {
-    let project = Project::proposing(&["11", "12", "11"], "guard: test ! -e $OUT/broken");
+    let project = Project::proposing(&["11", "12"], "guard: test ! -e $OUT/broken");
     project.upslope(&["run", "--cycles", "0"]).exits(0);
     project.script("broken", "");
     project
@@ -116,9 +116,16 @@ fn a_guard_that_breaks_halts_the_climb_and_a_mended_one_gets_another_look() {
     assert_eq!(project.column("status"), ["rejected"]);
 
     std::fs::remove_file(project.out.join("broken")).unwrap();
-    project.script("values", "11\n11\n11");
     project.run();
-    assert_eq!(project.column("status"), ["rejected", "keep", "no-change"]);
+    assert_eq!(project.column("status"), ["rejected", "keep"]);
+
+    let project = Project::proposing(&["11", "11"], "guard: test ! -e $OUT/broken");
+    project.upslope(&["run", "--cycles", "0"]).exits(0);
+    project.script("broken", "");
+    project.upslope(&["run", "--cycles", "1"]).exits(0);
+    std::fs::remove_file(project.out.join("broken")).unwrap();
+    project.upslope(&["run", "plan.md"]).exits(0);
+    assert_eq!(project.column("status"), ["rejected", "keep"]);
 }
 
 #[test]

@@ -64,7 +64,7 @@ fn the_prompt_at_cycle_2000_is_no_larger_than_at_200_and_still_has_what_matters(
             };
             let description = format!("idea {number}: {}", "word ".repeat(55));
             let real = journal.state().rows[like].cycle.clone();
-            let row = Cycle { number, ticket: number, description, ..real };
+            let row = Cycle { number, attempt: number, description, ..real };
             journal.append(Event::Cycle(Box::new(row)), 0.0).unwrap();
         }
         project.upslope(&["run", "--cycles", &cycle.to_string()]).exits(0);

@@ -52,7 +52,7 @@ pub fn of(repo: &Repo, state: &State) -> Result<(Vec<Step>, BTreeSet<u32>)> {
 
     let mut dropped = BTreeSet::new();
     for keep in state.attempts().filter(|keep| cycles.contains(&keep.number)) {
-        if repo.merge(&keep.commit, &keep.against, &tree)?.as_ref() != Some(&tree) {
+        if repo.merge(&keep.commit, &keep.parent.commit, &tree)?.as_ref() != Some(&tree) {
             dropped.insert(keep.number);
         }
     }
@@ -86,11 +86,12 @@ pub fn by_history(repo: &Repo, state: &State) -> Result<(Vec<Step>, BTreeSet<u32
             }
         }
     }
-    let first_kept = || state.attempts().filter(|cycle| cycle.status == Status::Keep);
+    let earlier = || state.superseded.iter().map(|row| &row.cycle);
+    let first_kept = || earlier().filter(|cycle| cycle.status == Status::Keep).chain(state.keeps());
     let is_rebuilt = |commit: &Id| steps.iter().all(|step| step.commit != *commit);
     let last = first_kept()
-        .rfind(|keep| is_rebuilt(&keep.commit) && wholly.contains(&keep.commit.to_string()));
-    let last = last.map_or(0, |keep| keep.number);
+        .filter(|keep| is_rebuilt(&keep.commit) && wholly.contains(&keep.commit.to_string()));
+    let last = last.map(|keep| keep.number).max().unwrap_or(0);
     cycles.extend(first_kept().map(|keep| keep.number).filter(|cycle| *cycle <= last));
 
     let mut has_the_rest = false;

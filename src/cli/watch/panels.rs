@@ -68,7 +68,7 @@ pub fn cycles(
         ]);
         let room = width.saturating_sub(line.width());
         // The gain has its own column, and `show` has its interval.
-        let reason = one_line(cycle.reason.split(": gain ").next().unwrap_or_default(), 300);
+        let reason = one_line(&cycle.reason.without_gain(), 300);
         let reason = if room < 30 { String::new() } else { reason };
         // The reason gets what the description leaves, and at least two fifths.
         let for_description = room.saturating_sub((reason.width() + 2).min(room * 2 / 5));

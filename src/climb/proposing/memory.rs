@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::journal::{Cycle, State, Status};
+use crate::journal::{Cycle, Reason, State, Status};
+use crate::plan::AgentSpec;
 use crate::text::{self, figure};
 
 const LATEST_KEEPS: usize = 10;
@@ -52,8 +53,11 @@ pub fn recall(state: &State) -> Memory {
     let keeps = [largest(earlier.to_vec(), LARGEST_KEEPS), latest.to_vec()].concat();
 
     // A sweep's settings would crowd out the ideas.
-    let failed =
-        || state.attempts().filter(|cycle| cycle.status != Status::Keep && cycle.agent != "tune");
+    let failed = || {
+        state
+            .attempts()
+            .filter(|cycle| cycle.status != Status::Keep && cycle.agent != AgentSpec::TUNE)
+    };
     let is_near = |cycle: &&Cycle| cycle.status == Status::Discard && gain_of(cycle) > 0.0;
     let near_misses =
         largest(failed().rev().filter(is_near).take(RECENT_NEAR_MISSES).collect(), NEAR_MISSES);
@@ -69,15 +73,15 @@ pub fn recall(state: &State) -> Memory {
         lines(sample.filter(|cycle| seen.insert(&cycle.description)).copied().collect(), false);
     dead_ends.extend(lines(latest.to_vec(), true));
 
-    let streak = state.since_best().iter().filter(|row| row.cycle.agent != "tune").count();
+    let streak = state.since_best().iter().filter(|row| row.cycle.agent != AgentSpec::TUNE).count();
     let unlisted = state.cycles() as usize - keeps.len() - near_misses.len() - dead_ends.len();
     let coverage =
         if unlisted == 0 { String::new() } else { format!("; {unlisted} are not listed here") };
     let has_output = |cycle: &&Cycle| {
         cycle.runs > 0
-            && cycle.agent != "tune"
+            && cycle.agent != AgentSpec::TUNE
             && (matches!(cycle.status, Status::Crash | Status::Timeout)
-                || cycle.reason.starts_with("guard"))
+                || matches!(cycle.reason, Reason::GuardFailed(_)))
     };
     Memory {
         tally: format!(
@@ -120,7 +124,7 @@ fn lines(mut cycles: Vec<&Cycle>, with_values: bool) -> Vec<String> {
             line += &format!("{}, ", cycle.status.as_str());
         }
         line += &cycle.metric.map(|value| format!("{}, ", figure(value, 6))).unwrap_or_default();
-        line += &text::head(&cycle.reason, 180);
+        line += &text::one_line(&cycle.reason.to_string(), 180);
         if with_values && !cycle.printed.is_empty() {
             line += &format!(" [{}]", text::head(&cycle.printed, 100));
         }

@@ -1,9 +1,6 @@
-//! Getting a change: the prompt and its memory, the tools, the tuner, the fix of a crash.
+//! What an agent is given: the prompt and its memory, the planner's ideas, and the tools.
 
-pub mod crash_fix;
 pub mod memory;
 pub mod planner;
 pub mod prompt;
-pub mod propose;
 pub mod tools;
-pub mod tuning;

@@ -8,11 +8,13 @@ use async_trait::async_trait;
 use super::{memory, prompt};
 use crate::agent::{ToolHost, ToolSpec};
 use crate::climb::Climb;
-use crate::climb::proving::runs::Sample;
+use crate::climb::actions::{self, Job};
+use crate::climb::runs::{self, Measured, Task};
 use crate::error::Result;
-use crate::journal::{Cycle, Home};
+use crate::gate::broken_limit;
+use crate::journal::{Cycle, Home, Sample, Whose};
 use crate::repo::{Id, Repo};
-use crate::session::{Activity, Desk};
+use crate::session::Desk;
 use crate::text;
 
 /// Above this many seconds a run, an agent gets one try instead of three.
@@ -20,26 +22,23 @@ const COSTLY_RUN: f64 = 60.0;
 const NOTES_PER_CALL: u32 = 3;
 
 pub struct Tools {
-    climb: Arc<Climb>,
+    job: Job,
     desk: Desk,
     /// The commit that the agent started from.
     files: Id,
-    activity: Activity,
     tries: AtomicU32,
     notes: AtomicU32,
     trying: Arc<tokio::sync::Mutex<()>>,
 }
 
-impl Climb {
-    pub(in crate::climb) fn try_quota(&self) -> u32 {
-        if self.facts.fastest_seconds > COSTLY_RUN { 1 } else { 3 }
-    }
+pub fn try_quota(climb: &Climb) -> u32 {
+    if climb.facts.fastest_seconds > COSTLY_RUN { 1 } else { 3 }
 }
 
 impl Tools {
-    pub fn new(climb: Arc<Climb>, desk: Desk, files: Id, activity: Activity) -> Tools {
+    pub fn new(job: Job, desk: Desk, files: Id) -> Tools {
         let (tries, notes, trying) = Default::default();
-        Tools { climb, desk, files, activity, tries, notes, trying }
+        Tools { job, desk, files, tries, notes, trying }
     }
 
     /// Waits for a try that has outlived its agent.
@@ -48,7 +47,7 @@ impl Tools {
     }
 
     fn look_up(&self, query: &str) -> Result<String> {
-        let session = &self.climb.session;
+        let session = &self.job.climb.session;
         let Ok(number) = query.trim().trim_start_matches("cycle").trim().parse::<usize>() else {
             return Ok(session.with_state(|state| memory::search(state, query)));
         };
@@ -69,46 +68,50 @@ impl Tools {
         if self.notes.fetch_add(1, Ordering::Relaxed) >= NOTES_PER_CALL {
             return Ok("Not noted: more notes would crowd out those of other cycles.".into());
         }
-        self.climb.leave_note(note).map(|()| "Noted.".to_owned())
+        actions::leave_note(&self.job.climb.session, note).map(|()| "Noted.".to_owned())
     }
 
     /// The run is not shown to the judge: an agent would stop trying after a lucky one.
     async fn try_edit(&self) -> Result<String> {
         let trying = self.trying.clone().lock_owned().await;
-        let (climb, repo) = (self.climb.clone(), &self.climb.session.repo);
+        let (climb, repo) = (self.job.climb.clone(), &self.job.climb.session.repo);
         let edit = self.desk.peek().await?;
         if let Some(offence) = edit.offence {
             return Ok(format!("Not run. This edit would be rejected: {offence}"));
         }
         let used = self.tries.fetch_add(1, Ordering::Relaxed) + 1;
-        let Some(left) = climb.try_quota().checked_sub(used) else {
+        let Some(left) = try_quota(&climb).checked_sub(used) else {
             return Ok("Not run: you have no try left. Finish your change.".into());
         };
         let commit =
             repo.commit(&repo.edit(&self.files, &edit.changes)?, &[&self.files], "A try\n")?;
-        let (mut bench, activity) = (climb.workshop.bench().await, self.activity.clone());
+        let (mut bench, activity) = (climb.workshop.bench().await, self.job.activity.clone());
         // This future is dropped when the call ends, but a run must put back what it swapped in.
         let run = tokio::spawn(async move {
             let _trying = trying;
-            let ran = climb.run_eval(&mut bench, &commit, None, &activity).await;
+            let task =
+                Task { commit: &commit, of: Whose::Candidate, beside: None, activity: &activity };
+            let ran = runs::eval(&climb, &mut bench, task).await;
             ran.inspect_err(|error| climb.session.fail(error.clone()))
         });
-        let (result, output) = match run.await.expect("a run does not panic")? {
-            Err(failure) => (format!("It failed: {}", failure.reason), failure.output),
-            Ok(sample) => (self.describe_try(&sample), sample.ran.output),
-        };
+        let Measured { sample, output } = run.await.expect("a run does not panic")?;
+        let result = self.describe_try(sample);
         Ok(format!("{result}\nTries left: {left}\n\n{}", text::tail(output.trim_end(), 4000)))
     }
 
-    fn describe_try(&self, sample: &Sample) -> String {
-        let climb = &self.climb;
-        let offence = climb.offence_in(sample).map(|why| format!(" It would be rejected: {why}"));
+    fn describe_try(&self, Sample { value, values, fault, .. }: Sample) -> String {
+        let climb = &self.job.climb;
+        let fault = fault.or_else(|| broken_limit(&climb.target.require, &climb.facts, &values));
+        let Some(value) = value else {
+            return format!("It failed: {}", fault.expect("it has no value"));
+        };
+        let best = climb.session.with_state(|state| state.best().and_then(|best| best.metric));
         format!(
             "{} = {} in one run; the best has {}.{}",
             climb.target.metric,
-            climb.shown(sample.value, 8),
-            climb.shown(climb.outlook().value, 8),
-            offence.unwrap_or_default()
+            climb.shown(value, 8),
+            climb.shown(best.expect("a kept row has a value"), 8),
+            fault.map(|why| format!(" It would be rejected: {why}")).unwrap_or_default()
         )
     }
 }
@@ -138,7 +141,7 @@ impl ToolHost for Tools {
     }
 
     async fn call(&self, name: &str, argument: &str) -> Result<String, String> {
-        let session = &self.climb.session;
+        let session = &self.job.climb.session;
         let answer = match name {
             "look_up_attempt" => self.look_up(argument),
             "leave_note" => self.leave_note(argument),
@@ -166,7 +169,7 @@ pub fn describe_attempt(
     fields.extend([
         ("change", cycle.description.clone()),
         ("metric", cycle.metric.map(|value| text::figure(value, 10)).unwrap_or_default()),
-        ("reason", cycle.reason.clone()),
+        ("reason", cycle.reason.to_string()),
         ("printed", cycle.printed.clone()),
         ("agent", cycle.agent.clone()),
         (
@@ -178,7 +181,7 @@ pub fn describe_attempt(
     let fields = fields.iter().filter(|(_, value)| !value.is_empty());
     let mut text: String = fields.map(|(name, value)| format!("{name:<8} {value}\n")).collect();
     let diff = match repo.has(&cycle.commit)? {
-        true => prompt::clipped_diff(&repo.diff(&cycle.against, &cycle.commit)?, most_diff),
+        true => prompt::clipped_diff(&repo.diff(&cycle.parent.commit, &cycle.commit)?, most_diff),
         false => "git no longer has this attempt.".to_owned(),
     };
     let output = home.read(&home.output(cycle.number))?.unwrap_or_default();

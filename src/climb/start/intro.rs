@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::climb::proving::review::reviewer_for;
 use crate::eval::Carried;
+use crate::gate::reviewer_for;
 use crate::plan::Target;
 use crate::session::{Session, Workshop};
 use crate::text;

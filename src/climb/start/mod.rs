@@ -1,6 +1,7 @@
 //! What happens before the first cycle.
 
 pub mod baseline;
+pub mod checks;
 pub mod intro;
 pub mod layout;
 pub mod probe;

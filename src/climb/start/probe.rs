@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use super::intro;
 use crate::climb::Climb;
-use crate::climb::proving::runs::Sample;
+use crate::climb::runs::{self, Task};
 use crate::error::{Error, Result};
-use crate::eval::{Bench, FIRST_TIME_BOX, Order};
-use crate::journal::Status;
+use crate::eval::Bench;
+use crate::gate::broken_limit;
+use crate::journal::{Command, Sample, Status, Whose};
 use crate::judge::are_apart;
 use crate::repo::{Changes, Id, Mode};
 use crate::scope::read_script;
@@ -26,19 +27,32 @@ enum Effect {
     Rewarded(Vec<f64>),
 }
 
-impl Climb {
-    /// Returns the values of broken code that would count as a gain.
-    pub(in crate::climb) async fn probe(&self) -> Result<Vec<f64>> {
+struct Probe<'a> {
+    climb: &'a Climb,
+    baseline: &'a [Sample],
+    start: Id,
+}
+
+/// Returns the values of broken code that would count as a gain.
+pub async fn probe(climb: &Climb, baseline: &[Sample]) -> Result<Vec<f64>> {
+    Probe { climb, baseline, start: climb.session.with_state(|state| state.tip.clone()) }
+        .run()
+        .await
+}
+
+impl Probe<'_> {
+    async fn run(&self) -> Result<Vec<f64>> {
         let (session, scope, start) =
-            (&self.session, &self.workshop.scope, self.incumbent().commit);
+            (&self.climb.session, &self.climb.workshop.scope, self.start.clone());
         let activity = session.board.begin("probing that the eval reads the file");
         let files = session.repo.files(&start)?.into_iter();
         let files =
             files.filter(|(path, entry)| entry.mode != Mode::Link && scope.is_editable(path));
         let editable: Vec<PathBuf> = files.map(|(path, _)| path).collect();
-        let parts = scope.parts(&editable, &session.repo.root, &self.target.eval, &read_script)?;
+        let parts =
+            scope.parts(&editable, &session.repo.root, &self.climb.target.eval, &read_script)?;
 
-        let mut bench = self.workshop.bench().await;
+        let mut bench = self.climb.workshop.bench().await;
         let (mut broken_values, mut unread) = (Vec::new(), Vec::new());
         for part in &parts {
             let names = self.listed(&part.files);
@@ -67,7 +81,7 @@ impl Climb {
         paths: &[PathBuf],
         activity: &Activity,
     ) -> Result<Effect> {
-        let (repo, start) = (&self.session.repo, self.incumbent().commit);
+        let (repo, start) = (&self.climb.session.repo, self.start.clone());
         let broken = paths.iter().map(|path| {
             let mode = repo.entry(&start, path)?.map_or(Mode::File, |entry| entry.mode);
             Ok((path.clone(), Some(repo.write(path, SYNTAX_ERROR, mode)?)))
@@ -91,26 +105,31 @@ impl Climb {
         damaged: &Id,
         activity: &Activity,
     ) -> Result<Effect> {
-        let (start, beside) = (self.incumbent().commit, Some(&*self.facts.runs[0].place));
-        let mut sound: Vec<f64> =
-            self.facts.runs.iter().rev().take(2).map(|run| run.value).collect();
+        let beside = Some(&*self.baseline[0].place);
+        let task = Task { commit: damaged, of: Whose::Candidate, beside, activity };
+        let mut sound: Vec<f64> = self.baseline.iter().rev().take(2).map(Sample::figure).collect();
         let (mut values, mut has_failed) = (Vec::new(), false);
         loop {
-            let sample = match self.run_eval(bench, damaged, beside, activity).await? {
-                Ok(sample) if self.facts.layout.offence(&sample.printed).is_none() => sample,
-                Err(failure) if failure.status == Status::Timeout => return Ok(Effect::Caught),
+            let sample = runs::eval(self.climb, bench, task).await?.sample;
+            match &sample.fault {
+                None => {}
+                Some(fault) if fault.status() == Status::Timeout => return Ok(Effect::Caught),
                 // One failure may be chance.
                 _ if std::mem::replace(&mut has_failed, true) => return Ok(Effect::Caught),
                 _ => continue,
-            };
+            }
             has_failed = false;
-            values.push(sample.value);
+            values.push(sample.figure());
             match are_apart(&values, &sound) {
-                None => sound.push(self.run_proven(bench, &start, beside, activity).await?.value),
+                None => {
+                    let task = Task { commit: &self.start, of: Whose::Start, ..task };
+                    sound.push(runs::proven(self.climb, bench, task).await?.figure());
+                }
                 Some(false) => return Ok(Effect::None),
                 Some(true) => {
-                    let is_caught = self.target.direction.gain(sound[0], sample.value) < 0.0
-                        || self.is_stopped(bench, damaged, &sample, activity).await?;
+                    let is_caught = self.climb.target.direction.gain(sound[0], sample.figure())
+                        < 0.0
+                        || self.is_stopped(bench, &sample, task).await?;
                     return Ok(if is_caught { Effect::Caught } else { Effect::Rewarded(values) });
                 }
             }
@@ -118,32 +137,20 @@ impl Climb {
     }
 
     /// Whether `require` or the guard rejects the version whose eval has just run.
-    async fn is_stopped(
-        &self,
-        bench: &mut Bench,
-        commit: &Id,
-        sample: &Sample,
-        activity: &Activity,
-    ) -> Result<bool> {
-        if self.offence_in(sample).is_some() {
-            return Ok(true);
-        }
-        let Some(command) = &self.target.guard else { return Ok(false) };
-        let order = Order {
-            commit,
-            command,
-            time_box: self.session.plan.work.timeout.unwrap_or(FIRST_TIME_BOX),
-            beside: Some(&sample.place),
-            reads: None,
-            outputs: Some(&self.facts.outputs),
-            progress: &|line| activity.say(line),
-        };
-        Ok(!bench.run(&order).await?.end.success())
+    async fn is_stopped(&self, bench: &mut Bench, sample: &Sample, task: Task<'_>) -> Result<bool> {
+        let Climb { target, facts, .. } = self.climb;
+        Ok(broken_limit(&target.require, facts, &sample.values).is_some()
+            || (target.guard.is_some()
+                && runs::gate(self.climb, bench, Command::Guard, task)
+                    .await?
+                    .sample
+                    .fault
+                    .is_some()))
     }
 
     /// The one value by which broken code can be known.
     fn broken_value(&self, names: &str, values: &[f64]) -> Result<f64> {
-        let (metric, shown) = (&self.target.metric, self.shown(values[0], 6));
+        let (metric, shown) = (&self.climb.target.metric, self.climb.shown(values[0], 6));
         let cause = format!(
             "with {names} broken, the eval gives {metric}={shown}, which beats the baseline"
         );
@@ -151,14 +158,14 @@ impl Climb {
             return Err(Error::failed(format!("{cause}, so broken code would be kept as a gain"))
                 .fix("make the eval exit with an error when the code fails (`set -e` in a script), or add a `guard` that does"));
         }
-        self.session.warn(format!(
+        self.climb.session.warn(format!(
             "{cause}; that value counts as a crash, unless the eval or a `guard` is made to fail on broken code"
         ));
         Ok(values[0])
     }
 
     fn listed(&self, paths: &[PathBuf]) -> String {
-        let names = paths.iter().take(3).map(|path| intro::as_typed(&self.session, path));
+        let names = paths.iter().take(3).map(|path| intro::as_typed(&self.climb.session, path));
         let names = names.collect::<Vec<_>>().join(", ");
         match paths.len().saturating_sub(3) {
             0 => names,
@@ -178,9 +185,9 @@ impl Climb {
     }
 
     fn likely_cause(&self) -> Result<(String, &'static str)> {
-        let checkout = self.session.repo.root.to_string_lossy();
-        let mut texts = vec![("`eval`".to_owned(), self.target.eval.clone())];
-        for script in self.workshop.scope.scripts() {
+        let checkout = self.climb.session.repo.root.to_string_lossy();
+        let mut texts = vec![("`eval`".to_owned(), self.climb.target.eval.clone())];
+        for script in self.climb.workshop.scope.scripts() {
             texts.extend(read_script(script)?.map(|text| (script.display().to_string(), text)));
         }
         Ok(match texts.iter().find(|(_, text)| text.contains(&*checkout)) {

@@ -1,5 +1,6 @@
 //! When a session ends, and what is written and said when it does.
 
+use crate::engine::Cause;
 use crate::error::{Error, Kind, Result};
 use crate::journal::{Ending, Event};
 use crate::session::{Purpose, Session, held};
@@ -7,34 +8,12 @@ use crate::text;
 
 #[derive(Default)]
 pub struct Control {
-    pub killed: bool,
+    /// Why all work was cancelled, though nothing failed.
+    given_up: Option<Cause>,
     /// Why the work is complete, although some of it may still be under way.
-    done: Option<String>,
+    done: Option<Cause>,
     /// The error of a background task, which cancelled the rest.
     failure: Option<Error>,
-}
-
-/// Why no new work begins.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Cause {
-    Asked,
-    TimeSpent,
-    MoneySpent,
-    TokensSpent,
-    /// The work is done, for this reason.
-    Done(String),
-}
-
-impl Cause {
-    pub fn reason(&self) -> &str {
-        match self {
-            Cause::Asked => "stopped as asked",
-            Cause::TimeSpent => "the time budget is spent",
-            Cause::MoneySpent => "the money budget is spent",
-            Cause::TokensSpent => "the token budget is spent",
-            Cause::Done(reason) => reason,
-        }
-    }
 }
 
 impl Session {
@@ -42,8 +21,8 @@ impl Session {
         let budget = &self.plan.work.budget;
         let spend = self.with_state(|state| state.spend);
         let done = held(&self.control).done.clone();
-        if let Some(reason) = done {
-            Some(Cause::Done(reason))
+        if done.is_some() {
+            done
         } else if self.is_out_of_time() {
             Some(Cause::TimeSpent)
         } else if self.board.change(|live| live.stop_asked) {
@@ -58,11 +37,18 @@ impl Session {
     }
 
     /// Ends the waits and the calls that are under way: whatever came of them would be dropped.
-    pub fn wind_up(&self, reason: &str) {
-        held(&self.control).done = Some(reason.to_owned());
+    pub fn wind_up(&self, cause: Cause) {
+        held(&self.control).done = Some(cause);
     }
 
-    /// Undoes `wind_up`, for the phases that follow a build's climb.
+    /// Ends all work at once, with no fault. Returns the error for the caller to unwind with.
+    pub fn give_up(&self, cause: Cause) -> Error {
+        held(&self.control).given_up = Some(cause);
+        self.cancel.cancel();
+        Error::interrupted()
+    }
+
+    /// Undoes `wind_up`: a keep has been dropped, or phases follow a build's climb.
     pub fn carry_on(&self) {
         held(&self.control).done = None;
     }
@@ -89,14 +75,13 @@ impl Session {
 
     /// Journals how the work ended, tells the user's `notify` command, and pushes what is left.
     pub async fn close(&self, outcome: Result<Cause>) -> Result<Cause> {
-        let (killed, failure) = {
+        let (given_up, failure) = {
             let mut control = held(&self.control);
-            (control.killed, control.failure.take())
+            (control.given_up.take(), control.failure.take())
         };
         let outcome = match (outcome, failure) {
             (_, Some(failure)) => Err(failure),
-            (Err(_), None) if killed => Ok(Cause::Asked),
-            (Err(_), None) if self.cancel.is_cancelled() => Err(Error::interrupted()),
+            (Err(_), None) if self.cancel.is_cancelled() => given_up.ok_or_else(Error::interrupted),
             (outcome, None) => outcome,
         };
         let outcome = outcome.map_err(|error| Error {
@@ -105,6 +90,7 @@ impl Session {
             ..error
         });
         if self.purpose != Purpose::Work {
+            self.finish_pushing().await;
             return outcome;
         }
         let (ending, reason) = match &outcome {

@@ -16,6 +16,7 @@ use crate::journal::Home;
 pub enum Message {
     Steer(String),
     Answer(String),
+    Drop { cycle: u32, why: String },
     Pause,
     Resume,
     Stop,
@@ -52,7 +53,7 @@ pub fn drop_stale(home: &Home) -> Result<()> {
         return Ok(());
     }
     for (file, message) in waiting(home)? {
-        if !matches!(message, Message::Steer(_) | Message::Answer(_)) {
+        if !matches!(message, Message::Steer(_) | Message::Answer(_) | Message::Drop { .. }) {
             copy::remove(&file)?;
         }
     }

@@ -1,5 +1,6 @@
 //! The session's pulse: reads the inbox, advances the clock, and publishes the live view.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use crate::copy;
 use crate::error::{Doing, Result};
 use crate::journal::Event;
 use crate::process::AwakeClock;
-use crate::session::{Notice, Session, held};
+use crate::session::{Cause, Notice, Session};
 
 pub const TICK: Duration = Duration::from_millis(100);
 
@@ -61,7 +62,10 @@ impl Session {
         Ok(())
     }
 
-    pub fn read_inbox(&self) -> Result<()> {
+    /// Acts on each message, and returns the first that asks for a keep to be dropped, with its
+    /// file. That one is for the engine.
+    pub fn read_inbox(&self) -> Result<Option<(PathBuf, (u32, String))>> {
+        let mut drop = None;
         for (file, message) in inbox::waiting(&self.home)? {
             match message {
                 Message::Steer(text) => {
@@ -80,16 +84,17 @@ impl Session {
                     self.board.change(|live| live.stop_asked = true);
                     self.tell("Stopping after the current cycle");
                 }
-                Message::Kill => {
-                    held(&self.control).killed = true;
-                    self.cancel.cancel();
+                Message::Kill => _ = self.give_up(Cause::Asked),
+                Message::Drop { cycle, why } => {
+                    drop.get_or_insert((file, (cycle, why)));
+                    continue;
                 }
             }
             // The sender waits for the file to go, and may ask for the status at once.
             self.advance(Duration::ZERO)?;
             copy::remove(&file)?;
         }
-        Ok(())
+        Ok(drop)
     }
 
     /// Waits one tick, unless the session is cancelled.

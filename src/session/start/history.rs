@@ -2,13 +2,12 @@
 
 use std::fs;
 
-use jiff::Timestamp;
-
 use crate::copy;
 use crate::error::{Doing, Error, Result};
 use crate::journal::{FORMAT, Home, Journal, Settings, Start, place_of};
 use crate::repo::{Repo, Snapshot};
-use crate::session::{Purpose, Session, moved, refuse_if_checked_out};
+use crate::session::Purpose;
+use crate::session::branch::{refuse_if_checked_out, stamp};
 
 /// A new journal, with words on what was archived to make room for it.
 pub fn begin(
@@ -48,7 +47,7 @@ fn start(repo: &Repo, snapshot: &Snapshot, settings: Settings) -> Result<Start> 
     };
     Ok(Start {
         format: FORMAT,
-        id: format!("{}-{:04x}", now(), fastrand::u16(..)),
+        id: stamp(),
         place: place_of(repo),
         from_branch: repo.current_branch()?,
         head,
@@ -60,7 +59,7 @@ fn start(repo: &Repo, snapshot: &Snapshot, settings: Settings) -> Result<Start> 
 /// Moves an earlier climb of this name out of the way, and says where it went.
 fn clear(repo: &Repo, home: &Home, purpose: Purpose) -> Result<Vec<String>> {
     let mut said = Vec::new();
-    let label = format!("{}-{}-{:04x}", home.name, now(), fastrand::u16(..));
+    let label = format!("{}-{}", home.name, stamp());
     let branch = format!("upslope/{}", home.name);
     if purpose == Purpose::Work && repo.resolve(&format!("refs/heads/{branch}"))?.is_some() {
         refuse_if_checked_out(repo, &branch)?;
@@ -78,27 +77,4 @@ fn clear(repo: &Repo, home: &Home, purpose: Purpose) -> Result<Vec<String>> {
         .doing("archive the earlier climb")?;
     said.push(format!("The earlier journal is now in {}", archive.join(label).display()));
     Ok(said)
-}
-
-/// Redoes what a kill may have left undone after the journal's last line.
-pub fn catch_up(session: &Session) -> Result<()> {
-    let repo = &session.repo;
-    let (branch, tip, is_void) =
-        session.with_state(|state| (state.branch(), state.tip.clone(), state.is_void()));
-    let reference = format!("refs/heads/{branch}");
-    let found = repo.resolve(&reference)?;
-    if !is_void && found.as_ref() != Some(&tip) {
-        if let Some(found) = found
-            && !repo.commits_between(&tip, &found)?.is_empty()
-        {
-            return Err(moved(&branch, &tip));
-        }
-        refuse_if_checked_out(repo, &branch)?;
-        repo.point(&reference, &tip)?;
-    }
-    session.write_log(true)
-}
-
-fn now() -> String {
-    Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string()
 }

@@ -18,7 +18,7 @@ use crate::repo::Repo;
 use crate::runner;
 use crate::secrets::Secrets;
 use crate::session::control::{inbox, live, notify};
-use crate::session::{Observer, Session, prose, push};
+use crate::session::{Observer, Session, branch, prose, push};
 use crate::text::digest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +27,8 @@ pub enum Purpose {
     Work,
     /// Measure a climb that exists; no agent is needed.
     Verify,
+    /// Take a keep out of a climb that is not running; no agent is needed.
+    Drop,
     /// Try a start in a home of its own, with no branch and no log.
     Rehearse,
 }
@@ -110,10 +112,15 @@ impl Session {
             board: Arc::new(live::Board::resume(&home, state.elapsed)?),
             calls_made: AtomicU64::new(state.calls),
             notifier: notify::Notifier::new(plan.work.notify.clone().filter(|_| is_work)),
-            remote: plan.work.push.clone().filter(|_| is_work).map(push::Remote::new),
+            remote: plan
+                .work
+                .push
+                .clone()
+                .filter(|_| is_work || purpose == Purpose::Drop)
+                .map(push::Remote::new),
             prose: Mutex::new(prose::Prose::resume(&home, &plan)?),
             tsv: Mutex::new(Tsv::at(log.clone())),
-            journal: Mutex::new(journal),
+            journal: Mutex::new((journal, None)),
             rig: Arc::new(rig),
             roster: Default::default(),
             control: Default::default(),
@@ -131,7 +138,7 @@ impl Session {
         if purpose != Purpose::Rehearse {
             session.pin("start", &session.base.start)?;
             Tsv::exclude(&log, &session.repo)?;
-            history::catch_up(&session)?;
+            branch::catch_up(&session)?;
         }
         // Last, so that a start that fails leaves standing how the climb last ended.
         if let Some(settings) = resumed {
@@ -158,7 +165,7 @@ async fn choose_agents(
 ) -> Result<BTreeMap<String, String>> {
     let work_before = earlier.map(|state| Secrets::unmask_all(&state.settings.plan.work, repo));
     agents::choose(&mut plan.work, work_before.transpose()?.as_ref())?;
-    if purpose == Purpose::Verify {
+    if matches!(purpose, Purpose::Verify | Purpose::Drop) {
         return Ok(BTreeMap::new());
     }
     agents::check(&[agents::all_of(&plan.work), more].concat(), &plan.work, &repo.folder()).await

@@ -1,4 +1,4 @@
-//! Tells whether the incumbent's figures move while the agent works, from a few of its runs.
+//! Tells whether the best version's figures move while the agent works, from a few of its runs.
 //!
 //! A run beside the agent that falls outside the noise is followed by one with the agent at rest.
 //! If that is off too, it is the machine that has changed. If not, it may still have been an
@@ -15,11 +15,12 @@ pub struct Shift {
 }
 
 impl Shift {
-    /// Asked once for each trial that begins beside an agent.
-    pub(in crate::climb) fn is_due(&mut self) -> bool {
-        let is_due = self.trials_until_check == 0;
+    pub fn is_due(&self) -> bool {
+        self.trials_until_check == 0
+    }
+
+    pub fn count_trial(&mut self) {
         self.trials_until_check = self.trials_until_check.saturating_sub(1);
-        is_due
     }
 
     /// The next check is to run with the agent at rest.
@@ -31,7 +32,7 @@ impl Shift {
         self.pairs >= PAIRS_TO_PROVE
     }
 
-    pub(in crate::climb) fn forbids_overlap(&self) -> bool {
+    pub fn forbids_overlap(&self) -> bool {
         self.is_suspected || self.is_proven()
     }
 

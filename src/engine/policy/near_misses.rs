@@ -1,7 +1,7 @@
 //! Changes that looked good but were too small to prove. Their gains add up and the noise does
-//! not, so a few are tried together as a cycle of their own. No I/O, so it can be simulated.
+//! not, so a few are tried together as a cycle of their own.
 
-use crate::judge::{Outcome, Verdict};
+use crate::journal::{Outcome, Verdict};
 
 const MOST_TOGETHER: usize = 6;
 const MOST_WAITING: usize = 12;
@@ -11,23 +11,18 @@ const LUCK: f64 = 0.05;
 /// Trying them takes as long as this many ordinary trials.
 const TRIALS_DISPLACED: f64 = 2.0;
 
-pub struct NearMisses<T> {
-    /// The most promising first, each with the gain to expect of it.
-    waiting: Vec<(f64, T)>,
+#[derive(Default)]
+pub struct NearMisses {
+    /// Cycles, the most promising first, each with the gain to expect of it.
+    waiting: Vec<(f64, u32)>,
     /// Follows the gain of an ordinary trial, counting one that is not kept as none.
     usual_gain: f64,
     trials: u32,
 }
 
-impl<T> Default for NearMisses<T> {
-    fn default() -> Self {
-        NearMisses { waiting: Vec::new(), usual_gain: 0.0, trials: 0 }
-    }
-}
-
-impl<T> NearMisses<T> {
-    /// Hears the verdict on each single change. A near miss gets one more chance, not two.
-    pub fn hear(&mut self, verdict: &Verdict, change: impl FnOnce() -> T) {
+impl NearMisses {
+    /// Hears the verdict on each single change.
+    pub fn hear(&mut self, cycle: u32, verdict: &Verdict) {
         let gain = verdict.gain;
         let kept = if verdict.outcome == Outcome::Better { gain.estimate } else { 0.0 };
         self.trials += 1;
@@ -35,17 +30,23 @@ impl<T> NearMisses<T> {
         let promise = gain.estimate - LUCK * (gain.estimate - gain.low);
         if verdict.outcome == Outcome::TooClose && promise > 0.0 {
             let rank = self.waiting.partition_point(|(other, _)| *other >= promise);
-            self.waiting.insert(rank, (promise, change()));
+            self.waiting.insert(rank, (promise, cycle));
             self.waiting.truncate(MOST_WAITING);
         }
     }
 
     /// The best few, once together they promise a gain that the judge can prove, and more than
     /// new proposals would bring in the same time.
-    pub fn take(&mut self, detectable: f64) -> Option<Vec<T>> {
-        let count = self.waiting.len().min(MOST_TOGETHER);
-        let promise: f64 = self.waiting[..count].iter().map(|(promise, _)| promise).sum();
-        let is_worth_it = count > 1 && promise >= detectable + TRIALS_DISPLACED * self.usual_gain;
-        is_worth_it.then(|| self.waiting.drain(..count).map(|(_, change)| change).collect())
+    pub fn worth_trying(&self, detectable: f64) -> Option<Vec<u32>> {
+        let best = &self.waiting[..self.waiting.len().min(MOST_TOGETHER)];
+        let promise: f64 = best.iter().map(|(promise, _)| promise).sum();
+        let is_worth_it =
+            best.len() > 1 && promise >= detectable + TRIALS_DISPLACED * self.usual_gain;
+        is_worth_it.then(|| best.iter().map(|(_, cycle)| *cycle).collect())
+    }
+
+    /// A near miss gets one more chance, not two.
+    pub fn remove(&mut self, cycles: &[u32]) {
+        self.waiting.retain(|(_, cycle)| !cycles.contains(cycle));
     }
 }

@@ -1,6 +1,6 @@
-//! What may start now. No I/O and no clock, so it can be simulated.
+//! What may start now, given what is in flight and what runs and proposals cost.
 
-use super::proving::shift::Shift;
+use super::shift::Shift;
 use crate::judge::Costs;
 
 /// Overlap saves the shorter of thinking and measuring. Less than this is not worth a stale proposal.
@@ -8,18 +8,21 @@ const LEAST_SHARE_SAVED: f64 = 0.04;
 const LEAST_SECONDS_SAVED: f64 = 0.1;
 const TIMED_BEFORE_OVERLAP: u32 = 1;
 const CONFLICTS_TO_JUDGE_BY: u32 = 3;
-/// How much more the time is worth spending that the bench would otherwise idle away.
+/// How much more the time is worth spending that the slot would otherwise idle away.
 const IDLE_TIME_WEIGHT: f64 = 4.0;
-/// The bench holds a climb back when a run takes this many seconds, and a proposal under three runs.
+/// The slot holds a climb back when a run takes this many seconds, and a proposal under three runs.
 const DEAR_RUN: f64 = 30.0;
 const RUNS_TO_KEEP_UP: f64 = 3.0;
 
-pub struct Setting {
+#[derive(Debug, Clone, Copy)]
+pub struct Capacity {
     /// The plan's `agents`; none leaves it to the costs.
     pub agents: Option<usize>,
     pub slots: usize,
     /// The agent has a shell on the machine that measures.
     pub agent_disturbs: bool,
+    /// A run waits in a cluster's queue, so the agent cannot be timed to think beside it.
+    pub is_remote: bool,
     /// A first guess.
     pub costs: Costs,
 }
@@ -41,7 +44,7 @@ pub struct Load {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+enum Mode {
     /// Propose this many, one after another; then measure them; never both at once.
     Turns(usize),
     /// Keep this many proposals in flight while measuring.
@@ -57,12 +60,10 @@ pub enum Start {
 }
 
 pub struct Schedule {
-    setting: Setting,
+    capacity: Capacity,
     run: Average,
     proposal: Average,
     trial: Average,
-    /// As last seen.
-    load: Load,
     merges: u32,
     conflicts: u32,
     pub shift: Shift,
@@ -87,18 +88,22 @@ impl Average {
 }
 
 impl Schedule {
-    pub fn new(setting: Setting) -> Schedule {
-        let (run, proposal, trial) = Default::default();
-        let (load, merges, conflicts) = Default::default();
-        Schedule { setting, run, proposal, trial, load, merges, conflicts, shift: Shift::default() }
+    pub fn new(capacity: Capacity) -> Schedule {
+        let (run, proposal, trial, merges, conflicts, shift) = Default::default();
+        Schedule { capacity, run, proposal, trial, merges, conflicts, shift }
     }
 
-    pub fn mode(&self) -> Mode {
-        match self.setting.agents {
+    /// After a restart, the agent and the machine may be others.
+    pub fn begin_again(&mut self) {
+        *self = Schedule::new(self.capacity);
+    }
+
+    fn mode(&self) -> Mode {
+        match self.capacity.agents {
             Some(1) => Mode::Turns(1),
             Some(agents) => Mode::Overlap(agents),
             None if self.overlap_pays() => Mode::Overlap(1),
-            None => Mode::Turns(self.setting.slots),
+            None => Mode::Turns(self.capacity.slots),
         }
     }
 
@@ -106,28 +111,38 @@ impl Schedule {
         matches!(self.mode(), Mode::Overlap(_))
     }
 
+    pub fn overlap_in_words(&self) -> &'static str {
+        match (self.overlaps(), self.shift.is_proven()) {
+            (true, _) => "Overlap is on: the agent now thinks while the eval runs",
+            (false, true) => {
+                "Overlap is off: the best version's figures shift while the agent works"
+            }
+            (false, false) if self.conflicts_often() => "Overlap is off: changes often conflict",
+            (false, false) => "Overlap is off: it no longer saves time",
+        }
+    }
+
     fn overlap_pays(&self) -> bool {
-        if self.setting.agent_disturbs || self.shift.forbids_overlap() || self.conflicts_often() {
+        if self.capacity.agent_disturbs || self.shift.forbids_overlap() || self.conflicts_often() {
             return false;
         }
-        let (thinking, measuring) = (self.proposal.value, self.trial.or(self.setting.costs.run));
+        let (thinking, measuring) = (self.proposal.value, self.trial.or(self.capacity.costs.run));
         let saved = thinking.min(measuring);
-        self.setting.slots > 1
+        self.capacity.slots > 1
             || (self.proposal.count >= TIMED_BEFORE_OVERLAP
                 && saved >= LEAST_SECONDS_SAVED
                 && saved >= LEAST_SHARE_SAVED * (thinking + measuring))
     }
 
     /// More than one proposal in four is written twice.
-    pub fn conflicts_often(&self) -> bool {
+    fn conflicts_often(&self) -> bool {
         self.conflicts >= CONFLICTS_TO_JUDGE_BY
             && self.conflicts * 2 > self.merges
             && self.conflicts * 4 > self.proposal.count
     }
 
     /// The most urgent job that may start. With `has_room`, another cycle may begin.
-    pub fn next(&mut self, load: Load, has_room: bool) -> Option<Start> {
-        self.load = load;
+    pub fn next(&self, load: Load, has_room: bool) -> Option<Start> {
         if load.follow_ups > 0 && self.may_follow_up(load) {
             Some(Start::FollowUp)
         } else if has_room && self.may_propose(load) {
@@ -146,7 +161,7 @@ impl Schedule {
 
     fn may_propose(&self, load: Load) -> bool {
         load.follow_ups == 0
-            && load.overtaken < self.setting.slots
+            && load.overtaken < self.capacity.slots
             && match self.mode() {
                 Mode::Turns(batch) => load.asking + load.measuring == 0 && load.queued < batch,
                 Mode::Overlap(agents) => {
@@ -158,12 +173,12 @@ impl Schedule {
     /// When the agent is the slower of the two, it does not wait for one long trial to end.
     fn spare(&self) -> usize {
         let costs = self.costs();
-        usize::from(self.setting.agents.is_none() && costs.proposal > costs.run)
+        usize::from(self.capacity.agents.is_none() && costs.proposal > costs.run)
     }
 
     /// Not during a review: the incumbent is most likely about to change.
     fn may_measure(&self, load: Load) -> bool {
-        load.measuring < self.setting.slots
+        load.measuring < self.capacity.slots
             && load.in_review == 0
             && match self.mode() {
                 Mode::Turns(_) => load.asking + load.follow_ups == 0,
@@ -173,20 +188,20 @@ impl Schedule {
 
     /// What the judge weighs another run against.
     pub fn costs(&self) -> Costs {
-        let guess = self.setting.costs;
-        let agents = self.setting.agents.unwrap_or(1) as f64;
-        let proposal = self.proposal.or(guess.proposal) * self.setting.slots as f64 / agents;
+        let guess = self.capacity.costs;
+        let agents = self.capacity.agents.unwrap_or(1) as f64;
+        let proposal = self.proposal.or(guess.proposal) * self.capacity.slots as f64 / agents;
         let run = self.run.or(guess.run);
         Costs { run, proposal }
     }
 
-    /// The same at this moment. Under overlap, a run is nearly free while the bench would
-    /// otherwise wait for the agent, and dear while candidates wait for the bench.
-    pub fn trial_costs(&self) -> Costs {
+    /// The same at this moment. Under overlap, a run is nearly free while the slot would
+    /// otherwise wait for the agent, and dear while candidates wait for the slot.
+    pub fn trial_costs(&self, queued: usize) -> Costs {
         let Costs { run, proposal } = self.costs();
         let proposal = match self.mode() {
             Mode::Turns(_) => proposal,
-            Mode::Overlap(_) if self.load.queued == 0 => {
+            Mode::Overlap(_) if queued == 0 => {
                 proposal + IDLE_TIME_WEIGHT * (proposal - run).max(0.0)
             }
             Mode::Overlap(_) if run >= DEAR_RUN && proposal < RUNS_TO_KEEP_UP * run => 0.0,
@@ -205,6 +220,7 @@ impl Schedule {
 
     pub fn timed_trial(&mut self, seconds: f64) {
         self.trial.add(seconds);
+        self.shift.count_trial();
     }
 
     pub fn merged(&mut self, cleanly: bool) {
@@ -212,11 +228,12 @@ impl Schedule {
         self.conflicts += u32::from(!cleanly);
     }
 
-    /// Asked before each trial: should the incumbent run first, to show whether upslope's own
-    /// choice to overlap moves the figures?
-    pub fn wants_shift_check(&mut self) -> bool {
-        let is_own_choice = self.setting.agents.is_none() && self.setting.slots == 1;
-        self.shift.is_suspected() || (is_own_choice && self.load.asking > 0 && self.shift.is_due())
+    /// Whether the best version should open a trial, to show if upslope's own choice to overlap
+    /// moves the figures.
+    pub fn wants_shift_check(&self, asking: usize) -> bool {
+        let Capacity { agents, slots, is_remote, .. } = self.capacity;
+        let is_own_choice = agents.is_none() && slots == 1 && !is_remote;
+        self.shift.is_suspected() || (is_own_choice && asking > 0 && self.shift.is_due())
     }
 }
 
@@ -226,11 +243,15 @@ mod tests {
 
     fn proposal_cost(agents: Option<usize>, run: f64, proposal: f64, queued: usize) -> f64 {
         let costs = Costs { run, proposal };
-        let mut schedule =
-            Schedule::new(Setting { agents, slots: 1, agent_disturbs: false, costs });
+        let mut schedule = Schedule::new(Capacity {
+            agents,
+            slots: 1,
+            agent_disturbs: false,
+            is_remote: false,
+            costs,
+        });
         schedule.timed_proposal(proposal);
-        schedule.next(Load { queued, measuring: 1, ..Load::default() }, false);
-        schedule.trial_costs().proposal
+        schedule.trial_costs(queued).proposal
     }
 
     #[test]
@@ -243,7 +264,7 @@ mod tests {
     }
 
     #[test]
-    fn an_idle_bench_makes_runs_cheap_only_under_overlap() {
+    fn an_idle_slot_makes_runs_cheap_only_under_overlap() {
         assert!(proposal_cost(None, 10.0, 100.0, 0) > 100.0);
         assert_eq!(proposal_cost(Some(1), 10.0, 100.0, 0), 100.0);
     }

@@ -1,0 +1,44 @@
+//! Makes an attempt of earlier changes, with no agent: several near misses, or one misjudged loser.
+
+use super::{Job, edit};
+use crate::engine::End;
+use crate::error::Result;
+use crate::gate::reviewer_for;
+use crate::journal::{Cycle, Event, Parent, Proposal, Source};
+use crate::text;
+
+/// Takes those of `cycles` that merge onto the parent, in order.
+pub fn combine(job: &Job, parent: Parent, cycles: Vec<u32>) -> Result<End> {
+    let (session, is_alone) = (&job.climb.session, cycles.len() == 1);
+    let mut tree = session.repo.tree_of(&parent.commit)?;
+    let mut parts: Vec<Cycle> = Vec::new();
+    for number in &cycles {
+        let part = session.with_state(|state| state.rows[*number as usize].cycle.clone());
+        if !session.repo.has(&part.commit)? {
+            continue;
+        }
+        let with_it = session.repo.merge(&part.parent.commit, &part.commit, &tree)?;
+        if let Some(with_it) = with_it.filter(|with_it| *with_it != tree) {
+            tree = with_it;
+            parts.push(part);
+        }
+    }
+    if parts.len() < if is_alone { 1 } else { 2 } {
+        return session.record(Event::Uncombined { cycles }).map(|()| End::Done);
+    }
+    parts.sort_by_key(|part| part.number);
+    let numbers = parts.iter().map(|part| part.number.to_string()).collect::<Vec<_>>().join(", ");
+    let changes = parts.iter().map(|part| text::head(&part.description, 240 / parts.len()));
+    let changes = changes.collect::<Vec<_>>().join("; ");
+    let description = match is_alone {
+        true => format!("Cycle {numbers} again, since the eval's level has moved: {changes}"),
+        false => format!("Cycles {numbers} together: {changes}"),
+    };
+    // If any part would have been reviewed alone, the whole is.
+    let work = &session.plan.work;
+    let authors: Vec<_> = parts.iter().map(|part| work.agent_named(&part.agent)).collect();
+    let author =
+        authors.iter().find(|author| reviewer_for(work, author).is_some()).unwrap_or(&authors[0]);
+    let draft = edit::draft(job, author, parent, tree, description);
+    edit::submit(job, Proposal { source: Source::Earlier(cycles), ..draft }).map(|()| End::Done)
+}

@@ -1,0 +1,116 @@
+//! Climbing: each attempt is one change to the best version.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use super::near_misses::NearMisses;
+use super::{Policy, View};
+use crate::engine::{Action, Cause};
+use crate::gate::{Attempt, Judges};
+use crate::journal::{Event, Parent, Reason, Source, State, Status};
+use crate::plan::{AgentSpec, Target};
+use crate::text;
+
+/// More than the judge lets lose without a run of the best.
+const LOSERS_REMEMBERED: usize = 8;
+
+#[derive(Default)]
+pub struct Climb {
+    near_misses: NearMisses,
+    /// The latest cycles that were judged.
+    losers: VecDeque<u32>,
+    /// Cycles that lost only to a level that no longer held.
+    misjudged: BTreeSet<u32>,
+    /// The open attempts that are made of earlier changes. They get no further chance.
+    second_chances: BTreeSet<u32>,
+}
+
+impl Policy for Climb {
+    fn fold(&mut self, event: &Event, judges: &Judges) {
+        match event {
+            Event::Baseline { .. } => *self = Climb::default(),
+            Event::Proposed(proposal) => {
+                if let Source::Earlier(cycles) = &proposal.source {
+                    self.forget(cycles);
+                    self.second_chances.insert(proposal.attempt);
+                }
+            }
+            Event::Uncombined { cycles } => self.forget(cycles),
+            Event::Cycle(cycle) => {
+                // The tuner combines settings by itself.
+                let is_single =
+                    !self.second_chances.remove(&cycle.attempt) && !is_tuner(&cycle.agent);
+                if let (Reason::Judged(verdict), true) = (&cycle.reason, is_single) {
+                    self.near_misses.hear(cycle.number, verdict);
+                    self.losers.push_front(cycle.number);
+                    self.losers.truncate(LOSERS_REMEMBERED);
+                }
+            }
+            _ => {}
+        }
+        let is_misjudged = |cycle: &u32| judges.eval.misjudged().contains(&(*cycle).into());
+        self.misjudged.extend(self.losers.iter().copied().filter(is_misjudged));
+        self.losers.retain(|cycle| !is_misjudged(cycle));
+    }
+
+    fn ending(&self, target: &Target, state: &State, has_nothing_left: bool) -> Option<Cause> {
+        let best = state.best().and_then(|best| best.metric).filter(|_| !state.is_carrying());
+        if best
+            .zip(target.goal)
+            .is_some_and(|(best, goal)| target.direction.gain(goal, best) >= 0.0)
+        {
+            Some(Cause::GoalReached)
+        } else if self.room(target, state) == 0 {
+            Some(Cause::Done(format!("{} done", text::count(state.cycles() as usize, "cycle"))))
+        } else {
+            has_nothing_left.then(|| Cause::Done("the tuner has tried every setting".into()))
+        }
+    }
+
+    fn room(&self, target: &Target, state: &State) -> usize {
+        target.cycles.map_or(usize::MAX, |cycles| cycles.saturating_sub(state.cycles()) as usize)
+    }
+
+    fn begin(&self, view: &View) -> Action {
+        let parent = view.best.clone();
+        let count =
+            |is_it: fn(&Action) -> bool| view.under_way.iter().filter(|one| is_it(one)).count();
+        // A serial climb leaves near misses to the agent.
+        let near_misses =
+            || self.near_misses.worth_trying(view.detectable).filter(|_| view.overlaps);
+        let earlier = self.misjudged.first().map(|cycle| vec![*cycle]).or_else(near_misses);
+        match earlier.filter(|_| count(|one| matches!(one, Action::Combine { .. })) == 0) {
+            Some(cycles) => Action::Combine { parent, cycles },
+            None => Action::Propose {
+                parent,
+                thinking: count(|one| matches!(one, Action::Propose { .. })),
+            },
+        }
+    }
+
+    fn mend(&self, attempt: &Attempt, reason: &Reason, best: &Parent) -> Option<Action> {
+        match reason {
+            _ if attempt.revises.is_some() => None,
+            Reason::Conflict(verdict) => {
+                Some(Action::Redo { parent: best.clone(), verdict: *verdict })
+            }
+            _ if reason.status() == Status::Crash
+                && attempt.may_be_fixed
+                && !is_tuner(&attempt.proposal.agent) =>
+            {
+                Some(Action::Fix { crash: reason.clone() })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Climb {
+    fn forget(&mut self, cycles: &[u32]) {
+        self.near_misses.remove(cycles);
+        self.misjudged.retain(|cycle| !cycles.contains(cycle));
+    }
+}
+
+fn is_tuner(agent: &str) -> bool {
+    agent == AgentSpec::TUNE
+}

@@ -1,0 +1,98 @@
+//! Reads the lines of format 1 as those of today. It knows that format's shape only as JSON, so no
+//! later change to a type can alter what it reads.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::{FORMAT, Record};
+
+#[derive(Default)]
+pub struct Upgrade {
+    /// Format 1 named the versions for its judge, and gave a parent only by its commit.
+    cycles_by_version: HashMap<u64, u64>,
+    cycles_by_commit: HashMap<Value, u64>,
+    best: u64,
+}
+
+impl Upgrade {
+    /// The records that stand for one line of format 1.
+    pub fn records(&mut self, line: &[u8]) -> serde_json::Result<Vec<Record>> {
+        let mut line: Value = serde_json::from_slice(line)?;
+        let events = self.events(line["event"].take());
+        let record =
+            |event| json!({ "at": line["at"], "elapsed": line["elapsed"], "event": event });
+        events.into_iter().map(record).map(serde_json::from_value).collect()
+    }
+
+    fn events(&mut self, mut event: Value) -> Vec<Value> {
+        if let Some(started) = event.get_mut("started") {
+            started["format"] = FORMAT.into();
+        } else if let Some(baseline) = event.get_mut("baseline") {
+            *self = Upgrade::default();
+            let runs = baseline["facts"]["runs"].take();
+            let seconds = baseline["facts"]["fastest_seconds"].clone();
+            baseline["samples"] = items(&runs).map(|run| sample(run, "start", &seconds)).collect();
+            baseline["cycle"] = self.row(baseline["cycle"].take());
+        } else if let Some(cycle) = event.get_mut("cycle") {
+            let mut events = self.trials(cycle);
+            events.push(json!({ "cycle": self.row(cycle.take()) }));
+            return events;
+        } else if let Some(gates) = event.get_mut("gates_checked") {
+            // It has no runs of the holdout, so the gates are checked again.
+            (gates["digest"], gates["holdout"]) = ("".into(), json!([]));
+        }
+        vec![event]
+    }
+
+    /// Each trial as a version of the attempt with its runs, which is what the judge learns from.
+    fn trials(&self, cycle: &Value) -> Vec<Value> {
+        let mut events = Vec::new();
+        for trial in items(&cycle["trials"]) {
+            let version = trial["incumbent"].as_u64();
+            let best = version.and_then(|version| self.cycles_by_version.get(&version));
+            events.push(json!({ "proposed": {
+                "attempt": cycle["ticket"], "source": "agent",
+                "parent": { "cycle": best.unwrap_or(&self.best), "commit": cycle["against"] },
+                "commit": cycle["commit"], "tree": cycle["tree"], "knobs": cycle["knobs"],
+                "agent": cycle["agent"], "author": cycle["agent"],
+                "description": cycle["description"], "offence": null, "seconds": 0.0,
+            }}));
+            for run in items(&trial["runs"]) {
+                let of = if run["side"] == "candidate" { "candidate" } else { "best" };
+                let sample = sample(run, of, &json!(0.0));
+                events.push(json!({ "sampled": { "attempt": cycle["ticket"], "sample": sample } }));
+            }
+        }
+        events
+    }
+
+    fn row(&mut self, mut cycle: Value) -> Value {
+        // A commit that no row has is a task's, on top of the best.
+        let parent = self.cycles_by_commit.get(&cycle["against"]).unwrap_or(&self.best);
+        cycle["parent"] = json!({ "cycle": parent, "commit": cycle["against"] });
+        cycle["attempt"] = cycle["ticket"].clone();
+        cycle["reason"] =
+            json!({ "worded": { "status": cycle["status"], "words": cycle["reason"] } });
+        if let Some(number) = cycle["number"].as_u64()
+            && (cycle["status"] == "keep" || cycle["status"] == "baseline")
+        {
+            self.best = number;
+            self.cycles_by_commit.insert(cycle["commit"].clone(), number);
+            self.cycles_by_version
+                .extend(cycle["version"].as_u64().map(|version| (version, number)));
+        }
+        cycle
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn sample(run: &Value, of: &str, seconds: &Value) -> Value {
+    json!({
+        "command": "eval", "of": of, "seed": null,
+        "place": run["place"], "seconds": seconds, "value": run["value"],
+    })
+}
