@@ -2,43 +2,24 @@
 //! really better. `docs/architecture.md` explains how the modules fit together.
 
 pub mod agent;
-
 pub mod cli;
-
-pub mod climb;
-
-pub mod copy;
-
+pub mod driver;
 pub mod engine;
 pub mod error;
-
-pub mod eval;
-
-pub mod import;
-
 pub mod gate;
+pub mod import;
 pub mod journal;
-
 pub mod judge;
-
 pub mod lane;
-
 pub mod metric;
-
 pub mod plan;
-
 pub mod process;
-
 pub mod repo;
-
 pub mod report;
-
 pub mod runner;
-
-pub mod secrets;
-
 pub mod scope;
-
-pub mod session;
-
+pub mod secrets;
+pub mod slot;
 pub mod text;
+pub mod tuner;
+pub mod workspace;

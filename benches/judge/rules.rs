@@ -32,9 +32,9 @@ impl Climber {
         }
     }
 
-    /// Tries a candidate against an incumbent, given their true gains over the baseline. Returns
+    /// Tries a candidate against a parent, given their true gains over the baseline. Returns
     /// whether it was kept and the runs taken.
-    pub fn cycle(&mut self, machine: &mut Machine, incumbent: f64, candidate: f64) -> (bool, u32) {
+    pub fn cycle(&mut self, machine: &mut Machine, parent: f64, candidate: f64) -> (bool, u32) {
         match self {
             Climber::Record { runs, record } => {
                 let value = mean_of(*runs, machine, candidate);
@@ -50,7 +50,7 @@ impl Climber {
                         Step::Decided(verdict) => break verdict,
                     };
                     let value =
-                        machine.run(if side == Side::Candidate { candidate } else { incumbent });
+                        machine.run(if side == Side::Candidate { candidate } else { parent });
                     judge.observe(&mut trial, Run { side, place: String::new(), value });
                 };
                 let kept = verdict.outcome == Outcome::Better;

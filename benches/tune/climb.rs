@@ -1,6 +1,6 @@
 //! A climb without git or a judge: one run a setting, and a higher score is kept.
 
-use upslope::agent::tune::{Proposal, Setting, Source, Space, Tried};
+use upslope::tuner::{Proposal, Setting, Source, Space, Tried};
 
 pub type Method = fn(&Space, &[Tried], &[Setting], u64) -> Option<Proposal>;
 pub const TUNER: Method = Space::propose;

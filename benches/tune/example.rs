@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use tempfile::TempDir;
-use upslope::agent::tune::{Setting, Source};
+use upslope::tuner::{Setting, Source};
 
 use super::climb::{Method, climb, median};
 

@@ -10,8 +10,8 @@ use std::time::Instant;
 use climb::{Method, RANDOM, TUNER, median};
 use example::Example;
 use synthetic::OBJECTIVES;
-use upslope::agent::tune::{Space, Tried};
 use upslope::text::figure;
+use upslope::tuner::{Space, Tried};
 
 const CYCLES: usize = 30;
 

@@ -1,6 +1,6 @@
 //! Objectives with a known least loss of 0.
 
-use upslope::agent::tune::{Setting, Source};
+use upslope::tuner::{Setting, Source};
 
 use super::climb::{Method, climb};
 

@@ -14,8 +14,6 @@ mod session;
 mod time_box;
 pub mod tools;
 
-pub mod tune;
-
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,7 +26,7 @@ pub use self::reply::{Failure, Reply, Usage, Verdict};
 pub use self::tools::{ToolHost, ToolSpec};
 use crate::error::Result;
 use crate::plan::AgentSpec;
-use crate::process::{Fence, which};
+use crate::process::{Confinement, which};
 use crate::secrets::Secrets;
 
 /// In the order of preference.
@@ -80,7 +78,7 @@ pub struct Call {
     pub time_box: Duration,
     pub dollars_left: Option<f64>,
     /// It must let the agent write `copy` and `scratch`.
-    pub fence: Option<Fence>,
+    pub confinement: Option<Confinement>,
     /// An empty folder outside the copy.
     pub scratch: PathBuf,
     pub tools: Option<Arc<dyn ToolHost>>,

@@ -62,7 +62,7 @@ impl Program {
             wants_verdict: true,
             time_box: Duration::from_secs(60),
             dollars_left: Some(0.0),
-            fence: None,
+            confinement: None,
             scratch,
             tools: None,
             secrets: Arc::default(),

@@ -1,4 +1,4 @@
-//! What every back end that starts a program needs for one call: the time box, the fence and the
+//! What every back end that starts a program needs for one call: the time box, the confinement and the
 //! way to upslope's tools.
 
 use std::ffi::OsString;
@@ -12,7 +12,7 @@ use super::time_box::TimeBox;
 use super::tools::{self, Socket};
 use super::{Access, Call, Failure, Reply};
 use crate::error::{Doing, Error, Result};
-use crate::process::{self, End, Fence, Job, Sink};
+use crate::process::{self, Confinement, End, Job, Sink};
 use crate::text;
 
 /// For time-outs that the session's own time box replaces. In milliseconds it still fits the 31
@@ -64,14 +64,14 @@ impl<'a> Session<'a> {
         job
     }
 
-    /// Runs the job in the fence until it ends, its time is up, or `give_up` completes.
+    /// Runs the job in the confinement until it ends, its time is up, or `give_up` completes.
     pub async fn run(
         &self,
         mut job: Job,
         give_up: impl Future<Output = ()>,
         sink: &mut Sink<'_>,
     ) -> Result<End> {
-        job.fence = self.fence()?;
+        job.confinement = self.confinement()?;
         let stop = self.call.cancel.child_token();
         let running = process::run(job, &stop, sink);
         tokio::pin!(running);
@@ -96,18 +96,18 @@ impl<'a> Session<'a> {
         reply
     }
 
-    /// The call's fence, with the MCP server in sight even where it lies in a hidden folder.
-    fn fence(&self) -> Result<Option<Fence>> {
-        let Some(mut fence) = self.call.fence.clone() else { return Ok(None) };
+    /// The call's confinement, with the MCP server in sight even where it lies in a hidden folder.
+    fn confinement(&self) -> Result<Option<Confinement>> {
+        let Some(mut confinement) = self.call.confinement.clone() else { return Ok(None) };
         for needed in self.socket.iter().map(Socket::folder).chain([binary()?]) {
             let hides = |(path, access): &(PathBuf, process::Access)| {
                 access.hides() && path.canonicalize().is_ok_and(|path| needed.starts_with(path))
             };
-            if fence.rules.iter().any(hides) {
-                fence.rules.push((needed.to_owned(), process::Access::ReadOnly));
+            if confinement.rules.iter().any(hides) {
+                confinement.rules.push((needed.to_owned(), process::Access::ReadOnly));
             }
         }
-        Ok(Some(fence))
+        Ok(Some(confinement))
     }
 }
 

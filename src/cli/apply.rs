@@ -5,7 +5,6 @@ mod progress;
 use super::console::{print, write_line};
 use super::verify;
 use super::which::{Found, Which};
-use crate::copy::{self, InPlace};
 use crate::error::{Error, Result};
 use crate::journal::build::Progress;
 use crate::journal::{Home, State};
@@ -13,6 +12,7 @@ use crate::lane::{TaskList, Ticks};
 use crate::repo::{Changes, Entry, Id, Pick, Repo};
 use crate::secrets::Secrets;
 use crate::text::{self, figure};
+use crate::workspace::{self, InPlace};
 use progress::{Standing, Step};
 
 #[derive(clap::Args)]
@@ -50,14 +50,14 @@ pub fn run(args: Args) -> Result<()> {
         return Err(Error::failed("the climb is running in place in this checkout")
             .fix("end it first with `upslope stop`"));
     }
-    crate::session::refuse_if_moved_back(&repo, &state)?;
+    crate::driver::refuse_if_moved_back(&repo, &state)?;
     InPlace::recover(&repo)?;
     let applying = Home::of(&repo, Home::APPLYING);
     let _lock = applying.lock().map_err(|error| match applying.is_running() {
         Ok(true) => Error::failed("another `upslope apply` is running").fix("wait for it"),
         _ => error,
     })?;
-    let turn = repo.take_turn(&copy::folder_for(&repo.root, &applying.folder)?)?;
+    let turn = repo.take_turn(&workspace::folder_for(&repo.root, &applying.folder)?)?;
     let Some(steps) = choose(&repo, &state, &args)? else { return Ok(()) };
 
     let mut picks = Vec::new();

@@ -7,6 +7,8 @@ use super::console::print;
 use super::console::write_line;
 use super::drive::{self, Drive};
 use super::{detach, run, which};
+use crate::driver::inbox::{self, Message};
+use crate::driver::{Cause, Purpose, Session, plan_for};
 use crate::error::{Error, Kind, Result};
 use crate::journal::build::Tally;
 use crate::journal::{Home, State};
@@ -14,8 +16,6 @@ use crate::lane::{self, Approval, Files, Lane, Orders, TaskList};
 use crate::plan::{AgentSpec, Flags, Plan};
 use crate::repo::Repo;
 use crate::secrets::Secrets;
-use crate::session::inbox::{self, Message};
-use crate::session::{Cause, Purpose, Session, plan_for};
 use crate::text;
 
 #[derive(clap::Args)]

@@ -8,11 +8,11 @@ use std::path::Path;
 
 use super::console::print;
 use super::{drive, which};
-use crate::copy::{self, InPlace};
 use crate::error::{Doing, Result};
 use crate::journal::Home;
 use crate::repo::Repo;
 use crate::runner;
+use crate::workspace::{self, InPlace};
 use crate::{process, text};
 
 /// Among a climb's copies: the path of its journal's folder.
@@ -63,7 +63,7 @@ fn clean(repo: &Repo, args: &Args) -> Result<String> {
     let _locks = homes.iter().map(Home::lock).collect::<Result<Vec<_>>>()?;
     let mut said = String::new();
     for home in &homes {
-        let copies = copy::folder_for(&repo.root, &home.folder)?;
+        let copies = workspace::folder_for(&repo.root, &home.folder)?;
         if home.name == Home::APPLYING {
             repo.take_turn(&copies)?;
         }
@@ -79,7 +79,7 @@ fn clean(repo: &Repo, args: &Args) -> Result<String> {
                 None => Ok(()),
             }
         })?;
-        copy::remove(&copies)?;
+        workspace::remove(&copies)?;
         said += &format!("Removed {}\n", copies.display());
     }
     if args.attempts {
@@ -114,7 +114,7 @@ fn drop_attempts(repo: &Repo, homes: &[Home], with_archived: bool) -> Result<Str
 
 /// Removes the copies of climbs whose repository has been moved or deleted.
 fn remove_stranded() -> Result<String> {
-    let all = match fs::read_dir(copy::cache_root()?) {
+    let all = match fs::read_dir(workspace::cache_root()?) {
         Err(none) if none.kind() == ErrorKind::NotFound => return Ok(String::new()),
         all => all.doing("list the copies")?,
     };
@@ -126,7 +126,7 @@ fn remove_stranded() -> Result<String> {
             && Path::new(OsStr::from_bytes(&owner)).try_exists().is_ok_and(|is_there| !is_there);
         // Another machine or container may share the cache, and see a repository that this cannot.
         if is_gone && File::open(copies.join(OWNER)).is_ok_and(|file| file.try_lock().is_ok()) {
-            copy::remove(&copies)?;
+            workspace::remove(&copies)?;
             said += &format!("Removed {}, whose repository is gone\n", copies.display());
         }
     }

@@ -8,10 +8,10 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::outbox;
+use crate::driver::{Notice, Observer};
 use crate::error::{Doing, Result};
 use crate::journal::{Cycle, Status};
 use crate::plan::Plan;
-use crate::session::{Notice, Observer};
 use crate::text;
 
 pub struct Console {

@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use super::console::print;
 use super::which::{Found, Which, here};
+use crate::driver::inbox::{self, Message};
 use crate::error::{Error, Result};
 use crate::journal::State;
 use crate::repo::Repo;
 use crate::secrets::Secrets;
-use crate::session::inbox::{self, Message};
 
 const LONGEST_TEXT: usize = 2000;
 const TIME_TO_HEAR: Duration = Duration::from_secs(5);

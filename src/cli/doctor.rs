@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use super::console::print;
 use super::drive::Drive;
 use super::which;
-use crate::climb::{self, Climb};
+use crate::driver::climb::{self, Climb};
+use crate::driver::{Cause, Purpose, Session, plan_for};
 use crate::engine::Outlook;
 use crate::error::Result;
 use crate::plan::{AgentSpec, Flags};
 use crate::repo::Repo;
-use crate::session::{Cause, Purpose, Session, plan_for};
 use crate::text::{self, count, figure, span};
 
 /// What the judge's benchmark finds for a usual mix of proposals, rounded up.
@@ -34,21 +34,21 @@ pub fn run(args: Args) -> Result<()> {
         None => ("run", Vec::new()),
     };
     let drive = Drive { repo, plan, flags, purpose: Purpose::Rehearse, fresh: true, more_agents };
-    let mut findings = Vec::new();
+    let mut checks = Vec::new();
     drive.run(async |session, _| {
-        findings = agents(&session);
+        checks = agents(&session);
         let outcome = match session.plan.build {
             Some(_) => Ok(vec![("Eval", "not run: the build may be what makes it work".into())]),
             None => climb::open(session.clone())
                 .await
                 .map(|(climb, engine)| outlook(&climb, engine.outlook())),
         };
-        crate::copy::remove(&session.base.folder)?;
-        findings.extend(outcome?);
+        crate::workspace::remove(&session.base.folder)?;
+        checks.extend(outcome?);
         Ok(Cause::Done("checked".into()))
     })?;
     let lines: String =
-        findings.iter().map(|(name, finding)| format!("{name:<10}{finding}\n")).collect();
+        checks.iter().map(|(name, result)| format!("{name:<10}{result}\n")).collect();
     print(&text::inert(&format!("\n{lines}\nAll is ready. Next: upslope {next}\n")))
 }
 
@@ -57,13 +57,13 @@ fn agents(session: &Session) -> Vec<(&'static str, String)> {
     let agent = |(name, version): (&String, &String)| {
         ("Agent", format!("{} {version}", text::head(name, 60)))
     };
-    let mut findings: Vec<_> = settings.agents.iter().map(agent).collect();
+    let mut checks: Vec<_> = settings.agents.iter().map(agent).collect();
     if session.plan.work.proposers.contains(&AgentSpec::Tune) {
-        findings.push(("Agent", "tune, built in".into()));
+        checks.push(("Agent", "tune, built in".into()));
     }
-    let sandbox = session.rig.fences.sandbox.map(|sandbox| format!("on, through {sandbox}"));
-    findings.push(("Sandbox", sandbox.unwrap_or("off; tampering is only detected".into())));
-    findings
+    let sandbox = session.machine.confiner.sandbox.map(|sandbox| format!("on, through {sandbox}"));
+    checks.push(("Sandbox", sandbox.unwrap_or("off; tampering is only detected".into())));
+    checks
 }
 
 fn outlook(climb: &Climb, outlook: Outlook) -> Vec<(&'static str, String)> {
@@ -118,7 +118,7 @@ fn outlook(climb: &Climb, outlook: Outlook) -> Vec<(&'static str, String)> {
     ];
     let gates: Vec<&str> =
         gates.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name).collect();
-    let mut findings = vec![
+    let mut checks = vec![
         (
             "Baseline",
             format!(
@@ -130,9 +130,9 @@ fn outlook(climb: &Climb, outlook: Outlook) -> Vec<(&'static str, String)> {
         ),
         ("Probe", if target.probe { "the eval reads `file`" } else { "off" }.to_owned()),
     ];
-    findings.extend(
+    checks.extend(
         (!gates.is_empty()).then(|| ("Gates", format!("the baseline passes {}", gates.join(", ")))),
     );
-    findings.extend([("Noise", noise), ("Detects", detects), ("Time", time)]);
-    findings
+    checks.extend([("Noise", noise), ("Detects", detects), ("Time", time)]);
+    checks
 }

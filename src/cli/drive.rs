@@ -9,13 +9,13 @@ use tokio_util::sync::CancellationToken;
 use super::console::Console;
 use super::outbox;
 use super::which::Found;
+use crate::driver::{Cause, Opening, Purpose, Session};
 use crate::error::{Doing, Error, Result};
 use crate::journal::Home;
 use crate::plan::{AgentSpec, Flags, Plan};
 use crate::process;
 use crate::repo::Repo;
 use crate::secrets::Secrets;
-use crate::session::{Cause, Opening, Purpose, Session};
 
 pub struct Drive {
     pub repo: Repo,

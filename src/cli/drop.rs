@@ -4,10 +4,10 @@ use super::console::print;
 use super::direct;
 use super::drive::Drive;
 use super::which::Which;
-use crate::climb;
+use crate::driver::Purpose;
+use crate::driver::climb;
+use crate::driver::inbox::Message;
 use crate::error::Result;
-use crate::session::Purpose;
-use crate::session::inbox::Message;
 use crate::text::{self, figure};
 
 #[derive(clap::Args)]

@@ -28,8 +28,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::driver::inbox::Message;
 use crate::error::{Error, Result};
-use crate::session::inbox::Message;
 use which::Which;
 
 /// Climb a metric: an agent proposes, upslope measures, and only real gains are committed.

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use super::console::print;
 use super::drive::Drive;
 use super::{detach, summary, verify, which};
+use crate::driver::climb;
+use crate::driver::{Cause, Purpose, Session, plan_for};
 use crate::error::{Error, Result};
 use crate::plan::{Flags, Key};
 use crate::repo::Repo;
 use crate::report;
-use crate::session::{Cause, Purpose, Session, plan_for};
-use crate::{climb, text};
+use crate::text;
 
 #[derive(clap::Args, Default)]
 pub struct Args {

@@ -2,7 +2,7 @@
 
 use super::console::print;
 use super::which::Which;
-use crate::climb::{describe_attempt, subject};
+use crate::driver::climb::{describe_attempt, subject};
 use crate::error::{Error, Result};
 use crate::journal::{self, Event, Home};
 use crate::lane::describe_task;

@@ -4,12 +4,12 @@ use jiff::tz::TimeZone;
 
 use super::console::print;
 use super::which::{self, Which};
+use crate::driver::{Phase, Standing};
 use crate::error::{Doing, Error, Result};
 use crate::journal::{Ending, Home};
 use crate::lane::Files;
 use crate::repo::Repo;
 use crate::scope::normalise;
-use crate::session::{Phase, Standing};
 use crate::text::{self, figure, span};
 
 #[derive(clap::Args)]

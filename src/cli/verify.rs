@@ -3,10 +3,10 @@
 use super::console::print;
 use super::drive::Drive;
 use super::which::Which;
-use crate::climb;
+use crate::driver::climb;
+use crate::driver::{Cause, Purpose};
 use crate::error::{Error, Result};
 use crate::judge::Comparison;
-use crate::session::{Cause, Purpose};
 use crate::text::{self, figure};
 
 #[derive(clap::Args)]

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::driver::find_climb;
 use crate::error::{Doing, Error, Result};
 use crate::journal::{Home, State, place_of};
 use crate::repo::Repo;
-use crate::session::find_climb;
 
 #[derive(clap::Args, Default)]
 pub struct Which {

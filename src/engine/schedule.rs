@@ -176,7 +176,7 @@ impl Schedule {
         usize::from(self.capacity.agents.is_none() && costs.proposal > costs.run)
     }
 
-    /// Not during a review: the incumbent is most likely about to change.
+    /// Not during a review: the parent is most likely about to change.
     fn may_measure(&self, load: Load) -> bool {
         load.measuring < self.capacity.slots
             && load.in_review == 0

@@ -15,7 +15,7 @@ pub fn rule(attempt: &Attempt, context: &Context) -> Ruling {
     let run = |of| Ruling::Run(context.run(attempt, Command::Eval, of));
     match context.judges.eval.next(&context.judges.trial(attempt, None), &context.trial_costs) {
         Step::Run(Side::Candidate) => run(Whose::Candidate),
-        Step::Run(Side::Incumbent) => run(Whose::Best),
+        Step::Run(Side::Parent) => run(Whose::Best),
         Step::Decided(verdict) => {
             Ruling::Record(Event::Judged { attempt: attempt.number(), verdict })
         }

@@ -60,7 +60,7 @@ impl Judges {
         for sample in attempt.comparable(Command::Eval) {
             let side = match sample.of {
                 Whose::Candidate => Side::Candidate,
-                Whose::Best => Side::Incumbent,
+                Whose::Best => Side::Parent,
                 Whose::Start => continue,
             };
             let place = sample.place.clone();

@@ -66,7 +66,7 @@ pub fn rule_noisy(attempt: &Attempt, context: &Context) -> Ruling {
         let side = match run.of {
             Whose::Candidate => Side::Candidate,
             Whose::Best if attempt.proposal.parent.cycle != 0 => continue,
-            Whose::Best | Whose::Start => Side::Incumbent,
+            Whose::Best | Whose::Start => Side::Parent,
         };
         let amounts = lines.iter().map(|line| require::amount(line, &run.values, &facts.values));
         match amounts.collect() {
@@ -82,7 +82,7 @@ pub fn rule_noisy(attempt: &Attempt, context: &Context) -> Ruling {
     let run = |of| Ruling::Run(context.run(attempt, Command::Eval, of));
     match limits.next(&context.costs) {
         LimitsStep::Run(Side::Candidate) => run(Whose::Candidate),
-        LimitsStep::Run(Side::Incumbent) => run(Whose::Start),
+        LimitsStep::Run(Side::Parent) => run(Whose::Start),
         LimitsStep::Hold => Ruling::Proven,
         LimitsStep::Breach { index, value, bound } => {
             let Requirement { text, name, .. } = lines[index];

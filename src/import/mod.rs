@@ -55,7 +55,7 @@ struct Part {
 
 /// What has been read so far.
 #[derive(Default)]
-struct Findings {
+struct Gathered {
     rows: Rows,
     parts: Vec<Part>,
     notes: Notes,
@@ -103,7 +103,7 @@ pub fn parse(name: &str, text: impl Into<String>, hints: &Hints) -> Result<Log> 
 }
 
 fn assemble(name: &str, text: String, hints: &Hints) -> Result<Log> {
-    let mut found = Findings::default();
+    let mut found = Gathered::default();
     let (mut own, mut side_by_side, mut joins_from) = (true, false, 0);
     for table in tables(text, hints, &mut found.skipped)? {
         let table = table.sampled();
@@ -119,7 +119,7 @@ fn assemble(name: &str, text: String, hints: &Hints) -> Result<Log> {
         }
         rows::add(table, &columns, joins_from, &mut found)?;
     }
-    let Findings { mut rows, mut parts, mut notes, skipped } = found;
+    let Gathered { mut rows, mut parts, mut notes, skipped } = found;
     rows.heads.sort_unstable_by_key(|head| (head.part, head.position));
     let mut start = 0;
     for heads in rows.heads.chunk_by(|a, b| a.part == b.part) {

@@ -7,7 +7,7 @@ use csv::StringRecord;
 use super::cells::{self, Reading};
 use super::columns::{self, Columns, Role};
 use super::sift::{Gist, Sieve, unguarded};
-use super::{Findings, Lines, Notes, Part, Table, add_within_limit, cell, direction, order, time};
+use super::{Gathered, Lines, Notes, Part, Table, add_within_limit, cell, direction, order, time};
 use crate::error::{Error, Result};
 use crate::report::{Fresh, Row, Status};
 use crate::text;
@@ -29,7 +29,7 @@ const JUDGED: [&str; 11] = [
 
 /// Adds the table's rows, in a part for each metric name, segment or workload that it names. A part
 /// goes on with an equal one from `joins_from` on.
-pub fn add(table: Table, columns: &Columns, joins_from: usize, found: &mut Findings) -> Result<()> {
+pub fn add(table: Table, columns: &Columns, joins_from: usize, found: &mut Gathered) -> Result<()> {
     let start = found.rows.heads.len();
     let mut parts = Reader::new(&table, columns).read(found)?;
     // Sorting needs the room.
@@ -92,7 +92,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn read(mut self, found: &mut Findings) -> Result<Vec<Part>> {
+    fn read(mut self, found: &mut Gathered) -> Result<Vec<Part>> {
         let (table, columns) = (self.table, self.columns);
         let column = text::one_line(&table.header[columns.metric], 60);
         let declared = Some(&table.declared).filter(|_| columns.primary);

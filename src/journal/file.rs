@@ -9,9 +9,9 @@ use jiff::Timestamp;
 use super::event::{Event, FORMAT, Record, Start};
 use super::format_1::Upgrade;
 use super::state::State;
-use crate::copy::Stamp;
 use crate::error::{Doing, Error, Result};
 use crate::text::digest;
+use crate::workspace::Stamp;
 
 const OPENING: &str = r#"{"sum":""#;
 const SUM_LENGTH: usize = 16;

@@ -216,10 +216,10 @@ fn phrase(outcome: Outcome) -> &'static str {
 }
 
 /// As in `gain +1.2 (+3%; 95% interval +0.9 to +1.5)`.
-pub fn gain_in_words(Verdict { gain, incumbent, .. }: &Verdict, with_interval: bool) -> String {
+pub fn gain_in_words(Verdict { gain, parent, .. }: &Verdict, with_interval: bool) -> String {
     let signed = |value: f64| format!("{}{}", if value > 0.0 { "+" } else { "" }, figure(value, 3));
-    let share = (*incumbent != 0.0)
-        .then(|| format!("{}%", signed(gain.estimate / incumbent.abs() * 100.0)));
+    let share =
+        (*parent != 0.0).then(|| format!("{}%", signed(gain.estimate / parent.abs() * 100.0)));
     let interval = (with_interval && gain.low != gain.high)
         .then(|| format!("95% interval {} to {}", signed(gain.low), signed(gain.high)));
     let details: Vec<String> = share.into_iter().chain(interval).collect();

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::state::{Row, State};
-use crate::copy::{Stamp, write_atomically};
 use crate::error::{Doing, Result};
 use crate::repo::{Repo, ignore_pattern};
 use crate::text::{figure, one_line};
+use crate::workspace::{Stamp, write_atomically};
 
 const HEADER: &str = "timestamp\tcommit\tmetric\tstatus\tdescription\tduration\tcycle\t\
     metric_name\tdirection\treason\tunit\truns\tgain\tgain_low\tgain_high\tnoise\tagent\ttokens\t\

@@ -54,9 +54,9 @@ fn starts_cold(noise: &Noise, scores: &[f64]) -> bool {
     first_loss(noise, scores).is_some_and(|(loss, spread)| loss > (4.0 + 8.0 / freedom) * spread)
 }
 
-/// The points worth fitting: the incumbent's earlier runs, then the trial's.
+/// The points worth fitting: the parent's earlier runs, then the trial's.
 pub fn clean(noise: &Noise, warm_up: &WarmUp, mut points: Vec<Point>) -> Vec<Point> {
-    for side in [Side::Candidate, Side::Incumbent] {
+    for side in [Side::Candidate, Side::Parent] {
         let Some(first) = points.iter().position(|point| point.side == side) else { continue };
         let scores = scores(&points, side);
         // Of two runs that disagree, either may be the odd one.
@@ -72,16 +72,16 @@ pub fn clean(noise: &Noise, warm_up: &WarmUp, mut points: Vec<Point>) -> Vec<Poi
     if has_jumped(noise, &points) {
         points.retain(|point| point.fresh);
     }
-    for side in [Side::Candidate, Side::Incumbent] {
+    for side in [Side::Candidate, Side::Parent] {
         pull_in_outliers(noise, &mut points, side);
     }
     points
 }
 
-/// Whether the incumbent's fresh runs are far from its last earlier ones.
+/// Whether the parent's fresh runs are far from its last earlier ones.
 fn has_jumped(noise: &Noise, points: &[Point]) -> bool {
     let earlier: Vec<&Point> = points.iter().filter(|point| !point.fresh).rev().take(5).collect();
-    let fresh = fresh_scores(points, Side::Incumbent);
+    let fresh = fresh_scores(points, Side::Parent);
     if earlier.is_empty() || fresh.is_empty() || noise.freedom() == 0.0 {
         return false;
     }
@@ -93,7 +93,7 @@ fn has_jumped(noise: &Noise, points: &[Point]) -> bool {
 
 fn pull_in_outliers(noise: &Noise, points: &mut [Point], side: Side) {
     let scores = scores(points, side);
-    let fewest = if side == Side::Incumbent && noise.freedom() >= 5.0 { 3 } else { 4 };
+    let fewest = if side == Side::Parent && noise.freedom() >= 5.0 { 3 } else { 4 };
     if scores.len() < fewest {
         return;
     }
@@ -101,7 +101,7 @@ fn pull_in_outliers(noise: &Noise, points: &mut [Point], side: Side) {
     let freedom = noise.freedom() + scores.len() as f64 - 1.0;
     let own = robust_sd(&scores, centre);
     let mut spread = noise.sd(centre).max(own);
-    if side == Side::Incumbent && scores.len() > 3 {
+    if side == Side::Parent && scores.len() > 3 {
         // The outlier itself may be what inflated the noise.
         spread = spread.min(12.0 * own);
     }

@@ -26,7 +26,7 @@ pub struct Pairing {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ClosingRun {
-    /// The earlier version is the incumbent.
+    /// The earlier version is the parent.
     pub side: Side,
     /// 0 or 1.
     pub folder: usize,
@@ -42,7 +42,7 @@ pub enum ClosingStep {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Pair {
-    incumbents_folder: usize,
+    parents_folder: usize,
     is_warm_up: bool,
     with_holdout: bool,
 }
@@ -51,8 +51,8 @@ struct Pair {
 pub struct Closing {
     pairing: Pairing,
     to_run: VecDeque<Pair>,
-    /// The folder that the incumbent has in the last pair planned.
-    incumbents_folder: usize,
+    /// The folder that the parent has in the last pair planned.
+    parents_folder: usize,
     /// The eval's and the holdout's value in the first run of the pair under way.
     half: Option<(f64, Option<f64>)>,
     place: Option<String>,
@@ -63,9 +63,9 @@ pub struct Closing {
 
 impl Closing {
     pub fn new(pairing: Pairing) -> Closing {
-        let (to_run, incumbents_folder, half, place, pairs, holdout_pairs) = Default::default();
+        let (to_run, parents_folder, half, place, pairs, holdout_pairs) = Default::default();
         let mut closing =
-            Closing { pairing, to_run, incumbents_folder, half, place, pairs, holdout_pairs };
+            Closing { pairing, to_run, parents_folder, half, place, pairs, holdout_pairs };
         closing.plan();
         closing
     }
@@ -82,7 +82,7 @@ impl Closing {
             return ClosingStep::Done(Comparison { holdout, ..compare(direction, &self.pairs) });
         };
         let side = if self.half.is_none() { self.opener() } else { self.opener().other() };
-        let folder = pair.incumbents_folder ^ usize::from(side == Side::Candidate);
+        let folder = pair.parents_folder ^ usize::from(side == Side::Candidate);
         ClosingStep::Run(ClosingRun { side, folder, with_holdout: pair.with_holdout })
     }
 
@@ -98,7 +98,7 @@ impl Closing {
             return;
         }
         let opener = self.opener();
-        let in_order = |(a, b)| if opener == Side::Incumbent { (a, b) } else { (b, a) };
+        let in_order = |(a, b)| if opener == Side::Parent { (a, b) } else { (b, a) };
         if self.to_run.pop_front().is_some_and(|pair| !pair.is_warm_up) {
             self.pairs.push(in_order((first, value)));
             self.holdout_pairs.extend(first_holdout.zip(holdout).map(in_order));
@@ -110,7 +110,7 @@ impl Closing {
 
     /// Each side goes first in turn, so that drift favours neither.
     fn opener(&self) -> Side {
-        if self.pairs.len().is_multiple_of(2) { Side::Incumbent } else { Side::Candidate }
+        if self.pairs.len().is_multiple_of(2) { Side::Parent } else { Side::Candidate }
     }
 
     /// Adds the pairs that are wanted, given those that have run.
@@ -132,12 +132,12 @@ impl Closing {
 
     /// The sides change folders only once in a round, since each change costs two builds.
     fn add_round(&mut self, pairs: u32, warms_up: bool, with_holdout: bool) {
-        for incumbents_folder in [self.incumbents_folder, 1 - self.incumbents_folder] {
-            let warm_up = Pair { incumbents_folder, is_warm_up: true, with_holdout: false };
-            let pair = Pair { incumbents_folder, is_warm_up: false, with_holdout };
+        for parents_folder in [self.parents_folder, 1 - self.parents_folder] {
+            let warm_up = Pair { parents_folder, is_warm_up: true, with_holdout: false };
+            let pair = Pair { parents_folder, is_warm_up: false, with_holdout };
             self.to_run.extend(warms_up.then_some(warm_up));
             self.to_run.extend(std::iter::repeat_n(pair, pairs as usize / 2));
-            self.incumbents_folder = incumbents_folder;
+            self.parents_folder = parents_folder;
         }
     }
 }

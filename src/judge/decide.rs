@@ -8,8 +8,8 @@ impl Judge {
         let Some(place) = trial.place().filter(|_| !trial.values(Side::Candidate).is_empty())
         else {
             // A likely winner runs last, so that the gates find what it built.
-            let incumbent_opens = trial.is_rematch && trial.runs.is_empty() && self.is_exact();
-            return Step::Run(if incumbent_opens { Side::Incumbent } else { Side::Candidate });
+            let parent_opens = trial.is_rematch && trial.runs.is_empty() && self.is_exact();
+            return Step::Run(if parent_opens { Side::Parent } else { Side::Candidate });
         };
         if self.stays_exact(trial) {
             self.next_exact(trial, place, costs)
@@ -18,11 +18,11 @@ impl Judge {
         }
     }
 
-    pub(super) fn least_gain(&self, incumbent: f64) -> f64 {
+    pub(super) fn least_gain(&self, parent: f64) -> f64 {
         match (self.rules.question, self.rules.min_gain) {
             (Question::NotWorse, _) => 0.0,
             (Question::Better, MinGain::Absolute(gain)) => gain,
-            (Question::Better, MinGain::Fraction(share)) => share * incumbent.abs(),
+            (Question::Better, MinGain::Fraction(share)) => share * parent.abs(),
         }
     }
 }

@@ -30,7 +30,7 @@ impl Costs {
         self.run < BRIEF_RUN || self.runs_per_proposal() >= GENEROUS
     }
 
-    /// The incumbent runs beside the last of this many losers in a row, in case the level has moved.
+    /// The parent runs beside the last of this many losers in a row, in case the level has moved.
     pub(super) fn losers_to_check(&self) -> usize {
         let most = if self.run < BRIEF_RUN { 2.0 } else { 4.0 };
         (GENEROUS / self.runs_per_proposal()).ceil().min(most) as usize

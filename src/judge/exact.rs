@@ -1,5 +1,5 @@
 //! The test for an eval whose repeats have all agreed. They may have agreed by luck, and the level
-//! may move, so a known value stands in for a run of the incumbent only beside a loser.
+//! may move, so a known value stands in for a run of the parent only beside a loser.
 
 use super::stats::all_equal;
 use super::{Costs, Gain, Judge, Outcome, Question, Side, Step, Trial, Verdict};
@@ -18,41 +18,41 @@ pub struct Agreement {
 }
 
 impl Judge {
-    /// Whether the eval is still exact, counting this trial's runs. An incumbent that repeats a
+    /// Whether the eval is still exact, counting this trial's runs. A parent that repeats a
     /// new value has moved with the machine or the data, which is not noise.
     pub(super) fn stays_exact(&self, trial: &Trial) -> bool {
         let repeats = |side| all_equal(&trial.values(side));
-        self.is_exact() && repeats(Side::Incumbent) && repeats(Side::Candidate)
+        self.is_exact() && repeats(Side::Parent) && repeats(Side::Candidate)
     }
 
     fn has_shifted(&self, trial: &Trial, place: &str) -> bool {
-        let known = self.memory.exact_value(trial.incumbent, place);
-        known.zip(trial.values(Side::Incumbent).first()).is_some_and(|(then, now)| then != *now)
+        let known = self.memory.exact_value(trial.parent, place);
+        known.zip(trial.values(Side::Parent).first()).is_some_and(|(then, now)| then != *now)
     }
 
     /// One run at a new value may be a shift or noise.
     pub(super) fn is_shift_in_doubt(&self, trial: &Trial, place: &str) -> bool {
-        self.has_shifted(trial, place) && trial.values(Side::Incumbent).len() == 1
+        self.has_shifted(trial, place) && trial.values(Side::Parent).len() == 1
     }
 
     pub(super) fn next_exact(&self, trial: &Trial, place: &str, costs: &Costs) -> Step {
-        let (candidate, fresh) = (trial.values(Side::Candidate), trial.values(Side::Incumbent));
-        let known = self.memory.exact_value(trial.incumbent, place);
-        let Some(incumbent) = fresh.first().copied().or(known) else {
-            return Step::Run(Side::Incumbent);
+        let (candidate, fresh) = (trial.values(Side::Candidate), trial.values(Side::Parent));
+        let known = self.memory.exact_value(trial.parent, place);
+        let Some(parent) = fresh.first().copied().or(known) else {
+            return Step::Run(Side::Parent);
         };
         let is_unrepeated = !self.repeated && fresh.len() + usize::from(known.is_some()) < 2;
         if is_unrepeated || self.is_shift_in_doubt(trial, place) {
-            return Step::Run(Side::Incumbent);
+            return Step::Run(Side::Parent);
         }
-        let verdict = self.exact_verdict(trial, incumbent, candidate[0]);
+        let verdict = self.exact_verdict(trial, parent, candidate[0]);
         let needs_proof = verdict.outcome
             == match self.rules.question {
                 Question::Better => Outcome::Better,
                 Question::NotWorse => Outcome::Worse,
             };
         if fresh.is_empty() && (needs_proof || self.losers.len() + 1 >= costs.losers_to_check()) {
-            return Step::Run(Side::Incumbent);
+            return Step::Run(Side::Parent);
         }
         if !needs_proof || self.is_proven(trial, place, &verdict, costs) {
             return Step::Decided(verdict);
@@ -60,7 +60,7 @@ impl Judge {
         // In turn, since a reading may stay at one value for a while.
         match self.rules.most_runs {
             Some(most) if candidate.len() >= most as usize => Step::Decided(verdict),
-            _ if fresh.len() < candidate.len() => Step::Run(Side::Incumbent),
+            _ if fresh.len() < candidate.len() => Step::Run(Side::Parent),
             _ => Step::Run(Side::Candidate),
         }
     }
@@ -72,17 +72,17 @@ impl Judge {
         }
         let may_flip = has_shifted
             || self.agreement.has_shifted
-            || are_neighbours(verdict.incumbent, verdict.value);
+            || are_neighbours(verdict.parent, verdict.value);
         let earlier = if has_shifted { 0 } else { self.agreement.repeats };
-        let others = earlier + trial.values(Side::Incumbent).len();
+        let others = earlier + trial.values(Side::Parent).len();
         let repeats = trial.values(Side::Candidate).len() - 1;
         repeats > 0 && (!(may_flip || costs.is_cheap()) || luck(repeats, others) < DOUBT)
     }
 
-    fn exact_verdict(&self, trial: &Trial, incumbent: f64, value: f64) -> Verdict {
-        let gain = self.rules.direction.gain(incumbent, value).clamp(f64::MIN, f64::MAX);
+    fn exact_verdict(&self, trial: &Trial, parent: f64, value: f64) -> Verdict {
+        let gain = self.rules.direction.gain(parent, value).clamp(f64::MIN, f64::MAX);
         // 0.3 - 0.2 falls just short of 0.1 in binary.
-        let least = self.least_gain(incumbent) * (1.0 - 1e-9);
+        let least = self.least_gain(parent) * (1.0 - 1e-9);
         let outcome = match gain {
             0.0 => Outcome::Tie,
             ..0.0 => Outcome::Worse,
@@ -90,7 +90,7 @@ impl Judge {
             _ => Outcome::Better,
         };
         let runs = trial.runs.len() as u32;
-        Verdict { outcome, value, incumbent, gain: Gain::exact(gain), runs }
+        Verdict { outcome, value, parent, gain: Gain::exact(gain), runs }
     }
 
     pub(super) fn learn_exact(&mut self, trial: &Trial, place: &str, kept: bool) {
@@ -99,16 +99,14 @@ impl Judge {
             self.agreement = Agreement { repeats: 0, has_shifted: true };
         }
         let tick = self.memory.next_tick(place) - 1;
-        for (side, version) in
-            [(Side::Incumbent, trial.incumbent), (Side::Candidate, trial.candidate)]
-        {
+        for (side, version) in [(Side::Parent, trial.parent), (Side::Candidate, trial.candidate)] {
             let runs: Vec<(u64, f64)> = trial.values(side).into_iter().map(|v| (tick, v)).collect();
             let Some(&(_, value)) = runs.first() else { continue };
             self.memory.join_places(version, place, value);
             let is_known = self.memory.exact_value(version, place).is_some();
             self.agreement.repeats += runs.len() - usize::from(!is_known);
             self.repeated |= self.agreement.repeats > 0;
-            if kept || side == Side::Incumbent {
+            if kept || side == Side::Parent {
                 self.memory.record(version, place, &runs, false);
             }
         }

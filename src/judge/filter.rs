@@ -66,10 +66,10 @@ impl Filter {
         Some(Surprise { error, variance })
     }
 
-    /// The candidate's level less the incumbent's; 0 until both have run.
+    /// The candidate's level less the parent's; 0 until both have run.
     pub fn gain(&self) -> f64 {
         match self.level {
-            [Some(candidate), Some(incumbent)] => candidate - incumbent,
+            [Some(candidate), Some(parent)] => candidate - parent,
             _ => 0.0,
         }
     }
@@ -88,7 +88,7 @@ impl Filter {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Side::{Candidate, Incumbent};
+    use Side::{Candidate, Parent};
 
     fn filtered(drift: f64, runs: &[(Side, u64, f64)]) -> Filter {
         let mut filter = Filter::new(drift);
@@ -99,10 +99,10 @@ mod tests {
     }
 
     const RUNS: [(Side, u64, f64); 5] = [
-        (Incumbent, 0, 1.0),
-        (Incumbent, 1, 2.0),
+        (Parent, 0, 1.0),
+        (Parent, 1, 2.0),
         (Candidate, 1000, 9.0),
-        (Incumbent, 1001, 6.0),
+        (Parent, 1001, 6.0),
         (Candidate, 1002, 7.0),
     ];
 
@@ -117,6 +117,6 @@ mod tests {
     fn with_drift_old_runs_count_for_little() {
         let filter = filtered(0.5, &RUNS);
         assert!((filter.gain() - 2.0).abs() < 0.05);
-        assert!(filter.worth(Incumbent) > filter.worth(Candidate));
+        assert!(filter.worth(Parent) > filter.worth(Candidate));
     }
 }

@@ -31,7 +31,7 @@ impl View {
 pub struct Fit {
     /// Empty until some version has run twice. The weights sum to 1.
     views: Vec<View>,
-    /// The candidate's mean score, or else the incumbent's.
+    /// The candidate's mean score, or else the parent's.
     pub score: f64,
     pub repeats: Vec<Repeat>,
     /// The log-likelihood of the repeats.
@@ -40,12 +40,11 @@ pub struct Fit {
 
 impl Fit {
     pub fn new(noise: &Noise, points: &[Point]) -> Fit {
-        let (candidate, incumbent) =
-            (scores(points, Side::Candidate), scores(points, Side::Incumbent));
-        let score = mean(if candidate.is_empty() { &incumbent } else { &candidate });
-        // A steady incumbent says nothing about the noise of an unsteady candidate.
-        let muted = all_equal(&incumbent) && !all_equal(&candidate);
-        let counts = |point: &Point| point.fresh && !(muted && point.side == Side::Incumbent);
+        let (candidate, parent) = (scores(points, Side::Candidate), scores(points, Side::Parent));
+        let score = mean(if candidate.is_empty() { &parent } else { &candidate });
+        // A steady parent says nothing about the noise of an unsteady candidate.
+        let muted = all_equal(&parent) && !all_equal(&candidate);
+        let counts = |point: &Point| point.fresh && !(muted && point.side == Side::Parent);
         let mut repeats = blank_repeats(points, counts);
         let least_sd = least_sd(noise, &repeats, points);
         let has_log = points.iter().all(|point| point.score * score.signum() > 1e-50);
@@ -118,9 +117,9 @@ impl Fit {
     /// The side whose next run tells most about the gain.
     pub fn best_side(&self) -> Side {
         let worth = |side| self.average(|view| view.filter.worth(side));
-        // The incumbent's runs also serve later trials.
-        if worth(Side::Incumbent) * 1.5 > worth(Side::Candidate) {
-            Side::Incumbent
+        // The parent's runs also serve later trials.
+        if worth(Side::Parent) * 1.5 > worth(Side::Candidate) {
+            Side::Parent
         } else {
             Side::Candidate
         }
@@ -173,15 +172,15 @@ struct Story {
 }
 
 /// Usually the noise is as it was. But the machine may have changed it, or the candidate may be
-/// noisier than the incumbent, and then the past counts for little.
+/// noisier than the parent, and then the past counts for little.
 fn stories(
     freedom: f64,
     variance: f64,
-    [candidate, incumbent]: [Squares; 2],
+    [candidate, parent]: [Squares; 2],
     floor: f64,
 ) -> Vec<Story> {
     let floored = |all: Squares| Squares { sum: all.sum.max(all.count * floor), ..all };
-    let both = candidate.plus(incumbent);
+    let both = candidate.plus(parent);
     if freedom == 0.0 {
         let story = |squares: Squares| Story { squares, fitness: squares.mass() };
         return (both.count > 0.0).then(|| story(floored(both))).into_iter().collect();
@@ -197,7 +196,7 @@ fn stories(
     }
     if candidate.count > 0.0 {
         let mut noisier = tell(0.015, 0.3, candidate);
-        noisier.fitness += tell(1.0, freedom, incumbent).fitness;
+        noisier.fitness += tell(1.0, freedom, parent).fitness;
         noisier.squares.sum = noisier.squares.sum.max(noisier.squares.count * variance);
         stories.push(noisier);
     }

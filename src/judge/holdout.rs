@@ -42,7 +42,7 @@ impl HoldoutTrial {
     }
 
     pub fn observe(&mut self, whose: Whose, place: &str, value: f64) {
-        let side = if whose == Whose::Candidate { Side::Candidate } else { Side::Incumbent };
+        let side = if whose == Whose::Candidate { Side::Candidate } else { Side::Parent };
         let run = Run { side, place: place.to_owned(), value };
         if whose != Whose::Best || self.best_is_start() {
             self.against_start.runs.push(run.clone());
@@ -53,7 +53,7 @@ impl HoldoutTrial {
     }
 
     fn best_is_start(&self) -> bool {
-        self.against_best.incumbent == 0
+        self.against_best.parent == 0
     }
 }
 
@@ -95,7 +95,7 @@ impl Holdout {
     pub fn next(&self, trial: &HoldoutTrial, costs: &Costs) -> HoldoutStep {
         let step = |judge: &Judge, trial: &Trial, rival| match judge.next(trial, costs) {
             Step::Run(Side::Candidate) => HoldoutStep::Run(Whose::Candidate),
-            Step::Run(Side::Incumbent) => HoldoutStep::Run(rival),
+            Step::Run(Side::Parent) => HoldoutStep::Run(rival),
             Step::Decided(verdict) if verdict.outcome == Outcome::Worse => {
                 HoldoutStep::Harm(rival, verdict)
             }

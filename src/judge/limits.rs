@@ -22,7 +22,7 @@ pub struct Limit {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum LimitsStep {
-    /// The candidate, or the start as [`Side::Incumbent`].
+    /// The candidate, or the start as [`Side::Parent`].
     Run(Side),
     Hold,
     /// The limit at this index, with the estimates of the value and of its bound.
@@ -61,7 +61,7 @@ impl Limits {
             let values = |side| -> Vec<f64> {
                 self.runs.iter().filter(|run| run.0 == side).map(|run| run.1[index]).collect()
             };
-            match limit.step(index, &values(Side::Candidate), &values(Side::Incumbent), most) {
+            match limit.step(index, &values(Side::Candidate), &values(Side::Parent), most) {
                 breach @ LimitsStep::Breach { .. } => return breach,
                 step if wanted == LimitsStep::Hold => wanted = step,
                 _ => {}
@@ -114,12 +114,12 @@ impl Limit {
         if t_tail(errors, freedom) < DOUBT_TO_BREACH {
             return match (may_run_candidate && candidate.len() < 2, lacks_start) {
                 (true, _) => LimitsStep::Run(Side::Candidate),
-                (_, true) => LimitsStep::Run(Side::Incumbent),
+                (_, true) => LimitsStep::Run(Side::Parent),
                 _ => breach,
             };
         }
         if may_run_start && (variances[1] > variances[0] || (lacks_start && !may_run_candidate)) {
-            LimitsStep::Run(Side::Incumbent)
+            LimitsStep::Run(Side::Parent)
         } else if may_run_candidate {
             LimitsStep::Run(Side::Candidate)
         } else if errors > f64::from(is_relative) {

@@ -1,4 +1,4 @@
-//! The recent runs of recent incumbents, by place. Its size does not grow with the climb.
+//! The recent runs of recent parents, by place. Its size does not grow with the climb.
 
 use std::collections::VecDeque;
 

@@ -7,20 +7,20 @@ use super::fit::Fit;
 use super::stats::{all_equal, mean, median, robust_sd, sorted};
 use super::{Costs, Gain, Judge, Outcome, Question, Side, Step, Trial, Verdict};
 
-/// After this many runs of others, the incumbent runs again even beside a clear loser. Otherwise a
+/// After this many runs of others, the parent runs again even beside a clear loser. Otherwise a
 /// machine that has slowed down would make losers of all candidates for good.
 const LONGEST_ABSENCE: u64 = 14;
 
 pub fn next_noisy(judge: &Judge, trial: &Trial, place: &str, costs: &Costs) -> Step {
     let raw = judge.points(trial, place);
-    let known = scores(&raw, Side::Incumbent).len();
+    let known = scores(&raw, Side::Parent).len();
     if known == 0 || (known == 1 && raw[0].fresh && judge.warm_up.penalty().is_some()) {
-        return Step::Run(Side::Incumbent);
+        return Step::Run(Side::Parent);
     }
     let points = clean(&judge.noise, &judge.warm_up, raw);
     let fit = Fit::new(&judge.noise, &points);
     if !fit.knows_noise() {
-        return Step::Run(Side::Incumbent);
+        return Step::Run(Side::Parent);
     }
     let least = judge.score(judge.least_gain(judge.value(fit.score - fit.gain()))).abs();
     let sign = judge.rules.question.sign();
@@ -72,27 +72,27 @@ impl Look<'_> {
         self.runs(side) < self.effort.most_runs
     }
 
-    /// Proof takes two runs of each side, and one of the incumbent's must be from this trial. Then
+    /// Proof takes two runs of each side, and one of the parent's must be from this trial. Then
     /// neither one odd run nor a change in the machine can pass for an effect.
     fn lacking(&self) -> Option<Side> {
         // Two runs of a much noisier candidate can agree by luck; cheap runs pay for a third.
         let fewest = if self.effort.generous { 3 } else { 2 };
         let is_short =
             |side: &Side| scores(&self.points, *side).len() < fewest && self.may_run(*side);
-        if self.runs(Side::Incumbent) == 0 {
-            return Some(Side::Incumbent);
+        if self.runs(Side::Parent) == 0 {
+            return Some(Side::Parent);
         }
-        [Side::Candidate, Side::Incumbent].into_iter().find(is_short)
+        [Side::Candidate, Side::Parent].into_iter().find(is_short)
     }
 
     fn is_convincing(&self) -> bool {
         let fresh = |side| median(&fresh_scores(&self.points, side));
         let effect = self.sign * self.fit.gain();
-        // The incumbent's older runs may sharpen an effect but must not be the source of it.
+        // The parent's older runs may sharpen an effect but must not be the source of it.
         // Its fresh runs also count as printed, since cleaning pulls them towards the older ones.
-        let printed = self.judge.score(median(&self.trial.values(Side::Incumbent)));
-        let over = |incumbent| self.sign * (fresh(Side::Candidate) - incumbent);
-        let fresh_effect = over(fresh(Side::Incumbent)).min(over(printed));
+        let printed = self.judge.score(median(&self.trial.values(Side::Parent)));
+        let over = |parent| self.sign * (fresh(Side::Candidate) - parent);
+        let fresh_effect = over(fresh(Side::Parent)).min(over(printed));
         effect > 0.0 && fresh_effect > effect * 0.5 && self.fit.doubt(self.sign) < self.effort.doubt
     }
 
@@ -109,34 +109,34 @@ impl Look<'_> {
 
     /// The run, if any, that is due before a candidate is given up on.
     fn owed(&self) -> Option<Side> {
-        if self.incumbent_is_unsure() {
-            Some(Side::Incumbent)
+        if self.parent_is_unsure() {
+            Some(Side::Parent)
         } else {
             (self.is_torn() || self.first_run_may_mislead()).then_some(Side::Candidate)
         }
     }
 
-    /// Runs of other versions since the incumbent last ran here.
+    /// Runs of other versions since the parent last ran here.
     fn absence(&self) -> u64 {
         self.points[self.points.len() - 1].tick
-            - self.points.iter().rfind(|point| point.side == Side::Incumbent).map_or(0, |p| p.tick)
+            - self.points.iter().rfind(|point| point.side == Side::Parent).map_or(0, |p| p.tick)
     }
 
-    /// Later trials will lean on the incumbent's runs. So one run on a new place or at a new level
+    /// Later trials will lean on the parent's runs. So one run on a new place or at a new level
     /// is not enough, nor are two that disagree, nor old ones.
-    fn incumbent_is_unsure(&self) -> bool {
-        let is_unsettled = match scores(&self.points, Side::Incumbent)[..] {
-            [_] => self.runs(Side::Incumbent) == 1,
+    fn parent_is_unsure(&self) -> bool {
+        let is_unsettled = match scores(&self.points, Side::Parent)[..] {
+            [_] => self.runs(Side::Parent) == 1,
             [one, other] => (one - other).abs() > 6.0 * self.judge.noise.sd(one),
             _ => false,
         };
-        let is_unchecked = self.ends_streak && self.runs(Side::Incumbent) == 0;
+        let is_unchecked = self.ends_streak && self.runs(Side::Parent) == 0;
         is_unsettled || is_unchecked || self.absence() > LONGEST_ABSENCE
     }
 
     /// An outlier may be hiding a gain, and it takes four runs to tell which one is odd.
     fn is_torn(&self) -> bool {
-        let level = mean(&scores(&self.points, Side::Incumbent));
+        let level = mean(&scores(&self.points, Side::Parent));
         match sorted(&scores(&self.points, Side::Candidate))[..] {
             [worst, best] | [worst, _, best] => {
                 best > level && best - worst > 8.0 * self.judge.noise.sd(level)
@@ -150,8 +150,8 @@ impl Look<'_> {
             return false;
         }
         let Judge { warm_up, setbacks, noise, .. } = self.judge;
-        let incumbent = scores(&self.points, Side::Incumbent);
-        let (first, level) = (self.fit.score, median(&incumbent));
+        let parent = scores(&self.points, Side::Parent);
+        let (first, level) = (self.fit.score, median(&parent));
 
         // It may have been cold, or an outlier like one seen before.
         let setback = setbacks.iter().copied().fold(0.0, f64::max);
@@ -162,8 +162,8 @@ impl Look<'_> {
         let is_suspicious =
             !warm_up.is_tested() && (self.ends_streak || self.absence() > LONGEST_ABSENCE / 2);
         // An early outlier may have inflated the noise, and only repeats can show that.
-        let typical = robust_sd(&incumbent, level);
-        let is_inflated = incumbent.len() > 2 && noise.sd(level) > 12.0 * typical;
+        let typical = robust_sd(&parent, level);
+        let is_inflated = parent.len() > 2 && noise.sd(level) > 12.0 * typical;
         is_excused || is_suspicious || (is_inflated && first > level + 3.0 * typical)
     }
 
@@ -184,7 +184,7 @@ impl Look<'_> {
         Verdict {
             outcome,
             value: judge.value(fit.score),
-            incumbent: judge.value(fit.score - gain),
+            parent: judge.value(fit.score - gain),
             gain: Gain { estimate: judge.size(gain), low: judge.size(low), high: judge.size(high) },
             runs: self.trial.runs.len() as u32,
         }

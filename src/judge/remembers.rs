@@ -15,7 +15,7 @@ pub fn remembers(direction: Direction, start: &[Run], trial: &[Run]) -> bool {
         let own = runs.iter().filter(|run| run.side == side && run.place == runs[0].place);
         own.map(|run| direction.gain(0.0, run.value)).collect()
     };
-    let (start, beside) = (scores(start, Side::Incumbent), scores(trial, Side::Incumbent));
+    let (start, beside) = (scores(start, Side::Parent), scores(trial, Side::Parent));
     let candidate = scores(trial, Side::Candidate);
     let (Some((first, later)), [start_first, start_later @ ..]) =
         (candidate.split_first(), &*start)
@@ -41,7 +41,7 @@ mod tests {
         let runs = |values: &[f64], side| -> Vec<Run> {
             values.iter().map(|&value| Run { side, place: "here".into(), value }).collect()
         };
-        let (start, trial) = (runs(start, Side::Incumbent), runs(candidate, Side::Candidate));
+        let (start, trial) = (runs(start, Side::Parent), runs(candidate, Side::Candidate));
         remembers(Direction::Lower, &start, &trial)
     }
 

@@ -12,7 +12,7 @@ use super::noise::Noise;
 use super::stats::{mean, median, sd_range};
 use super::{Costs, Rules, Run, Side, Trial, Version};
 
-/// Decides whether a candidate is really better than the incumbent.
+/// Decides whether a candidate is really better than the parent.
 ///
 /// It learns only in [`Judge::add_baseline`] and [`Judge::close`], so replaying the baseline and
 /// then each trial in the order of closing rebuilds it exactly.
@@ -29,7 +29,7 @@ pub struct Judge {
     /// Some version has run twice.
     pub(super) repeated: bool,
     pub(super) agreement: Agreement,
-    /// The candidates, with their first values, that have lost since the incumbent last ran. With
+    /// The candidates, with their first values, that have lost since the parent last ran. With
     /// noise, only an unbroken streak of clear losers.
     pub(super) losers: Vec<(Version, f64)>,
     misjudged: Vec<Version>,
@@ -64,7 +64,7 @@ impl Judge {
     }
 
     pub fn add_baseline(&mut self, place: &str, value: f64) {
-        let run = Run { side: Side::Incumbent, place: place.to_owned(), value };
+        let run = Run { side: Side::Parent, place: place.to_owned(), value };
         if self.climbing {
             return self.learn(&Trial { runs: vec![run], ..self.open(0, 0) }, false);
         }
@@ -95,8 +95,8 @@ impl Judge {
         !self.climbing && self.baseline.len() < wanted
     }
 
-    pub fn open(&self, incumbent: Version, candidate: Version) -> Trial {
-        Trial { incumbent, candidate, runs: Vec::new(), is_rematch: false }
+    pub fn open(&self, parent: Version, candidate: Version) -> Trial {
+        Trial { parent, candidate, runs: Vec::new(), is_rematch: false }
     }
 
     pub fn observe(&mut self, trial: &mut Trial, run: Run) {
@@ -123,7 +123,7 @@ impl Judge {
     fn follow_losers(&mut self, trial: &Trial) {
         self.misjudged.clear();
         let Some(place) = trial.place() else { return };
-        let (direction, fresh) = (self.rules.direction, trial.values(Side::Incumbent));
+        let (direction, fresh) = (self.rules.direction, trial.values(Side::Parent));
         if fresh.is_empty() {
             if self.is_exact() || self.is_clear_loser(trial, place) {
                 self.losers.push((trial.candidate, trial.runs[0].value));
@@ -133,22 +133,22 @@ impl Judge {
             return;
         }
         let (level, losers) = (median(&fresh), std::mem::take(&mut self.losers));
-        if self.differs(trial.incumbent, place, level) {
+        if self.differs(trial.parent, place, level) {
             let winners = losers.iter().filter(|(_, value)| direction.gain(level, *value) > 0.0);
             self.misjudged.extend(winners.map(|(version, _)| version));
         }
     }
 
-    /// Whether the candidate's first run is worse than the incumbent's noise can explain.
+    /// Whether the candidate's first run is worse than the parent's noise can explain.
     pub(super) fn is_clear_loser(&self, trial: &Trial, place: &str) -> bool {
         let first = trial.values(Side::Candidate).first().copied();
-        first.zip(self.level(trial.incumbent)).is_some_and(|(first, level)| {
+        first.zip(self.level(trial.parent)).is_some_and(|(first, level)| {
             self.rules.direction.gain(level, first) < 0.0
-                && self.differs(trial.incumbent, place, first)
+                && self.differs(trial.parent, place, first)
         })
     }
 
-    /// After a restart or a long pause, old runs of a noisy incumbent no longer stand in for
+    /// After a restart or a long pause, old runs of a noisy parent no longer stand in for
     /// fresh ones. Known values of an exact eval stay known.
     pub fn forget_recent(&mut self) {
         if !self.is_exact() {
@@ -184,7 +184,7 @@ impl Judge {
         sd_range(0.9, self.noise.freedom().max(1.0))
     }
 
-    /// The best estimate for the baseline or a recent incumbent.
+    /// The best estimate for the baseline or a recent parent.
     pub fn level(&self, version: Version) -> Option<f64> {
         self.memory.home_series(version).map(|series| mean(&recent(series)))
     }
@@ -230,11 +230,11 @@ impl Judge {
         (scores * self.unit).clamp(f64::MIN, f64::MAX)
     }
 
-    /// The incumbent's earlier runs on the trial's place, then the trial's own.
+    /// The parent's earlier runs on the trial's place, then the trial's own.
     pub(super) fn points(&self, trial: &Trial, place: &str) -> Vec<Point> {
-        let series = self.memory.series(trial.incumbent, place).filter(|series| !series.stale);
+        let series = self.memory.series(trial.parent, place).filter(|series| !series.stale);
         let earlier = series.into_iter().flat_map(|series| &series.runs).map(|&(tick, value)| {
-            Point { side: Side::Incumbent, tick, score: self.score(value), fresh: false }
+            Point { side: Side::Parent, tick, score: self.score(value), fresh: false }
         });
         let fresh = trial.comparable().zip(self.memory.next_tick(place)..).map(|(run, tick)| {
             Point { side: run.side, tick, score: self.score(run.value), fresh: true }
@@ -253,9 +253,9 @@ impl Judge {
         self.repeated = true;
 
         let points = clean(&self.noise, &self.warm_up, raw.clone());
-        let is_new = raw[0].fresh && self.memory.series(trial.incumbent, place).is_none();
+        let is_new = raw[0].fresh && self.memory.series(trial.parent, place).is_none();
         if is_new {
-            self.warm_up.learn(&self.noise, &raw, Side::Incumbent);
+            self.warm_up.learn(&self.noise, &raw, Side::Parent);
         }
         self.warm_up.learn(&self.noise, &raw, Side::Candidate);
         self.note_setbacks(&raw);
@@ -268,20 +268,15 @@ impl Judge {
             let fresh = raw.iter().filter(|point| point.fresh && point.side == side).filter(used);
             fresh.map(|point| (point.tick, self.value(point.score))).collect()
         };
-        let (incumbent, candidate) = (runs(Side::Incumbent), runs(Side::Candidate));
-        self.memory.record(
-            trial.incumbent,
-            place,
-            &incumbent,
-            points[0].fresh && incumbent.len() > 1,
-        );
+        let (parent, candidate) = (runs(Side::Parent), runs(Side::Candidate));
+        self.memory.record(trial.parent, place, &parent, points[0].fresh && parent.len() > 1);
         if kept {
             self.memory.record(trial.candidate, place, &candidate, true);
         }
     }
 
     fn note_setbacks(&mut self, raw: &[Point]) {
-        for side in [Side::Candidate, Side::Incumbent] {
+        for side in [Side::Candidate, Side::Parent] {
             let scores = scores(raw, side);
             if scores.len() >= 3 {
                 let centre = median(&scores);

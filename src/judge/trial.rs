@@ -11,7 +11,7 @@ pub type Version = u64;
 pub struct Rules {
     pub direction: Direction,
     pub min_gain: MinGain,
-    /// The most runs of one candidate, and of the incumbent beside it. None: chosen from the costs.
+    /// The most runs of one candidate, and of the parent beside it. None: chosen from the costs.
     pub most_runs: Option<u32>,
     pub question: Question,
 }
@@ -33,7 +33,7 @@ impl Rules {
 #[serde(rename_all = "snake_case")]
 pub enum MinGain {
     Absolute(f64),
-    /// A share of the incumbent's value: 0.005 for `0.5%`.
+    /// A share of the parent's value: 0.005 for `0.5%`.
     Fraction(f64),
 }
 
@@ -61,14 +61,14 @@ impl Question {
 #[serde(rename_all = "snake_case")]
 pub enum Side {
     Candidate,
-    Incumbent,
+    Parent,
 }
 
 impl Side {
     pub fn other(self) -> Side {
         match self {
-            Side::Candidate => Side::Incumbent,
-            Side::Incumbent => Side::Candidate,
+            Side::Candidate => Side::Parent,
+            Side::Parent => Side::Candidate,
         }
     }
 }
@@ -82,10 +82,10 @@ pub struct Run {
     pub value: f64,
 }
 
-/// One candidate against one incumbent.
+/// One candidate against one parent.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Trial {
-    pub(super) incumbent: Version,
+    pub(super) parent: Version,
     pub(super) candidate: Version,
     pub(super) runs: Vec<Run>,
     pub(super) is_rematch: bool,
@@ -98,14 +98,14 @@ impl Extend<Run> for Trial {
 }
 
 impl Trial {
-    /// For a change that has won against an earlier incumbent, and so has shown that it repeats.
+    /// For a change that has won against an earlier parent, and so has shown that it repeats.
     #[must_use]
     pub fn as_rematch(self) -> Trial {
         Trial { is_rematch: true, ..self }
     }
 
-    pub fn incumbent(&self) -> Version {
-        self.incumbent
+    pub fn parent(&self) -> Version {
+        self.parent
     }
 
     pub fn candidate(&self) -> Version {
@@ -143,8 +143,8 @@ pub struct Verdict {
     pub outcome: Outcome,
     /// The candidate's estimate; exactly the printed value for an exact eval.
     pub value: f64,
-    /// The incumbent's estimate at the same place and time.
-    pub incumbent: f64,
+    /// The parent's estimate at the same place and time.
+    pub parent: f64,
     pub gain: Gain,
     /// All runs taken, on both sides.
     pub runs: u32,

@@ -7,10 +7,10 @@ use super::Build;
 use super::definition::Phase;
 use super::verify::VerifyTool;
 use crate::agent::{Access, Failure, Reply};
+use crate::driver::{Activity, Request};
 use crate::error::Result;
 use crate::plan::AgentSpec;
 use crate::repo::Id;
-use crate::session::{Activity, Request};
 use crate::text;
 
 const TRIES_FOR_A_VERDICT: usize = 3;
@@ -55,8 +55,8 @@ impl Build {
         request: &Request,
         activity: &Activity,
     ) -> Result<Option<Reply>> {
-        let seat = self.workshop.seat().await?;
-        self.session.insist(agent, request, &seat, activity).await
+        let copy = self.copies.for_agent().await?;
+        self.session.insist(agent, request, &copy, activity).await
     }
 
     pub(super) async fn judge(
@@ -96,15 +96,15 @@ impl Build {
         request: Request,
         activity: &Activity,
     ) -> Result<Result<Edited, Failure>> {
-        let (session, seat) = (&self.session, self.workshop.seat().await?);
+        let (session, copy) = (&self.session, self.copies.for_agent().await?);
         let files = request.files.clone();
-        let tool = VerifyTool::new(self.clone(), seat.clone(), files.clone(), activity.clone());
+        let tool = VerifyTool::new(self.clone(), copy.clone(), files.clone(), activity.clone());
         let request = Request { access: Access::Edit, tools: Some(Arc::new(tool)), ..request };
-        let reply = session.call(agent, &request, &seat, activity).await?;
+        let reply = session.call(agent, &request, &copy, activity).await?;
         if let Some(failure) = reply.failure {
             return Ok(Err(failure));
         }
-        let mut edit = seat.collect().await?;
+        let mut edit = copy.collect().await?;
         // Builders like to tick their own task. That is no reason to throw their work away.
         if let Some(offence) =
             edit.offence.take_if(|why| matches!(why, crate::journal::Reason::Protected { .. }))

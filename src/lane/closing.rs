@@ -4,10 +4,10 @@ use super::consent::{Approval, Consent};
 use super::definition::{Gate, Phase};
 use super::tasks::new_task;
 use super::{Build, MOST_RETURNS, list};
+use crate::driver::{Activity, Cause};
 use crate::error::{Error, Result};
-use crate::eval::FIRST_TIME_BOX;
 use crate::journal::build::{Attempt, Origin, Outcome, Step, Task, TaskStatus};
-use crate::session::{Activity, Cause};
+use crate::slot::FIRST_TIME_BOX;
 use crate::text;
 
 const MOST_FINDINGS: usize = 20;

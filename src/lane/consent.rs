@@ -1,10 +1,10 @@
 //! What only the user may decide: a drafted task list, a costlier agent, a deployment.
 
 use super::Build;
+use crate::driver::live::Wait;
+use crate::driver::{Activity, Cause};
 use crate::error::{Error, Result};
 use crate::journal::build::Step;
-use crate::session::live::Wait;
-use crate::session::{Activity, Cause};
 use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -2,9 +2,9 @@
 
 use super::task::Job;
 use crate::error::Result;
-use crate::eval::{FIRST_TIME_BOX, Order};
 use crate::journal::build::Step;
 use crate::journal::{Cycle, make_way};
+use crate::slot::{FIRST_TIME_BOX, Order};
 use crate::text::figure;
 
 impl Job {
@@ -49,7 +49,7 @@ impl Job {
             outputs: None,
             progress: &|line| self.activity.say(line),
         };
-        let ran = self.build.workshop.bench().await.run(&order).await?;
+        let ran = self.build.copies.slot().await.run(&order).await?;
         let reading = ran.printed.filter(|_| ran.end.success()).and_then(|found| found.metric.ok());
         let name = &target.metric;
         Ok(match reading.map(|reading| reading.value) {

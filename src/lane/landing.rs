@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use super::task::{Job, Next};
 use super::{Build, Ticks};
+use crate::driver::held;
 use crate::error::Result;
 use crate::journal::Event;
 use crate::journal::build::{Attempt, Origin, Outcome, Step, TaskStatus};
 use crate::repo::{Changes, Id};
-use crate::session::held;
 use crate::text;
 
 const LONGEST_SUBJECT: usize = 100;

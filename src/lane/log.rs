@@ -5,13 +5,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::Build;
-use crate::copy::write_atomically;
 use crate::error::{Error, Result};
 use crate::journal::build::{Outcome, Progress};
 use crate::journal::{Tsv, cell, make_way};
 use crate::plan::Plan;
 use crate::scope::normalise;
 use crate::text::{self, one_line};
+use crate::workspace::write_atomically;
 
 const HEADER: &str =
     "timestamp\tcommit\ttask\tstatus\tdescription\tduration\trejections\tagent\treason\tsummary\n";

@@ -34,13 +34,13 @@ pub use prompt::built_in as built_in_prompt;
 pub use tasks::TaskList;
 pub use ticks::Ticks;
 
+use crate::driver::{Cause, Copies, Session};
 use crate::error::Result;
 use crate::journal::Event;
 use crate::journal::build::{Progress, Step};
 use crate::plan;
 use crate::repo::Id;
 use crate::scope::Scope;
-use crate::session::{Cause, Session, Workshop};
 use definition::{Gate, Phase};
 
 /// How often a gate's objection goes back to be mended.
@@ -63,7 +63,7 @@ struct Build {
     lane: Arc<Lane>,
     list: Arc<TaskList>,
     orders: Arc<Orders>,
-    workshop: Workshop,
+    copies: Copies,
     /// The trees on which this process has seen `verify` pass.
     verified: Mutex<HashSet<Id>>,
     /// Held from a task's merge until its commit, so that nothing slips in between.
@@ -101,7 +101,7 @@ pub async fn run(
             Some(phase) if phase.gate == Gate::Climb => {
                 // The climb uses the same copies, so they are opened anew after it.
                 drop(build);
-                ending = crate::climb::run(session.clone()).await?;
+                ending = crate::driver::climb::run(session.clone()).await?;
                 build = open()?;
                 build.end_climb(phase, &ending)?
             }
@@ -123,7 +123,7 @@ impl Build {
         let scope = Scope::of_build(&session.plan, &session.repo)?;
         Ok(Arc::new(Build {
             keys: session.plan.build.clone().expect("only a plan with a build is built"),
-            workshop: Workshop::new(session.clone(), scope, false, lane.parallel),
+            copies: Copies::new(session.clone(), scope, false, lane.parallel),
             session: session.clone(),
             lane: lane.clone(),
             list: list.clone(),

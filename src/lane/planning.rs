@@ -4,10 +4,10 @@ use super::calls::Judgement;
 use super::consent::{Approval, Consent};
 use super::definition::{Gate, Phase};
 use super::{Build, Files, MOST_RETURNS, list, tasks, trace};
+use crate::driver::{Activity, Cause};
 use crate::error::{Error, Result};
 use crate::journal::build::{Origin, Step, Task};
 use crate::scope::normalise;
-use crate::session::{Activity, Cause};
 use crate::text;
 
 /// The user's word on a drafted list is journalled like a phase.

@@ -125,7 +125,7 @@ impl Build {
     }
 
     async fn fill(&self, template: &str, agent: &AgentSpec, own: Value) -> Result<String> {
-        let guidance = self.session.guidance(&self.head(), &self.workshop.scope).await?;
+        let guidance = self.session.guidance(&self.head(), &self.copies.scope).await?;
         let notes_of = |gate: Gate| {
             let phases = self.lane.phases.iter().filter(|phase| phase.gate == gate);
             let notes = phases.filter_map(|p| self.progress(|at| at.notes.get(&p.name).cloned()));
@@ -181,7 +181,7 @@ impl Build {
                 && is_prose
                 && is_near
                 && !is_plan
-                && !self.workshop.scope.is_hidden(&path)
+                && !self.copies.scope.is_hidden(&path)
             {
                 let text = session.base.text_of(&head, &path)?.unwrap_or_default();
                 let text = text::head(text.trim(), LONGEST_SOURCE);

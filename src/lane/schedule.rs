@@ -7,10 +7,10 @@ use tokio::task::JoinSet;
 
 use super::Build;
 use super::task::Job;
+use crate::driver::live::Wait;
+use crate::driver::{Activity, Cause, held};
 use crate::error::{Error, Result};
 use crate::journal::build::{Task, TaskStatus};
-use crate::session::live::Wait;
-use crate::session::{Activity, Cause, held};
 
 type Jobs = JoinSet<(u32, Result<()>)>;
 

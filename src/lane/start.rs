@@ -4,12 +4,12 @@ use super::definition::Gate;
 use super::list::Item;
 use super::planning::APPROVAL;
 use super::{Build, list, tasks};
+use crate::driver::held;
 use crate::error::{Error, Result};
 use crate::journal::Event;
 use crate::journal::build::{Origin, Step, Task};
 use crate::plan::AgentSpec;
 use crate::scope::read_script;
-use crate::session::held;
 use crate::text;
 
 impl Build {

@@ -7,11 +7,11 @@ use super::calls::{Edited, Judgement, request, subject_of_task};
 use super::definition::{Gate, Phase};
 use super::{Build, MOST_RETURNS, prompt, verify};
 use crate::agent::Failure;
+use crate::driver::{Activity, Cause, Request, held};
 use crate::error::{Kind, Result};
 use crate::journal::build::{Attempt, Step, Task, TaskStatus};
 use crate::plan::AgentSpec;
 use crate::repo::Id;
-use crate::session::{Activity, Cause, Request, held};
 use crate::text;
 
 /// How a builder's last line begins when it holds that nothing is left to do.

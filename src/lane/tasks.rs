@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::list::{self, Item};
+use crate::driver::held;
 use crate::error::{Error, Result};
 use crate::journal::build::{Origin, Progress, Task};
 use crate::plan::{self, Plan};
 use crate::scope::normalise;
-use crate::session::held;
 
 const MOST_TASKS: usize = 1000;
 

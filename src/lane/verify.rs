@@ -10,13 +10,13 @@ use regex::Regex;
 
 use super::Build;
 use crate::agent::{ToolHost, ToolSpec};
+use crate::driver::{Activity, CopyHandle, held};
 use crate::error::{Error, Result};
-use crate::eval::{FIRST_TIME_BOX, Order, Ran};
 use crate::journal::build::{FirstVerify, Origin, Task};
 use crate::process::{End, which};
 use crate::repo::{Changes, Id};
 use crate::scope::scripts_behind;
-use crate::session::{Activity, Desk, held};
+use crate::slot::{FIRST_TIME_BOX, Order, Ran};
 use crate::text;
 
 /// A suite grows with the build, so its first length says little.
@@ -29,7 +29,7 @@ pub const FAILS: &str = "`verify` fails";
 
 /// Tells a check from the program that it checks, which `verify` also runs.
 static CHECK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)(^|[/_.-])(test|check|verif|valid|lint|ci\b|spec\b|smoke|eval|bench)")
+    Regex::new(r"(?i)(^|[/_.-])(test|check|verif|valid|lint|ci\b|spec\b|smoke|eval|slot)")
         .expect("a valid pattern")
 });
 
@@ -81,7 +81,7 @@ impl Build {
         let progress = &|line: &str| activity.say(line);
         let (beside, reads, outputs) = (None, None, None);
         let order = Order { commit, command, time_box, beside, reads, outputs, progress };
-        self.workshop.bench().await.run(&order).await
+        self.copies.slot().await.run(&order).await
     }
 
     /// Why `verify` does not pass on the commit, if it does not.
@@ -184,7 +184,7 @@ impl Build {
 
 pub struct VerifyTool {
     build: Arc<Build>,
-    desk: Desk,
+    copy: CopyHandle,
     /// The commit that the agent started from.
     files: Id,
     activity: Activity,
@@ -192,15 +192,20 @@ pub struct VerifyTool {
 }
 
 impl VerifyTool {
-    pub(super) fn new(build: Arc<Build>, desk: Desk, files: Id, activity: Activity) -> VerifyTool {
-        VerifyTool { build, desk, files, activity, runs: AtomicU32::new(0) }
+    pub(super) fn new(
+        build: Arc<Build>,
+        copy: CopyHandle,
+        files: Id,
+        activity: Activity,
+    ) -> VerifyTool {
+        VerifyTool { build, copy, files, activity, runs: AtomicU32::new(0) }
     }
 
     async fn run(&self) -> Result<String> {
         if self.runs.fetch_add(1, Ordering::Relaxed) >= MOST_TOOL_RUNS {
             return Ok("Not run: you have used all your runs. Finish your change.".into());
         }
-        let (repo, edit) = (&self.build.session.repo, self.desk.peek().await?);
+        let (repo, edit) = (&self.build.session.repo, self.copy.peek().await?);
         let commit =
             repo.commit(&repo.edit(&self.files, &edit.changes)?, &[&self.files], "A try\n")?;
         let result = self.build.run_verify(&commit, &self.activity).await?;

@@ -311,7 +311,9 @@ impl Given<'_> {
                     },
                 )
             })?,
-            slots: self.one(Key::Slots, values::slots)?.unwrap_or_else(|| vec![Slot { gpu: None }]),
+            slots: self
+                .one(Key::Slots, values::slots)?
+                .unwrap_or_else(|| vec![SlotSpec { gpu: None }]),
             runner: self.one(Key::Runner, values::runner)?.unwrap_or(Runner::Local),
         })
     }

@@ -83,7 +83,7 @@ pub struct Work {
     pub push: Option<String>,
     /// The `agents` key: proposals in flight. None: chosen from the costs.
     pub in_flight: Option<u32>,
-    pub slots: Vec<Slot>,
+    pub slots: Vec<SlotSpec>,
     pub runner: Runner,
 }
 
@@ -152,7 +152,7 @@ pub struct Budget {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Slot {
+pub struct SlotSpec {
     /// The slot's `CUDA_VISIBLE_DEVICES`.
     pub gpu: Option<String>,
 }

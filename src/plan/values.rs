@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::settings::{AgentSpec, Budget, MinGain, Reviewer, Runner, Slot};
+use super::settings::{AgentSpec, Budget, MinGain, Reviewer, Runner, SlotSpec};
 use crate::error::{Error, Result};
 use crate::judge::Direction;
 use crate::metric::{Reading, parse_reading};
@@ -173,12 +173,12 @@ pub fn budget(value: &str, budget: &mut Budget) -> Result<()> {
     Ok(())
 }
 
-pub fn slots(value: &str) -> Result<Vec<Slot>> {
+pub fn slots(value: &str) -> Result<Vec<SlotSpec>> {
     let lower = value.to_lowercase();
     if !lower.starts_with("gpu") {
         let fix = format!("write a count up to {MOST_AT_ONCE}, or GPUs as in `gpu:0,1`");
         let count = count(value, 1..=MOST_AT_ONCE).map_err(|error| error.fix(fix))?;
-        return Ok(vec![Slot { gpu: None }; count as usize]);
+        return Ok(vec![SlotSpec { gpu: None }; count as usize]);
     }
     let bad =
         || is_not(value, "a list of GPUs", "name each GPU once, as in `gpu:0,1` or `gpu:0-3`");
@@ -199,7 +199,7 @@ pub fn slots(value: &str) -> Result<Vec<Slot>> {
         }
         gpus.extend(named);
     }
-    Ok(gpus.into_iter().map(|gpu| Slot { gpu: Some(gpu) }).collect())
+    Ok(gpus.into_iter().map(|gpu| SlotSpec { gpu: Some(gpu) }).collect())
 }
 
 pub fn runner(value: &str) -> Result<Runner> {

@@ -10,7 +10,7 @@ use regex::Regex;
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
-use super::{Fence, which};
+use super::{Confinement, which};
 
 /// Set when upslope is started from a git hook or alias; they would aim a job's git at the
 /// user's repository instead of the copy.
@@ -36,7 +36,7 @@ pub struct Job {
     pub env: Vec<(OsString, Option<OsString>)>,
     pub stdin: Vec<u8>,
     pub time_box: Duration,
-    pub fence: Option<Fence>,
+    pub confinement: Option<Confinement>,
     /// Deliver both streams as [`Stream::Out`], in the order written.
     pub merge_streams: bool,
     pub polite: Polite,
@@ -84,7 +84,7 @@ impl Job {
             env: Vec::new(),
             stdin: Vec::new(),
             time_box,
-            fence: None,
+            confinement: None,
             merge_streams: false,
             polite: Polite::Term,
         }

@@ -14,10 +14,10 @@ use tokio::signal::unix::{self, SignalKind};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::clock::{Stopwatch, TICK};
-use super::fence::Launch;
-#[cfg(target_os = "linux")]
-use super::fence::landlock::Confinement;
 use super::protocol::{self, Order, Report};
+use super::sandbox::Launch;
+#[cfg(target_os = "linux")]
+use super::sandbox::landlock::Confinement;
 use super::tree::{self, Tree};
 use super::{End, Finished, Polite, job, leftovers};
 
@@ -56,9 +56,9 @@ async fn keep(mut socket: &std::os::unix::net::UnixStream) -> io::Result<Report>
     }
 
     let mut events = Events::new(UnixStream::from_std(socket.try_clone()?)?)?;
-    let (mut command, fence_status) = command_for(&order, input)?;
+    let (mut command, sandbox_status) = command_for(&order, input)?;
     #[cfg(target_os = "linux")]
-    let landlock = match &order.fence {
+    let landlock = match &order.confinement {
         Some(Launch::Landlock { rules, spare_home, privileges }) => {
             let spare_home = spare_home.as_deref().map(std::path::Path::new);
             Some(Confinement::prepare(rules, spare_home, *privileges, &mut command)?)
@@ -70,7 +70,7 @@ async fn keep(mut socket: &std::os::unix::net::UnixStream) -> io::Result<Report>
         () if let Some(landlock) = &landlock => landlock.within(|| Tree::start(command))?,
         () => Tree::start(command)?,
     };
-    let fence_status = fence_status.map(|(reader, _)| reader);
+    let sandbox_status = sandbox_status.map(|(reader, _)| reader);
     let started = Report::Started { group: tree.group().as_raw_pid() };
     events.abandoned = socket.write_all(&protocol::line(&started)).is_err();
 
@@ -78,11 +78,11 @@ async fn keep(mut socket: &std::os::unix::net::UnixStream) -> io::Result<Report>
     if !sweep(&mut tree, &mut events, order.polite).await {
         return Ok(Report::Survivors(tree.descendants().iter().map(|p| p.as_raw_pid()).collect()));
     }
-    if let (Some(mut pipe), End::Exited(status)) = (fence_status, finished.end) {
+    if let (Some(mut pipe), End::Exited(status)) = (sandbox_status, finished.end) {
         let mut said = vec![0; rustix::io::ioctl_fionread(&pipe)? as usize];
         pipe.read_exact(&mut said)?;
         if status != 0 && !String::from_utf8_lossy(&said).contains("exit-code") {
-            return Ok(Report::FenceFailed);
+            return Ok(Report::SandboxFailed);
         }
         // Bubblewrap passes a fatal signal on as a shell would.
         if job::signal_name(status - 128).is_some() {
@@ -98,10 +98,10 @@ type Pipe = (io::PipeReader, io::PipeWriter);
 fn command_for(order: &Order, input: Vec<u8>) -> io::Result<(Command, Option<Pipe>)> {
     let mut command = Command::new(&order.program);
     let mut status = None;
-    if let Some(Launch::Wrapper(wrapper, options)) = &order.fence {
+    if let Some(Launch::Wrapper(wrapper, options)) = &order.confinement {
         command = Command::new(wrapper);
         command.args(options).arg(&order.program);
-    } else if let Some(Launch::Bubblewrap(bubblewrap, options)) = &order.fence {
+    } else if let Some(Launch::Bubblewrap(bubblewrap, options)) = &order.confinement {
         let (reader, writer) = io::pipe()?;
         rustix::io::fcntl_setfd(&writer, FdFlags::empty())?;
         command = Command::new(bubblewrap);

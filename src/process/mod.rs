@@ -5,22 +5,22 @@
 
 mod awake;
 mod clock;
-mod fence;
 mod job;
 mod keeper;
 mod leftovers;
 mod program;
 mod protocol;
 mod run;
+mod sandbox;
 mod tail;
 mod tree;
 
 pub use awake::{Awake, stay_awake};
 pub use clock::AwakeClock;
-pub use fence::{Access, Fence, Sandbox, sandbox_works};
 pub use job::{End, Finished, Job, Polite, Stream};
 pub use leftovers::wait_for_leftovers;
 pub use program::{detach, own_binary, serve_as_keeper, set_binary, which};
 pub use run::{Captured, Sink, capture, run};
+pub use sandbox::{Access, Confinement, Sandbox, sandbox_works};
 pub use tail::Tail;
 pub use tree::GROUPS_ONLY;

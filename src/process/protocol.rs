@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::fence::Launch;
+use super::sandbox::Launch;
 use super::{Finished, Polite};
 
 /// The first argument that makes this program a keeper.
@@ -19,7 +19,7 @@ pub struct Order {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub cwd: OsString,
-    pub(super) fence: Option<Launch>,
+    pub(super) confinement: Option<Launch>,
     pub input_length: usize,
     pub time_box: Duration,
     pub polite: Polite,
@@ -34,7 +34,7 @@ pub enum Report {
     },
     Finished(Finished),
     /// Bubblewrap gave up before the job began, and said why on standard error.
-    FenceFailed,
+    SandboxFailed,
     /// These processes outlived SIGKILL, or belong to another user.
     Survivors(Vec<i32>),
     Failed(String),

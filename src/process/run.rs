@@ -44,7 +44,7 @@ pub async fn run(job: Job, cancel: &CancellationToken, sink: &mut Sink<'_>) -> R
     let mut finished = match (report, status.signal()) {
         (Some(Report::Finished(finished)), _) => finished,
         (Some(Report::Failed(why)), _) => return Err(io::Error::other(why)).doing(action),
-        (Some(Report::FenceFailed), _) => {
+        (Some(Report::SandboxFailed), _) => {
             let why = text::one_line(&String::from_utf8_lossy(&opening), 500);
             return Err(Error::halted(format!("cannot {action} in its sandbox: {why}"))
                 .fix("mend that, or set `sandbox: false`"));
@@ -87,12 +87,13 @@ pub async fn capture(job: Job, cancel: &CancellationToken) -> Result<Captured> {
 fn order_for(job: &Job) -> Result<Order> {
     let cwd = std::path::absolute(&job.cwd).doing(format!("find {}", job.cwd.display()))?;
     std::fs::metadata(&cwd).doing(format!("enter {}", cwd.display()))?;
-    let fence = job.fence.as_ref().map(|fence| fence.launch(&cwd)).transpose()?;
+    let confinement =
+        job.confinement.as_ref().map(|confinement| confinement.launch(&cwd)).transpose()?;
     Ok(Order {
         program: program::locate(job, &cwd)?.into(),
         args: job.args.clone(),
         cwd: cwd.into(),
-        fence,
+        confinement,
         input_length: job.stdin.len(),
         time_box: job.time_box,
         polite: job.polite,

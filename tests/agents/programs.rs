@@ -42,7 +42,7 @@ macro_rules! for_each_program {
 }
 
 for_each_program!(
-    edits_and_calls_tools_inside_a_fence,
+    edits_and_calls_tools_inside_a_confinement,
     gives_a_verdict_and_cannot_write,
     has_a_shell_only_when_asked,
     a_refused_edit_is_a_failure,
@@ -70,7 +70,7 @@ fn codex_edits_without_its_patch_tool() {
     });
 }
 
-async fn edits_and_calls_tools_inside_a_fence(spec: AgentSpec) {
+async fn edits_and_calls_tools_inside_a_confinement(spec: AgentSpec) {
     let model = reach(Model::playing(vec![
         Action::tool("read", json!({"path": "../top.txt"})),
         Action::write("a.txt", "new\n"),

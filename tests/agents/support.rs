@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 use upslope::agent::{self, Access, Call, Reply, ToolHost, ToolSpec};
 use upslope::plan::AgentSpec;
-use upslope::process::{self, Fence};
+use upslope::process::{self, Confinement};
 
 use crate::model::Model;
 
@@ -67,7 +67,7 @@ impl Project {
             wants_verdict: false,
             time_box: Duration::from_secs(300),
             dollars_left: None,
-            fence: None,
+            confinement: None,
             scratch: TempDir::new_in(self.path("")).unwrap().keep(),
             tools: Some(self.host.clone()),
             secrets: Arc::new(upslope::secrets::Secrets::from_env()),
@@ -87,7 +87,7 @@ impl Project {
             (call.copy.clone(), process::Access::Write),
             (call.scratch.clone(), process::Access::Write),
         ];
-        Call { fence: Some(Fence::new(process::Sandbox::Bubblewrap, rules)), ..call }
+        Call { confinement: Some(Confinement::new(process::Sandbox::Bubblewrap, rules)), ..call }
     }
 }
 

@@ -30,7 +30,7 @@ fn a_gate_that_fails_on_the_baseline_stops_the_start() {
 }
 
 #[test]
-fn a_guard_sees_what_the_candidate_built_even_when_the_incumbent_ran_last() {
+fn a_guard_sees_what_the_candidate_built_even_when_the_parent_ran_last() {
     let values: Vec<String> = (1..=6).map(|step| (10 + step * 100).to_string()).collect();
     let values: Vec<&str> = values.iter().map(String::as_str).collect();
     let project = Project::proposing(&values, "guard: cmp built value.txt");

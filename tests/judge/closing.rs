@@ -32,7 +32,7 @@ fn a_costly_exact_eval_runs_each_side_once_in_each_folder() {
         runs.push((run.side, run.folder));
         (pick(run.side, 10.0, 8.0), 0.0)
     });
-    let (start, best) = (Side::Incumbent, Side::Candidate);
+    let (start, best) = (Side::Parent, Side::Candidate);
     assert_eq!(runs, [(start, 0), (best, 1), (best, 0), (start, 1)]);
     assert_eq!((comparison.gain, comparison.holdout), (Gain::exact(2.0), None));
 }
@@ -63,7 +63,7 @@ fn a_best_that_turns_out_flaky_gets_the_pairs_of_a_noisy_eval() {
     let mut values = [9.0, 9.0, 9.0, 9.0, 20.0].into_iter().cycle();
     let eval = |run: ClosingRun| match run.side {
         Side::Candidate => (values.next().unwrap(), 0.0),
-        Side::Incumbent => (10.0, 0.0),
+        Side::Parent => (10.0, 0.0),
     };
     let comparison = close(pairing(INSTANT, true), eval);
     assert!(comparison.pairs == 30 && comparison.gain.low < 0.0, "{comparison:?}");

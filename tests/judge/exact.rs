@@ -7,7 +7,7 @@ use crate::rig::{CHEAP, COSTLY, INSTANT, Rig, Verdicts, at_most, pick, seeds};
 use crate::sim::normal;
 
 #[test]
-fn a_loser_costs_one_run_and_a_winner_is_repeated_beside_the_incumbent() {
+fn a_loser_costs_one_run_and_a_winner_is_repeated_beside_the_parent() {
     let mut rig = Rig::new(COSTLY, || 0.9174);
     let script = [
         (0.9311, Outcome::Worse, 1),
@@ -24,7 +24,7 @@ fn a_loser_costs_one_run_and_a_winner_is_repeated_beside_the_incumbent() {
         let before = rig.judge.level(rig.best).unwrap();
         let verdict = rig.cycle(|side| pick(side, before, value));
         assert_eq!((verdict.outcome, verdict.runs), (outcome, runs), "{value}");
-        assert_eq!((verdict.value, verdict.incumbent), (value, before));
+        assert_eq!((verdict.value, verdict.parent), (value, before));
         assert_eq!(verdict.gain, Gain::exact(before - value));
     }
     assert!(rig.judge.is_exact());
@@ -67,7 +67,7 @@ fn a_shift_is_followed_and_names_the_losers_that_it_wronged() {
 fn a_rematch_takes_one_run_of_each_side() {
     let Rig { mut judge, .. } = Rig::new(INSTANT, || 10.0);
     let mut trial = judge.open(0, 1).as_rematch();
-    for (side, value) in [(Side::Incumbent, 10.0), (Side::Candidate, 9.0)] {
+    for (side, value) in [(Side::Parent, 10.0), (Side::Candidate, 9.0)] {
         assert_eq!(judge.next(&trial, &INSTANT), Step::Run(side));
         judge.observe(&mut trial, Run { side, place: "a".into(), value });
     }
@@ -101,11 +101,11 @@ fn with_one_run_allowed_a_winner_is_not_repeated() {
 }
 
 #[test]
-fn a_new_place_learns_the_incumbent_once() {
+fn a_new_place_learns_the_parent_once() {
     let mut rig = Rig::new(COSTLY, || 10.0);
-    let mut runs_on = |place, incumbent, candidate| {
+    let mut runs_on = |place, parent, candidate| {
         let keeps = |verdict: &upslope::judge::Verdict| verdict.outcome == Outcome::Better;
-        let verdict = rig.cycle_on(place, keeps, |side| pick(side, incumbent, candidate));
+        let verdict = rig.cycle_on(place, keeps, |side| pick(side, parent, candidate));
         (verdict.outcome, verdict.runs)
     };
     assert_eq!(runs_on("same", 10.0, 11.0), (Outcome::Worse, 2));

@@ -48,7 +48,7 @@ fn a_clear_loser_costs_one_run_and_a_clear_winner_a_few() {
     for (costs, streak, winner_runs) in [(COSTLY, 5.0, 3.2), (CHEAP, 2.0, 4.2)] {
         let losers = climbs(10, plain(), costs, NoiseKind::Normal, -30.0);
         at_least("worse", losers.share(Outcome::Worse), 0.99);
-        // The incumbent runs beside the last of each streak.
+        // The parent runs beside the last of each streak.
         at_most("runs", losers.runs(), 1.05 + 1.0 / streak);
         let winners = climbs(10, plain(), costs, NoiseKind::Normal, 30.0);
         assert_eq!(winners.kept(), 1.0);
@@ -148,7 +148,7 @@ fn only_values_far_outside_the_noise_differ() {
 }
 
 #[test]
-fn after_a_pause_the_incumbent_runs_again() {
+fn after_a_pause_the_parent_runs_again() {
     let mut machine = Machine::new(NoiseKind::Normal, 1);
     let mut rig = Rig::new(INSTANT, || machine.run(0.0));
     rig.judge.forget_recent();
@@ -159,7 +159,7 @@ fn after_a_pause_the_incumbent_runs_again() {
         machine.run(pick(side, -50.0, -40.0))
     });
     assert_eq!(verdict.outcome, Outcome::Better);
-    assert_eq!(sides[..2], [Side::Candidate, Side::Incumbent]);
+    assert_eq!(sides[..2], [Side::Candidate, Side::Parent]);
 }
 
 #[test]

@@ -53,8 +53,8 @@ proptest! {
     #[test]
     fn every_trial_ends_in_a_sound_verdict(rules in rules(), values in values()) {
         let (judge, verdicts) = verdicts(rules, &values);
-        for Verdict { outcome, value, incumbent, gain, runs } in verdicts {
-            prop_assert!([value, incumbent, gain.low, gain.high].iter().all(|x| x.is_finite()));
+        for Verdict { outcome, value, parent, gain, runs } in verdicts {
+            prop_assert!([value, parent, gain.low, gain.high].iter().all(|x| x.is_finite()));
             prop_assert!(gain.low <= gain.estimate && gain.estimate <= gain.high);
             prop_assert!(outcome != Outcome::Better || gain.low > 0.0);
             prop_assert!(outcome != Outcome::Worse || gain.high < 0.0);
@@ -75,7 +75,7 @@ proptest! {
         );
     }
 
-    /// Trials overlap on three places, outlive their incumbents, and are sometimes cut short.
+    /// Trials overlap on three places, outlive their parents, and are sometimes cut short.
     #[test]
     fn replaying_closed_trials_rebuilds_the_judge(
         rules in rules(),
@@ -101,15 +101,15 @@ proptest! {
                 }
                 step => {
                     let wins = matches!(step, Step::Decided(verdict) if verdict.outcome == Outcome::Better);
-                    let kept = wins && trial.incumbent() == best;
+                    let kept = wins && trial.parent() == best;
                     best = if kept { trial.candidate() } else { best };
-                    closed.push((trial.incumbent(), trial.candidate(), trial.runs().to_vec(), kept));
+                    closed.push((trial.parent(), trial.candidate(), trial.runs().to_vec(), kept));
                     live.close(trial, kept);
                 }
             }
         }
-        for (incumbent, candidate, runs, kept) in closed {
-            let mut trial = replayed.open(incumbent, candidate);
+        for (parent, candidate, runs, kept) in closed {
+            let mut trial = replayed.open(parent, candidate);
             runs.into_iter().for_each(|run| replayed.observe(&mut trial, run));
             replayed.close(trial, kept);
         }

@@ -35,7 +35,7 @@ impl Rig {
         self.cycle_on("a", |verdict| verdict.outcome == Outcome::Better, eval)
     }
 
-    /// A cycle whose winner a gate refuses, so that the incumbent stays.
+    /// A cycle whose winner a gate refuses, so that the parent stays.
     pub fn refused(&mut self, eval: impl FnMut(Side) -> f64) -> Verdict {
         self.cycle_on("a", |_| false, eval)
     }
@@ -67,8 +67,8 @@ impl Rig {
     }
 }
 
-pub fn pick(side: Side, incumbent: f64, candidate: f64) -> f64 {
-    if side == Side::Candidate { candidate } else { incumbent }
+pub fn pick(side: Side, parent: f64, candidate: f64) -> f64 {
+    if side == Side::Candidate { candidate } else { parent }
 }
 
 pub fn seeds(count: usize) -> impl Iterator<Item = Rng> {

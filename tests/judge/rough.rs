@@ -35,7 +35,7 @@ fn climbs(
             let mut unused = true;
             let verdict = rig.cycle(|side| match side {
                 Side::Candidate => run(level, std::mem::take(&mut unused), cycle),
-                Side::Incumbent => run(best, false, cycle),
+                Side::Parent => run(best, false, cycle),
             });
             if verdicts.add(verdict) {
                 best = level;
@@ -165,7 +165,7 @@ fn a_doubling_is_kept_quickly_on_a_busy_machine() {
 }
 
 #[test]
-fn cheap_runs_expose_a_candidate_much_noisier_than_its_incumbent() {
+fn cheap_runs_expose_a_candidate_much_noisier_than_its_parent() {
     let mut idle = Verdicts::default();
     for mut rng in seeds(100) {
         let mut rig = Rig::new(CHEAP, || 100.0 + normal(&mut rng));

@@ -37,7 +37,7 @@ fn a_bad_login_and_no_credit_halt_at_once() {
 }
 
 #[test]
-fn an_eval_that_fails_for_the_incumbent_too_uses_up_no_cycle() {
+fn an_eval_that_fails_for_the_parent_too_uses_up_no_cycle() {
     let project = project(r#"[ $(tick call) = 2 ] && touch "$OUT/lost"; gain"#, "cycles: 3");
     let check = "[ -e \"$OUT/lost\" ] && { echo 'no CUDA device' >&2; exit 1; }\n";
     project.write("eval.sh", &format!("{check}{EVAL}"));

@@ -4,7 +4,7 @@ use crate::scripts::{Scripted, has, lacks, project, with_library};
 use crate::support::{EVAL, Project};
 
 #[test]
-fn a_diff_is_measured_once_for_each_incumbent_also_across_a_restart() {
+fn a_diff_is_measured_once_for_each_parent_also_across_a_restart() {
     let project = Project::proposing(&["7", "7", "7", "12", "7"], "agents: 1");
     project.write(
         "eval.sh",

@@ -19,13 +19,16 @@ fn slots_run_side_by_side_each_with_its_own_copy_and_gpu() {
         assert_eq!(project.column("status"), ["keep"; 4]);
         assert_commits_were_measured(&project);
         assert_eq!(most_at_once(&project, |kind, _| kind == "eval"), 4);
-        // An overtaken winner runs again once, not after every keep. A new slot adds the incumbent.
+        // An overtaken winner runs again once, not after every keep. A new slot adds the parent.
         let runs = project.column("runs");
         assert!(runs.iter().all(|runs| runs.parse::<u32>().unwrap() <= 11), "{runs:?}");
 
         let places = project.noted("places");
-        let places: BTreeSet<Vec<&str>> =
-            places.lines().map(|line| line.splitn(3, ' ').collect()).collect();
+        let places: BTreeSet<Vec<&str>> = places
+            .lines()
+            .filter(|line| !line.contains("/fresh-"))
+            .map(|line| line.splitn(3, ' ').collect())
+            .collect();
         assert_eq!(places.iter().map(|place| place[1]).collect::<Vec<_>>(), gpus);
         assert_eq!(places.iter().map(|place| place[2]).collect::<BTreeSet<_>>().len(), 4);
         for slot in ["0", "1", "2", "3"] {
@@ -48,7 +51,11 @@ fn gpus_count_within_those_that_are_visible_and_slots_share_no_torch_extensions(
     project.env.push(("CUDA_VISIBLE_DEVICES".into(), "4,5,GPU-ab,6,7".into()));
     project.run();
     let given = project.noted("given");
-    let given: BTreeSet<_> = given.lines().map(|line| line.split_once(' ').unwrap()).collect();
+    let given: BTreeSet<_> = given
+        .lines()
+        .filter(|line| !line.contains("fresh-"))
+        .map(|line| line.split_once(' ').unwrap())
+        .collect();
     assert_eq!(given.iter().map(|(gpu, _)| *gpu).collect::<Vec<_>>(), ["4", "5", "7", "GPU-ab"]);
     assert_eq!(given.iter().map(|(_, folder)| folder).collect::<BTreeSet<_>>().len(), 4);
 }

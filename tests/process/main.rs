@@ -1,8 +1,8 @@
 //! Real processes under the real keeper.
 
-mod fence;
 mod jobs;
 mod owner;
+mod sandbox;
 #[path = "../support/sandboxes.rs"]
 mod sandboxes;
 mod support;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tempfile::tempdir;
 use tokio_util::sync::CancellationToken;
-use upslope::process::{self, End, Fence, Job, Polite, Sandbox};
+use upslope::process::{self, Confinement, End, Job, Polite, Sandbox};
 
 use crate::sandboxes::has_landlock;
 use crate::support::{capture, pids, running, shell, stubborn, until};
@@ -13,22 +13,24 @@ use crate::support::{capture, pids, running, shell, stubborn, until};
 enum Mode {
     Plain,
     Groups,
-    Fenced(Sandbox),
+    Confined(Sandbox),
 }
 
 async fn modes() -> Vec<Mode> {
-    // The tests in `fence` fail where bubblewrap is expected and does not work.
+    // The tests in `confinement` fail where bubblewrap is expected and does not work.
     process::set_binary(env!("CARGO_BIN_EXE_upslope"));
-    let fenced = process::sandbox_works().await.ok().map(Mode::Fenced);
-    let landlock = has_landlock().then_some(Mode::Fenced(Sandbox::Landlock));
-    [Mode::Plain, Mode::Groups].into_iter().chain(fenced).chain(landlock).collect()
+    let confined = process::sandbox_works().await.ok().map(Mode::Confined);
+    let landlock = has_landlock().then_some(Mode::Confined(Sandbox::Landlock));
+    [Mode::Plain, Mode::Groups].into_iter().chain(confined).chain(landlock).collect()
 }
 
 fn in_mode(mode: Mode, job: Job) -> Job {
     match mode {
         Mode::Plain => job,
         Mode::Groups => job.env(process::GROUPS_ONLY, "1"),
-        Mode::Fenced(sandbox) => Job { fence: Some(Fence::new(sandbox, Vec::new())), ..job },
+        Mode::Confined(sandbox) => {
+            Job { confinement: Some(Confinement::new(sandbox, Vec::new())), ..job }
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use upslope::error::Kind;
-use upslope::process::{self, Access, End, Fence, Job};
+use upslope::process::{self, Access, Confinement, End, Job};
 use upslope::runner::{Outcome as Ran, Runner};
 
 use crate::cluster::{Cluster, OBLIGING, until};
@@ -72,9 +72,11 @@ async fn the_fence_stands_on_the_node() {
     let cluster = Cluster::take();
     let sandbox = process::sandbox_works().await.unwrap();
     cluster.sh("mkdir mine");
-    let fence = Fence::new(sandbox, vec![(cluster.dir.path().join("mine"), Access::ReadOnly)]);
+    let confinement =
+        Confinement::new(sandbox, vec![(cluster.dir.path().join("mine"), Access::ReadOnly)]);
     let job = cluster.job("for dir in . mine spool/*; do test -w $dir; echo $?; done");
-    let outcome = cluster.run(&cluster.slurm(&[]), Job { fence: Some(fence), ..job }).await;
+    let outcome =
+        cluster.run(&cluster.slurm(&[]), Job { confinement: Some(confinement), ..job }).await;
     assert_eq!(outcome.out, "0\n1\n1\n");
 }
 

@@ -1,6 +1,6 @@
 //! The examples run, respond to their knobs, and fail when their result is wrong.
 
-use upslope::agent::tune::{Source, Space};
+use upslope::tuner::{Source, Space};
 
 use crate::example::Example;
 use crate::proposals;

@@ -11,7 +11,7 @@ mod search;
 #[path = "../../benches/tune/synthetic.rs"]
 mod synthetic;
 
-use upslope::agent::tune::{Proposal, Source, Space, Tried};
+use upslope::tuner::{Proposal, Source, Space, Tried};
 
 fn source(path: &str, text: &str) -> Source {
     Source { path: path.into(), text: text.into() }

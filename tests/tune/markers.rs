@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use upslope::agent::tune::Space;
 use upslope::error::Kind;
+use upslope::tuner::Space;
 
 use crate::{proposals, source, space};
 

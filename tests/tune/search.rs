@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use upslope::agent::tune::{Setting, Space, Tried};
+use upslope::tuner::{Setting, Space, Tried};
 
 use crate::climb::{RANDOM, TUNER, climb, median};
 use crate::synthetic::OBJECTIVES;

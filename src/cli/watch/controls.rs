@@ -6,8 +6,8 @@ use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModif
 
 use super::feed::Feed;
 use crate::cli::direct::checked;
+use crate::driver::inbox::{self, Message};
 use crate::error::{Error, Result};
-use crate::session::inbox::{self, Message};
 use crate::text;
 
 const NOTICE_STAYS: Duration = Duration::from_secs(5);

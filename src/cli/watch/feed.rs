@@ -4,12 +4,12 @@ use std::fs;
 use std::io::ErrorKind;
 use std::time::Instant;
 
-use crate::copy::Stamp;
+use crate::driver::Standing;
+use crate::driver::live::Live;
 use crate::error::{Doing, Error, Result};
 use crate::journal::{Home, State};
 use crate::report::{self, Plot, Segment};
-use crate::session::Standing;
-use crate::session::live::Live;
+use crate::workspace::Stamp;
 
 /// After reading the journal, leave it for this many times as long as that took.
 const REST: u32 = 50;

@@ -4,8 +4,8 @@ use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::feed::Feed;
+use crate::driver::{Phase, Standing};
 use crate::report;
-use crate::session::{Phase, Standing};
 use crate::text::{self, one_line, span};
 
 const BAR: usize = 16;

@@ -7,10 +7,10 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::feed::Feed;
+use crate::driver::live::Job;
+use crate::driver::{Phase, Standing};
 use crate::journal::{Cycle, Status};
 use crate::report::{self, clip, wrap};
-use crate::session::live::Job;
-use crate::session::{Phase, Standing};
 use crate::text::{self, one_line};
 
 pub fn chart(feed: &Feed, width: usize, height: usize) -> Vec<Line<'static>> {

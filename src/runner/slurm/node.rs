@@ -26,16 +26,25 @@ async fn serve(folder: &Path) -> Result<()> {
     watch_for_the_end(folder, &cancel)?;
     let node = std::env::var("SLURMD_NODENAME").doing("read SLURMD_NODENAME")?;
     let order = fs::read(folder.join(ORDER)).doing("read the job")?;
-    let Order { program, args, cwd, stdin, time_box, mut fence, merge_streams, polite } =
+    let Order { program, args, cwd, stdin, time_box, mut confinement, merge_streams, polite } =
         serde_json::from_slice(&order).doing("read the job")?;
     // The copy's links are safe only inside a sandbox, so the job does not run without one.
-    if let Some(fence) = &mut fence {
-        fence.sandbox = process::sandbox_works().await.map_err(|why| {
+    if let Some(confinement) = &mut confinement {
+        confinement.sandbox = process::sandbox_works().await.map_err(|why| {
             Error::halted(format!("{node} has no sandbox: {why}")).fix("set `sandbox: false`")
         })?;
     }
-    let job =
-        Job { program, args, cwd, env: Vec::new(), stdin, time_box, fence, merge_streams, polite };
+    let job = Job {
+        program,
+        args,
+        cwd,
+        env: Vec::new(),
+        stdin,
+        time_box,
+        confinement,
+        merge_streams,
+        polite,
+    };
 
     let mut recorder = Recorder::create(&folder.join(OUTPUT)).doing("record the output")?;
     let mut sink = |stream, bytes: &[u8]| recorder.push(stream, bytes);

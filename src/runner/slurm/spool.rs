@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::NODE_ARGUMENT;
 use crate::error::{Doing, Result};
-use crate::process::{self, Access, Fence, Finished, Job, Polite};
+use crate::process::{self, Access, Confinement, Finished, Job, Polite};
 use crate::text;
 
 pub const ORDER: &str = "order.json";
@@ -29,7 +29,7 @@ pub struct Order {
     pub cwd: PathBuf,
     pub stdin: Vec<u8>,
     pub time_box: Duration,
-    pub fence: Option<Fence>,
+    pub confinement: Option<Confinement>,
     pub merge_streams: bool,
     pub polite: Polite,
 }
@@ -70,16 +70,26 @@ impl Folder {
     pub fn create(spool: &Path, name: &str, job: &Job) -> Result<Folder> {
         let action = format!("write a job to {}", spool.display());
         let spool = std::path::absolute(spool).doing(&action)?;
-        let Job { program, args, cwd, stdin, time_box, mut fence, merge_streams, polite, env: _ } =
-            job.clone();
+        let Job {
+            program,
+            args,
+            cwd,
+            stdin,
+            time_box,
+            mut confinement,
+            merge_streams,
+            polite,
+            env: _,
+        } = job.clone();
         let cwd = std::path::absolute(cwd).doing(&action)?;
-        if let Some(fence) = &mut fence {
-            for (path, _) in &mut fence.rules {
+        if let Some(confinement) = &mut confinement {
+            for (path, _) in &mut confinement.rules {
                 *path = std::path::absolute(&path).doing(&action)?;
             }
-            fence.rules.push((spool.clone(), Access::PreferReadOnly));
+            confinement.rules.push((spool.clone(), Access::PreferReadOnly));
         }
-        let order = Order { program, args, cwd, stdin, time_box, fence, merge_streams, polite };
+        let order =
+            Order { program, args, cwd, stdin, time_box, confinement, merge_streams, polite };
         fs::create_dir(spool.join(name)).doing(&action)?;
         let folder = Folder(spool.join(name));
         fs::write(folder.0.join(ORDER), serde_json::to_vec(&order).doing(&action)?)

@@ -1,0 +1,133 @@
+//! From an agent's edit to a proposal in the journal.
+
+use std::sync::Arc;
+
+use super::{Job, tune};
+use crate::agent::{Access, Reply};
+use crate::driver::climb::briefing::tools::Tools;
+use crate::driver::climb::start::intro;
+use crate::driver::{CopyHandle, Request, Session};
+use crate::error::Result;
+use crate::journal::{Event, Parent, Proposal, Reason, Source};
+use crate::plan::AgentSpec;
+use crate::repo::Id;
+use crate::scope::only_reseeds;
+use crate::text;
+use crate::workspace::Edit;
+
+/// What an attempt's calls are found by.
+pub fn subject(attempt: u32) -> String {
+    format!("proposal {attempt}")
+}
+
+pub fn short_name(agent: &AgentSpec) -> String {
+    match agent {
+        AgentSpec::Cmd(_) => "the command".to_owned(),
+        agent => agent.to_string(),
+    }
+}
+
+/// One call in which `agent` edits `files`, which is the parent's commit or a change to it.
+pub async fn ask(
+    job: &Job,
+    agent: &AgentSpec,
+    prompt: String,
+    (parent, files): (&Parent, &Id),
+    copy: &CopyHandle,
+) -> Result<Reply> {
+    let tools = Arc::new(Tools::new(job.clone(), copy.clone(), files.clone()));
+    let request = Request {
+        role: if *files == parent.commit { "propose" } else { "fix" }.to_owned(),
+        cycle: job.attempt,
+        subject: subject(job.attempt),
+        prompt,
+        access: Access::Edit,
+        wants_verdict: false,
+        tools: Some(tools.clone()),
+        head: parent.commit.clone(),
+        files: files.clone(),
+    };
+    let reply = job.climb.session.call(agent, &request, copy, &job.activity).await;
+    tools.finish().await;
+    reply
+}
+
+/// The first version of an attempt, with no rule looked at yet.
+pub fn draft(
+    job: &Job,
+    agent: &AgentSpec,
+    parent: Parent,
+    tree: Id,
+    description: String,
+) -> Proposal {
+    let agent = job.climb.session.secrets.mask(&agent.to_string());
+    Proposal {
+        attempt: job.attempt,
+        source: Source::Agent,
+        commit: parent.commit.clone(),
+        parent,
+        tree,
+        author: agent.clone(),
+        agent,
+        description,
+        knobs: None,
+        offence: None,
+        seconds: 0.0,
+    }
+}
+
+/// Commits the draft's tree on its parent, where neither git nor a restart loses it.
+pub fn submit(job: &Job, mut draft: Proposal) -> Result<()> {
+    let (session, parent) = (&job.climb.session, &draft.parent.commit);
+    draft.commit =
+        session.repo.commit(&draft.tree, &[parent], &format!("{}\n", draft.description))?;
+    if draft.agent != AgentSpec::TUNE {
+        draft.knobs = tune::knobs_of(&job.climb, &draft.commit)?;
+    }
+    session.repo.make_durable(parent, &draft.commit)?;
+    session.pin_attempt(draft.attempt, &draft.commit)?;
+    session.record(Event::Proposed(Box::new(draft)))
+}
+
+/// Journals the reply's `NOTE:` lines, and returns the description that the rest ends with.
+pub fn take_notes(session: &Session, reply: &Reply) -> Result<String> {
+    let note_in = |line: &str| {
+        let note = line.trim_start_matches(['-', '*', ' ']).strip_prefix("NOTE:")?;
+        Some(note.trim_start_matches('*').to_owned())
+    };
+    for note in reply.text.lines().filter_map(note_in).take(3) {
+        leave_note(session, &note)?;
+    }
+    let rest: Vec<&str> = reply.text.lines().filter(|line| note_in(line).is_none()).collect();
+    let description = Reply { text: rest.join("\n"), ..reply.clone() }.description();
+    Ok(if description.is_empty() { "(no description)".into() } else { description })
+}
+
+pub fn leave_note(session: &Session, note: &str) -> Result<()> {
+    let text = text::one_line(&session.secrets.mask(note), 400);
+    if text.is_empty() { Ok(()) } else { session.record(Event::Note { text }) }
+}
+
+/// The rule that an edit breaks, if that shows without a run.
+pub fn offence_in(session: &Session, edit: &Edit, draft: &Proposal) -> Result<Option<Reason>> {
+    if edit.offence.is_some() {
+        return Ok(edit.offence.clone());
+    }
+    if let Some(path) = edit.ignored.first() {
+        let path = intro::as_typed(session, path);
+        leave_note(session, &format!("git ignores {path}, so it was left out of the change"))?;
+    }
+    let (repo, parent) = (&session.repo, &draft.parent.commit);
+    let changed = repo.changes(parent, &draft.tree)?;
+    if changed.is_empty() {
+        let path =
+            edit.dropped.first().map(|path| session.secrets.mask(&intro::as_typed(session, path)));
+        return Ok(Some(Reason::NoChange(path)));
+    }
+    let mut texts = Vec::new();
+    for path in changed.keys() {
+        let text = |version| repo.read_text(version, path).map(Option::unwrap_or_default);
+        texts.push((text(parent)?, text(&draft.tree)?));
+    }
+    Ok(only_reseeds(&texts).then_some(Reason::SeedOnly))
+}

@@ -1,0 +1,70 @@
+//! Takes one run that a gate has asked for, on the attempt's slot.
+
+use std::time::Duration;
+
+use super::{Hand, Job};
+use crate::driver::climb::Climb;
+use crate::driver::climb::runs::{self, Measured, Task};
+use crate::driver::{check_unchanged, measure_of};
+use crate::engine::End;
+use crate::error::{Error, Kind, Result};
+use crate::gate::Run;
+use crate::journal::{Command, Event, Whose};
+use crate::text::figure;
+
+pub async fn run(job: &Job, run: Run, hand: &mut Hand) -> Result<End> {
+    let (climb, Run { command, of, .. }) = (&*job.climb, run.clone());
+    let whose = match of {
+        Whose::Candidate => "",
+        Whose::Best => " on the best version",
+        Whose::Start => " on the start",
+    };
+    job.retitle(&match command {
+        Command::Eval => format!("measuring{}", whose.replacen(" on", "", 1)),
+        Command::Guard => format!("running the guard{whose}"),
+        Command::Holdout => format!("running the holdout{whose}"),
+    });
+    if hand.slot.is_none() {
+        hand.slot = Some(climb.copies.slot().await);
+    }
+    let slot = hand.slot.as_mut().expect("it has just been taken");
+    if run.delay > 0.0 {
+        tokio::time::sleep(Duration::from_secs_f64(run.delay)).await;
+    }
+    check_scripts(climb)?;
+    let task =
+        Task { commit: &run.commit, of, beside: run.beside.as_deref(), activity: &job.activity };
+    let Measured { sample, output } = match (command, of) {
+        (Command::Eval, Whose::Candidate) => runs::eval(climb, slot, task).await?,
+        (Command::Eval, _) => {
+            Measured { sample: runs::proven(climb, slot, task).await?, output: String::new() }
+        }
+        _ => runs::gate(climb, slot, command, task).await?,
+    };
+    check_scripts(climb)?;
+
+    match (command, &sample.fault, sample.value) {
+        (Command::Holdout, Some(fault), _) => {
+            hand.holdout = [String::new(), format!("{fault}\n{output}")]
+        }
+        (Command::Holdout, _, Some(value)) if of == Whose::Candidate => {
+            hand.holdout[1] = figure(value, 6)
+        }
+        (Command::Holdout, _, Some(value)) => hand.holdout[0] = format!("{} → ", figure(value, 6)),
+        (Command::Eval, ..) | (_, Some(_), _) if of == Whose::Candidate => hand.output = output,
+        _ => {}
+    }
+    climb.session.record(Event::Sampled { attempt: job.attempt, sample }).map(|()| End::Done)
+}
+
+/// The copies hold frozen scripts, but one outside the repository, or run in place, is live.
+fn check_scripts(climb: &Climb) -> Result<()> {
+    let (scope, repo, in_place) = (&climb.copies.scope, &climb.session.repo, climb.target.in_place);
+    if !in_place && scope.scripts().iter().all(|script| script.starts_with(&repo.root)) {
+        return Ok(());
+    }
+    let mut now = measure_of(&climb.target, scope, repo)?;
+    now.retain(|name, _| in_place || name.starts_with('/'));
+    check_unchanged(&climb.facts.measure, &now)
+        .map_err(|error| Error { kind: Kind::Halted, ..error })
+}

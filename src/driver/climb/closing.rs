@@ -1,0 +1,101 @@
+//! Compares two versions on new runs in new copies. The climb's own figures chose the keeps, so
+//! they flatter them.
+
+use super::runs::{self, Task};
+use super::{Climb, start};
+use crate::driver::Activity;
+use crate::engine::Outlook;
+use crate::error::Result;
+use crate::journal::{Command, Cycle, Event, Whose};
+use crate::judge::{Closing, ClosingRun, ClosingStep, Comparison, Pairing, Side};
+use crate::repo::Id;
+use crate::slot::{Location, Slot};
+use crate::workspace;
+
+const COPIES: [&str; 2] = ["fresh-0", "fresh-1"];
+
+/// What one keep adds.
+pub struct Contribution {
+    pub comparison: Comparison,
+    /// False when later keeps build on it, so it was compared with its own parent instead.
+    pub is_against_best: bool,
+}
+
+/// The start against the best. The result goes into the journal and the log.
+pub async fn confirm(climb: &Climb, outlook: Outlook) -> Result<Comparison> {
+    let session = &climb.session;
+    let mut holdout_seconds = None;
+    if climb.target.holdout.is_some() {
+        start::checks::check_gates(climb).await?;
+        holdout_seconds = session.with_state(|state| Some(state.gates.as_ref()?.slowest_seconds));
+    }
+    let activity = session.board.begin("measuring the start and the best afresh");
+    let (start, best) =
+        session.with_state(|state| (state.climbed_from().clone(), state.tip.clone()));
+    let pairing = Pairing { holdout_seconds, ..pairing(climb, outlook) };
+    let comparison = compare_afresh(climb, [&start, &best], pairing, &activity).await?;
+    session.publish(Event::Confirmed { best, comparison }, None)?;
+    Ok(comparison)
+}
+
+/// The best with and without one of its keeps.
+pub async fn contribution(climb: &Climb, outlook: Outlook, keep: &Cycle) -> Result<Contribution> {
+    let (session, repo) = (&climb.session, &climb.session.repo);
+    let activity = session.board.begin(format!("measuring what cycle {} adds", keep.number));
+    let best = session.with_state(|state| state.tip.clone());
+    let mut without = None;
+    if let Some(tree) = repo.merge(&keep.commit, &keep.parent.commit, &best)? {
+        let commit = repo.commit(&tree, &[&best], "The best without one keep\n")?;
+        let task =
+            Task { commit: &commit, of: Whose::Candidate, beside: None, activity: &activity };
+        let works =
+            runs::eval(climb, &mut *climb.copies.slot().await, task).await?.sample.value.is_some();
+        without = works.then_some(commit);
+    }
+    let versions =
+        without.as_ref().map_or([&keep.parent.commit, &keep.commit], |without| [without, &best]);
+    let comparison = compare_afresh(climb, versions, pairing(climb, outlook), &activity).await?;
+    Ok(Contribution { comparison, is_against_best: without.is_some() })
+}
+
+fn pairing(climb: &Climb, Outlook { costs, is_exact, .. }: Outlook) -> Pairing {
+    Pairing { direction: climb.target.direction, costs, holdout_seconds: None, is_exact }
+}
+
+async fn compare_afresh(
+    climb: &Climb,
+    [before, after]: [&Id; 2],
+    pairing: Pairing,
+    activity: &Activity,
+) -> Result<Comparison> {
+    let session = &climb.session;
+    let remove_copies =
+        || COPIES.iter().try_for_each(|name| workspace::EvalCopy::discard(&session.base, name));
+    let (mut closing, mut own) = (Closing::new(pairing), climb.copies.slot().await);
+    remove_copies()?;
+    let mut fresh = COPIES.map(|name| {
+        Slot::new(
+            session.machine.clone(),
+            climb.copies.scope.clone(),
+            own.number,
+            Location::Copy(name.into()),
+        )
+    });
+    loop {
+        let ClosingRun { side, folder, with_holdout } = match closing.next() {
+            ClosingStep::Run(run) => run,
+            ClosingStep::Done(result) => return remove_copies().map(|()| result),
+        };
+        let slot = if climb.target.in_place { &mut *own } else { &mut fresh[folder] };
+        let (commit, of) =
+            if side == Side::Parent { (before, Whose::Start) } else { (after, Whose::Best) };
+        let task = Task { commit, of, beside: closing.place(), activity };
+        let run = runs::proven(climb, slot, task).await?;
+        let mut holdout = None;
+        if with_holdout {
+            let task = Task { beside: Some(&run.place), ..task };
+            holdout = runs::gate(climb, slot, Command::Holdout, task).await?.sample.value;
+        }
+        closing.observe(&run.place, run.figure(), holdout);
+    }
+}

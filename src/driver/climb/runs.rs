@@ -1,0 +1,248 @@
+//! Single runs of the plan's commands, each read into a sample.
+
+use std::time::Duration;
+
+use super::Climb;
+use crate::driver::live::Wait;
+use crate::driver::{Activity, Session, backoff};
+use crate::engine::Cause;
+use crate::error::{Error, Result};
+use crate::journal::{Command, Failure, Reason, Sample, Whose};
+use crate::metric::{Layout, Offence};
+use crate::process::End;
+use crate::repo::Id;
+use crate::slot::{FIRST_TIME_BOX, Order, Ran, Slot};
+use crate::text;
+
+/// The exit status by which a command asks to be run again (`EX_TEMPFAIL`).
+const TRY_AGAIN: End = End::Exited(75);
+/// How often a candidate may ask that in a row before the best version is tried.
+const CANDIDATE_WAITS: u32 = 4;
+const PROVEN_TRIES: u32 = 3;
+const SHORTEST_TIME_BOX: Duration = Duration::from_secs(60);
+
+/// A version to run, and where.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub commit: &'a Id,
+    pub of: Whose,
+    /// The place of the runs that this one is to be compared with.
+    pub beside: Option<&'a str>,
+    pub activity: &'a Activity,
+}
+
+pub struct Measured {
+    pub sample: Sample,
+    pub output: String,
+}
+
+pub fn time_box(climb: &Climb) -> Duration {
+    let learnt = Duration::from_secs_f64(climb.facts.slowest_seconds * 3.0);
+    climb.session.plan.work.timeout.unwrap_or(learnt.max(SHORTEST_TIME_BOX))
+}
+
+/// Runs an order, and again after a wait for as long as it asks for that. A candidate may be asking
+/// because it is broken, so its waits have an end.
+pub async fn patiently(
+    session: &Session,
+    slot: &mut Slot,
+    order: &Order<'_>,
+    is_eval: bool,
+    task: Task<'_>,
+) -> Result<Ran> {
+    for waits in 1.. {
+        let ran = if is_eval { slot.run_eval(order).await? } else { slot.run(order).await? };
+        tracing::debug!(commit = %order.commit, end = %ran.end, ran.seconds, ran.place, is_eval, "ran a command");
+        if ran.end != TRY_AGAIN || (task.of == Whose::Candidate && waits > CANDIDATE_WAITS) {
+            return Ok(ran);
+        }
+        let cause = format!(
+            "`{}` asks to be run again: {}",
+            text::one_line(&session.secrets.mask(order.command), 60),
+            ran.last_words()
+        );
+        if waits == 1 {
+            session.tell(&cause);
+        }
+        let until = jiff::Timestamp::now() + backoff(waits);
+        task.activity.wait_for(Some(Wait { cause, until: Some(until) }));
+        while jiff::Timestamp::now() < until {
+            if let Some(cause) =
+                session.must_end().filter(|cause| *cause == Cause::Asked || waits > CANDIDATE_WAITS)
+            {
+                return Err(session.give_up(cause));
+            }
+            session.nap().await?;
+        }
+        task.activity.wait_for(None);
+    }
+    unreachable!("the waits have no end")
+}
+
+/// The sample of a run whose metric is read by `layout`.
+pub fn read(
+    session: &Session,
+    ran: &Ran,
+    layout: &Layout,
+    command: Command,
+    of: Whose,
+) -> Result<Sample> {
+    let printed = ran.printed.as_ref().expect("the order reads the metric");
+    let mut sample = sample_of(ran, command, of);
+    match ran.end {
+        End::Exited(0) => match layout.read(printed) {
+            Ok(value) => sample.value = Some(value),
+            Err(fault) => {
+                sample.fault = Some(Reason::Unread(text::one_line(
+                    &session.secrets.mask(&fault.to_string()),
+                    300,
+                )))
+            }
+        },
+        End::TimedOut => sample.fault = Some(Reason::TimedOut { seconds: ran.seconds }),
+        _ => sample.fault = Some(failure_of(ran, Reason::Crashed)),
+    }
+    sample.values = session.secrets.mask_all(&printed.values)?;
+    Ok(sample)
+}
+
+fn sample_of(ran: &Ran, command: Command, of: Whose) -> Sample {
+    Sample { seed: Some(ran.seed), ..Sample::new(command, of, ran.place.clone(), ran.seconds) }
+}
+
+fn failure_of(ran: &Ran, reason: fn(Failure) -> Reason) -> Reason {
+    let failure = Failure { end: ran.end.to_string(), last_words: ran.last_words() };
+    if ran.end == TRY_AGAIN { Reason::Busy(failure) } else { reason(failure) }
+}
+
+async fn order_eval(climb: &Climb, slot: &mut Slot, task: Task<'_>) -> Result<Ran> {
+    let order = Order {
+        commit: task.commit,
+        command: &climb.target.eval,
+        time_box: time_box(climb),
+        beside: task.beside,
+        reads: Some(&climb.target),
+        outputs: Some(&climb.facts.outputs),
+        progress: &|line| task.activity.say(line),
+    };
+    patiently(&climb.session, slot, &order, true, task).await
+}
+
+/// One run of the eval. A candidate's is also held to what the baseline wrote and printed.
+pub async fn eval(climb: &Climb, slot: &mut Slot, task: Task<'_>) -> Result<Measured> {
+    let (session, layout) = (&climb.session, &climb.facts.layout);
+    let ran = order_eval(climb, slot, task).await?;
+    let mut sample = read(session, &ran, layout, Command::Eval, task.of)?;
+    if sample.fault.is_none() && task.of == Whose::Candidate {
+        sample.fault = ran
+            .rewrote
+            .first()
+            .map(|path| tampered(session, path))
+            .or_else(|| offence_in(session, &ran, layout));
+    }
+    Ok(Measured { sample, output: ran.output })
+}
+
+/// A run of a version that is known to work. If it no longer does, the fault is not an agent's.
+pub async fn proven(climb: &Climb, slot: &mut Slot, task: Task<'_>) -> Result<Sample> {
+    for tries in 1.. {
+        let Measured { sample, output } = eval(climb, slot, task).await?;
+        match sample.fault {
+            None => return Ok(sample),
+            Some(fault) if tries == PROVEN_TRIES => {
+                let output = text::tail(output.trim_end(), 1500);
+                let cause =
+                    format!("the eval now fails for the best version too ({fault}):\n{output}");
+                return Err(Error::halted(cause)
+                    .fix("mend what the eval needs, then `upslope run` goes on from here"));
+            }
+            Some(_) => tokio::time::sleep(Duration::from_millis(500) * tries).await,
+        }
+    }
+    unreachable!("the tries have an end")
+}
+
+/// Runs the guard or the holdout. Either may use what the eval built or trained, which must be
+/// this commit's.
+pub async fn order_gate(
+    climb: &Climb,
+    slot: &mut Slot,
+    command: Command,
+    task: Task<'_>,
+) -> Result<Ran> {
+    if !slot.has_built(task.commit) {
+        let ran = order_eval(climb, slot, task).await?;
+        if !ran.end.success() {
+            return Ok(ran);
+        }
+    }
+    let is_holdout = command == Command::Holdout;
+    let line = if is_holdout { &climb.target.holdout } else { &climb.target.guard };
+    let usual = climb.session.with_state(|state| {
+        let known = state.gates.as_ref().filter(|gates| gates.digest == climb.gates_digest());
+        known.map(|gates| Duration::from_secs_f64(gates.slowest_seconds * 3.0))
+    });
+    let order = Order {
+        commit: task.commit,
+        command: line.as_deref().expect("only a command of the plan is asked for"),
+        time_box: usual.map_or(FIRST_TIME_BOX, |usual| usual.max(time_box(climb))),
+        beside: task.beside,
+        reads: is_holdout.then_some(&climb.target),
+        outputs: Some(&climb.facts.outputs),
+        progress: &|line| task.activity.say(if is_holdout { "" } else { line }),
+    };
+    patiently(&climb.session, slot, &order, false, task).await
+}
+
+pub async fn gate(
+    climb: &Climb,
+    slot: &mut Slot,
+    command: Command,
+    task: Task<'_>,
+) -> Result<Measured> {
+    let (session, ran) = (&climb.session, order_gate(climb, slot, command, task).await?);
+    let mut sample = sample_of(&ran, command, task.of);
+    if command == Command::Holdout {
+        let layout =
+            session.with_state(|state| state.gates.as_ref().map(|gates| gates.layout.clone()));
+        let layout = layout.expect("the holdout has been checked");
+        sample = read(session, &ran, &layout, command, task.of)?;
+        let is_judged = task.of == Whose::Candidate;
+        sample.fault =
+            sample.fault.or_else(|| offence_in(session, &ran, &layout).filter(|_| is_judged));
+    } else if !ran.end.success() {
+        sample.fault = Some(failure_of(&ran, Reason::GuardFailed));
+    }
+    match &sample.fault {
+        Some(fault) if command == Command::Holdout && task.of != Whose::Candidate => {
+            tracing::warn!("holdout: {fault}\n{}", ran.output);
+            return Err(Error::halted(format!(
+                "`holdout` now fails for the best version too ({fault})"
+            ))
+            .fix("mend it, then `upslope run` goes on from here"));
+        }
+        // Tests write snapshots and lock files of their own, so only the scripts are held to account.
+        None if task.of == Whose::Candidate => {
+            let script =
+                ran.rewrote.iter().find(|path| climb.copies.scope.protection(path).is_some());
+            sample.fault = script.map(|path| tampered(session, path));
+        }
+        _ => {}
+    }
+    Ok(Measured { sample, output: ran.output })
+}
+
+fn offence_in(session: &Session, ran: &Ran, layout: &Layout) -> Option<Reason> {
+    let short = |line: String| text::one_line(&session.secrets.mask(&line), 100);
+    Some(match layout.offence(ran.printed.as_ref()?)? {
+        Offence::Doctored { name, times } => Reason::Doctored { name, times },
+        Offence::CheckFailed { before, now } => {
+            Reason::CheckFailed { before: short(before), now: Some(short(now)) }
+        }
+        Offence::CheckGone { before } => Reason::CheckFailed { before: short(before), now: None },
+    })
+}
+
+fn tampered(session: &Session, path: &std::path::Path) -> Reason {
+    Reason::Tampered(text::one_line(&session.secrets.mask(&path.to_string_lossy()), 200))
+}

@@ -1,0 +1,185 @@
+//! Measures the starting point, and checks that a climb from it could be trusted.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{checks, intro, layout, probe};
+use crate::driver::climb::actions::{Job, tune};
+use crate::driver::climb::briefing::prompt;
+use crate::driver::climb::runs::{self, Task};
+use crate::driver::climb::{Climb, settle};
+use crate::driver::{Activity, Notice, Purpose, Session, measure_of};
+use crate::engine::Outlook;
+use crate::error::{Error, Result};
+use crate::gate::Judges;
+use crate::journal::{Command, Cycle, Event, Reason, Sample, Status, Whose};
+use crate::judge::Judge;
+use crate::metric::{Value, other_values, require};
+use crate::plan::Target;
+use crate::slot::{FIRST_TIME_BOX, Order};
+use crate::text;
+use crate::workspace::Inventory;
+
+/// Fills in the climb's facts, and logs the baseline once the gates and the probe have passed on it.
+pub async fn measure(climb: &mut Climb) -> Result<()> {
+    let (session, began) = (climb.session.clone(), Instant::now());
+    intro::introduce(&climb.copies, &climb.target);
+    tune::check_start(&climb.copies)?;
+    let (parent, mut judge) =
+        (session.with_state(|state| state.parent()), Judges::new(&climb.target).eval);
+    let activity = session.board.begin("measuring the baseline");
+    let (samples, output) = learn(climb, &mut judge, &activity).await?;
+    layout::tell(&session, &climb.target, &climb.facts.layout);
+
+    // A fault in the user's template shows now.
+    let outlook = Outlook::of(&judge, climb.first_costs());
+    let job = Job { climb: Arc::new(climb.clone()), attempt: 1, outlook, activity };
+    prompt::proposal(&job, &session.plan.work.proposers[0], &parent, 0).await?;
+    drop(job);
+    checks::check_gates(climb).await?;
+    if climb.target.probe {
+        climb.facts.layout.broken_values = probe::probe(climb, &samples).await?;
+    }
+
+    let (commit, values) = (parent.commit.clone(), climb.facts.values.clone());
+    let cycle = Box::new(Cycle {
+        number: 0,
+        attempt: 0,
+        status: Status::Baseline,
+        parent,
+        commit: commit.clone(),
+        tree: session.repo.tree_of(&commit)?,
+        agent: String::new(),
+        description: "baseline".into(),
+        reason: Reason::Baseline,
+        seconds: began.elapsed().as_secs_f64(),
+        metric: judge.level(0),
+        gain: None,
+        noise: Some(outlook.noise),
+        runs: samples.len() as u32,
+        printed: text::one_line(&other_values(&values, &climb.target.metric), 400),
+        values,
+        knobs: tune::knobs_of(climb, &commit)?,
+    });
+    settle::store_output(&session, 0, &output, "")?;
+    let facts = Box::new(climb.facts.clone());
+    session.publish(Event::Baseline { facts, samples, cycle: cycle.clone() }, Some(&commit))?;
+    if session.purpose == Purpose::Work {
+        session.notice(Notice::Row(cycle));
+    }
+    Ok(())
+}
+
+/// Runs the eval until the judge knows its noise. Returns the runs, and what the last one printed.
+async fn learn(
+    climb: &mut Climb,
+    judge: &mut Judge,
+    activity: &Activity,
+) -> Result<(Vec<Sample>, String)> {
+    let (session, target) = (&climb.session.clone(), &climb.target.clone());
+    let commit = session.with_state(|state| state.tip.clone());
+    let mut slot = climb.copies.slot().await;
+    climb.facts.measure = measure_of(target, &climb.copies.scope, &session.repo)?;
+    climb.facts.fastest_seconds = f64::INFINITY;
+    let (mut samples, mut all_values) = (Vec::<Sample>::new(), Vec::new());
+    loop {
+        let beside = samples.first().map(|first| &*first.place);
+        let order = Order {
+            commit: &commit,
+            command: &target.eval,
+            time_box: session.plan.work.timeout.unwrap_or(FIRST_TIME_BOX),
+            beside,
+            reads: Some(target),
+            outputs: None,
+            progress: &|line| activity.say(line),
+        };
+        let task = Task { commit: &commit, of: Whose::Start, beside, activity };
+        let ran = runs::patiently(session, &mut slot, &order, true, task).await?;
+        let facts = &mut climb.facts;
+        if samples.is_empty() {
+            facts.layout = layout::learn(session, target, &ran)?;
+        }
+        let sample = runs::read(session, &ran, &facts.layout, Command::Eval, Whose::Start)?;
+        if let Some(fault) = &sample.fault {
+            let typed = |path: &std::path::Path| intro::as_typed(session, path);
+            let advice = match fault.status() {
+                Status::Timeout => Vec::new(),
+                _ => slot.sandbox_advice(&order, &ran.output, &typed).await?,
+            };
+            return Err(refusal(session, fault, &ran.output, advice));
+        }
+        judge.add_baseline(&sample.place, sample.figure());
+        ran.printed.iter().for_each(|printed| facts.layout.confirm(printed));
+        facts.values = sample.values.clone();
+        facts.outputs.extend(ran.rewrote);
+        facts.outputs.sort();
+        facts.outputs.dedup();
+        facts.fastest_seconds = facts.fastest_seconds.min(ran.seconds);
+        facts.slowest_seconds = facts.slowest_seconds.max(ran.seconds);
+        all_values.push(sample.values.clone());
+        samples.push(sample);
+
+        let costs = climb.first_costs();
+        let is_for_doctor = session.purpose == Purpose::Rehearse
+            && samples.len() < costs.runs_to_know_noise(judge.is_exact());
+        let is_done = !judge.wants_baseline(&costs) && !is_for_doctor;
+        check_limits(target, &all_values, is_done)?;
+        if is_done {
+            intro::tell_what_stays(session, &slot.carried);
+            climb.facts.varying = require::varying(&all_values);
+            return Ok((samples, ran.output));
+        }
+    }
+}
+
+/// A number past its limit may be noise, so only all the runs together can fail on that.
+fn check_limits(target: &Target, runs: &[BTreeMap<String, Value>], is_done: bool) -> Result<()> {
+    let last = runs.last().expect("the baseline has run");
+    for limit in &target.require {
+        let may_be_noise = !is_done && require::amount(limit, last, last).is_ok();
+        let outcome = match require::noisy_limit(limit, last, runs) {
+            _ if may_be_noise => Ok(()),
+            Some(noisy) if noisy.admits_baseline() => Ok(()),
+            _ => runs.iter().try_for_each(|values| require::check(limit, values, values)),
+        };
+        outcome.map_err(|why| {
+            Error::failed(format!("the baseline fails `require: {}`: {why}", limit.text))
+                .fix("loosen the limit, or start from a version that meets it")
+        })?;
+    }
+    Ok(())
+}
+
+fn refusal(session: &Session, reason: &Reason, output: &str, sandbox: Vec<String>) -> Error {
+    let output = text::tail(output.trim_end(), 2000);
+    let error =
+        Error::failed(format!("the baseline gives no result ({reason})\n{output}").trim_end());
+    if reason.status() == Status::Timeout {
+        return error.fix("raise `timeout`, or make the eval shorter");
+    }
+    let plain = match matches!(reason, Reason::Unread(_)) {
+        true => "set `metric` to a name that the eval prints as name=value, or give a `pattern`",
+        false => {
+            "make the eval pass in your checkout; if it does, and is tied to that path, \
+                  add `in_place: true`"
+        }
+    };
+    let left_out = left_out_advice(session, &session.base.inventory);
+    error.fix([sandbox, left_out, vec![plain.to_owned()]].concat().join("\n  or: "))
+}
+
+fn left_out_advice(session: &Session, inventory: &Inventory) -> Vec<String> {
+    let advice = inventory.left_out.iter().take(5).map(|left_out| {
+        let full = session.repo.root.join(&left_out.path);
+        let path = intro::as_typed(session, &left_out.path);
+        if left_out.is_build_folder {
+            format!("{path} is rebuilt in each copy; if the eval does not build it, add `setup: <the build command>`")
+        } else if full.join("pyvenv.cfg").exists() {
+            format!("{path} was left out of the copy; add `setup: uv sync` (or your install command), or `share: {path}`")
+        } else {
+            format!("{path} was left out of the copy; add the line `share: {path}`, or `setup: mkdir -p {path}` if the eval only writes there")
+        }
+    });
+    advice.collect()
+}

@@ -1,0 +1,54 @@
+//! Learns how a command's output is read, or asks the user which number is meant.
+
+use crate::driver::Session;
+use crate::error::{Error, Result};
+use crate::metric::{Ambiguous, Choice, Layout};
+use crate::plan::{self, Target};
+use crate::slot::Ran;
+use crate::text;
+
+const MOST_CHOICES: usize = 8;
+
+/// From the first run on the baseline. A run that failed teaches nothing.
+pub fn learn(session: &Session, target: &Target, ran: &Ran) -> Result<Layout> {
+    let Some(printed) = ran.printed.as_ref().filter(|_| ran.end.success()) else {
+        return Ok(Layout::default());
+    };
+    let choices = match Layout::learn(printed) {
+        Ok(layout) => return Ok(layout),
+        Err(Ambiguous(choices)) => choices,
+    };
+    let choices = &choices[choices.len().saturating_sub(MOST_CHOICES)..];
+    let found = |choice: &Choice| {
+        format!("\n  {} in `{}`", choice.reading, text::one_line(&choice.line, 200))
+    };
+    let fix = |Choice { reading, pattern, .. }: &Choice| {
+        let line = match &session.plan.source {
+            Some(source) if plan::is_toml(source) => format!("pattern = '{pattern}'"),
+            Some(_) => format!("pattern: {pattern}"),
+            None => format!("--pattern '{pattern}'"),
+        };
+        format!("\n  for {reading}:\n    {line}")
+    };
+    Err(Error::usage(format!(
+        "`{}` fits several numbers in the output, and none is plainly the result:{}",
+        target.metric,
+        choices.iter().map(found).collect::<String>()
+    ))
+    .fix(format!("add the one that you mean{}", choices.iter().map(fix).collect::<String>())))
+}
+
+/// Shows what was learnt, so that a wrong reading is seen before the night is spent on it.
+pub fn tell(session: &Session, target: &Target, layout: &Layout) {
+    if let Some(line) = layout.line() {
+        session.tell(format!("Reading {} from the line `{line}`", target.metric));
+    }
+    let checks = layout.checks();
+    if let Some(first) = checks.first() {
+        let more = match checks.len() - 1 {
+            0 => String::new(),
+            more => format!(" and {}", text::count(more, "more check")),
+        };
+        session.tell(format!("A change must still pass `{first}`{more}"));
+    }
+}

@@ -1,0 +1,61 @@
+//! Directions from other terminals. Each is a file, so one that is sent while the climb is
+//! stopped waits for it, and only the climb itself ever writes the journal.
+
+use std::fs;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Doing, Result};
+use crate::journal::Home;
+use crate::workspace;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Message {
+    Steer(String),
+    Answer(String),
+    Drop { cycle: u32, why: String },
+    Pause,
+    Resume,
+    Stop,
+    Kill,
+}
+
+/// Returns the message's file, which the climb removes once it has acted on it.
+pub fn send(home: &Home, message: &Message) -> Result<PathBuf> {
+    let name = format!("{:020}-{}.json", Timestamp::now().as_nanosecond(), std::process::id());
+    let file = home.inbox().join(name);
+    workspace::write_atomically(&file, &serde_json::to_vec(message).doing("write to the climb")?)?;
+    Ok(file)
+}
+
+/// Oldest first.
+pub fn waiting(home: &Home) -> Result<Vec<(PathBuf, Message)>> {
+    let mut messages = Vec::new();
+    for entry in fs::read_dir(home.inbox()).doing("read the climb's inbox")? {
+        let file = entry.doing("read the climb's inbox")?.path();
+        if file.extension().is_some_and(|extension| extension == "json")
+            && let Some(json) = home.read(&file)?
+        {
+            let message = serde_json::from_str(&json).doing(format!("read {}", file.display()))?;
+            messages.push((file, message));
+        }
+    }
+    messages.sort_by(|one, other| one.0.cmp(&other.0));
+    Ok(messages)
+}
+
+/// A `stop` or a `pause` was meant for the process that ran then.
+pub fn drop_stale(home: &Home) -> Result<()> {
+    if !home.inbox().exists() {
+        return Ok(());
+    }
+    for (file, message) in waiting(home)? {
+        if !matches!(message, Message::Steer(_) | Message::Answer(_) | Message::Drop { .. }) {
+            workspace::remove(&file)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,132 @@
+//! What a running climb is doing this second, for `status` and `watch`. Nothing here must last.
+
+use std::sync::{Arc, Mutex};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::driver::held;
+use crate::error::Result;
+use crate::journal::Home;
+use crate::text;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Live {
+    /// Seconds of the time budget spent.
+    pub elapsed: f64,
+    pub jobs: Vec<Job>,
+    pub pause_asked: bool,
+    pub stop_asked: bool,
+    pub has_question: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    id: u64,
+    pub title: String,
+    /// The agent's latest step, or the eval's latest line.
+    pub line: String,
+    pub since: Timestamp,
+    pub wait: Option<Wait>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Wait {
+    pub cause: String,
+    pub until: Option<Timestamp>,
+}
+
+impl Live {
+    /// Empty when the climb has not written it yet, or a kill cut it short.
+    pub fn read(home: &Home) -> Result<Live> {
+        let stored = home.read(&home.live())?;
+        Ok(stored.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
+    }
+
+    fn is_idle(&self) -> bool {
+        self.jobs.iter().all(|job| job.wait.is_some())
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.pause_asked && self.is_idle()
+    }
+
+    /// What the climb waits for, if it can do nothing else: the wait that ends first.
+    pub fn wait(&self) -> Option<&Wait> {
+        let waits = self.jobs.iter().filter_map(|job| job.wait.as_ref());
+        waits.min_by_key(|wait| wait.until).filter(|_| self.is_idle() || self.has_question)
+    }
+}
+
+#[derive(Default)]
+pub struct Board {
+    live: Mutex<Live>,
+    published: Mutex<Option<Live>>,
+    jobs_begun: Mutex<u64>,
+}
+
+/// A job on the board, until the last clone is dropped.
+#[derive(Clone)]
+pub struct Activity(Arc<Entry>);
+
+struct Entry {
+    board: Arc<Board>,
+    id: u64,
+}
+
+impl Board {
+    /// The clock goes on from the journal's last line, or from a later moment seen before a kill.
+    pub fn resume(home: &Home, journalled: f64) -> Result<Board> {
+        let elapsed = Live::read(home)?.elapsed.max(journalled);
+        Ok(Board { live: Mutex::new(Live { elapsed, ..Live::default() }), ..Board::default() })
+    }
+
+    pub fn begin(self: &Arc<Self>, title: impl Into<String>) -> Activity {
+        let mut begun = held(&self.jobs_begun);
+        *begun += 1;
+        let (title, since) = (title.into(), Timestamp::now());
+        let job = Job { id: *begun, title, line: String::new(), since, wait: None };
+        self.change(|live| live.jobs.push(job));
+        Activity(Arc::new(Entry { board: self.clone(), id: *begun }))
+    }
+
+    /// Whether `live` differs from the view that this was last asked about.
+    pub(in crate::driver) fn is_news(&self, live: &Live) -> bool {
+        held(&self.published).replace(live.clone()).as_ref() != Some(live)
+    }
+
+    pub fn elapsed(&self) -> f64 {
+        held(&self.live).elapsed
+    }
+
+    pub fn change<T>(&self, change: impl FnOnce(&mut Live) -> T) -> T {
+        change(&mut held(&self.live))
+    }
+}
+
+impl Activity {
+    pub fn retitle(&self, title: impl Into<String>) {
+        self.change(|job| {
+            (job.title, job.line, job.since) = (title.into(), String::new(), Timestamp::now());
+        });
+    }
+
+    pub fn say(&self, line: &str) {
+        self.change(|job| job.line = text::one_line(line, 200));
+    }
+
+    pub fn wait_for(&self, wait: Option<Wait>) {
+        self.change(|job| job.wait = wait);
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Job)) {
+        let Entry { board, id } = &*self.0;
+        board.change(|live| live.jobs.iter_mut().find(|job| job.id == *id).map(change));
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        self.board.change(|live| live.jobs.retain(|job| job.id != self.id));
+    }
+}

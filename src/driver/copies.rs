@@ -1,0 +1,99 @@
+//! The places where work is done under one scope: a copy for each agent, and the slots.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Session;
+use super::pool::{Lease, Pool};
+use crate::error::Result;
+use crate::repo::Id;
+use crate::scope::Scope;
+use crate::slot::{Location, Slot};
+use crate::workspace::{AgentCopy, Edit, Shared};
+
+pub struct Copies {
+    pub session: Arc<Session>,
+    pub scope: Arc<Scope>,
+    slots: Pool<Slot>,
+    /// Each copy is made when it is first needed.
+    for_agents: Pool<(String, Option<CopyHandle>)>,
+}
+
+/// An agent's copy.
+#[derive(Clone)]
+pub struct CopyHandle {
+    pub root: PathBuf,
+    pub(super) hides_history: bool,
+    copy: Shared<AgentCopy>,
+}
+
+/// A handle that nobody else gets until this is dropped.
+pub struct LeasedCopy {
+    handle: CopyHandle,
+    _lease: Lease<(String, Option<CopyHandle>)>,
+}
+
+impl Copies {
+    pub fn new(session: Arc<Session>, scope: Scope, in_place: bool, agents: usize) -> Copies {
+        let scope = Arc::new(scope);
+        let versions: Vec<Id> = session.with_state(|state| {
+            let keeps = state.baseline().into_iter().chain(state.keeps()).map(|keep| &keep.commit);
+            [&state.start.commit].into_iter().chain(keeps).cloned().collect()
+        });
+        let slot = |slot| {
+            let location = match in_place {
+                true => Location::Checkout(versions.clone()),
+                false => Location::Copy(format!("slot-{slot}")),
+            };
+            Slot::new(session.machine.clone(), scope.clone(), slot, location)
+        };
+        let slots = Pool::new((0..session.plan.work.slots.len()).map(slot));
+        let for_agents = Pool::new((0..agents).map(|number| (format!("agent-{number}"), None)));
+        Copies { session, scope, slots, for_agents }
+    }
+
+    pub async fn slot(&self) -> Lease<Slot> {
+        self.slots.take().await
+    }
+
+    pub async fn for_agent(&self) -> Result<LeasedCopy> {
+        let mut lease = self.for_agents.take().await;
+        let handle = match lease.1.clone() {
+            Some(handle) => handle,
+            None => {
+                let (base, scope) = (self.session.base.clone(), self.scope.clone());
+                let (name, secrets) = (lease.0.clone(), self.session.secrets.clone());
+                let copy =
+                    Shared::make(move || AgentCopy::open(base, &name, scope, secrets)).await?;
+                let facts = copy.with(|copy| (copy.root().to_owned(), copy.hides_history())).await;
+                lease.1.insert(CopyHandle { root: facts.0, hides_history: facts.1, copy }).clone()
+            }
+        };
+        Ok(LeasedCopy { handle, _lease: lease })
+    }
+}
+
+impl std::ops::Deref for LeasedCopy {
+    type Target = CopyHandle;
+
+    fn deref(&self) -> &CopyHandle {
+        &self.handle
+    }
+}
+
+impl CopyHandle {
+    pub(super) async fn reset(&self, head: &Id, files: &Id) -> Result<()> {
+        let (head, files) = (head.clone(), files.clone());
+        self.copy.with(move |copy| copy.reset(&head, &files)).await
+    }
+
+    /// What the agent changed from the request's `files`, once its call is over.
+    pub async fn collect(&self) -> Result<Edit> {
+        self.copy.with(AgentCopy::collect).await
+    }
+
+    /// The same while it is still at work.
+    pub async fn peek(&self) -> Result<Edit> {
+        self.copy.with(AgentCopy::peek).await
+    }
+}

@@ -1,0 +1,194 @@
+//! Starts a climb, or takes one up where it stopped.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{admit, agents, history};
+use crate::driver::control::{inbox, live, notify};
+use crate::driver::{Observer, Session, branch, prose, push};
+use crate::error::Result;
+use crate::journal::{Event, Home, Journal, Settings, State, Tsv};
+use crate::plan::{self, AgentSpec, Flags, Plan};
+use crate::process;
+use crate::repo::Repo;
+use crate::runner;
+use crate::secrets::Secrets;
+use crate::slot::Machine;
+use crate::text::digest;
+use crate::workspace::{self, Base, Confiner, InPlace};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Climb or build.
+    Work,
+    /// Measure a climb that exists; no agent is needed.
+    Verify,
+    /// Take a keep out of a climb that is not running; no agent is needed.
+    Drop,
+    /// Try a start in a home of its own, with no branch and no log.
+    Rehearse,
+}
+
+pub struct Opening {
+    pub repo: Repo,
+    pub plan: Plan,
+    pub flags: Flags,
+    pub purpose: Purpose,
+    pub fresh: bool,
+    /// Agents to check besides those of the plan's keys.
+    pub more_agents: Vec<AgentSpec>,
+    pub observer: Observer,
+    pub cancel: CancellationToken,
+}
+
+impl Session {
+    pub async fn open(opening: Opening) -> Result<Arc<Session>> {
+        let Opening { repo, mut plan, flags, purpose, fresh, more_agents, observer, cancel } =
+            opening;
+        let repo = Arc::new(repo);
+        let name = if purpose == Purpose::Rehearse { Home::REHEARSAL } else { &plan.work.name };
+        let home = Home::of(&repo, name);
+        let log = admit::log_path(&plan, &repo)?;
+        push::check(&plan.work, &repo)?;
+        let lock = home.lock()?;
+        inbox::drop_stale(&home)?;
+        process::wait_for_leftovers(&home.keepers()).await?;
+        InPlace::recover(&repo)?;
+
+        let earlier = match fresh || purpose == Purpose::Rehearse {
+            true => None,
+            false => Journal::open(&home.journal())?.filter(|journal| !journal.state().is_void()),
+        };
+        let state = earlier.as_ref().map(Journal::state);
+        if let (Some(state), Purpose::Work) = (state, purpose) {
+            push::check_start(&plan.work, state)?;
+        }
+        let (scope, added) = admit::scope(&plan, &repo, state, &log)?;
+        let versions = choose_agents(&mut plan, state, purpose, more_agents, &repo).await?;
+        if purpose == Purpose::Work {
+            admit::refuse_shared_log(&repo, &home, &log)?;
+        }
+        let sandbox = match plan.work.sandbox {
+            true => process::sandbox_works().await,
+            false => Err("the plan says `sandbox: false`".to_owned()),
+        };
+        let secrets = Arc::new(Secrets::of(&repo, &plan)?);
+        let settings = settings(&plan, flags, versions, sandbox.is_ok(), &repo, &secrets)?;
+
+        // Nothing above has changed the climb, so a refusal there costs nothing.
+        let snapshot = repo.snapshot(&added)?;
+        let resumed = (earlier.is_some() && purpose == Purpose::Work).then(|| settings.clone());
+        let (journal, said) = match earlier {
+            Some(journal) => (journal, Vec::new()),
+            None => history::begin(&repo, &home, &snapshot, settings, purpose)?,
+        };
+        let state = journal.state();
+        home.make()?;
+
+        let copies = workspace::folder_for(&repo.root, &home.folder)?;
+        let trees = (&state.start.commit, &snapshot.tree);
+        let is_log = |path: &Path| Tsv::owns(&log, &repo.root.join(path));
+        let base =
+            Base::freeze(repo.clone(), &copies, trees, &scope, &is_log, &plan, sandbox.is_ok())?;
+        let base = Arc::new(base);
+        let runner = runner::of(&plan.work.runner, &base.folder);
+        runner.check().await?;
+        runner.cancel_leftovers().await?;
+        let machine = Machine {
+            base: base.clone(),
+            confiner: Confiner::new(sandbox.clone().ok(), &base, &scope, &log)?,
+            work: plan.work.clone(),
+            runner,
+            secrets: secrets.clone(),
+            cancel: cancel.clone(),
+        };
+
+        let is_work = purpose == Purpose::Work;
+        let session = Arc::new(Session {
+            board: Arc::new(live::Board::resume(&home, state.elapsed)?),
+            calls_made: AtomicU64::new(state.calls),
+            notifier: notify::Notifier::new(plan.work.notify.clone().filter(|_| is_work)),
+            remote: plan
+                .work
+                .push
+                .clone()
+                .filter(|_| is_work || purpose == Purpose::Drop)
+                .map(push::Remote::new),
+            prose: Mutex::new(prose::Prose::resume(&home, &plan)?),
+            tsv: Mutex::new(Tsv::at(log.clone())),
+            journal: Mutex::new((journal, None)),
+            machine: Arc::new(machine),
+            roster: Default::default(),
+            control: Default::default(),
+            asking: Default::default(),
+            _lock: lock,
+            plan,
+            purpose,
+            repo,
+            home,
+            base,
+            secrets,
+            cancel,
+            observer,
+        });
+        if purpose != Purpose::Rehearse {
+            session.pin("start", &session.base.start)?;
+            Tsv::exclude(&log, &session.repo)?;
+            branch::catch_up(&session)?;
+        }
+        // Last, so that a start that fails leaves standing how the climb last ended.
+        if let Some(settings) = resumed {
+            session.log_lost_calls()?;
+            session.record(Event::Resumed(Box::new(settings)))?;
+        }
+        said.into_iter().for_each(|line| session.tell(line));
+        if let Some(why) = sandbox.err().filter(|_| purpose != Purpose::Verify) {
+            session.warn(format!("Agents and evals are not confined: {why}"));
+        }
+        session.start_ticker();
+        session.start_pushing();
+        Ok(session)
+    }
+}
+
+/// Fills in the plan's agents and checks that they work. Returns their versions.
+async fn choose_agents(
+    plan: &mut Plan,
+    earlier: Option<&State>,
+    purpose: Purpose,
+    more: Vec<AgentSpec>,
+    repo: &Repo,
+) -> Result<BTreeMap<String, String>> {
+    let work_before = earlier.map(|state| Secrets::unmask_all(&state.settings.plan.work, repo));
+    agents::choose(&mut plan.work, work_before.transpose()?.as_ref())?;
+    if matches!(purpose, Purpose::Verify | Purpose::Drop) {
+        return Ok(BTreeMap::new());
+    }
+    agents::check(&[agents::all_of(&plan.work), more].concat(), &plan.work, &repo.folder()).await
+}
+
+fn settings(
+    plan: &Plan,
+    flags: Flags,
+    agents: BTreeMap<String, String>,
+    sandboxed: bool,
+    repo: &Repo,
+    secrets: &Secrets,
+) -> Result<Settings> {
+    let source = plan.source.as_deref();
+    let relative = |path: &Path| path.strip_prefix(repo.folder()).unwrap_or(path).to_owned();
+    let text = source.map(plan::read).transpose()?;
+    secrets.mask_for_later(&Settings {
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        plan: Plan { prose: String::new(), source: source.map(relative), ..plan.clone() },
+        plan_digest: text.map(|text| digest(text.as_bytes())),
+        written: source.map(plan::written).transpose()?.unwrap_or_default(),
+        flags,
+        agents: agents.into_iter().map(|(name, version)| (secrets.mask(&name), version)).collect(),
+        sandboxed,
+    })
+}

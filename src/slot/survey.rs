@@ -1,0 +1,80 @@
+//! The baseline's first run, which learns what the eval makes for itself.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::running::{Order, Ran, Slot};
+use crate::error::Result;
+use crate::workspace::{Outputs, Survey};
+
+const MOST_TRIALS: usize = 24;
+/// A run without a true input mostly fails at once. Trials end after this many first runs' time,
+/// or this many seconds if that is more.
+const PATIENCE: (f64, f64) = (3.0, 30.0);
+
+/// What the start tells the user. Paths are from the top of the checkout.
+#[derive(Default)]
+pub struct Carried {
+    /// The user's files that the eval makes for itself, and so is not given.
+    pub old_outputs: Vec<PathBuf>,
+    /// What each run makes anew, with its bytes.
+    pub remade: BTreeMap<PathBuf, u64>,
+    pub seconds: f64,
+    pub build_folders: BTreeSet<PathBuf>,
+    pub has_objects: bool,
+    /// Paths in `/tmp` and the cache folder that the code names, and that upslope leaves alone.
+    pub elsewhere: Vec<PathBuf>,
+}
+
+impl Slot {
+    /// Runs the eval with all of the user's files, then without each that it used. Returns a run
+    /// that was given what all later ones will be.
+    pub(super) async fn survey(&mut self, order: &Order<'_>) -> Result<Ran> {
+        let (first, review) = self.run_given(order, &Outputs::default(), true).await?;
+        let (Some(copy), true) = (self.copy(), first.has_value()) else { return Ok(first) };
+        let mut survey = Survey::new(copy.with(|copy| copy.users_paths()).await);
+        survey.learn(&Outputs::default(), &review.used);
+        let with_all = survey.outputs.clone();
+        let (mut trials, mut spent, mut fitting) = (0, 0.0, None);
+        while trials < MOST_TRIALS
+            && spent < (PATIENCE.0 * first.seconds).max(PATIENCE.1)
+            && let Some(absent) = survey.next_trial()
+        {
+            let (ran, review) = self.run_given(order, &absent, true).await?;
+            (trials, spent) = (trials + 1, spent + ran.seconds);
+            if ran.has_value() {
+                fitting = survey.learn(&absent, &review.used).then_some((ran, review));
+            }
+        }
+        if fitting.is_none() && !survey.old_outputs().is_empty() {
+            let last = self.run_given(order, &survey.outputs, false).await?;
+            fitting = Some(last).filter(|(ran, _)| ran.has_value());
+        }
+        let fitting = fitting.filter(|_| !survey.old_outputs().is_empty());
+        if fitting.is_none() {
+            survey.outputs = with_all;
+        }
+        let (mut ran, review) = fitting.unwrap_or((first, review));
+        ran.rewrote.extend(survey.outputs.listed());
+
+        let mut remade = BTreeMap::<PathBuf, u64>::new();
+        for (path, bytes) in review.added {
+            let top = path.ancestors().find(|above| remade.contains_key(*above)).unwrap_or(&path);
+            *remade.entry(top.to_owned()).or_default() += bytes;
+        }
+        if !self.machine.work.warm.is_empty() {
+            copy.with(|copy| copy.save_warm()).await?;
+        }
+        let (build_folders, has_objects) = copy.with(|copy| copy.staying()).await;
+        self.carried = Carried {
+            old_outputs: survey.old_outputs(),
+            remade,
+            seconds: ran.seconds,
+            build_folders,
+            has_objects,
+            elsewhere: review.elsewhere,
+        };
+        self.learnt = Some(survey.outputs);
+        Ok(ran)
+    }
+}
