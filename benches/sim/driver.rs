@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use upslope::engine::{Action, Capacity, Cause, Conditions, Effect, End, Engine, Input};
+use upslope::engine::{Action, Capacity, Cause, Climbing, Conditions, Effect, End, Engine, Input};
 use upslope::gate::{Judges, Run};
 use upslope::journal::*;
 use upslope::judge::Costs;
@@ -49,7 +49,7 @@ struct UnderWay {
 
 pub struct Driver<W> {
     pub world: W,
-    pub engine: Engine,
+    pub engine: Engine<Climbing>,
     pub state: State,
     pub journal: Vec<Event>,
     pub conditions: Conditions,
@@ -81,11 +81,12 @@ fn id(version: usize) -> Id {
     serde_json::from_value(version.to_string().into()).expect("an id is text")
 }
 
-fn engine_for(plan: &Plan, costs: Costs) -> Engine {
+fn engine_for(plan: &Plan, costs: Costs) -> Engine<Climbing> {
     let (agents, slots) =
         (plan.work.in_flight.map(|agents| agents as usize), plan.work.slots.len());
     let capacity = Capacity { agents, slots, agent_disturbs: false, is_remote: false, costs };
-    Engine::new(plan.target.clone().expect("the plan is a climb's"), plan.work.clone(), capacity)
+    let target = plan.target.clone().expect("the plan is a climb's");
+    Engine::new(Climbing::new(target, plan.work.clone(), capacity))
 }
 
 impl<W: World> Driver<W> {
@@ -133,7 +134,7 @@ impl<W: World> Driver<W> {
     }
 
     /// A new engine that has heard the journal, and nothing else.
-    pub fn replayed(&self) -> Engine {
+    pub fn replayed(&self) -> Engine<Climbing> {
         let mut engine = engine_for(&self.plan, self.costs);
         self.journal.iter().for_each(|event| engine.hear(Input::Recorded(event)));
         engine
@@ -178,7 +179,8 @@ impl<W: World> Driver<W> {
                     .into_iter()
                     .for_each(|dropped| self.record(Event::Dropped(Box::new(dropped))));
             }
-            Some(Effect::Tell(_) | Effect::CutShort(_)) => {}
+            Some(Effect::Tell(_) | Effect::Warn(_) | Effect::CutShort(_)) => {}
+            Some(Effect::Step(_)) => panic!("a climb takes no step of a build"),
             Some(Effect::Finish(outcome)) => return Some(outcome.expect("nothing here halts")),
         }
         None

@@ -41,7 +41,7 @@ pub fn run(args: Args) -> Result<()> {
             Some(_) => Ok(vec![("Eval", "not run: the build may be what makes it work".into())]),
             None => climb::open(session.clone())
                 .await
-                .map(|(climb, engine)| outlook(&climb, engine.outlook())),
+                .map(|(climb, engine)| outlook(&climb, engine.policy().outlook())),
         };
         crate::workspace::remove(&session.base.folder)?;
         checks.extend(outcome?);

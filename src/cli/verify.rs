@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<()> {
         let (climb, engine) = climb::open(session).await?;
         climb::name_broken_limit(&climb);
         for keep in keeps.into_iter().filter(|_| args.each) {
-            let part = climb::contribution(&climb, engine.outlook(), &keep).await?;
+            let part = climb::contribution(&climb, engine.policy().outlook(), &keep).await?;
             let basis = if part.is_against_best {
                 "in the best"
             } else {
@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<()> {
                 gain(&part.comparison)
             ));
         }
-        let fresh = climb::confirm(&climb, engine.outlook()).await?;
+        let fresh = climb::confirm(&climb, engine.policy().outlook()).await?;
         let verdict = match fresh.gain {
             _ if fresh.holdout.is_some_and(|holdout| holdout.is_worse) => {
                 "Not confirmed; the holdout is worse"

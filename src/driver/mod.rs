@@ -6,6 +6,7 @@ mod calling;
 pub mod climb;
 mod control;
 mod copies;
+mod dispatch;
 mod guidance;
 mod pool;
 mod prose;

@@ -77,7 +77,11 @@ fn climb(world: World, mishaps: Mishaps, order: u64) -> Driver<World> {
         Driver::start(&driver::plan(&keys), Costs { run: 50.0, proposal: 50.0 }, world);
     for _ in 0..100_000 {
         if dice.f64() < mishaps.restarts {
-            assert_eq!(driver.replayed().judges(), driver.engine.judges(), "the judges are a fold");
+            assert_eq!(
+                driver.replayed().policy().judges(),
+                driver.engine.policy().judges(),
+                "the judges are a fold"
+            );
             driver.restart();
         }
         if dice.f64() < mishaps.drops {

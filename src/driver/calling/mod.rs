@@ -2,5 +2,6 @@
 
 pub mod calls;
 pub mod questions;
+pub mod review;
 pub mod roster;
 pub mod transcripts;

@@ -4,10 +4,10 @@ mod actions;
 mod amend;
 mod briefing;
 mod closing;
-mod dispatch;
 mod runs;
 mod settle;
 mod start;
+mod worker;
 
 use std::sync::Arc;
 
@@ -15,8 +15,8 @@ pub use actions::subject;
 pub use briefing::tools::describe_attempt;
 pub use closing::{confirm, contribution};
 
-use crate::driver::{Copies, Purpose, Session};
-use crate::engine::{Capacity, Cause, Engine, Input};
+use crate::driver::{Copies, Purpose, Session, dispatch};
+use crate::engine::{Capacity, Cause, Climbing, Engine, Input};
 use crate::error::{Error, Result};
 use crate::journal::{self, Facts};
 use crate::judge::Costs;
@@ -42,16 +42,17 @@ pub struct Climb {
 /// Climbs from the session's tip until the cycles, the budget or the user end it.
 pub async fn run(session: Arc<Session>) -> Result<Cause> {
     let is_resumed = session.with_state(|state| state.facts.is_some());
-    let (mut climb, mut engine) = open(session.clone()).await?;
+    let (climb, mut engine) = open(session.clone()).await?;
     if is_resumed {
-        start::checks::check_resumed(&climb, &engine).await?;
+        start::checks::check_resumed(&climb, engine.policy()).await?;
     }
+    let mut worker = worker::Climber::new(climb);
     loop {
-        let cause = dispatch::run(&mut climb, &mut engine).await?;
+        let cause = dispatch::run(&session, &mut worker, &mut engine).await?;
         let is_due = session
             .with_state(|state| state.keeps().next().is_some() && state.confirmation().is_none());
         if is_due && cause != Cause::Asked {
-            confirm(&climb, engine.outlook()).await?;
+            confirm(&worker.climb, engine.policy().outlook()).await?;
         }
         // A keep may have been dropped meanwhile.
         if session.read_inbox()?.is_none() || cause == Cause::Asked {
@@ -61,7 +62,7 @@ pub async fn run(session: Arc<Session>) -> Result<Cause> {
 }
 
 /// Measures the baseline, unless the journal has one, and replays the journal to a new engine.
-pub async fn open(session: Arc<Session>) -> Result<(Arc<Climb>, Engine)> {
+pub async fn open(session: Arc<Session>) -> Result<(Arc<Climb>, Engine<Climbing>)> {
     let mut target = session.plan.target.clone().ok_or_else(|| {
         Error::usage("the plan has no `## Optimization Target` block")
             .fix("add one, or work through the plan's tasks with `upslope build`")
@@ -102,7 +103,7 @@ pub async fn open(session: Arc<Session>) -> Result<(Arc<Climb>, Engine)> {
         is_remote: !is_local,
         costs: climb.first_costs(),
     };
-    let mut engine = Engine::new(climb.target.clone(), work.clone(), capacity);
+    let mut engine = Engine::new(Climbing::new(climb.target.clone(), work.clone(), capacity));
     session.follow_journal(|| {
         journal::records(&session.home.journal(), |record| {
             engine.hear(Input::Recorded(&record.event));

@@ -1,39 +1,33 @@
-//! What to try next, and from which parent. The engine takes each attempt through the gates; a
-//! policy says which attempts there are, which go back to their agent, and when the work is done.
+//! A policy says which attempts there are, what each needs next, and when the work is done.
 
-mod climb;
-mod near_misses;
+pub mod climb;
 
-pub use climb::Climb;
+use std::collections::BTreeMap;
 
-use super::{Action, Cause};
-use crate::gate::{Attempt, Judges};
-use crate::journal::{Event, Parent, Reason, State};
-use crate::plan::Target;
+use super::{Conditions, Effect};
+use crate::journal::{Event, State};
+
+/// By attempt.
+pub type UnderWay<Action> = BTreeMap<u32, Action>;
 
 pub trait Policy {
-    /// Takes in each line of the journal, after the judges have.
-    fn fold(&mut self, event: &Event, judges: &Judges);
+    /// Work that takes time, and how it ended.
+    type Action: Clone;
+    type End;
+    /// What the user may edit while the work goes on.
+    type Amendment;
 
-    /// Why the work is complete, if it is.
-    fn ending(&self, target: &Target, state: &State, has_nothing_left: bool) -> Option<Cause>;
+    /// For a policy that needs more of the journal than `State` holds.
+    fn recorded(&mut self, _: &Event) {}
 
-    /// How many more attempts may get a row.
-    fn room(&self, target: &Target, state: &State) -> usize;
+    fn ended(&mut self, attempt: u32, action: Self::Action, end: Self::End);
 
-    /// The first action of a new attempt.
-    fn begin(&self, view: &View) -> Action;
+    fn amended(&mut self, amendment: Self::Amendment);
 
-    /// What its agent is asked for when an attempt fails; none if that is its end.
-    fn mend(&self, attempt: &Attempt, reason: &Reason, best: &Parent) -> Option<Action>;
-}
-
-/// The moment at which an attempt begins.
-pub struct View<'a> {
-    pub best: &'a Parent,
-    pub under_way: Vec<&'a Action>,
-    /// The smallest gain that is usually kept.
-    pub detectable: f64,
-    /// Whether agents think while evals run.
-    pub overlaps: bool,
+    fn next(
+        &mut self,
+        state: &State,
+        conditions: &Conditions,
+        under_way: &UnderWay<Self::Action>,
+    ) -> Option<Effect<Self::Action>>;
 }

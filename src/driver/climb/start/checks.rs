@@ -4,7 +4,7 @@ use super::layout;
 use crate::driver::climb::runs::{self, Task};
 use crate::driver::climb::{Climb, actions, name_broken_limit};
 use crate::driver::{Activity, Purpose};
-use crate::engine::Engine;
+use crate::engine::Climbing;
 use crate::error::{Error, Result};
 use crate::journal::{Command, Event, GatesChecked, Whose};
 use crate::judge::{Costs, Holdout};
@@ -80,11 +80,11 @@ async fn learn_holdout(
 }
 
 /// After a restart: whatever the eval depends on may have changed in the meantime.
-pub async fn check_resumed(climb: &Climb, engine: &Engine) -> Result<()> {
+pub async fn check_resumed(climb: &Climb, policy: &Climbing) -> Result<()> {
     let session = &climb.session;
     name_broken_limit(climb);
     let is_over =
-        session.must_end().is_some() || session.with_state(|state| engine.ending(state).is_some());
+        session.must_end().is_some() || session.with_state(|state| policy.ending(state).is_some());
     if is_over {
         let has_work =
             session.purpose == Purpose::Drop || session.with_state(|state| state.is_carrying());
@@ -99,7 +99,7 @@ pub async fn check_resumed(climb: &Climb, engine: &Engine) -> Result<()> {
     actions::tune::check_start(&climb.copies)?;
     check_gates(climb).await?;
     // A noisy best version is measured afresh in each trial anyway.
-    let (judge, version) = (&engine.judges().eval, best.cycle.into());
+    let (judge, version) = (&policy.judges().eval, best.cycle.into());
     if !judge.is_exact() {
         return Ok(());
     }

@@ -1,8 +1,9 @@
 //! The next effect: carry on with an attempt, begin one, or finish.
 
-use super::policy::View;
 use super::schedule::{Load, Start};
-use super::{Action, Cause, Conditions, Effect, Engine, row};
+use super::search::View;
+use super::{Action, Climbing, Effect, row};
+use crate::engine::{Cause, Conditions, UnderWay};
 use crate::gate::{self, Attempt, Context, Ruling, Run};
 use crate::journal::{Command, Event, Parent, Reason, State, Whose};
 
@@ -21,47 +22,38 @@ enum Need {
 /// The journal and the conditions, as one call of `next` sees them.
 struct Moment<'a> {
     gates: Context<'a>,
+    actions: &'a UnderWay<Action>,
     best: Parent,
     ending: Option<Cause>,
 }
 
-impl Engine {
-    /// None while there is nothing to do but wait for an input. `state` is the fold of the lines that
-    /// the engine has heard, and has a baseline.
-    pub fn next(&mut self, state: &State, conditions: &Conditions) -> Option<Effect> {
-        let effect = self.announce().or_else(|| self.drop_keep(state, conditions));
-        let effect = effect.or_else(|| self.decide(state, conditions))?;
-        let in_flight = &mut self.in_flight;
-        match &effect {
-            Effect::Start { attempt, action } => {
-                drop(in_flight.actions.insert(*attempt, action.clone()))
-            }
-            Effect::TakeSlot(attempt) => drop(in_flight.slots.insert(*attempt)),
-            Effect::FreeSlot(attempt) => {
-                in_flight.slots.remove(attempt);
-                in_flight.yielding.remove(attempt);
-            }
-            Effect::CutShort(_) => in_flight.has_cut_short = true,
-            _ => {}
-        }
-        Some(effect)
+impl Moment<'_> {
+    fn asking(&self) -> usize {
+        self.actions.values().filter(|action| action.asks()).count()
     }
+}
 
-    fn decide(&self, state: &State, conditions: &Conditions) -> Option<Effect> {
+impl Climbing {
+    pub(super) fn decide(
+        &self,
+        state: &State,
+        conditions: &Conditions,
+        actions: &UnderWay<Action>,
+    ) -> Option<Effect> {
         let in_flight = &self.in_flight;
         let is_open = |number: &u32| self.attempts.iter().any(|open| open.number() == *number);
-        let is_idle = |number: &&u32| !in_flight.actions.contains_key(number);
+        let is_idle = |number: &&u32| !actions.contains_key(number);
         if let Some(attempt) = in_flight.yielding.iter().find(is_idle) {
             return Some(Effect::FreeSlot(*attempt));
         }
-        let moment = self.moment(state, conditions);
+        let moment = self.moment(state, conditions, actions);
         if moment.ending == Some(Cause::GoalReached) && !in_flight.has_cut_short {
             return Some(Effect::CutShort(Cause::GoalReached));
         }
 
         let (mut turns, mut rematches, mut follow_ups) = (Vec::new(), Vec::new(), Vec::new());
         let mut opening = None;
-        for attempt in self.due(state) {
+        for attempt in self.due(state, actions) {
             match self.need(attempt, &moment) {
                 Some(Need::Now(effect)) => return Some(effect),
                 Some(Need::Opening(run)) => opening = Some((attempt, run)),
@@ -78,11 +70,10 @@ impl Engine {
             turns.insert(0, rematches.remove(0));
         }
         let is_review = |action: &&Action| matches!(action, Action::Review { .. });
-        let reviews = in_flight.actions.values().chain(follow_ups.iter().map(|(_, action)| action));
-        let combining =
-            in_flight.actions.values().filter(|action| matches!(action, Action::Combine { .. }));
+        let reviews = actions.values().chain(follow_ups.iter().map(|(_, action)| action));
+        let combining = actions.values().filter(|action| matches!(action, Action::Combine { .. }));
         let load = Load {
-            asking: self.asking(),
+            asking: moment.asking(),
             follow_ups: follow_ups.len(),
             in_review: reviews.filter(is_review).count(),
             queued: turns.len() + combining.count(),
@@ -90,11 +81,11 @@ impl Engine {
             measuring: in_flight.slots.len(),
         };
 
-        let beginning = in_flight.actions.keys().filter(|number| !is_open(number)).count();
+        let beginning = actions.keys().filter(|number| !is_open(number)).count();
         let has_room = moment.ending.is_none()
             && !conditions.is_pausing
             && self.carried().is_none()
-            && self.attempts.len() + beginning < self.policy.room(&self.target, state);
+            && self.attempts.len() + beginning < self.search.room(&self.target, state);
         match self.schedule.next(load, has_room) {
             Some(Start::FollowUp) => {
                 let (attempt, action) = follow_ups.swap_remove(0);
@@ -106,16 +97,20 @@ impl Engine {
                 Some(Effect::Start { attempt: attempt.number(), action })
             }
             Some(Start::Trial) => turns.first().map(|attempt| Effect::TakeSlot(attempt.number())),
-            None if in_flight.actions.is_empty() => moment.ending.map(Ok).map(Effect::Finish),
+            None if actions.is_empty() => moment.ending.map(Ok).map(Effect::Finish),
             None => None,
         }
     }
 
-    fn moment<'a>(&'a self, state: &'a State, conditions: &Conditions) -> Moment<'a> {
+    fn moment<'a>(
+        &'a self,
+        state: &'a State,
+        conditions: &Conditions,
+        actions: &'a UnderWay<Action>,
+    ) -> Moment<'a> {
         let waits = |attempt: &&Attempt| {
             let number = attempt.number();
-            let is_busy = self.in_flight.slots.contains(&number)
-                || self.in_flight.actions.contains_key(&number);
+            let is_busy = self.in_flight.slots.contains(&number) || actions.contains_key(&number);
             !is_busy && !attempt.has_won() && attempt.returned.is_none()
         };
         Moment {
@@ -128,17 +123,18 @@ impl Engine {
                 costs: self.schedule.costs(),
                 trial_costs: self.schedule.trial_costs(self.attempts.iter().filter(waits).count()),
             },
+            actions,
             best: state.parent(),
             ending: self.ending(state).or(conditions.must_end.clone()),
         }
     }
 
     /// The attempts that may move. While keeps are carried over, no other version is the best.
-    fn due(&self, state: &State) -> Vec<&Attempt> {
-        let is_idle = |attempt: &&Attempt| !self.in_flight.actions.contains_key(&attempt.number());
+    fn due(&self, state: &State, actions: &UnderWay<Action>) -> Vec<&Attempt> {
+        let is_idle = |attempt: &&Attempt| !actions.contains_key(&attempt.number());
         let Some(carried) = self.carried() else {
             // With `cycles` lowered since, some wait until it is raised again.
-            let room = self.policy.room(&self.target, state);
+            let room = self.search.room(&self.target, state);
             return self.attempts.iter().take(room).filter(is_idle).collect();
         };
         let has_slot = |attempt: &&Attempt| self.in_flight.slots.contains(&attempt.number());
@@ -151,10 +147,6 @@ impl Engine {
             .iter()
             .filter(|attempt| attempt.revises.is_some())
             .min_by_key(|attempt| attempt.revises)
-    }
-
-    fn asking(&self) -> usize {
-        self.in_flight.actions.values().filter(|action| action.asks()).count()
     }
 
     fn has_rematch_under_way(&self) -> bool {
@@ -184,7 +176,7 @@ impl Engine {
             return free_slot;
         }
         if let Some(reason) = &attempt.returned {
-            return match (self.policy.mend(attempt, reason, &moment.best), &moment.ending) {
+            return match (self.search.mend(attempt, reason, &moment.best), &moment.ending) {
                 (Some(action), None) if !has_given_up => Some(Need::Agent(action)),
                 (Some(Action::Redo { .. }), Some(Cause::Asked)) => None,
                 _ => Some(settle(reason.clone())),
@@ -210,7 +202,7 @@ impl Engine {
         Some(match gate::rule(attempt, &moment.gates) {
             Ruling::Record(event) => Need::Now(Effect::Record(event)),
             Ruling::Halt(error) => Need::Now(Effect::Finish(Err(error))),
-            Ruling::Fail(reason) => match self.policy.mend(attempt, &reason, &moment.best) {
+            Ruling::Fail(reason) => match self.search.mend(attempt, &reason, &moment.best) {
                 Some(_) => Need::Now(Effect::Record(Event::Returned { attempt: number, reason })),
                 None => settle(reason),
             },
@@ -229,7 +221,7 @@ impl Engine {
 
     /// Now and then a trial opens with the best version, to show whether overlap moves the figures.
     fn opening(&self, attempt: &Attempt, run: Run, moment: &Moment) -> Run {
-        if !self.schedule.wants_shift_check(self.asking()) {
+        if !self.schedule.wants_shift_check(moment.asking()) {
             return run;
         }
         // The agent has most likely only just been called.
@@ -238,7 +230,7 @@ impl Engine {
     }
 
     fn begin(&self, moment: &Moment) -> Effect {
-        let actions = &self.in_flight.actions;
+        let actions = moment.actions;
         let attempt = self.numbers.free().find(|number| !actions.contains_key(number));
         let view = View {
             best: &moment.best,
@@ -248,17 +240,17 @@ impl Engine {
         };
         Effect::Start {
             attempt: attempt.expect("numbers have no end"),
-            action: self.policy.begin(&view),
+            action: self.search.begin(&view),
         }
     }
 
     /// One at a time, since each changes which cycles are keeps.
-    fn drop_keep(&self, state: &State, conditions: &Conditions) -> Option<Effect> {
+    pub(super) fn drop_keep(&self, state: &State, conditions: &Conditions) -> Option<Effect> {
         let (cycle, why) = conditions.drop.clone().filter(|_| self.carried().is_none())?;
         Some(Effect::Drop(state.without(cycle, why)))
     }
 
-    fn announce(&mut self) -> Option<Effect> {
+    pub(super) fn announce(&mut self) -> Option<Effect> {
         let overlaps = self.schedule.overlaps();
         let said = *self.in_flight.announced_overlap.get_or_insert(overlaps);
         if overlaps == said || self.schedule.shift.is_suspected() {

@@ -1,10 +1,10 @@
-//! Climbing: each attempt is one change to the best version.
+//! What to try next, which attempts go back to their agent, and when the climb is done.
 
 use std::collections::{BTreeSet, VecDeque};
 
+use super::Action;
 use super::near_misses::NearMisses;
-use super::{Policy, View};
-use crate::engine::{Action, Cause};
+use crate::engine::Cause;
 use crate::gate::{Attempt, Judges};
 use crate::journal::{Event, Parent, Reason, Source, State, Status};
 use crate::plan::{AgentSpec, Target};
@@ -14,7 +14,7 @@ use crate::text;
 const LOSERS_REMEMBERED: usize = 8;
 
 #[derive(Default)]
-pub struct Climb {
+pub struct Search {
     near_misses: NearMisses,
     /// The latest cycles that were judged.
     losers: VecDeque<u32>,
@@ -24,10 +24,21 @@ pub struct Climb {
     second_chances: BTreeSet<u32>,
 }
 
-impl Policy for Climb {
-    fn fold(&mut self, event: &Event, judges: &Judges) {
+/// The moment at which an attempt begins.
+pub struct View<'a> {
+    pub best: &'a Parent,
+    pub under_way: Vec<&'a Action>,
+    /// The smallest gain that is usually kept.
+    pub detectable: f64,
+    /// Whether agents think while evals run.
+    pub overlaps: bool,
+}
+
+impl Search {
+    /// Takes in each line of the journal, after the judges have.
+    pub fn fold(&mut self, event: &Event, judges: &Judges) {
         match event {
-            Event::Baseline { .. } => *self = Climb::default(),
+            Event::Baseline { .. } => *self = Search::default(),
             Event::Proposed(proposal) => {
                 if let Source::Earlier(cycles) = &proposal.source {
                     self.forget(cycles);
@@ -52,7 +63,7 @@ impl Policy for Climb {
         self.losers.retain(|cycle| !is_misjudged(cycle));
     }
 
-    fn ending(&self, target: &Target, state: &State, has_nothing_left: bool) -> Option<Cause> {
+    pub fn ending(&self, target: &Target, state: &State, has_nothing_left: bool) -> Option<Cause> {
         let best = state.best().and_then(|best| best.metric).filter(|_| !state.is_carrying());
         if best
             .zip(target.goal)
@@ -66,11 +77,12 @@ impl Policy for Climb {
         }
     }
 
-    fn room(&self, target: &Target, state: &State) -> usize {
+    /// How many more attempts may get a row.
+    pub fn room(&self, target: &Target, state: &State) -> usize {
         target.cycles.map_or(usize::MAX, |cycles| cycles.saturating_sub(state.cycles()) as usize)
     }
 
-    fn begin(&self, view: &View) -> Action {
+    pub fn begin(&self, view: &View) -> Action {
         let parent = view.best.clone();
         let count =
             |is_it: fn(&Action) -> bool| view.under_way.iter().filter(|one| is_it(one)).count();
@@ -87,7 +99,8 @@ impl Policy for Climb {
         }
     }
 
-    fn mend(&self, attempt: &Attempt, reason: &Reason, best: &Parent) -> Option<Action> {
+    /// What its agent is asked for when an attempt fails; none if that is its end.
+    pub fn mend(&self, attempt: &Attempt, reason: &Reason, best: &Parent) -> Option<Action> {
         match reason {
             _ if attempt.revises.is_some() => None,
             Reason::Conflict(verdict) => {
@@ -102,9 +115,7 @@ impl Policy for Climb {
             _ => None,
         }
     }
-}
 
-impl Climb {
     fn forget(&mut self, cycles: &[u32]) {
         self.near_misses.remove(cycles);
         self.misjudged.retain(|cycle| !cycles.contains(cycle));

@@ -1,10 +1,10 @@
-//! What the engine learns from each line of the journal.
+//! What a climb learns from each line of the journal.
 
-use super::{Engine, Numbers};
+use super::{Climbing, Numbers};
 use crate::gate::Attempt;
 use crate::journal::{Command, Cycle, Event, Proposal, Reason, Sample, Source, Status, Whose};
 
-impl Engine {
+impl Climbing {
     pub(super) fn fold(&mut self, event: &Event) {
         self.judges.fold(event);
         match event {
@@ -36,7 +36,7 @@ impl Engine {
             | Event::Unmended { attempt } => self.tell_attempt(*attempt, event),
             _ => {}
         }
-        self.policy.fold(event, &self.judges);
+        self.search.fold(event, &self.judges);
     }
 
     fn place_of(&self, attempt: u32) -> Option<usize> {
