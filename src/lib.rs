@@ -6,6 +6,7 @@ pub mod cli;
 pub mod driver;
 pub mod engine;
 pub mod error;
+pub mod files;
 pub mod gate;
 pub mod import;
 pub mod journal;

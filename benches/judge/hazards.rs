@@ -2,9 +2,9 @@
 //! judge's tests run these too, on other seeds. Lower is better throughout.
 
 use fastrand::Rng;
+use upslope::journal::{Direction, Outcome, Whose};
 use upslope::judge::{
-    Costs, Direction, Holdout, HoldoutStep, Judge, Limit, Limits, LimitsStep, Outcome, Rules, Run,
-    Side, Step, Whose,
+    Costs, Holdout, HoldoutStep, Judge, Limit, Limits, LimitsStep, Rules, Run, Side, Step,
 };
 
 use crate::sim::normal;

@@ -1,6 +1,7 @@
 //! The judge and two plain rules, behind one interface.
 
-use upslope::judge::{Costs, Direction, Judge, Outcome, Rules, Run, Side, Step};
+use upslope::journal::{Direction, Outcome};
+use upslope::judge::{Costs, Judge, Rules, Run, Side, Step};
 
 use crate::sim::Machine;
 

@@ -7,7 +7,7 @@ use upslope::engine::{Action, Capacity, Cause, Climbing, Conditions, Effect, End
 use upslope::gate::{Judges, Run};
 use upslope::journal::*;
 use upslope::judge::Costs;
-use upslope::plan::{self, Flags, Key, Plan};
+use upslope::plan::{self, Flags, Key, Plan, Stored};
 use upslope::repo::Id;
 
 /// What an agent's change really does.
@@ -102,9 +102,11 @@ impl<W: World> Driver<W> {
                 ..Sample::new(Command::Eval, Whose::Start, "0".into(), costs.run)
             });
         }
+        let stored =
+            Stored { plan: plan.clone(), written: Flags::default(), flags: Flags::default() };
         let start = serde_json::json!({
             "format": FORMAT, "id": "", "place": "", "commit": id(0),
-            "settings": { "version": "", "plan": plan, "written": {}, "flags": {}, "agents": {}, "sandboxed": false },
+            "settings": stored.settings().expect("a plan that can be stored"),
         });
         let row = serde_json::json!({
             "number": 0, "attempt": 0, "status": "baseline", "parent": { "cycle": 0, "commit": id(0) },

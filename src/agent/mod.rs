@@ -22,7 +22,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-pub use self::reply::{Failure, Reply, Usage, Verdict};
+pub use self::reply::{Failure, Reply, Verdict};
 pub use self::tools::{ToolHost, ToolSpec};
 use crate::error::Result;
 use crate::plan::AgentSpec;

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::journal::Usage;
 use crate::text;
 
 const LONGEST_DESCRIPTION: usize = 300;
@@ -25,14 +26,6 @@ pub struct Reply {
     pub warnings: Vec<String>,
     pub seconds: f64,
     pub failure: Option<Failure>,
-}
-
-/// What a call consumed. Unknown is `None`, never 0.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
-    /// Input, cached input and output together.
-    pub tokens: Option<u64>,
-    pub dollars: Option<f64>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -43,10 +43,9 @@ pub fn is_done(repo: &Repo, state: &State) -> Result<bool> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Found { repo, state, home } = args.which.find()?;
-    if home.is_running()?
-        && state.settings.plan.target.as_ref().is_some_and(|target| target.in_place)
-    {
+    let found = args.which.find()?;
+    let (plan, Found { repo, state, home }) = (found.plan()?, found);
+    if home.is_running()? && plan.target.as_ref().is_some_and(|target| target.in_place) {
         return Err(Error::failed("the climb is running in place in this checkout")
             .fix("end it first with `upslope stop`"));
     }
@@ -69,8 +68,8 @@ pub fn run(args: Args) -> Result<()> {
     }
     let squashed = args.squash.then(|| squashed_message(&repo, &state, &steps, args.message));
     let edits = starting_edits(&repo, &state, &steps)?;
-    let secrets = Secrets::of(&repo, &state.settings.plan)?;
-    let list = TaskList::file_of(&state.settings.plan, &repo.folder());
+    let secrets = Secrets::of(&repo, &plan)?;
+    let list = TaskList::file_of(&plan, &repo.folder());
     let ticks = list.and_then(|file| Ticks::of(&file, &repo, &secrets)).zip(state.build.as_ref());
     if let Some((ticks, progress)) = &ticks {
         tick_by_task(&repo, ticks, progress, edits.as_ref(), &mut picks)?;
@@ -256,13 +255,14 @@ fn squashed_message(
     chosen: Option<String>,
 ) -> Result<String> {
     let last = steps.last().expect("something was chosen");
-    let reached = state.keeps().filter(|keep| last.cycle.is_none_or(|cycle| keep.number <= cycle));
-    let [start, best] = [state.baseline(), reached.last()]
+    let mut reached =
+        state.keeps().filter(|keep| last.cycle.is_none_or(|cycle| keep.number <= cycle));
+    let [start, best] = [state.baseline(), reached.next_back()]
         .map(|row| row.and_then(|row| row.metric).map(|value| figure(value, 6)));
-    let subject = match (chosen, &state.settings.plan.target, start, best) {
+    let subject = match (chosen, &state.settings.aim, start, best) {
         (Some(chosen), ..) => chosen,
-        (_, Some(target), Some(start), Some(best)) if start != best => {
-            format!("Improve {} from {start} to {best}", target.metric)
+        (_, Some(aim), Some(start), Some(best)) if start != best => {
+            format!("Improve {} from {start} to {best}", aim.metric)
         }
         _ => format!("Apply {} from {}", text::count(steps.len(), "change"), state.branch()),
     };

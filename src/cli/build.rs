@@ -8,14 +8,13 @@ use super::console::write_line;
 use super::drive::{self, Drive};
 use super::{detach, run, which};
 use crate::driver::inbox::{self, Message};
-use crate::driver::{Cause, Purpose, Session, plan_for};
+use crate::driver::{Cause, Purpose, Session, plan_for, recall};
 use crate::error::{Error, Kind, Result};
 use crate::journal::build::Tally;
 use crate::journal::{Home, State};
 use crate::lane::{self, Approval, Files, Lane, Orders, TaskList};
-use crate::plan::{AgentSpec, Flags, Plan};
+use crate::plan::{AgentSpec, Flags, Plan, Stored};
 use crate::repo::Repo;
-use crate::secrets::Secrets;
 use crate::text;
 
 #[derive(clap::Args)]
@@ -156,7 +155,7 @@ fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
             (Cause::Asked, _) | (_, None) => "Stopped. `upslope build` goes on from here.".into(),
             (_, Some((_, reason))) => format!("Finished: {reason}."),
         };
-        return print(&format!("\n{ending}\n\n{}", summary(&state, false)));
+        return print(&format!("\n{ending}\n\n{}", summary(&state, false)?));
     }
     print(&format!("\n{}", state.build.iter().map(lane::overview).collect::<String>()))?;
     run::closing_words(session, cause)?;
@@ -172,28 +171,28 @@ pub fn more_budget(state: &State) -> Option<&'static str> {
 }
 
 /// The summary of a build that has no climb.
-pub fn summary(state: &State, as_json: bool) -> String {
-    let Some(progress) = &state.build else { return String::new() };
+pub fn summary(state: &State, as_json: bool) -> Result<String> {
+    let Some(progress) = &state.build else { return Ok(String::new()) };
     if as_json {
         let json = serde_json::json!({
             "metric": null, "direction": null, "rows": 0, "kept": 0, "first": null, "best": null,
             "segments": [], "tasks": Tally::of(progress), "branch": state.branch(),
         });
-        return format!("{json:#}\n");
+        return Ok(format!("{json:#}\n"));
     }
     let next = match progress.done().next() {
         Some(_) if progress.is_finished => "upslope apply, to bring the commits into your branch",
         None if progress.is_finished => "add `- [ ]` tasks to the list, then upslope build",
         _ => more_budget(state).unwrap_or("upslope build, to go on"),
     };
-    text::inert(&format!(
+    Ok(text::inert(&format!(
         "{}Spent     {}, {}\nBranch    {}\nLog       {}\nNext      {next}\n",
         lane::overview(progress),
         text::span(state.elapsed),
         state.spend,
         state.branch(),
-        Files::of(&state.settings.plan).rows.display()
-    ))
+        Files::of(&Stored::of(&state.settings)?.plan).rows.display()
+    )))
 }
 
 /// For `run`: the climb of a build goes on only after its tasks, and keeps `verify` as its guard.
@@ -207,9 +206,7 @@ pub fn settle_for_climb(repo: &Repo, plan: &mut Plan, fresh: bool) -> Result<()>
             ))
             .fix("`upslope build` goes on with it, its climb too"));
         }
-        Some((state, _)) => {
-            plan.build.take().or(Secrets::unmask_all(&state.settings.plan.build, repo)?)
-        }
+        Some((state, _)) => plan.build.take().or(recall(state, repo)?.plan.build),
         None => None,
     };
     Ok(())

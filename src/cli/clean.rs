@@ -9,7 +9,9 @@ use std::path::Path;
 use super::console::print;
 use super::{drive, which};
 use crate::error::{Doing, Result};
+use crate::files;
 use crate::journal::Home;
+use crate::plan::Stored;
 use crate::repo::Repo;
 use crate::runner;
 use crate::workspace::{self, InPlace};
@@ -74,12 +76,14 @@ fn clean(repo: &Repo, args: &Args) -> Result<String> {
             process::wait_for_leftovers(&home.keepers()).await?;
             match runner::spool_in(&copies).exists().then(|| home.state()).transpose()?.flatten() {
                 Some(state) => {
-                    runner::of(&state.settings.plan.work.runner, &copies).cancel_leftovers().await
+                    runner::of(&Stored::of(&state.settings)?.plan.work.runner, &copies)
+                        .cancel_leftovers()
+                        .await
                 }
                 None => Ok(()),
             }
         })?;
-        workspace::remove(&copies)?;
+        files::remove(&copies)?;
         said += &format!("Removed {}\n", copies.display());
     }
     if args.attempts {
@@ -126,7 +130,7 @@ fn remove_stranded() -> Result<String> {
             && Path::new(OsStr::from_bytes(&owner)).try_exists().is_ok_and(|is_there| !is_there);
         // Another machine or container may share the cache, and see a repository that this cannot.
         if is_gone && File::open(copies.join(OWNER)).is_ok_and(|file| file.try_lock().is_ok()) {
-            workspace::remove(&copies)?;
+            files::remove(&copies)?;
             said += &format!("Removed {}, whose repository is gone\n", copies.display());
         }
     }

@@ -7,6 +7,7 @@ use super::which::{Found, Which, here};
 use crate::driver::inbox::{self, Message};
 use crate::error::{Error, Result};
 use crate::journal::State;
+use crate::plan::Stored;
 use crate::repo::Repo;
 use crate::secrets::Secrets;
 
@@ -78,7 +79,8 @@ pub fn checked(text: &str, state: &State) -> Result<String> {
     match text.trim().chars().count() {
         0 => Err(Error::usage("the text is empty")),
         1..=LONGEST_TEXT => {
-            Ok(Secrets::of(&Repo::open(&here()?)?, &state.settings.plan)?.mask(text.trim()))
+            Ok(Secrets::of(&Repo::open(&here()?)?, &Stored::of(&state.settings)?.plan)?
+                .mask(text.trim()))
         }
         _ => Err(Error::usage(format!("the text is over {LONGEST_TEXT} characters"))
             .fix("put it in the plan's prose, which reaches the next proposal too")),

@@ -43,7 +43,7 @@ pub fn run(args: Args) -> Result<()> {
                 .await
                 .map(|(climb, engine)| outlook(&climb, engine.policy().outlook())),
         };
-        crate::workspace::remove(&session.base.folder)?;
+        crate::files::remove(&session.base.folder)?;
         checks.extend(outcome?);
         Ok(Cause::Done("checked".into()))
     })?;

@@ -9,13 +9,12 @@ use tokio_util::sync::CancellationToken;
 use super::console::Console;
 use super::outbox;
 use super::which::Found;
-use crate::driver::{Cause, Opening, Purpose, Session};
+use crate::driver::{Cause, Opening, Purpose, Session, recall};
 use crate::error::{Doing, Error, Result};
 use crate::journal::Home;
 use crate::plan::{AgentSpec, Flags, Plan};
 use crate::process;
 use crate::repo::Repo;
-use crate::secrets::Secrets;
 
 pub struct Drive {
     pub repo: Repo,
@@ -33,7 +32,7 @@ pub fn runtime() -> Result<tokio::runtime::Runtime> {
 impl Drive {
     /// For more work on a climb, by the plan as it last ran.
     pub fn again(Found { repo, state, .. }: Found, purpose: Purpose) -> Result<Drive> {
-        let mut plan = Secrets::unmask_all(&state.settings.plan, &repo)?;
+        let mut plan = recall(&state, &repo)?.plan;
         plan.source = plan.source.map(|path| repo.folder().join(path)).filter(|path| path.exists());
         plan.target.iter_mut().for_each(|target| target.prompt = None);
         Ok(Drive {

@@ -69,7 +69,7 @@ fn page(source: &Source) -> Result<String> {
         next => next,
     };
     let climb = found.map(|found| (found.state.name().to_owned(), found.state.branch()));
-    let secrets = found.map(|found| Secrets::of(&found.repo, &found.state.settings.plan));
+    let secrets = found.map(|found| Secrets::of(&found.repo, &found.plan()?));
     let secrets = secrets.transpose()?.unwrap_or_default();
     let details = |cycle| found.map_or(Ok(None), |found| detail(found, &secrets, cycle));
     report::page_html(log, &Handover { climb, next }, &details)

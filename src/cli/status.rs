@@ -7,9 +7,8 @@ use super::which::{self, Which};
 use crate::driver::{Phase, Standing};
 use crate::error::{Doing, Error, Result};
 use crate::journal::{Ending, Home};
-use crate::lane::Files;
+use crate::plan::Stored;
 use crate::repo::Repo;
-use crate::scope::normalise;
 use crate::text::{self, figure, span};
 
 #[derive(clap::Args)]
@@ -26,12 +25,7 @@ pub fn run(args: Args) -> Result<()> {
     let standing = Standing::of(&found.home, found.state.clone())?;
     if args.json {
         let mut json = serde_json::to_value(&standing).doing("write JSON")?;
-        let log = match found.state.build.is_some() && found.state.rows.is_empty() {
-            true => {
-                normalise(&found.repo.folder().join(Files::of(&found.state.settings.plan).rows))
-            }
-            false => found.log(),
-        };
+        let log = if found.is_only_a_build() { found.rows_of_build()? } else { found.log() };
         json["log"] = log.to_string_lossy().into();
         return print(&format!("{json:#}\n"));
     }
@@ -61,7 +55,7 @@ pub fn run(args: Args) -> Result<()> {
         _ if standing.question.is_some() => "upslope answer \"…\"",
         Phase::Running | Phase::Waiting => "upslope watch",
         Phase::Paused => "upslope resume",
-        Phase::Stopped if found.state.settings.plan.build.is_some() => "upslope build",
+        Phase::Stopped if found.plan()?.build.is_some() => "upslope build",
         Phase::Stopped => "upslope run",
         Phase::Finished => super::build::more_budget(&found.state).unwrap_or("upslope summary"),
     };
@@ -76,7 +70,7 @@ fn failed_start() -> Result<Option<Error>> {
     let Some(state) = homes.first().map(Home::state).transpose()?.flatten() else {
         return Ok(None);
     };
-    let (work, command) = match state.settings.plan.build {
+    let (work, command) = match Stored::of(&state.settings)?.plan.build {
         Some(_) => ("build", "upslope build"),
         None => ("climb", "upslope run"),
     };

@@ -6,7 +6,7 @@ use super::which::Which;
 use crate::driver::climb;
 use crate::driver::{Cause, Purpose};
 use crate::error::{Error, Result};
-use crate::judge::Comparison;
+use crate::journal::Comparison;
 use crate::text::{self, figure};
 
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let found = args.which.find()?;
     let state = &found.state;
-    if state.settings.plan.target.is_none() {
+    if state.settings.aim.is_none() {
         return Err(Error::usage("this build has no Optimization Target, so no gain to measure")
             .fix("`upslope summary` lists its tasks; each passed `verify` as it was committed"));
     }

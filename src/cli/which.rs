@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use crate::driver::find_climb;
 use crate::error::{Doing, Error, Result};
+use crate::files::normalise;
 use crate::journal::{Home, State, place_of};
+use crate::lane::Files;
+use crate::plan::{Plan, Stored};
 use crate::repo::Repo;
 
 #[derive(clap::Args, Default)]
@@ -44,7 +47,20 @@ impl Which {
 }
 
 impl Found {
+    /// The plan that it last ran by, with its secrets masked.
+    pub fn plan(&self) -> Result<Plan> {
+        Ok(Stored::of(&self.state.settings)?.plan)
+    }
+
+    pub fn is_only_a_build(&self) -> bool {
+        self.state.build.is_some() && self.state.rows.is_empty()
+    }
+
     pub fn log(&self) -> PathBuf {
-        crate::scope::normalise(&self.repo.folder().join(&self.state.settings.plan.work.log))
+        normalise(&self.repo.folder().join(&self.state.settings.log))
+    }
+
+    pub fn rows_of_build(&self) -> Result<PathBuf> {
+        Ok(normalise(&self.repo.folder().join(Files::of(&self.plan()?).rows)))
     }
 }

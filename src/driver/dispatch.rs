@@ -77,7 +77,7 @@ async fn work<P: Policy + 'static, W: Worker<P> + 'static>(
                 Effect::Finish(outcome) => return outcome,
                 Effect::Drop(_) => {
                     worker.carry_out(effect).await?;
-                    crate::workspace::remove(&drop.expect("the engine was given one").0)?;
+                    crate::files::remove(&drop.expect("the engine was given one").0)?;
                     drop = session.read_inbox()?;
                 }
                 effect => worker.carry_out(effect).await?,

@@ -30,7 +30,7 @@ pub use control::standing::{Phase, Standing};
 pub use copies::{Copies, CopyHandle, LeasedCopy};
 pub use guidance::Guidance;
 pub use pool::Lease;
-pub use start::find::{find_climb, plan_for};
+pub use start::find::{find_climb, plan_for, recall};
 pub use start::measure::{check_unchanged, measure_of};
 pub use start::open::{Opening, Purpose};
 

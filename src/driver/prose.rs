@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Session, held};
 use crate::error::{Doing, Result};
+use crate::files;
 use crate::journal::Home;
 use crate::repo::Id;
-use crate::workspace;
 use crate::{plan, text};
 
 /// A slower look at the remote may take only one part in `FETCH_THRIFT` of the time.
@@ -78,7 +78,7 @@ impl Session {
         if *versions != before && versions.remote.iter().any(Option::is_some) {
             let json =
                 serde_json::to_vec(&self.secrets.mask_all(&*versions)?).doing("store the prose")?;
-            workspace::write_atomically(&file_in(&self.home), &json)?;
+            files::write_atomically(&file_in(&self.home), &json)?;
         }
         Ok(versions.current.clone())
     }

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Table;
-use crate::metric::{self, parse_reading};
+use crate::journal;
+use crate::metric::parse_reading;
 
 /// A sign, digits with any separators, an exponent, a unit or `/50`, and a remark or a `±`.
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
@@ -100,7 +101,7 @@ pub fn read(cell: &str, decimal: Decimal) -> Reading {
 fn compound_time(cell: &str) -> Reading {
     let reading = (cell.ends_with(['s', 'm']) && !cell.contains(':')).then(|| parse_reading(cell));
     match reading.flatten() {
-        Some(metric::Reading { value, unit: Some(unit) }) if unit == "s" => {
+        Some(journal::Reading { value, unit: Some(unit) }) if unit == "s" => {
             Reading::Number(value, unit)
         }
         _ => Reading::Unreadable,
@@ -109,7 +110,7 @@ fn compound_time(cell: &str) -> Reading {
 
 /// `value`, written in one unit, in another that measures the same thing.
 pub fn convert(value: f64, from: &str, to: &str) -> Option<f64> {
-    metric::Reading { value, unit: Some(from.to_owned()) }.in_unit(Some(to)).ok()
+    journal::Reading { value, unit: Some(from.to_owned()) }.in_unit(Some(to)).ok()
 }
 
 /// Multiplies out the `k` of `1.2k`, so that it compares with `950`.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Hints, Notes, Part};
 use crate::error::{Error, Result};
-use crate::judge::Direction;
+use crate::journal::Direction;
 use crate::report::{Metric, Rows, Status};
 
 const LOWER: &str = "loss bpb bpc ppl perplexity error errors err rmse mse mae mape nll wer cer fid \

@@ -24,7 +24,7 @@ use std::path::Path;
 use self::columns::{Columns, Role};
 use self::table::{Declared, Table, cell};
 use crate::error::{Doing, Error, Result};
-use crate::judge::Direction;
+use crate::journal::Direction;
 use crate::report::{Log, Rows, Status};
 use crate::text;
 

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::{MOST_SEGMENTS, Notes, Part, add_within_limit, status};
 use crate::error::Result;
-use crate::judge::Direction;
+use crate::journal::Direction;
 use crate::report::{Mark, Metric, Noise, Rows, Segment, Status};
 use crate::text;
 

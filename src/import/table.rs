@@ -2,7 +2,7 @@
 
 use csv::StringRecord;
 
-use crate::judge::Direction;
+use crate::journal::Direction;
 
 /// ASCII's own separators, which no log has a use for.
 const CELL: char = '\x1f';

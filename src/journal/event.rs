@@ -8,11 +8,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::build::Step;
-use super::{Cycle, Parent, Proposal, Reason, Review, Sample, Verdict};
-use crate::agent::Usage;
-use crate::judge::Comparison;
-use crate::metric::{Layout, Value};
-use crate::plan::{Flags, Plan};
+use super::{
+    Comparison, Cycle, Layout, Parent, Proposal, Reason, Review, Sample, Settings, Value, Verdict,
+};
 use crate::repo::Id;
 
 pub const FORMAT: u32 = 2;
@@ -134,21 +132,6 @@ pub struct Start {
     pub settings: Settings,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    /// upslope's version.
-    pub version: String,
-    /// With every default filled in, and without its prose.
-    pub plan: Plan,
-    pub plan_digest: Option<String>,
-    /// The keys as the plan file had them, and the flags laid over them.
-    pub written: Flags,
-    pub flags: Flags,
-    /// Each agent's version.
-    pub agents: BTreeMap<String, String>,
-    pub sandboxed: bool,
-}
-
 /// What the baseline showed about the eval.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
@@ -213,4 +196,12 @@ pub enum Ending {
     Finished,
     Stopped,
     Halted,
+}
+
+/// What a call consumed. Unknown is `None`, never 0.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Input, cached input and output together.
+    pub tokens: Option<u64>,
+    pub dollars: Option<f64>,
 }

@@ -10,8 +10,8 @@ use super::event::{Event, FORMAT, Record, Start};
 use super::format_1::Upgrade;
 use super::state::State;
 use crate::error::{Doing, Error, Result};
+use crate::files::Stamp;
 use crate::text::digest;
-use crate::workspace::Stamp;
 
 const OPENING: &str = r#"{"sum":""#;
 const SUM_LENGTH: usize = 16;

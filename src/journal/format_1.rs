@@ -28,6 +28,9 @@ impl Upgrade {
     fn events(&mut self, mut event: Value) -> Vec<Value> {
         if let Some(started) = event.get_mut("started") {
             started["format"] = FORMAT.into();
+            upgrade_settings(&mut started["settings"]);
+        } else if let Some(settings) = event.get_mut("resumed") {
+            upgrade_settings(settings);
         } else if let Some(baseline) = event.get_mut("baseline") {
             *self = Upgrade::default();
             let runs = baseline["facts"]["runs"].take();
@@ -84,6 +87,15 @@ impl Upgrade {
         }
         cycle
     }
+}
+
+fn upgrade_settings(settings: &mut Value) {
+    let [plan, written, flags] = ["plan", "written", "flags"].map(|key| settings[key].take());
+    for key in ["name", "log", "budget"] {
+        settings[key] = plan["work"][key].clone();
+    }
+    settings["aim"] = plan["target"].clone();
+    settings["plan"] = json!({ "plan": plan, "written": written, "flags": flags });
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

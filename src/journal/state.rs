@@ -6,9 +6,7 @@ use jiff::Timestamp;
 
 use super::build::{Progress, Step};
 use super::event::*;
-use super::{Cycle, Parent, Proposal, Status};
-use crate::agent::Usage;
-use crate::judge::Comparison;
+use super::{Comparison, Cycle, Parent, Proposal, Settings, Status, Usage};
 use crate::repo::Id;
 
 /// Older notes and directions give way to newer ones.
@@ -245,7 +243,7 @@ impl State {
     }
 
     pub fn name(&self) -> &str {
-        &self.settings.plan.work.name
+        &self.settings.name
     }
 
     pub fn branch(&self) -> String {

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 
 use super::state::{Row, State};
 use crate::error::{Doing, Result};
+use crate::files::{Stamp, write_atomically};
 use crate::repo::{Repo, ignore_pattern};
 use crate::text::{figure, one_line};
-use crate::workspace::{Stamp, write_atomically};
 
 const HEADER: &str = "timestamp\tcommit\tmetric\tstatus\tdescription\tduration\tcycle\t\
     metric_name\tdirection\treason\tunit\truns\tgain\tgain_low\tgain_high\tnoise\tagent\ttokens\t\
@@ -132,7 +132,7 @@ fn lines(state: &State) -> Vec<String> {
 }
 
 fn line(state: &State, Row { at, cycle, spend }: &Row) -> String {
-    let target = state.settings.plan.target.as_ref();
+    let aim = state.settings.aim.as_ref();
     let unit = state.facts.as_ref().and_then(|facts| facts.layout.unit.as_deref());
     let number = |value: Option<f64>, digits| value.map(|v| figure(v, digits)).unwrap_or_default();
     // An exact eval's value stands as it was printed; an estimate needs no seventeen digits.
@@ -153,8 +153,8 @@ fn line(state: &State, Row { at, cycle, spend }: &Row) -> String {
         cell(&cycle.description),
         format!("{:.2}", cycle.seconds),
         cycle.number.to_string(),
-        cell(target.map_or("", |target| &target.metric)),
-        target.map_or("", |target| target.direction.as_str()).to_owned(),
+        cell(aim.map_or("", |aim| &aim.metric)),
+        aim.map_or("", |aim| aim.direction.as_str()).to_owned(),
         cell(&one_line(&cycle.reason.to_string(), 300)),
         cell(unit.unwrap_or_default()),
         cycle.runs.to_string(),

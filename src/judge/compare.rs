@@ -1,35 +1,7 @@
 //! Two versions compared on fresh pairs of runs, with nothing carried over from the climb.
 
-use serde::{Deserialize, Serialize};
-
 use super::stats::{all_equal, mean, sd, sorted, t_width};
-use super::{Direction, Gain};
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Comparison {
-    pub before: f64,
-    pub after: f64,
-    pub gain: Gain,
-    pub pairs: u32,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub holdout: Option<HoldoutComparison>,
-}
-
-/// The holdout's figures from the same runs.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct HoldoutComparison {
-    pub before: f64,
-    pub after: f64,
-    /// Most climbs leave a holdout as it was, so this takes more proof than the metric's interval.
-    pub is_worse: bool,
-}
-
-impl Comparison {
-    /// Whether the fresh runs prove harm, to the metric or to the holdout.
-    pub fn is_shown_worse(&self) -> bool {
-        self.gain.high < 0.0 || self.holdout.is_some_and(|holdout| holdout.is_worse)
-    }
-}
+use super::{Comparison, Direction, Gain, HoldoutComparison};
 
 /// Compares `(before, after)` pairs by Yuen's paired test on trimmed means. Pairing cancels drift,
 /// and from seven pairs on, trimming keeps an outlier from moving the result.

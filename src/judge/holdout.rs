@@ -1,16 +1,9 @@
 //! Whether a would-be keep harms the holdout: against the best, and against the start, since harms
 //! that are each too small to prove add up.
 
-use super::{Costs, Direction, Judge, Outcome, Rules, Run, Side, Step, Trial, Verdict, Version};
-
-/// Which version a run is of.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Whose {
-    Candidate,
-    Best,
-    Start,
-}
+use super::{
+    Costs, Direction, Judge, Outcome, Rules, Run, Side, Step, Trial, Verdict, Version, Whose,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum HoldoutStep {

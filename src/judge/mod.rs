@@ -23,41 +23,15 @@ mod state;
 mod stats;
 mod trial;
 
-use serde::{Deserialize, Serialize};
-
 pub use apart::are_apart;
 pub use closing::{Closing, ClosingRun, ClosingStep, Pairing};
-pub use compare::{Comparison, HoldoutComparison, compare};
+pub use compare::compare;
 pub use effort::Costs;
-pub use holdout::{Holdout, HoldoutStep, HoldoutTrial, Whose};
+pub use holdout::{Holdout, HoldoutStep, HoldoutTrial};
 pub use leap::is_implausible;
 pub use limits::{Limit, Limits, LimitsStep};
 pub use remembers::remembers;
 pub use state::Judge;
-pub use trial::{
-    Gain, MinGain, Outcome, Question, Rules, Run, Side, Step, Trial, Verdict, Version,
-};
+pub use trial::{MinGain, Question, Rules, Run, Side, Step, Trial, Version};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Direction {
-    Higher,
-    Lower,
-}
-
-impl Direction {
-    /// How much better `to` is than `from`; negative when it is worse.
-    pub fn gain(self, from: f64, to: f64) -> f64 {
-        match self {
-            Direction::Higher => to - from,
-            Direction::Lower => from - to,
-        }
-    }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Direction::Higher => "higher",
-            Direction::Lower => "lower",
-        }
-    }
-}
+use crate::journal::{Comparison, Direction, Gain, HoldoutComparison, Outcome, Verdict, Whose};

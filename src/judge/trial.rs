@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Direction;
+use super::{Direction, Verdict};
 
 /// Names a version of the code. The baseline is 0.
 pub type Version = u64;
@@ -136,41 +136,4 @@ impl Trial {
 pub enum Step {
     Run(Side),
     Decided(Verdict),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Verdict {
-    pub outcome: Outcome,
-    /// The candidate's estimate; exactly the printed value for an exact eval.
-    pub value: f64,
-    /// The parent's estimate at the same place and time.
-    pub parent: f64,
-    pub gain: Gain,
-    /// All runs taken, on both sides.
-    pub runs: u32,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Better,
-    /// A real gain, but under `min_gain`.
-    TooSmall,
-    TooClose,
-    Tie,
-    Worse,
-}
-
-/// A gain in the metric's units with its 95% interval. Positive is better in either direction.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Gain {
-    pub estimate: f64,
-    pub low: f64,
-    pub high: f64,
-}
-
-impl Gain {
-    pub fn exact(gain: f64) -> Gain {
-        Gain { estimate: gain, low: gain, high: gain }
-    }
 }

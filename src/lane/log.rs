@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 
 use super::Build;
 use crate::error::{Error, Result};
+use crate::files::{normalise, write_atomically};
 use crate::journal::build::{Outcome, Progress};
 use crate::journal::{Tsv, cell, make_way};
 use crate::plan::Plan;
-use crate::scope::normalise;
 use crate::text::{self, one_line};
-use crate::workspace::write_atomically;
 
 const HEADER: &str =
     "timestamp\tcommit\ttask\tstatus\tdescription\tduration\trejections\tagent\treason\tsummary\n";

@@ -6,8 +6,8 @@ use super::definition::{Gate, Phase};
 use super::{Build, Files, MOST_RETURNS, list, tasks, trace};
 use crate::driver::{Activity, Cause};
 use crate::error::{Error, Result};
+use crate::files::normalise;
 use crate::journal::build::{Origin, Step, Task};
-use crate::scope::normalise;
 use crate::text;
 
 /// The user's word on a drafted list is journalled like a phase.

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use super::list::{self, Item};
 use crate::driver::held;
 use crate::error::{Error, Result};
+use crate::files::normalise;
 use crate::journal::build::{Origin, Progress, Task};
 use crate::plan::{self, Plan};
-use crate::scope::normalise;
 
 const MOST_TASKS: usize = 1000;
 

@@ -1,20 +1,6 @@
 //! The ways in which a name is printed with a value, and how often each occurred.
 
-use serde::{Deserialize, Serialize};
-
-/// The strongest first. A value is read from the strongest form that the output has.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Form {
-    /// `loss=0.5`, or a match of `pattern`
-    Assigned,
-    /// `loss 0.5`, `| loss | 0.5 |`
-    Adjacent,
-    /// `val loss: 0.5`
-    QualifiedAssigned,
-    /// `val loss 0.5`
-    QualifiedAdjacent,
-}
+use super::Form;
 
 impl Form {
     pub(super) const ALL: [Form; 4] =

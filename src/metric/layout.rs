@@ -1,51 +1,9 @@
 //! What the baseline teaches about an eval's output, and the reading of later runs by it.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
 use super::lines::{self, Choice, Line};
-use super::{Form, NoValue, Printed, UnitClash};
+use super::{NoValue, Printed, UnitClash};
+use crate::journal::{Layout, LineKind, LineShape, ValueLine};
 use crate::text;
-
-/// The default is that of no run: it reads the last value, and expects no unit.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Layout {
-    pub unit: Option<String>,
-    /// The metric and the names in `require` that every run printed once, and in which form.
-    printed_once: BTreeMap<String, Form>,
-    /// The line that the value is read from. The first release did not record it.
-    source: Option<Source>,
-    /// The checks that every run passed, by subject, each with its line.
-    verdicts: BTreeMap<String, String>,
-    /// What the eval gives for code that cannot run, where that would count as a gain.
-    pub broken_values: Vec<f64>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Source {
-    line: String,
-    kind: Kind,
-    /// The other lines that print the metric's name.
-    others: Vec<Kind>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Kind {
-    shape: Shape,
-    /// Of the label's words, which may hold a secret.
-    digest: String,
-}
-
-/// What stays of a line when a change renames what it reports on.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Shape {
-    form: Form,
-    is_step: bool,
-    marks: Vec<String>,
-    words: usize,
-}
 
 /// Why a run has no value: it is a crash.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -86,7 +44,7 @@ impl Layout {
         if !choices.is_empty() {
             return Err(Ambiguous(choices));
         }
-        let mut others: Vec<Kind> = printed.lines.iter().map(Kind::of).collect();
+        let mut others: Vec<LineKind> = printed.lines.iter().map(LineKind::of).collect();
         let kind = others.remove(read);
         let once = printed.times_printed.iter();
         let passed = printed.verdicts.iter().filter(|(_, verdict)| verdict.passed);
@@ -95,7 +53,7 @@ impl Layout {
             printed_once: once
                 .filter_map(|(name, all)| Some((name.clone(), all.once()?)))
                 .collect(),
-            source: Some(Source { line: printed.lines[read].text.clone(), kind, others }),
+            source: Some(ValueLine { line: printed.lines[read].text.clone(), kind, others }),
             verdicts: passed.map(|(subject, said)| (subject.clone(), said.line.clone())).collect(),
             broken_values: Vec::new(),
         })
@@ -173,20 +131,26 @@ impl Layout {
     }
 }
 
-impl Source {
+impl ValueLine {
     fn find<'a>(&self, lines: &'a [Line]) -> Option<&'a Line> {
-        let kinds = || lines.iter().rev().map(|line| (line, Kind::of(line)));
+        let kinds = || lines.iter().rev().map(|line| (line, LineKind::of(line)));
         let same = kinds().find(|(_, kind)| *kind == self.kind);
-        let is_renamed = |kind: &Kind| kind.shape == self.kind.shape && !self.others.contains(kind);
+        let is_renamed =
+            |kind: &LineKind| kind.shape == self.kind.shape && !self.others.contains(kind);
         same.or_else(|| kinds().find(|(_, kind)| is_renamed(kind))).map(|(line, _)| line)
     }
 }
 
-impl Kind {
-    fn of(Line { form, label, .. }: &Line) -> Kind {
+impl LineKind {
+    fn of(Line { form, label, .. }: &Line) -> LineKind {
         let words = label.words.iter().filter(|word| !word.contains('=')).count();
-        Kind {
-            shape: Shape { form: *form, is_step: label.is_step, marks: label.marks.clone(), words },
+        LineKind {
+            shape: LineShape {
+                form: *form,
+                is_step: label.is_step,
+                marks: label.marks.clone(),
+                words,
+            },
             digest: text::digest(label.words.join(" ").as_bytes())[..8].to_owned(),
         }
     }

@@ -18,31 +18,17 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::text;
+use crate::journal::{Form, Reading, Value};
 use number::Style;
 use search::Search;
 use window::Window;
 
-pub use forms::{Form, Times};
-pub use layout::{Ambiguous, Fault, Layout, Offence};
+pub use forms::Times;
+pub use layout::{Ambiguous, Fault, Offence};
 pub use lines::Choice;
 pub use number::{is_long_integer, parse_reading};
 pub use search::compile_pattern;
 pub use units::UnitClash;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Reading {
-    pub value: f64,
-    pub unit: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Value {
-    /// Always finite: `nan` and `inf` are words, and so is an integer too long for a float.
-    Number(Reading),
-    Word(String),
-}
 
 /// Why an output holds no usable value of the metric.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -163,26 +149,6 @@ fn missing(metric: String, latest: &[(String, Value)]) -> NoValue {
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
         .cloned();
     NoValue::Missing { metric, printed, near }
-}
-
-impl fmt::Display for Reading {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let figure = text::figure(self.value, 12);
-        match self.unit.as_deref() {
-            None => f.write_str(&figure),
-            Some(unit @ ("%" | "x")) => write!(f, "{figure}{unit}"),
-            Some(unit) => write!(f, "{figure} {unit}"),
-        }
-    }
-}
-
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Value::Number(reading) => reading.fmt(f),
-            Value::Word(word) => f.write_str(word),
-        }
-    }
 }
 
 impl fmt::Display for NoValue {

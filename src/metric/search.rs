@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use regex::{Regex, RegexBuilder};
 
-use super::forms::{Form, Times};
+use super::forms::Times;
 use super::label::Label;
 use super::lines::Line;
 use super::names::{self, Link};
 use super::number::{self, Parsed, Style};
 use super::window::{self, Piece};
-use super::{NoValue, Value};
+use super::{Form, NoValue, Value};
 use crate::error::{Error, Result};
 
 /// Past this, only the last few prints in each batch are looked for.

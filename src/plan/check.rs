@@ -8,7 +8,7 @@ use super::keys::{Key, Section};
 use super::settings::*;
 use super::{paths, requirement, values};
 use crate::error::{Error, Result};
-use crate::judge::Direction;
+use crate::journal::Direction;
 use crate::metric::compile_pattern;
 use crate::text;
 

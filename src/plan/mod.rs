@@ -9,6 +9,7 @@ mod markdown;
 mod paths;
 mod requirement;
 mod settings;
+mod stored;
 mod toml_file;
 mod values;
 
@@ -22,6 +23,7 @@ use entry::Sheet;
 pub use flags::Flags;
 pub use keys::{Key, Section};
 pub use settings::*;
+pub use stored::Stored;
 
 const MOST_BYTES: u64 = 1 << 20;
 const TOML_PLAN: &str = "upslope.toml";

@@ -7,7 +7,8 @@ use regex::Regex;
 use super::settings::{Bound, Comparison, Requirement};
 use super::values::is_not;
 use crate::error::{Error, Result};
-use crate::metric::{Reading, is_long_integer, parse_reading};
+use crate::journal::Reading;
+use crate::metric::{is_long_integer, parse_reading};
 
 static SIGN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("<=|>=|==|!=|=<|=>|[<>=≤≥≠]").expect("a valid pattern"));

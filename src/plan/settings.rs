@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::judge::Direction;
+use crate::journal::Direction;
+
+pub use crate::journal::Budget;
 pub use crate::judge::MinGain;
 pub use crate::metric::require::{Bound, Comparison, Requirement};
 
@@ -142,13 +144,6 @@ pub enum Reviewer {
     Proposer,
     None,
     Agent(AgentSpec),
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Budget {
-    pub time: Option<Duration>,
-    pub dollars: Option<f64>,
-    pub tokens: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

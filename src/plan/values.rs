@@ -8,8 +8,8 @@ use regex::Regex;
 
 use super::settings::{AgentSpec, Budget, MinGain, Reviewer, Runner, SlotSpec};
 use crate::error::{Error, Result};
-use crate::judge::Direction;
-use crate::metric::{Reading, parse_reading};
+use crate::journal::{Direction, Reading};
+use crate::metric::parse_reading;
 use crate::text;
 
 /// For slots and proposals in flight, each of which costs a copy of the repository.

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use super::log::{Log, Metric, Segment, Status};
 use super::rows::{Fresh, Row, Rows};
-use crate::journal::{self, State};
-use crate::judge::Gain;
+use crate::journal::{self, Gain, State};
 use crate::text::one_line;
 
 /// None before the baseline, and for a build with no metric. `name` is for headings.
 pub fn of_climb(state: &State, name: &str) -> Option<Log> {
-    let target = state.settings.plan.target.as_ref().filter(|_| !state.rows.is_empty())?;
+    let aim = state.settings.aim.as_ref().filter(|_| !state.rows.is_empty())?;
     let unit = state.facts.as_ref().and_then(|facts| facts.layout.unit.as_deref());
     let mut rows = Rows::default();
     for journal::Row { at, cycle, spend } in &state.rows {
@@ -49,9 +48,9 @@ pub fn of_climb(state: &State, name: &str) -> Option<Log> {
     }
     rows.mark_leaps(0..state.rows.len());
     let metric = Metric {
-        name: one_line(&target.metric, 60),
+        name: one_line(&aim.metric, 60),
         unit: one_line(unit.unwrap_or_default(), 16),
-        direction: target.direction,
+        direction: aim.direction,
     };
     let segment = Segment::new(metric, &Arc::new(rows), 0..state.rows.len(), true);
     let (name, column) = (one_line(name, 1000), "metric".into());

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::rows::{Fresh, Row, Rows};
-use crate::judge::Direction;
+use crate::journal::Direction;
 use crate::text;
 
 #[derive(Debug, Clone, Default)]

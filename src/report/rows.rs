@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::log::{Mark, Status};
-use crate::judge::HoldoutComparison;
+use crate::journal::HoldoutComparison;
 
 const TEXTS: usize = 5;
 const NUMBERS: usize = 19;

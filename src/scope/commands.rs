@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::normalise;
+use crate::files::normalise;
 
 const RUNNERS: &[&str] = &[
     ".", "source", "sh", "bash", "zsh", "dash", "python", "pypy", "pytest", "torchrun", "launch",

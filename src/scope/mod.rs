@@ -1,6 +1,7 @@
 //! What an agent may change and see.
 
 mod commands;
+mod environment_files;
 mod parts;
 mod patterns;
 mod scripts;
@@ -9,14 +10,15 @@ mod seed;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use patterns::{Patterns, normalise};
+pub use environment_files::{environment_files, is_environment_file};
+pub use patterns::Patterns;
 pub use scripts::{Reader, behind as scripts_behind, read_script};
 pub use seed::only_reseeds;
 
 use crate::error::{Error, Result};
+use crate::files::normalise;
 use crate::plan::{Plan, Target};
 use crate::repo::{Mode, Repo};
-use crate::secrets::is_environment_file;
 
 const LOCAL_ONLY: &str = "has local content that git is told to overlook";
 

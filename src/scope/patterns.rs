@@ -1,11 +1,12 @@
 //! Paths and globs as typed in the plan, matched against paths from the top of the checkout.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 use walkdir::WalkDir;
 
 use crate::error::{Doing, Error, Result};
+use crate::files::normalise;
 use crate::repo::Repo;
 
 pub struct Patterns {
@@ -103,17 +104,4 @@ impl Patterns {
                 .fix("correct the path, which starts in this folder, or make the folder first")),
         }
     }
-}
-
-/// Resolves `.` and `..` without asking the file system.
-pub fn normalise(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir => drop(normal.pop()),
-            part => normal.push(part),
-        }
-    }
-    normal
 }

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::json;
 
-use super::{Kind, Secrets, environment_files, is_environment_file};
+use super::{Kind, Secrets};
 use crate::error::{Doing, Result};
 use crate::plan::{AgentSpec, Plan, Reviewer};
 use crate::repo::Repo;
-use crate::scope::Patterns;
+use crate::scope::{Patterns, environment_files, is_environment_file};
 use crate::text;
 
 /// What upslope looks for in a reply, or writes in a row.

@@ -1,6 +1,5 @@
 //! Masks the values of secret-looking variables in what is stored or sent to a model.
 
-mod files;
 mod gather;
 mod spot;
 
@@ -12,7 +11,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use self::files::{environment_files, is_environment_file};
 use self::spot::{Kind, SHORTEST};
 use crate::error::{Doing, Result};
 use crate::repo::Repo;

@@ -8,11 +8,12 @@ use std::time::SystemTime;
 use walkdir::WalkDir;
 
 use super::base::{Base, For};
-use super::files;
+use super::check_space;
 use super::inventory::{Class, is_build_folder, is_environment};
 use super::mirror::{Mirror, is_readable_file, mode_of};
-use super::stamps::{Scan, Stamp};
+use super::stamps::Scan;
 use crate::error::{Doing, Error, Result};
+use crate::files::{self, Stamp};
 use crate::journal::Reason;
 use crate::repo::{Changes, Id};
 use crate::scope::Scope;
@@ -111,7 +112,7 @@ impl AgentCopy {
         self.mirror.switch(files, &shown)?;
         let room = self.mirror.root.parent().expect("a copy is in a room");
         self.mirror.base.outside.furnish(room, For::Agent)?;
-        files::check_space(&self.mirror.root)
+        check_space(&self.mirror.root)
     }
 
     fn git_folder(&self) -> Result<Vec<Stamp>> {
@@ -135,7 +136,7 @@ impl AgentCopy {
                 format!("{} was deleted while an agent worked there", self.mirror.root.display());
             return Err(Error::halted(cause).fix("run the same command again, which makes it anew"));
         }
-        files::check_space(&self.mirror.root)?;
+        check_space(&self.mirror.root)?;
         let scan = self.mirror.scan()?;
         let edit = self.edit_in(&scan)?;
         self.seen = Some(scan);

@@ -13,8 +13,9 @@ use walkdir::WalkDir;
 
 use super::inventory::Class;
 use super::mirror::Mirror;
-use super::{Base, Stamp, Start, files};
+use super::{Base, Start};
 use crate::error::{Doing, Result};
+use crate::files::{self, Stamp};
 use crate::scope::{Scope, read_script};
 use crate::text::digest;
 

@@ -18,8 +18,9 @@ use super::inventory::{Class, is_environment};
 use super::mirror::Mirror;
 use super::outputs::Outputs;
 use super::prepared::Prepared;
-use super::{files, virtualenv};
+use super::virtualenv;
 use crate::error::{Doing, Result};
+use crate::files::{self, Stamp};
 use crate::repo::Id;
 use crate::scope::Scope;
 
@@ -312,7 +313,7 @@ impl EvalCopy {
         let full = self.mirror.root.join(path);
         // A folder above it may have become a link that leads out of the copy.
         if self.mirror.is_reached_directly(path)? {
-            let is_watched_folder = self.mirror.stamps.stamp(path) == Some(super::Stamp::Folder)
+            let is_watched_folder = self.mirror.stamps.stamp(path) == Some(Stamp::Folder)
                 && self.mirror.look(path)?.is_some_and(|found| found.is_dir());
             if is_watched_folder && !files::names_in(&full).doing("read a copy")?.is_empty() {
                 return Ok(());

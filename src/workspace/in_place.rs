@@ -13,8 +13,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 use super::base::Base;
-use super::files;
 use crate::error::{Doing, Error, Result};
+use crate::files;
 use crate::repo::{Id, Mode, Repo};
 use crate::scope::Scope;
 use crate::text::digest;

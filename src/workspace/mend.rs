@@ -7,9 +7,9 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::base::{Base, duplicate};
-use super::files;
 use super::inventory::Class;
 use crate::error::{Doing, Error, Result};
+use crate::files;
 use crate::repo::Mode;
 
 /// Keeps a copy from reading a file that another is still bringing back.

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::base::{Base, For, duplicate};
-use super::files;
 use super::inventory::{Class, Item};
 use super::stamps::{Scan, Stamps};
 use crate::error::{Doing, Result};
+use crate::files;
 use crate::repo::{Changes, Id, Mode};
 
 /// Larger files are taken for the same when their size and time are.

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::Base;
 use super::mirror::{bring, is_readable_file};
-use super::{Base, files};
 use crate::error::{Doing, Result};
+use crate::files;
 
 /// Past this, a changed file is brought back by running `setup` again.
 const MOST_BYTES_SAVED: u64 = 200 << 20;

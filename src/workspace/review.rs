@@ -9,11 +9,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::built::{self, Written};
 use super::eval::EvalCopy;
-use super::files;
 use super::inventory::Class;
 use super::mirror::is_readable_file;
 use super::outputs::{Outputs, Use, as_text};
 use crate::error::{Doing, Result};
+use crate::files;
 
 const LONGEST_RECORD: u64 = 4096;
 
@@ -177,7 +177,7 @@ impl EvalCopy {
             in_environment.is_some_and(|inside| built::is_managers(inside, items[path].is_folder))
                 || self.scope.is_warm(path)
                 || self.scope.protection(path).is_some()
-                || crate::secrets::is_environment_file(path)
+                || crate::scope::is_environment_file(path)
                 || self.prepared.paths.contains(path)
         };
         let users = || items.iter().filter(|(_, item)| item.class != Class::Tracked);

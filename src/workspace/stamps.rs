@@ -3,43 +3,17 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::thread;
 
-use super::files;
+use crate::files::{self, Stamp};
 
 const PATHS_PER_THREAD: usize = 1000;
 const MOST_THREADS: usize = 8;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stamp {
-    Folder,
-    File { inode: u64, size: u64, changed: i64, modified: i64 },
-}
-
-impl Stamp {
-    pub fn of(found: &Metadata) -> Stamp {
-        if found.is_dir() {
-            return Stamp::Folder;
-        }
-        Stamp::File {
-            inode: found.ino(),
-            size: found.len(),
-            changed: nanoseconds(found.ctime(), found.ctime_nsec()),
-            modified: nanoseconds(found.mtime(), found.mtime_nsec()),
-        }
-    }
-}
-
-/// Only ever compared for equality, so it may wrap.
-fn nanoseconds(seconds: i64, rest: i64) -> i64 {
-    seconds.wrapping_mul(1_000_000_000).wrapping_add(rest)
-}
 
 #[derive(Default)]
 pub struct Stamps {

@@ -4,7 +4,8 @@
 use std::path::Path;
 use std::{fs, io};
 
-use super::{Base, files};
+use super::Base;
+use crate::files;
 
 /// Anything larger is a program, not a launcher.
 const MOST_BYTES: u64 = 64 << 10;

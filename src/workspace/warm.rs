@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::eval::EvalCopy;
-use super::files;
 use super::mirror::{bring, is_readable_file};
 use crate::error::{Doing, Result};
+use crate::files;
 
 impl EvalCopy {
     pub fn save_warm(&mut self) -> Result<()> {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::json;
-use upslope::agent::{self, Access, Call, Failure, Reply, Usage};
+use upslope::agent::{self, Access, Call, Failure, Reply};
+use upslope::journal::Usage;
 use upslope::plan::AgentSpec;
 
 use crate::model::{Action, KEY, Model, TOKENS_PER_TURN};

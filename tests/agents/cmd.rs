@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use upslope::agent::{Call, Failure, Reply, Usage};
+use upslope::agent::{Call, Failure, Reply};
+use upslope::journal::Usage;
 use upslope::plan::AgentSpec;
 
 use crate::support::{PROMPT, Project, ask};

@@ -1,8 +1,7 @@
 //! Which runs make the closing comparison.
 
-use upslope::judge::{
-    Closing, ClosingRun, ClosingStep, Comparison, Costs, Direction, Gain, Pairing, Side,
-};
+use upslope::journal::{Comparison, Direction, Gain};
+use upslope::judge::{Closing, ClosingRun, ClosingStep, Costs, Pairing, Side};
 
 use crate::rig::{COSTLY, INSTANT, at_most, pick, seeds};
 use crate::sim::normal;

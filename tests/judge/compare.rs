@@ -1,7 +1,8 @@
 //! The closing comparison.
 
 use fastrand::Rng;
-use upslope::judge::{Direction, Gain, compare};
+use upslope::journal::{Direction, Gain};
+use upslope::judge::compare;
 
 use crate::rig::{at_least, seeds};
 use crate::sim::{Machine, NoiseKind, normal};

@@ -1,6 +1,7 @@
 //! Evals without noise.
 
-use upslope::judge::{Direction, Gain, Outcome, Rules, Run, Side, Step};
+use upslope::journal::{Direction, Gain, Outcome};
+use upslope::judge::{Rules, Run, Side, Step};
 use upslope::plan::MinGain;
 
 use crate::rig::{CHEAP, COSTLY, INSTANT, Rig, Verdicts, at_most, pick, seeds};
@@ -104,7 +105,7 @@ fn with_one_run_allowed_a_winner_is_not_repeated() {
 fn a_new_place_learns_the_parent_once() {
     let mut rig = Rig::new(COSTLY, || 10.0);
     let mut runs_on = |place, parent, candidate| {
-        let keeps = |verdict: &upslope::judge::Verdict| verdict.outcome == Outcome::Better;
+        let keeps = |verdict: &upslope::journal::Verdict| verdict.outcome == Outcome::Better;
         let verdict = rig.cycle_on(place, keeps, |side| pick(side, parent, candidate));
         (verdict.outcome, verdict.runs)
     };

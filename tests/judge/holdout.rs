@@ -1,6 +1,7 @@
 //! The question "is it worse?".
 
-use upslope::judge::{Direction, Outcome, Rules, Verdict};
+use upslope::journal::{Direction, Outcome, Verdict};
+use upslope::judge::Rules;
 
 use crate::rig::{COSTLY, INSTANT, Rig, Verdicts, at_least, at_most, pick, seeds};
 use crate::sim::{Machine, NoiseKind};

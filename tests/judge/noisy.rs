@@ -1,6 +1,7 @@
 //! Evals with well-behaved noise. `benches/judge` measures the same rates on far more climbs.
 
-use upslope::judge::{Costs, Direction, Outcome, Rules, Side, Verdict};
+use upslope::journal::{Direction, Outcome, Verdict};
+use upslope::judge::{Costs, Rules, Side};
 use upslope::plan::MinGain;
 
 use crate::rig::{CHEAP, COSTLY, INSTANT, Rig, Verdicts, at_least, at_most, pick, seeds};

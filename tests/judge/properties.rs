@@ -2,9 +2,8 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use upslope::judge::{
-    Costs, Direction, Judge, Outcome, Question, Rules, Run, Step, Trial, Verdict,
-};
+use upslope::journal::{Direction, Outcome, Verdict};
+use upslope::judge::{Costs, Judge, Question, Rules, Run, Step, Trial};
 use upslope::plan::MinGain;
 
 use crate::rig::{COSTLY, Rig};

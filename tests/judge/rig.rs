@@ -1,7 +1,8 @@
 //! Drives a judge as a climb would.
 
 use fastrand::Rng;
-use upslope::judge::{Costs, Direction, Judge, Outcome, Rules, Run, Side, Step, Verdict};
+use upslope::journal::{Direction, Outcome, Verdict};
+use upslope::judge::{Costs, Judge, Rules, Run, Side, Step};
 
 pub const COSTLY: Costs = Costs { run: 300.0, proposal: 120.0 };
 pub const INSTANT: Costs = Costs { run: 0.01, proposal: 0.01 };

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use upslope::judge::Direction;
+use upslope::journal::Direction;
 use upslope::plan::{self, Key};
 
 use crate::support::{BLOCK, Folder, assert_refused, flags};

@@ -1,6 +1,7 @@
 //! What the baseline's output teaches, and how later runs are read by it.
 
-use upslope::metric::{Ambiguous, Fault, Layout, MetricReader, Offence};
+use upslope::journal::Layout;
+use upslope::metric::{Ambiguous, Fault, MetricReader, Offence};
 
 use crate::support::printed;
 

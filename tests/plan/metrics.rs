@@ -1,6 +1,7 @@
 //! Metrics as evals print them.
 
-use upslope::metric::{Form, MetricReader, NoValue, Printed, Reading, Value};
+use upslope::journal::{Form, Reading, Value};
+use upslope::metric::{MetricReader, NoValue, Printed};
 
 use crate::support::printed;
 

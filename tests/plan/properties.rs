@@ -129,6 +129,6 @@ proptest! {
         output.as_bytes().chunks(chunk).for_each(|bytes| reader.feed(bytes));
         let found = reader.finish();
         prop_assert_eq!(found.metric.unwrap().to_string(), "1234567.5 ms");
-        prop_assert_eq!(found.times_printed["time_µs"].once(), Some(upslope::metric::Form::Assigned));
+        prop_assert_eq!(found.times_printed["time_µs"].once(), Some(upslope::journal::Form::Assigned));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use upslope::judge::Direction;
+use upslope::journal::Direction;
 use upslope::plan::{AgentSpec, Budget, MinGain, Reviewer, Runner};
 
 use crate::support::{BLOCK, load, with};

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use upslope::import::{self, Hints};
-use upslope::judge::{Direction, HoldoutComparison};
+use upslope::journal::{Direction, HoldoutComparison};
 use upslope::report;
 
 use crate::support::fixture;
@@ -82,7 +82,7 @@ proptest! {
             let at = at.index(text.len());
             text.splice(at..(at + length).min(text.len()), insert.chars());
         }
-        match import::parse("log", &String::from_iter(text), &Hints::default()) {
+        match import::parse("log", String::from_iter(text), &Hints::default()) {
             Ok(log) => check_views(&log)?,
             Err(error) => prop_assert!(error.fix.is_some(), "{error}"),
         }

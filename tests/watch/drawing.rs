@@ -88,7 +88,7 @@ fn work_without_a_metric_has_no_chart() {
     project.run();
     let home = Home::of(&Repo::open(&project.root).unwrap(), "score");
     let mut start = home.state().unwrap().unwrap().start;
-    start.settings.plan.target = None;
+    start.settings.aim = None;
     Journal::create(&home.journal(), start).unwrap();
 
     let mut viewer = Viewer(Watch::attach(home).unwrap());

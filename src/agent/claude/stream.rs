@@ -10,7 +10,8 @@ use super::PROGRAM;
 use crate::agent::events::{Ended, FAREWELL, Reader, doing, items, total, word};
 use crate::agent::refusal::Refusal;
 use crate::agent::session::crashed;
-use crate::agent::{Access, Failure, Reply, Usage};
+use crate::agent::{Access, Failure, Reply};
+use crate::journal::Usage;
 
 const INPUT: [&str; 3] = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
 const PER_MODEL: [&str; 4] =

@@ -12,7 +12,8 @@ use super::rollout::Rollout;
 use crate::agent::events::{Ended, FAREWELL, Reader, doing, total, word};
 use crate::agent::refusal::Refusal;
 use crate::agent::session::{crashed, last_words};
-use crate::agent::{Access, Failure, Reply, Usage};
+use crate::agent::{Access, Failure, Reply};
+use crate::journal::Usage;
 
 /// After a 429 Codex waits in silence for as long as the server says, an hour if need be. That is
 /// worth a while only when there is work to lose.

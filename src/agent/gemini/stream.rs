@@ -9,7 +9,8 @@ use super::PROGRAM;
 use crate::agent::events::{Ended, FAREWELL, Reader, doing, total, word};
 use crate::agent::refusal::Refusal;
 use crate::agent::session::{crashed, last_words};
-use crate::agent::{Access, Failure, Reply, Usage};
+use crate::agent::{Access, Failure, Reply};
+use crate::journal::Usage;
 use crate::process::End;
 
 const NOT_LOGGED_IN: End = End::Exited(41);

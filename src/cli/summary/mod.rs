@@ -45,8 +45,10 @@ pub fn run(args: Args) -> Result<()> {
     }
     let path = args.logs.first().map(PathBuf::as_path);
     let climb = reading.climb()?;
-    if let Some(found) = climb.as_ref().filter(|found| source::is_of_build(path, found)) {
-        return print(&super::build::summary(&found.state, args.json));
+    if let Some(found) = &climb
+        && source::is_of_build(path, found)?
+    {
+        return print(&super::build::summary(&found.state, args.json)?);
     }
     let source = Source::open(path, climb, reading)?;
     let log = &source.log;

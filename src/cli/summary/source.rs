@@ -8,8 +8,7 @@ use crate::cli::console::write_line;
 use crate::cli::which::{Found, Which, here};
 use crate::error::{Error, Result};
 use crate::import::{self, Hints};
-use crate::journal::Tsv;
-use crate::judge::Direction;
+use crate::journal::{Direction, Tsv};
 use crate::repo::Repo;
 use crate::report::{self, Log, Next, Verdict};
 use crate::{lane, text};
@@ -91,11 +90,11 @@ impl Source {
             None => {
                 !found.state.rows.is_empty()
                     || reading.which.name.is_some()
-                    || is_of_build(None, found)
+                    || found.is_only_a_build()
             }
             // A file that someone has changed or replaced is read as it is.
             Some(path) => {
-                crate::scope::normalise(&here.join(path)) == found.log()
+                crate::files::normalise(&here.join(path)) == found.log()
                     && (!path.exists() || holds(path, &Tsv::text(&found.state)))
             }
         };
@@ -113,7 +112,7 @@ impl Source {
         let path = named.or(path.strip_prefix(&here).ok()).unwrap_or(&path).to_owned();
         let name = path.display().to_string();
         let mut log = match report::of_climb(&found.state, &name) {
-            None if is_of_build(None, &found) => {
+            None if found.is_only_a_build() => {
                 return Err(Error::usage(
                     "this build has not climbed, so there is nothing to chart",
                 )
@@ -158,10 +157,10 @@ pub fn next_step(log: &Log, name: Option<&str>, is_applied: bool) -> Next {
 }
 
 /// Whether `log` has this build's rows or, with none named, the build has no climb to sum up.
-pub fn is_of_build(log: Option<&Path>, found: &Found) -> bool {
-    let Some(log) = log else { return found.state.build.is_some() && found.state.rows.is_empty() };
-    let rows = found.repo.folder().join(lane::Files::of(&found.state.settings.plan).rows);
-    lane::Files::holds_rows(log) && rows.canonicalize().ok() == log.canonicalize().ok()
+pub fn is_of_build(log: Option<&Path>, found: &Found) -> Result<bool> {
+    let Some(log) = log else { return Ok(found.is_only_a_build()) };
+    let rows = found.rows_of_build()?;
+    Ok(lane::Files::holds_rows(log) && rows.canonicalize().ok() == log.canonicalize().ok())
 }
 
 /// A file that cannot be read is left to `import`, which says why.

@@ -7,9 +7,9 @@ use std::time::Instant;
 use crate::driver::Standing;
 use crate::driver::live::Live;
 use crate::error::{Doing, Error, Result};
+use crate::files::Stamp;
 use crate::journal::{Home, State};
 use crate::report::{self, Plot, Segment};
-use crate::workspace::Stamp;
 
 /// After reading the journal, leave it for this many times as long as that took.
 const REST: u32 = 50;

@@ -67,7 +67,7 @@ fn progress(feed: &Feed, standing: &Standing, width: usize) -> Line<'static> {
 }
 
 fn spend(feed: &Feed, standing: &Standing) -> Line<'static> {
-    let (budget, spend) = (&feed.state.settings.plan.work.budget, feed.state.spend);
+    let (budget, spend) = (&feed.state.settings.budget, feed.state.spend);
     let of = |limit: Option<String>| limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
     let known = |name: &str, amount: String, is_all: bool, is_some: bool| match (is_all, is_some) {
         (true, _) => amount,
@@ -104,7 +104,7 @@ fn roughly(seconds: f64) -> String {
 
 /// Of whichever limit is nearest.
 fn share_done(feed: &Feed, standing: &Standing) -> Option<f64> {
-    let (budget, spend) = (&feed.state.settings.plan.work.budget, feed.state.spend);
+    let (budget, spend) = (&feed.state.settings.budget, feed.state.spend);
     let shares = [
         standing.cycles.map(|cycles| f64::from(standing.cycle) / f64::from(cycles.max(1))),
         budget.time.map(|time| standing.elapsed / time.as_secs_f64()),
@@ -116,7 +116,7 @@ fn share_done(feed: &Feed, standing: &Standing) -> Option<f64> {
 
 /// The cycles to come at the pace so far, unless the time budget ends first.
 fn time_left(feed: &Feed, standing: &Standing) -> Option<String> {
-    let budget = feed.state.settings.plan.work.budget.time;
+    let budget = feed.state.settings.budget.time;
     let budget = budget.map(|time| (time.as_secs_f64() - standing.elapsed).max(0.0));
     let climbing = feed.state.elapsed - feed.state.baseline().map_or(0.0, |row| row.seconds);
     let to_come = standing.cycles.and_then(|cycles| cycles.checked_sub(standing.cycle));

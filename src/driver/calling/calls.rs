@@ -7,9 +7,9 @@ use super::questions::Asking;
 use crate::agent::{self, Access, Call, Failure, Reply, ToolHost};
 use crate::driver::{Activity, CopyHandle, Session};
 use crate::error::{Doing, Error, Result};
+use crate::files;
 use crate::plan::AgentSpec;
 use crate::repo::Id;
-use crate::workspace;
 
 #[derive(Clone)]
 pub struct Request {
@@ -131,7 +131,7 @@ impl Session {
         cancel: &tokio_util::sync::CancellationToken,
     ) -> Result<Call> {
         let scratch = copy.root.with_file_name(".scratch");
-        workspace::remove(&scratch)?;
+        files::remove(&scratch)?;
         let folder = copy.root.join(&self.repo.prefix);
         fs::create_dir(&scratch)
             .and_then(|()| fs::create_dir_all(&folder))

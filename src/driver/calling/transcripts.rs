@@ -4,13 +4,13 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
-use crate::agent::{Reply, Usage};
+use crate::agent::Reply;
 use crate::driver::{Request, Session};
 use crate::error::{Doing, Result};
-use crate::journal::{Called, Event};
+use crate::files;
+use crate::journal::{Called, Event, Usage};
 use crate::plan::AgentSpec;
 use crate::text;
-use crate::workspace;
 
 const UNDER_WAY: &str = "under-way";
 const LOST: &str = "upslope ended before the reply came";
@@ -38,7 +38,7 @@ impl Session {
         };
         self.store_transcript(&entry, prompt, LOST)?;
         let json = serde_json::to_vec(&entry).doing("describe a call")?;
-        workspace::write_atomically(&self.marker(&entry), &json).map(|()| entry)
+        files::write_atomically(&self.marker(&entry), &json).map(|()| entry)
     }
 
     pub(in crate::driver) fn log_reply(
@@ -74,7 +74,7 @@ impl Session {
                     Ok(entry) => self.enter(entry)?,
                     Err(error) => {
                         self.warn(format!("The record of an unfinished call is lost: {error}"));
-                        workspace::remove(&file)?;
+                        files::remove(&file)?;
                     }
                 }
             }
@@ -86,7 +86,7 @@ impl Session {
         let marker = self.marker(&entry);
         self.calls_made.fetch_max(entry.number, Ordering::Relaxed);
         self.record(Event::Called(Box::new(entry)))?;
-        workspace::remove(&marker)
+        files::remove(&marker)
     }
 
     fn marker(&self, entry: &Called) -> PathBuf {

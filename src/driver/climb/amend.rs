@@ -4,12 +4,11 @@
 use std::time::SystemTime;
 
 use super::Climb;
-use crate::driver::{Purpose, Session};
+use crate::driver::{Purpose, Session, recall};
 use crate::error::Result;
 use crate::journal::{Event, Settings};
 use crate::metric::require;
-use crate::plan::{self, Flags, Key};
-use crate::secrets::Secrets;
+use crate::plan::{self, Flags, Key, Stored};
 
 /// The plan file as it was last read.
 #[derive(Default)]
@@ -28,11 +27,8 @@ impl Watch {
         let is_new = std::mem::replace(&mut self.modified, modified) != modified;
         let Some(source) = source.filter(|_| is_new && modified.is_some()) else { return Ok(None) };
 
-        let settings = session.with_state(|state| state.settings.clone());
-        let (first, flags) = Secrets::unmask_all(
-            &(settings.written.clone(), settings.flags.clone()),
-            &session.repo,
-        )?;
+        let Stored { written: first, flags, .. } =
+            session.with_state(|state| recall(state, &session.repo))?;
         let refuse = |error| {
             session.warn(format!("The plan's keys stay as they were: {error}"));
             Ok(None)
@@ -49,7 +45,7 @@ impl Watch {
         if !taken.is_empty() {
             let flags = flags.unless_edited(&first, &written);
             match plan::load(&session.repo.folder(), Some(source), &flags) {
-                Ok(edited) => amended = Some(amend(climb, edited, settings)?),
+                Ok(edited) => amended = Some(amend(climb, edited)?),
                 Err(error) => return refuse(error),
             }
             session.tell(format!(
@@ -69,7 +65,7 @@ impl Watch {
     }
 }
 
-fn amend(climb: &Climb, edited: plan::Plan, mut settings: Settings) -> Result<Climb> {
+fn amend(climb: &Climb, edited: plan::Plan) -> Result<Climb> {
     let session: &Session = &climb.session;
     let mut amended = Climb { constraints: edited.work.constraints, ..climb.clone() };
     let limits = edited.target.map(|target| target.require).unwrap_or_default();
@@ -86,10 +82,13 @@ fn amend(climb: &Climb, edited: plan::Plan, mut settings: Settings) -> Result<Cl
         )),
         None => amended.target.require = limits,
     }
-    settings.plan.work.constraints = session.secrets.mask_for_later(&amended.constraints)?;
-    if let Some(target) = &mut settings.plan.target {
+    let before = session.with_state(|state| state.settings.clone());
+    let mut stored = Stored::of(&before)?;
+    stored.plan.work.constraints = session.secrets.mask_for_later(&amended.constraints)?;
+    if let Some(target) = &mut stored.plan.target {
         target.require = session.secrets.mask_for_later(&amended.target.require)?;
     }
+    let settings = Settings { plan: stored.settings()?.plan, ..before };
     session.record(Event::Amended(Box::new(settings))).map(|()| amended)
 }
 

@@ -80,7 +80,7 @@ pub fn store_output(session: &Session, cycle: u32, output: &str, holdout: &str) 
     fs::write(home.output(cycle), output).doing("store the eval's output")?;
     match holdout {
         // A kill may have left one for an attempt that never got its row.
-        "" => crate::workspace::remove(&home.holdout(cycle)),
+        "" => crate::files::remove(&home.holdout(cycle)),
         _ => fs::write(home.holdout(cycle), holdout).doing("store the holdout's result"),
     }
 }

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Doing, Result};
+use crate::files;
 use crate::journal::Home;
-use crate::workspace;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,7 +27,7 @@ pub enum Message {
 pub fn send(home: &Home, message: &Message) -> Result<PathBuf> {
     let name = format!("{:020}-{}.json", Timestamp::now().as_nanosecond(), std::process::id());
     let file = home.inbox().join(name);
-    workspace::write_atomically(&file, &serde_json::to_vec(message).doing("write to the climb")?)?;
+    files::write_atomically(&file, &serde_json::to_vec(message).doing("write to the climb")?)?;
     Ok(file)
 }
 
@@ -54,7 +54,7 @@ pub fn drop_stale(home: &Home) -> Result<()> {
     }
     for (file, message) in waiting(home)? {
         if !matches!(message, Message::Steer(_) | Message::Answer(_) | Message::Drop { .. }) {
-            workspace::remove(&file)?;
+            files::remove(&file)?;
         }
     }
     Ok(())

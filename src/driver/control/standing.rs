@@ -84,7 +84,7 @@ impl Standing {
         // A kill may have cut a call short, which only the next start can journal.
         let has_gap = !is_running && state.ended.is_none() && !state.settings.agents.is_empty();
         let spend = if has_gap { state.spend.and_unknown() } else { state.spend };
-        let target = state.settings.plan.target.as_ref();
+        let aim = state.settings.aim.as_ref();
         Standing {
             name: state.name().to_owned(),
             state: phase,
@@ -93,12 +93,12 @@ impl Standing {
             until: live.wait().and_then(|wait| wait.until),
             question: state.question.clone(),
             cycle: state.cycles(),
-            cycles: target.and_then(|target| target.cycles),
+            cycles: aim.and_then(|aim| aim.cycles),
             keeps: state.keeps().count(),
             tasks: state.build.as_ref().map(Tally::of),
             branch: state.branch(),
-            metric: target.map(|target| target.metric.clone()),
-            direction: target.map(|target| target.direction.as_str()),
+            metric: aim.map(|aim| aim.metric.clone()),
+            direction: aim.map(|aim| aim.direction.as_str()),
             baseline: state.baseline().and_then(|row| row.metric),
             best: state.best().and_then(|row| row.metric),
             elapsed: live.elapsed.max(state.elapsed),

@@ -7,9 +7,9 @@ use std::time::Duration;
 use super::inbox::{self, Message};
 use crate::driver::{Cause, Notice, Session};
 use crate::error::{Doing, Result};
+use crate::files;
 use crate::journal::Event;
 use crate::process::AwakeClock;
-use crate::workspace;
 
 pub const TICK: Duration = Duration::from_millis(100);
 
@@ -48,7 +48,7 @@ impl Session {
         live.elapsed = live.elapsed.floor();
         if self.board.is_news(&live) {
             let json = serde_json::to_vec(&live).doing("describe the climb")?;
-            workspace::write_atomically(&self.home.live(), &json)?;
+            files::write_atomically(&self.home.live(), &json)?;
             let now = match live.jobs.first() {
                 _ if live.is_paused() => "paused".to_owned(),
                 Some(job) => {
@@ -92,7 +92,7 @@ impl Session {
             }
             // The sender waits for the file to go, and may ask for the status at once.
             self.advance(Duration::ZERO)?;
-            workspace::remove(&file)?;
+            files::remove(&file)?;
         }
         Ok(drop)
     }

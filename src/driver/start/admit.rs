@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::measure;
 use crate::error::{Error, Result};
+use crate::files::normalise;
 use crate::journal::{Home, State, Tsv, place_of};
 use crate::plan::Plan;
 use crate::repo::Repo;
-use crate::scope::{Scope, normalise, read_script};
+use crate::scope::{Scope, read_script};
 
 /// The scope by the checkout as it is now, and the files that `file` names but git may not track.
 pub fn scope(
@@ -88,7 +89,7 @@ pub fn refuse_shared_log(repo: &Repo, own: &Home, log: &Path) -> Result<()> {
         let Some(other) = home.is_running()?.then(|| home.state()).transpose()?.flatten() else {
             continue;
         };
-        let theirs = normalise(&repo.folder().join(&other.settings.plan.work.log));
+        let theirs = normalise(&repo.folder().join(&other.settings.log));
         if other.start.place == place_of(repo) && theirs == log {
             let cause = format!("the climb `{}` is already running with this log", home.name);
             return Err(Error::failed(cause).fix("give this climb a `log:` of its own"));

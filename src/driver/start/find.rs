@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::error::Result;
 use crate::journal::{Home, State, place_of};
-use crate::plan::{self, Flags, Plan};
+use crate::plan::{self, Flags, Plan, Stored};
 use crate::repo::Repo;
 use crate::secrets::Secrets;
 use crate::workspace::InPlace;
@@ -58,9 +58,7 @@ pub fn plan_for(
         Err(_) if fresh => None,
         found => found?.filter(|(_, state)| !is_new && state.start.place == place_of(repo)),
     };
-    let settings =
-        climb.map(|(_, state)| Secrets::unmask_all(&state.settings, repo)).transpose()?;
-    match settings {
+    match climb.map(|(_, state)| recall(&state, repo)).transpose()? {
         Some(then) if then.plan.source.as_ref().is_none_or(|path| folder.join(path).exists()) => {
             let source = then.plan.source.map(|path| folder.join(path));
             let now = source.as_deref().map(plan::written).transpose()?.unwrap_or_default();
@@ -72,4 +70,9 @@ pub fn plan_for(
         }
         _ => load(plan::discover(&folder)?.as_deref(), flags),
     }
+}
+
+/// The plan that a climb last ran by, with its secrets as they are now.
+pub fn recall(state: &State, repo: &Repo) -> Result<Stored> {
+    Secrets::unmask_all(&Stored::of(&state.settings)?, repo)
 }

@@ -5,7 +5,9 @@ use std::fs;
 use crate::driver::Purpose;
 use crate::driver::branch::{refuse_if_checked_out, stamp};
 use crate::error::{Doing, Error, Result};
+use crate::files;
 use crate::journal::{FORMAT, Home, Journal, Settings, Start, place_of};
+use crate::plan::Stored;
 use crate::repo::{Repo, Snapshot};
 use crate::workspace;
 
@@ -25,7 +27,7 @@ pub fn begin(
     }
     let start = start(repo, snapshot, settings)?;
     let said = clear(repo, home, purpose)?;
-    workspace::remove(&workspace::folder_for(&repo.root, &home.folder)?)?;
+    files::remove(&workspace::folder_for(&repo.root, &home.folder)?)?;
     home.make()?;
     Ok((Journal::create(&home.journal(), start)?, said))
 }
@@ -34,7 +36,7 @@ fn start(repo: &Repo, snapshot: &Snapshot, settings: Settings) -> Result<Start> 
     let head = snapshot.head.clone();
     let commit = match &head {
         Some(head) if repo.tree_of(head)? == snapshot.tree => head.clone(),
-        _ if settings.plan.work.push.is_some() => {
+        _ if Stored::of(&settings)?.plan.work.push.is_some() => {
             return Err(Error::usage("`push` would publish your uncommitted edits")
                 .fix("commit or stash them first, or remove `push`"));
         }
@@ -69,7 +71,7 @@ fn clear(repo: &Repo, home: &Home, purpose: Purpose) -> Result<Vec<String>> {
     // A journal that cannot be read is archived like any other.
     let is_void = home.state().is_ok_and(|state| state.is_none_or(|state| state.is_void()));
     if is_void || purpose == Purpose::Rehearse {
-        return workspace::remove(&home.folder).map(|()| said);
+        return files::remove(&home.folder).map(|()| said);
     }
     let archive = Home::all_in(repo).join(".archive");
     fs::create_dir_all(&archive)

@@ -9,10 +9,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{admit, agents, history};
 use crate::driver::control::{inbox, live, notify};
-use crate::driver::{Observer, Session, branch, prose, push};
+use crate::driver::{Observer, Session, branch, prose, push, recall};
 use crate::error::Result;
 use crate::journal::{Event, Home, Journal, Settings, State, Tsv};
-use crate::plan::{self, AgentSpec, Flags, Plan};
+use crate::plan::{self, AgentSpec, Flags, Plan, Stored};
 use crate::process;
 use crate::repo::Repo;
 use crate::runner;
@@ -163,8 +163,8 @@ async fn choose_agents(
     more: Vec<AgentSpec>,
     repo: &Repo,
 ) -> Result<BTreeMap<String, String>> {
-    let work_before = earlier.map(|state| Secrets::unmask_all(&state.settings.plan.work, repo));
-    agents::choose(&mut plan.work, work_before.transpose()?.as_ref())?;
+    let before = earlier.map(|state| recall(state, repo)).transpose()?;
+    agents::choose(&mut plan.work, before.as_ref().map(|before| &before.plan.work))?;
     if matches!(purpose, Purpose::Verify | Purpose::Drop) {
         return Ok(BTreeMap::new());
     }
@@ -182,13 +182,15 @@ fn settings(
     let source = plan.source.as_deref();
     let relative = |path: &Path| path.strip_prefix(repo.folder()).unwrap_or(path).to_owned();
     let text = source.map(plan::read).transpose()?;
-    secrets.mask_for_later(&Settings {
-        version: env!("CARGO_PKG_VERSION").to_owned(),
+    let stored = Stored {
         plan: Plan { prose: String::new(), source: source.map(relative), ..plan.clone() },
-        plan_digest: text.map(|text| digest(text.as_bytes())),
         written: source.map(plan::written).transpose()?.unwrap_or_default(),
         flags,
-        agents: agents.into_iter().map(|(name, version)| (secrets.mask(&name), version)).collect(),
+    };
+    Ok(Settings {
+        plan_digest: text.map(|text| digest(text.as_bytes())),
+        agents: agents.iter().map(|(name, is)| (secrets.mask(name), secrets.mask(is))).collect(),
         sandboxed,
+        ..secrets.mask_for_later(&stored)?.settings()?
     })
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::attempts::escaped;
 use super::labels::{Area, Placer, Spot, text_width};
-use crate::judge::Direction;
+use crate::journal::Direction;
 use crate::report::digest::{self, amount};
 use crate::report::log::{Log, Segment};
 use crate::report::plot::{Plot, round_values};

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Doing, Result};
 use crate::plan::Plan;
-use crate::scope::read_script;
-use crate::secrets::is_environment_file;
+use crate::scope::{is_environment_file, read_script};
 use crate::workspace::inventory::{Class, Inventory};
 
 const MOST_FILES: usize = 1000;

@@ -18,9 +18,9 @@ use mentions::Mentions;
 pub use outside::{For, Outside};
 use routes::Routes;
 
-use super::files;
 use super::inventory::{Class, Inventory, Item};
 use crate::error::{Doing, Error, Result};
+use crate::files;
 use crate::plan::Plan;
 use crate::repo::{Entry, Id, Mode, Repo};
 use crate::scope::Scope;

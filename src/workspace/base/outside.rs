@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use super::duplicate;
 use crate::error::{Doing, Result};
-use crate::workspace::files;
+use crate::files;
 
 /// The folder beside a copy for the private versions of what links lead to.
 pub(super) const LINKED: &str = ".linked";

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::mentions::{Mention, Mentions};
 use super::outside::{Entry, LINKED, Outside};
-use crate::scope::normalise;
+use crate::files::normalise;
 
 /// For all private versions together. They are looked over before each run, so files count heavily.
 const MOST_BYTES: u64 = 200 << 20;

@@ -11,8 +11,7 @@ use super::Base;
 use crate::error::Result;
 use crate::journal::Home;
 use crate::process::{Access, Confinement, Sandbox};
-use crate::scope::Scope;
-use crate::secrets::environment_files;
+use crate::scope::{Scope, environment_files};
 
 #[derive(Clone)]
 pub struct Confiner {

@@ -13,10 +13,11 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::error::{Doing, Error, Result};
+use crate::files::Stamp;
 use crate::journal::Tsv;
 use crate::repo::Id;
+use crate::workspace::Base;
 use crate::workspace::inventory::{is_build_folder, is_environment};
-use crate::workspace::{Base, Stamp};
 
 /// The nearest to the top; they are looked at twice for each run.
 const MOST_PATHS: usize = 100_000;

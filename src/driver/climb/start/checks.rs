@@ -6,9 +6,8 @@ use crate::driver::climb::{Climb, actions, name_broken_limit};
 use crate::driver::{Activity, Purpose};
 use crate::engine::Climbing;
 use crate::error::{Error, Result};
-use crate::journal::{Command, Event, GatesChecked, Whose};
+use crate::journal::{Command, Event, GatesChecked, Layout, Whose};
 use crate::judge::{Costs, Holdout};
-use crate::metric::Layout;
 use crate::slot::Slot;
 use crate::text;
 

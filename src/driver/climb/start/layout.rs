@@ -2,7 +2,8 @@
 
 use crate::driver::Session;
 use crate::error::{Error, Result};
-use crate::metric::{Ambiguous, Choice, Layout};
+use crate::journal::Layout;
+use crate::metric::{Ambiguous, Choice};
 use crate::plan::{self, Target};
 use crate::slot::Ran;
 use crate::text;

@@ -1,10 +1,10 @@
-//! File operations that stay inside a copy, whatever an agent or an eval left there.
+//! Plain file operations. None follows a link that an agent or an eval may have planted.
 
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::error::{Doing, Result};
@@ -76,28 +76,49 @@ pub fn create(path: &Path, bytes: &[u8], mode: u32, modified: SystemTime) -> io:
     Ok(file)
 }
 
-/// Halts when the disk under `root` is full. An agent or an eval that could not write there is not
-/// to blame for what came of it.
-pub fn check_space(root: &Path) -> Result<()> {
-    try_writing(root, 16 << 10)
-}
-
-/// The same, when the disk has too little space to blame a run for having filled it.
-pub fn check_room(root: &Path) -> Result<()> {
-    try_writing(root, 1 << 20)
-}
-
-fn try_writing(root: &Path, bytes: usize) -> Result<()> {
-    let room = root.parent().expect("a copy is in a room");
-    let trial = room.with_added_extension("space");
-    let written = fs::write(&trial, vec![b'.'; bytes]);
-    written.and(clear(&trial)).doing(format!("write in {}", room.display()))
-}
-
 /// Readers see the old content or the new, never a part.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let draft = path.with_added_extension("part");
     fs::write(&draft, bytes)
         .and_then(|()| fs::rename(&draft, path))
         .doing(format!("write {}", path.display()))
+}
+
+/// Resolves `.` and `..` without asking the file system.
+pub fn normalise(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => drop(normal.pop()),
+            part => normal.push(part),
+        }
+    }
+    normal
+}
+
+/// Changes whenever a file is written, since its change time cannot be set back.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stamp {
+    Folder,
+    File { inode: u64, size: u64, changed: i64, modified: i64 },
+}
+
+impl Stamp {
+    pub fn of(found: &fs::Metadata) -> Stamp {
+        if found.is_dir() {
+            return Stamp::Folder;
+        }
+        Stamp::File {
+            inode: found.ino(),
+            size: found.len(),
+            changed: nanoseconds(found.ctime(), found.ctime_nsec()),
+            modified: nanoseconds(found.mtime(), found.mtime_nsec()),
+        }
+    }
+}
+
+/// Only ever compared for equality, so it may wrap.
+fn nanoseconds(seconds: i64, rest: i64) -> i64 {
+    seconds.wrapping_mul(1_000_000_000).wrapping_add(rest)
 }
