@@ -77,8 +77,18 @@ pub fn plan(keys: &[(Key, String)]) -> Plan {
     plan::load(".".as_ref(), None, &flags).expect("a sound plan")
 }
 
-fn id(version: usize) -> Id {
+pub fn id(version: usize) -> Id {
     serde_json::from_value(version.to_string().into()).expect("an id is text")
+}
+
+/// With only the journal's first line.
+pub fn started(plan: &Plan) -> State {
+    let stored = Stored { plan: plan.clone(), written: Flags::default(), flags: Flags::default() };
+    let start = serde_json::json!({
+        "format": FORMAT, "id": "", "place": "", "commit": id(0),
+        "settings": stored.settings().expect("a plan that can be stored"),
+    });
+    State::new(serde_json::from_value(start).expect("a start"))
 }
 
 fn engine_for(plan: &Plan, costs: Costs) -> Engine<Climbing> {
@@ -102,12 +112,6 @@ impl<W: World> Driver<W> {
                 ..Sample::new(Command::Eval, Whose::Start, "0".into(), costs.run)
             });
         }
-        let stored =
-            Stored { plan: plan.clone(), written: Flags::default(), flags: Flags::default() };
-        let start = serde_json::json!({
-            "format": FORMAT, "id": "", "place": "", "commit": id(0),
-            "settings": stored.settings().expect("a plan that can be stored"),
-        });
         let row = serde_json::json!({
             "number": 0, "attempt": 0, "status": "baseline", "parent": { "cycle": 0, "commit": id(0) },
             "commit": id(0), "tree": id(0), "agent": "", "description": "", "reason": "baseline",
@@ -116,7 +120,7 @@ impl<W: World> Driver<W> {
         let mut driver = Driver {
             world,
             engine: engine_for(plan, costs),
-            state: State::new(serde_json::from_value(start).expect("a start")),
+            state: started(plan),
             journal: Vec::new(),
             conditions: Conditions::default(),
             now: costs.run * samples.len() as f64,
@@ -182,7 +186,9 @@ impl<W: World> Driver<W> {
                     .for_each(|dropped| self.record(Event::Dropped(Box::new(dropped))));
             }
             Some(Effect::Tell(_) | Effect::Warn(_) | Effect::CutShort(_)) => {}
-            Some(Effect::Step(_)) => panic!("a climb takes no step of a build"),
+            Some(Effect::Step(_) | Effect::Climb { .. }) => {
+                panic!("a climb takes no step of a build")
+            }
             Some(Effect::Finish(outcome)) => return Some(outcome.expect("nothing here halts")),
         }
         None

@@ -7,9 +7,8 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 use super::session::{FOREVER, Session, crashed, last_words};
-use super::{Access, Backend, Call, Failure, Identity, Reply, unavailable};
-use crate::error::{Doing, Result};
-use crate::plan::AgentSpec;
+use super::{Access, Backend, Call, Failure, Identity, Reply};
+use crate::error::{Doing, Error, Result};
 use crate::process::{self, End, Job, Stream, Tail};
 
 /// `EX_TEMPFAIL`
@@ -33,7 +32,7 @@ impl Backend for Cmd {
                 true => ("is not on the PATH", format!("write it as `./{program}`")),
             };
             let cause = format!("the agent's program `{program}` {state}");
-            return Err(unavailable(&AgentSpec::Cmd(self.command.clone()), cause, &fix));
+            return Err(Error::halted(cause).fix(fix));
         }
         Ok(Identity { version: "unknown".to_owned() })
     }

@@ -139,9 +139,3 @@ pub fn alternatives(except: &AgentSpec) -> String {
     let last = names.pop().expect("there are several kinds of agent");
     format!("{} or {last}", names.join(", "))
 }
-
-/// The error for an agent that cannot start.
-fn unavailable(spec: &AgentSpec, cause: String, fix: &str) -> crate::error::Error {
-    crate::error::Error::halted(cause)
-        .fix(format!("{fix}; or set `agent` to {}", alternatives(spec)))
-}

@@ -8,9 +8,8 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::session::last_words;
-use super::{Access, Backend, Call, Failure, Identity, unavailable};
+use super::{Access, Backend, Call, Failure, Identity};
 use crate::error::{Doing, Error, Result};
-use crate::plan::AgentSpec;
 use crate::process::{self, Captured, Job};
 use crate::secrets::Secrets;
 use crate::text;
@@ -20,7 +19,6 @@ use crate::text;
 pub const END_OF_REHEARSAL: &str = "--upslope-rehearsal";
 
 pub struct Program {
-    pub spec: AgentSpec,
     pub name: &'static str,
     pub package: &'static str,
     /// How to log in.
@@ -30,13 +28,13 @@ pub struct Program {
 impl Program {
     pub async fn identify(&self, folder: &Path) -> Result<Identity> {
         if process::which(self.name).is_none() {
-            return Err(unavailable(&self.spec, self.absence(), &self.install()));
+            return Err(Error::halted(self.absence()).fix(self.install()));
         }
         let Captured { finished, out, err } = self.ask(&["--version"], folder).await?;
         if !finished.end.success() {
             let cause =
                 format!("`{} --version` failed: {}{}", self.name, finished.end, last_words(&err));
-            return Err(unavailable(&self.spec, cause, &self.install()));
+            return Err(Error::halted(cause).fix(self.install()));
         }
         Ok(Identity { version: text::one_line(out.lines().next().unwrap_or("unknown"), 80) })
     }
@@ -71,7 +69,7 @@ impl Program {
         };
         match backend.call(call).await?.failure {
             Some(Failure::NeedsPerson(why)) => {
-                Err(unavailable(&self.spec, Secrets::from_env().mask(&why), "mend that"))
+                Err(Error::halted(Secrets::from_env().mask(&why)).fix("mend that"))
             }
             _ => Ok(()),
         }
@@ -90,7 +88,7 @@ impl Program {
     }
 
     pub fn logged_out(&self) -> Error {
-        unavailable(&self.spec, format!("`{}` is not logged in", self.name), self.login)
+        Error::halted(format!("`{}` is not logged in", self.name)).fix(self.login)
     }
 
     /// The failure of a program that is too old or too new for the options it was given.

@@ -2,17 +2,20 @@
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::console::print;
 use super::console::write_line;
 use super::drive::{self, Drive};
 use super::{detach, run, which};
+use crate::driver::build::{self, Files};
 use crate::driver::inbox::{self, Message};
 use crate::driver::{Cause, Purpose, Session, plan_for, recall};
+use crate::engine::{Approval, Orders};
 use crate::error::{Error, Kind, Result};
 use crate::journal::build::Tally;
 use crate::journal::{Home, State};
-use crate::lane::{self, Approval, Files, Lane, Orders, TaskList};
+use crate::lane::{self, Lane, TaskList};
 use crate::plan::{AgentSpec, Flags, Plan, Stored};
 use crate::repo::Repo;
 use crate::text;
@@ -74,7 +77,7 @@ fn build(args: Args) -> Result<()> {
     let folder = repo.folder();
     let (given, flags) = plan_with_build(&repo, args.plan.as_deref(), args.flags, args.fresh)?;
     let mut plan = given.clone();
-    let (lane, list, more_agents) = cast(&mut plan, &folder)?;
+    let (lane, list, more_agents) = lane_of(&mut plan, &folder)?;
     if args.detach {
         return detach::start(&repo, &given.work.name);
     }
@@ -84,13 +87,14 @@ fn build(args: Args) -> Result<()> {
         retry: args.retry,
         plan_only: args.plan_only,
         from_plan: args.from_plan,
-        listen: std::io::stdin().is_terminal().then(|| Box::new(move || listen(home.clone())) as _),
     };
+    let listen =
+        std::io::stdin().is_terminal().then(|| Arc::new(move || listen(home.clone())) as _);
     let drive = Drive { repo, plan, flags, purpose: Purpose::Work, fresh: args.fresh, more_agents };
     let mut has_opened = false;
     let outcome = drive.run(async |session, _| {
         has_opened = true;
-        lane::run(session, lane.clone(), list, orders).await
+        build::run(session, lane.clone(), list, orders, listen).await
     });
     match outcome {
         Ok((session, cause)) => closing_words(&session, &cause),
@@ -103,10 +107,10 @@ fn build(args: Args) -> Result<()> {
 
 /// The plan's lane, its tasks, and every agent that they need. The lane's builder proposes in the
 /// climb too, unless the plan names an agent.
-pub fn cast(plan: &mut Plan, folder: &Path) -> Result<(Lane, TaskList, Vec<AgentSpec>)> {
+pub fn lane_of(plan: &mut Plan, folder: &Path) -> Result<(Lane, TaskList, Vec<AgentSpec>)> {
     let keys = plan.build.clone().expect("it has a build");
     let list = TaskList::read(plan, folder)?;
-    let lane = Lane::load(&keys.lane, folder)?.cast(plan, list.is_empty())?;
+    let lane = Lane::load(&keys.lane, folder)?.fit(plan, list.items.is_empty())?;
     if plan.work.proposers.is_empty() {
         plan.work.proposers.extend(lane.builder().cloned());
     }
@@ -157,7 +161,7 @@ fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
         };
         return print(&format!("\n{ending}\n\n{}", summary(&state, false)?));
     }
-    print(&format!("\n{}", state.build.iter().map(lane::overview).collect::<String>()))?;
+    print(&format!("\n{}", state.build.iter().map(build::overview).collect::<String>()))?;
     run::closing_words(session, cause)?;
     more_budget(&state).map_or(Ok(()), |next| print(&format!("To finish {next}\n")))
 }
@@ -187,7 +191,7 @@ pub fn summary(state: &State, as_json: bool) -> Result<String> {
     };
     Ok(text::inert(&format!(
         "{}Spent     {}, {}\nBranch    {}\nLog       {}\nNext      {next}\n",
-        lane::overview(progress),
+        build::overview(progress),
         text::span(state.elapsed),
         state.spend,
         state.branch(),

@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<()> {
     let repo = Repo::open(&which::here()?)?;
     let (mut plan, flags) = plan_for(&repo, args.plan.as_deref(), args.flags, true)?;
     let (next, more_agents) = match plan.build {
-        Some(_) => ("build", super::build::cast(&mut plan, &repo.folder())?.2),
+        Some(_) => ("build", super::build::lane_of(&mut plan, &repo.folder())?.2),
         None => ("run", Vec::new()),
     };
     let drive = Drive { repo, plan, flags, purpose: Purpose::Rehearse, fresh: true, more_agents };

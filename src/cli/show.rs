@@ -2,10 +2,10 @@
 
 use super::console::print;
 use super::which::Which;
+use crate::driver::build::describe_task;
 use crate::driver::climb::{describe_attempt, subject};
 use crate::error::{Error, Result};
 use crate::journal::{self, Event, Home};
-use crate::lane::describe_task;
 use crate::text;
 
 #[derive(clap::Args)]

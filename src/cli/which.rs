@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use crate::driver::build::Files;
 use crate::driver::find_climb;
 use crate::error::{Doing, Error, Result};
 use crate::files::normalise;
 use crate::journal::{Home, State, place_of};
-use crate::lane::Files;
 use crate::plan::{Plan, Stored};
 use crate::repo::Repo;
 

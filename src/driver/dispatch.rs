@@ -80,6 +80,10 @@ async fn work<P: Policy + 'static, W: Worker<P> + 'static>(
                     crate::files::remove(&drop.expect("the engine was given one").0)?;
                     drop = session.read_inbox()?;
                 }
+                Effect::Climb { .. } => {
+                    ended = None;
+                    worker.carry_out(effect).await?
+                }
                 effect => worker.carry_out(effect).await?,
             }
         }

@@ -2,6 +2,7 @@
 //! limits, the budget, and the user's directions.
 
 mod branch;
+pub mod build;
 mod calling;
 pub mod climb;
 mod control;

@@ -41,6 +41,10 @@ pub enum Effect<Action> {
     FreeSlot(u32),
     /// Take the keep out and move the branch back, or say why that cannot be done.
     Drop(Result<Dropped>),
+    /// Climb from the branch's tip and then, unless the user has asked to stop, take this step.
+    Climb {
+        then: Box<Step>,
+    },
     Tell(String),
     Warn(String),
     /// Whatever the calls under way would bring is of no use.

@@ -7,6 +7,7 @@ mod effect;
 mod policy;
 
 pub use effect::{Cause, Conditions, Effect, Input};
+pub use policy::build::{Approval, Building, Edited, Found, Job, Orders, Setup};
 pub use policy::climb::{Action, Capacity, Climbing, End, Outlook};
 pub use policy::{Policy, UnderWay};
 

@@ -13,6 +13,7 @@ mod remembers;
 mod repeat;
 mod review;
 mod runs;
+pub mod task;
 
 pub use attempt::Attempt;
 pub use judges::Judges;

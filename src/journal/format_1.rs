@@ -44,6 +44,8 @@ impl Upgrade {
         } else if let Some(gates) = event.get_mut("gates_checked") {
             // It has no runs of the holdout, so the gates are checked again.
             (gates["digest"], gates["holdout"]) = ("".into(), json!([]));
+        } else if let Some(step) = event.get_mut("build") {
+            upgrade_step(step);
         }
         vec![event]
     }
@@ -96,6 +98,25 @@ fn upgrade_settings(settings: &mut Value) {
     }
     settings["aim"] = plan["target"].clone();
     settings["plan"] = json!({ "plan": plan, "written": written, "flags": flags });
+}
+
+/// Tasks and attempts lie at several depths of a build's steps.
+fn upgrade_step(part: &mut Value) {
+    if let Some(origin) = part.get_mut("origin").filter(|origin| *origin == "finding") {
+        *origin = "objection".into();
+    }
+    if let Some(words) = part["objection"].as_str() {
+        part["objection"] = match words.strip_prefix("`verify` fails ") {
+            Some(failure) => json!({ "verify": failure }),
+            None if words == "the builder changed nothing" => json!("unchanged"),
+            None => json!({ "worded": words }),
+        };
+    }
+    match part {
+        Value::Array(parts) => parts.iter_mut().for_each(upgrade_step),
+        Value::Object(parts) => parts.values_mut().for_each(upgrade_step),
+        _ => {}
+    }
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

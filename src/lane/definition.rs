@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::prompt;
 use crate::error::{Error, Result};
+use crate::journal::build::Progress;
 use crate::plan::{self, AgentSpec};
 
 pub const BUILT_IN: [(&str, &str); 5] = [
@@ -51,11 +52,9 @@ pub struct Phase {
     /// Left out when nobody is named for its role.
     #[serde(default)]
     pub optional: bool,
+    /// Once the lane is fitted to a plan. Builders take the tasks in turn.
     #[serde(skip)]
-    pub(super) cast: Option<AgentSpec>,
-    /// Further builders, who take turns with `cast`.
-    #[serde(skip)]
-    pub(super) relief: Vec<AgentSpec>,
+    pub agents: Vec<AgentSpec>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -94,31 +93,20 @@ impl Gate {
 
 impl Phase {
     pub(super) fn plain(name: &str, gate: Gate) -> Phase {
-        let (role, preferred, prompt, fix, each_task, optional, cast, relief) = Default::default();
-        Phase {
-            name: name.into(),
-            gate,
-            role,
-            preferred,
-            prompt,
-            fix,
-            each_task,
-            optional,
-            cast,
-            relief,
+        let (role, preferred, prompt, fix, each_task, optional, agents) = Default::default();
+        Phase { name: name.into(), gate, role, preferred, prompt, fix, each_task, optional, agents }
+    }
+
+    fn load_prompts(&mut self, folder: &Path) -> Result<()> {
+        if self.gate.needs_agent() {
+            self.prompt = prompt::load(&self.prompt, folder)?;
+            self.fix = prompt::load(if self.fix.is_empty() { "fix" } else { &self.fix }, folder)?;
         }
-    }
-
-    pub(super) fn crew(&self) -> impl Iterator<Item = &AgentSpec> {
-        self.cast.iter().chain(&self.relief)
-    }
-
-    pub(super) fn agent(&self) -> &AgentSpec {
-        self.cast.as_ref().expect("a phase whose gate needs an agent has been given one")
+        Ok(())
     }
 
     /// For `UPSLOPE_ROLE`.
-    pub(super) fn role_name(&self) -> &str {
+    pub fn role_name(&self) -> &str {
         match self.gate {
             Gate::Requirements => "requirements",
             Gate::Plan => "plan",
@@ -162,7 +150,7 @@ impl Lane {
             };
             loaded.map_err(|error| Error { cause: format!("{blame}: {error}"), ..error })?;
         }
-        if !lane.phases.iter().any(|phase| matches!(phase.gate, Gate::Plan | Gate::Change)) {
+        if lane.with(Gate::Plan).or(lane.with(Gate::Change)).is_none() {
             let cause = format!("the lane {name} has no phase with the gate `plan` or `change`");
             return Err(Error::usage(cause).fix(example));
         }
@@ -214,21 +202,21 @@ impl Lane {
     }
 
     /// The phases that each task goes through. A lane that ends after the plan has none.
-    pub(super) fn task_phases(&self) -> impl Iterator<Item = &Phase> {
+    pub fn task_phases(&self) -> impl Iterator<Item = &Phase> {
         self.phases.iter().filter(|phase| phase.each_task)
     }
 
-    pub(super) fn planning(&self) -> impl Iterator<Item = &Phase> {
+    pub fn planning(&self) -> impl Iterator<Item = &Phase> {
         self.phases.iter().take_while(|phase| !phase.each_task)
     }
 
     /// The phases on the whole of what was built.
-    pub(super) fn closing(&self) -> impl Iterator<Item = &Phase> {
+    pub fn closing(&self) -> impl Iterator<Item = &Phase> {
         self.phases.iter().skip(self.planning().count()).filter(|phase| !phase.each_task)
     }
 
     /// With no review of each task, the phase whose verdict lets the tasks onto the branch.
-    pub(super) fn releaser(&self) -> Option<&Phase> {
+    pub fn releaser(&self) -> Option<&Phase> {
         let is_review = |phase: &&Phase| phase.gate == Gate::Verdict;
         let before_climb =
             self.closing().take_while(|phase| !matches!(phase.gate, Gate::Climb | Gate::Deploy));
@@ -237,14 +225,26 @@ impl Lane {
             .last()
             .filter(|_| self.task_phases().find(is_review).is_none())
     }
+
+    pub fn is_releaser(&self, phase: &str) -> bool {
+        self.releaser().is_some_and(|releaser| releaser.name == phase)
+    }
+
+    pub fn with(&self, gate: Gate) -> Option<&Phase> {
+        self.phases.iter().find(|phase| phase.gate == gate)
+    }
+
+    /// What the phases with this gate wrote last.
+    pub fn notes(&self, gate: Gate, at: &Progress) -> String {
+        let phases = self.phases.iter().filter(|phase| phase.gate == gate);
+        phases
+            .filter_map(|phase| at.notes.get(&phase.name).cloned())
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    }
 }
 
-impl Phase {
-    fn load_prompts(&mut self, folder: &Path) -> Result<()> {
-        if self.gate.needs_agent() {
-            self.prompt = prompt::load(&self.prompt, folder)?;
-            self.fix = prompt::load(if self.fix.is_empty() { "fix" } else { &self.fix }, folder)?;
-        }
-        Ok(())
-    }
+/// A phase that upslope adds has its name in brackets, so that no lane's can be the same.
+pub fn shown(phase: &str) -> &str {
+    phase.trim_matches(['(', ')'])
 }

@@ -64,11 +64,6 @@ pub fn items(text: &str) -> Vec<Item> {
     items
 }
 
-/// The items of an agent's reply, which may have put the whole list in a code fence.
-pub fn items_in_reply(reply: &str) -> Vec<Item> {
-    items(&unfenced(reply))
-}
-
 /// Without the open items, so that an agent does not take them for its own task.
 pub fn without_open_items(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}');
@@ -80,6 +75,7 @@ pub fn without_open_items(text: &str) -> String {
     lines.into_iter().flatten().collect::<Vec<_>>().join("\n").trim().to_owned()
 }
 
+/// An agent may have put its whole list in a code fence.
 pub fn unfenced(reply: &str) -> String {
     if !items(reply).is_empty() {
         return reply.to_owned();
@@ -152,7 +148,7 @@ mod tests {
         assert_eq!(items(&format!("\u{feff}{}", LIST.replace('\n', "\r\n"))), found);
         let rest = without_open_items(LIST);
         assert!(rest.contains("old") && !rest.contains("first") && !rest.contains("more"));
-        assert_eq!(items_in_reply("Here:\n```md\n- [ ] one\n```")[0].title, "one");
+        assert_eq!(items(&unfenced("Here:\n```md\n- [ ] one\n```"))[0].title, "one");
     }
 
     #[test]

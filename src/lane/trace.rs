@@ -6,10 +6,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Build;
-use super::definition::Gate;
+use super::{Gate, Item, Lane, Phase};
 use crate::error::Result;
-use crate::journal::build::{Origin, Task};
+use crate::journal::build::{Origin, Progress, Task};
 use crate::text;
 
 const ID: &str = r"(?:REQ|NFR|FR|R)[-_]?\d+(?:\.\d+)*";
@@ -66,70 +65,64 @@ fn is_test(path: &Path, text: &str) -> bool {
     !is_prose && (TEST_PATH.is_match(&path.to_string_lossy()) || text.contains("#[test]"))
 }
 
-impl Build {
-    /// Where none is numbered and none is to come, a lane that traces takes the user's tasks.
-    pub(super) fn requirements(&self) -> Vec<Requirement> {
-        let (numbered, phases) = (self.numbered_requirements(), &self.lane.phases);
-        let traces = phases.iter().any(|p| matches!(p.gate, Gate::TasksTraced | Gate::TestsTraced));
-        let are_to_come = phases.iter().any(|p| p.gate == Gate::Requirements && self.is_due(p));
-        match numbered.is_empty() && traces && !are_to_come {
-            true => self.tasks_as_requirements(),
-            false => numbered,
-        }
-    }
+/// The ids that a committed file names in its tests. `read` is called only if it may have any.
+pub fn cited_by_tests(
+    path: &Path,
+    read: impl FnOnce() -> Result<String>,
+) -> Result<BTreeSet<String>> {
+    let may_be = is_test(path, "") || path.extension().is_some_and(|ending| ending == "rs");
+    let text = if may_be { read()? } else { String::new() };
+    // In a source file, the tests are what follows the first of them.
+    let first = text.find("#[cfg(test)]").or(text.find("#[test]"));
+    let from = first.filter(|_| !is_test(path, "")).unwrap_or(0);
+    Ok(cited_in(if is_test(path, &text) && !text.contains('\0') { &text[from..] } else { "" }))
+}
 
-    /// A task that names another's id serves that one, and is no requirement of its own.
-    pub(super) fn tasks_as_requirements(&self) -> Vec<Requirement> {
-        let mut tasks = self.progress(|at| at.tasks.clone());
-        tasks.retain(|task| task.origin == Origin::Listed);
-        let id = |task: &Task| format!("R{}", task.number);
-        let all: BTreeSet<String> = tasks.iter().map(id).collect();
-        tasks.retain(|task| {
-            cited_in(&task.title).intersection(&all).all(|cited| *cited == id(task))
-        });
-        let line = |task: &Task| format!("{}: {}", id(task), text::head(&task.title, 1000));
-        tasks.iter().map(|task| Requirement { id: id(task), line: line(task) }).collect()
+/// A task that names another's id serves that one, and is no requirement of its own.
+pub fn from_tasks(at: &Progress) -> Vec<Requirement> {
+    let tasks = at.tasks.iter().filter(|task| task.origin == Origin::Listed);
+    let id = |task: &Task| format!("R{}", task.number);
+    let all: BTreeSet<String> = tasks.clone().map(id).collect();
+    let is_own =
+        |task: &&Task| cited_in(&task.title).intersection(&all).all(|cited| *cited == id(task));
+    let line = |task: &Task| format!("{}: {}", id(task), text::head(&task.title, 1000));
+    tasks.filter(is_own).map(|task| Requirement { id: id(task), line: line(task) }).collect()
+}
+
+impl Lane {
+    /// Where none is numbered and none is to come, a lane that traces takes the user's tasks.
+    pub fn requirements(&self, prose: &str, at: &Progress) -> Vec<Requirement> {
+        let traces = self.with(Gate::TasksTraced).or(self.with(Gate::TestsTraced)).is_some();
+        let is_to_come =
+            |phase: &Phase| phase.gate == Gate::Requirements && !at.has_passed(&phase.name);
+        match self.numbered(prose, at) {
+            none if none.is_empty() && traces && !self.phases.iter().any(is_to_come) => {
+                from_tasks(at)
+            }
+            numbered => numbered,
+        }
     }
 
     /// Those that the plan numbers itself, then those that a phase added.
-    fn numbered_requirements(&self) -> Vec<Requirement> {
-        let phases = self.lane.phases.iter().filter(|phase| phase.gate == Gate::Requirements);
-        let notes =
-            phases.filter_map(|phase| self.progress(|at| at.notes.get(&phase.name).cloned()));
-        let texts: Vec<String> =
-            [self.session.plan.prose.clone()].into_iter().chain(notes).collect();
-        defined_in(&texts.join("\n"))
+    fn numbered(&self, prose: &str, at: &Progress) -> Vec<Requirement> {
+        defined_in(&format!("{prose}\n{}", self.notes(Gate::Requirements, at)))
     }
 
-    pub(super) fn without_task(&self) -> Option<String> {
-        let tasks: Vec<String> = self.progress(|at| at.tasks.iter().map(Task::text).collect());
-        let items = self.list.items();
+    pub fn without_task(&self, prose: &str, at: &Progress, items: &[Item]) -> Option<String> {
         let ticked = items.iter().map(|item| format!("{}\n{}", item.title, item.details));
-        let cited = cited_in(&tasks.into_iter().chain(ticked).collect::<Vec<_>>().join("\n"));
-        uncited(
-            self.numbered_requirements(),
-            &cited,
-            "No task names these requirements by their ids:",
-        )
+        let texts: Vec<String> = at.tasks.iter().map(Task::text).chain(ticked).collect();
+        let lead = "No task names these requirements by their ids:";
+        uncited(self.numbered(prose, at), &cited_in(&texts.join("\n")), lead)
     }
 
-    /// Only committed tests count.
-    pub(super) fn without_test(&self) -> Result<Option<String>> {
-        let (repo, head) = (&self.session.repo, self.head());
-        let mut cited = BTreeSet::new();
-        for (path, _) in repo.files(&head)? {
-            if is_test(&path, "") || path.extension().is_some_and(|ending| ending == "rs") {
-                let text = repo.read_text(&head, &path)?.unwrap_or_default();
-                // In a source file, the tests are what follows the first of them.
-                let first = text.find("#[cfg(test)]").or(text.find("#[test]"));
-                let from = first.filter(|_| !is_test(&path, "")).unwrap_or(0);
-                if is_test(&path, &text) && !text.contains('\0') {
-                    cited.extend(cited_in(&text[from..]));
-                }
-            }
-        }
+    pub fn without_test(
+        &self,
+        prose: &str,
+        at: &Progress,
+        cited: &BTreeSet<String>,
+    ) -> Option<String> {
         let lead = "No test names these requirements by their ids, in its name or in a comment:";
-        Ok(uncited(self.requirements(), &cited, lead))
+        uncited(self.requirements(prose, at), cited, lead)
     }
 }
 

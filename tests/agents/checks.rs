@@ -39,7 +39,8 @@ fn a_missing_or_logged_out_agent_gives_the_fix_and_the_alternatives() {
         assert_eq!(missing.cause, "`claude` is not installed, or not on the PATH");
         let fix = missing.fix.unwrap();
         assert!(fix.starts_with("run `npm install -g @anthropic-ai/claude-code"), "{fix}");
-        assert!(fix.contains("to `codex` (installed), `gemini` (not installed)"), "{fix}");
+        let fix = agent::alternatives(&AgentSpec::Claude(Some("opus".into())));
+        assert!(fix.starts_with("`codex` (installed), `gemini` (not installed)"), "{fix}");
         assert!(fix.contains("`tune`") && fix.contains("`cmd:"), "{fix}");
 
         let logged_out = check(AgentSpec::Codex(None)).await.unwrap_err();

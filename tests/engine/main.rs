@@ -2,6 +2,7 @@
 
 #[path = "../../benches/sim/mod.rs"]
 mod sim;
+mod tasks;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -26,7 +26,7 @@ const SYSTEM: &str = "You work on a software project through the tools provided.
     relative to the working folder. Nobody can answer you, so finish the task and then reply.";
 const CUT: &str = "gets only part of its task, since the server's context is too small for it; \
     start the server with a larger one, as in `OLLAMA_CONTEXT_LENGTH=64000 ollama serve`";
-const VERDICT_ONLY: &str = "Now give only a JSON object with two strings: `reason`, your finding, \
+const VERDICT_ONLY: &str = "Now give only a JSON object with two strings: `reason`, what you found, \
     and `verdict`, which is `approve` or `reject`.";
 
 pub struct Conversation<'a> {

@@ -16,9 +16,8 @@ use self::endpoint::{Endpoint, LOGIN};
 use super::program::variable;
 use super::time_box::TimeBox;
 use super::tools::{self, Files, Toolbox};
-use super::{Backend, Call, Failure, Identity, Reply, unavailable};
-use crate::error::Result;
-use crate::plan::AgentSpec;
+use super::{Backend, Call, Failure, Identity, Reply};
+use crate::error::{Error, Result};
 
 pub struct Api {
     pub model: String,
@@ -27,7 +26,7 @@ pub struct Api {
 #[async_trait]
 impl Backend for Api {
     async fn check(&self, _: &Path) -> Result<Identity> {
-        let stop = |cause, fix| Err(unavailable(&AgentSpec::Api(self.model.clone()), cause, fix));
+        let stop = |cause: String, fix: &str| Err(Error::halted(cause).fix(fix));
         if variable("OPENAI_BASE_URL").or(variable("OPENAI_API_KEY")).is_none() {
             let fix = "set OPENAI_BASE_URL to your server (such as http://localhost:8080/v1), \
                 and OPENAI_API_KEY if it needs a key";

@@ -13,11 +13,9 @@ use super::session::{FOREVER, Session, utf8};
 use super::tools::SERVER;
 use super::{Access, Backend, Call, Identity, Reply, Verdict, events};
 use crate::error::Result;
-use crate::plan::AgentSpec;
 use crate::process::Polite;
 
 const PROGRAM: Program = Program {
-    spec: AgentSpec::Claude(None),
     name: "claude",
     package: "@anthropic-ai/claude-code@2.1.358",
     login: "log in with `claude auth login`, or set ANTHROPIC_API_KEY",

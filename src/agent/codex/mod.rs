@@ -15,10 +15,8 @@ use super::session::{FOREVER, Session, utf8};
 use super::tools::{Files, SERVER, Tool, Toolbox};
 use super::{Backend, Call, Identity, Reply, Verdict, events};
 use crate::error::{Doing, Result};
-use crate::plan::AgentSpec;
 
 const PROGRAM: Program = Program {
-    spec: AgentSpec::Codex(None),
     name: "codex",
     package: "@openai/codex@0.177.4",
     login: "log in with `codex login`, or set CODEX_API_KEY",

@@ -14,10 +14,8 @@ use super::session::{Session, utf8};
 use super::tools::SERVER;
 use super::{Backend, Call, Identity, Reply, events};
 use crate::error::Result;
-use crate::plan::AgentSpec;
 
 const PROGRAM: Program = Program {
-    spec: AgentSpec::Gemini(None),
     name: "gemini",
     package: "@google/gemini-cli@0.72.0",
     login: "run `gemini` and log in with /auth, or set GEMINI_API_KEY and remove any other \

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use crate::cli::apply;
 use crate::cli::console::write_line;
 use crate::cli::which::{Found, Which, here};
+use crate::driver::build::Files;
 use crate::error::{Error, Result};
 use crate::import::{self, Hints};
 use crate::journal::{Direction, Tsv};
 use crate::repo::Repo;
 use crate::report::{self, Log, Next, Verdict};
-use crate::{lane, text};
+use crate::text;
 
 const OWN_LOG: &str = "tmp/optimize_results.tsv";
 const OTHER_LOGS: [&str; 5] = [
@@ -160,7 +161,7 @@ pub fn next_step(log: &Log, name: Option<&str>, is_applied: bool) -> Next {
 pub fn is_of_build(log: Option<&Path>, found: &Found) -> Result<bool> {
     let Some(log) = log else { return Ok(found.is_only_a_build()) };
     let rows = found.rows_of_build()?;
-    Ok(lane::Files::holds_rows(log) && rows.canonicalize().ok() == log.canonicalize().ok())
+    Ok(Files::holds_rows(log) && rows.canonicalize().ok() == log.canonicalize().ok())
 }
 
 /// A file that cannot be read is left to `import`, which says why.

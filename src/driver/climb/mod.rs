@@ -4,7 +4,7 @@ mod actions;
 mod amend;
 mod briefing;
 mod closing;
-mod runs;
+pub(super) mod runs;
 mod settle;
 mod start;
 mod worker;

@@ -7,8 +7,9 @@ use crate::driver::live::Wait;
 use crate::driver::{Activity, Session, backoff};
 use crate::engine::Cause;
 use crate::error::{Error, Result};
-use crate::journal::{Command, Failure, Layout, Reason, Sample, Whose};
+use crate::journal::{Command, Facts, Failure, Layout, Reason, Sample, Whose};
 use crate::metric::Offence;
+use crate::plan::Target;
 use crate::process::End;
 use crate::repo::Id;
 use crate::slot::{FIRST_TIME_BOX, Order, Ran, Slot};
@@ -37,8 +38,12 @@ pub struct Measured {
 }
 
 pub fn time_box(climb: &Climb) -> Duration {
-    let learnt = Duration::from_secs_f64(climb.facts.slowest_seconds * 3.0);
-    climb.session.plan.work.timeout.unwrap_or(learnt.max(SHORTEST_TIME_BOX))
+    time_box_by(&climb.session, &climb.facts)
+}
+
+fn time_box_by(session: &Session, facts: &Facts) -> Duration {
+    let learnt = Duration::from_secs_f64(facts.slowest_seconds * 3.0);
+    session.plan.work.timeout.unwrap_or(learnt.max(SHORTEST_TIME_BOX))
 }
 
 /// Runs an order, and again after a wait for as long as it asks for that. A candidate may be asking
@@ -116,16 +121,34 @@ fn failure_of(ran: &Ran, reason: fn(Failure) -> Reason) -> Reason {
 }
 
 async fn order_eval(climb: &Climb, slot: &mut Slot, task: Task<'_>) -> Result<Ran> {
+    run_eval(&climb.session, &climb.target, &climb.facts, slot, task).await
+}
+
+async fn run_eval(
+    session: &Session,
+    target: &Target,
+    facts: &Facts,
+    slot: &mut Slot,
+    task: Task<'_>,
+) -> Result<Ran> {
     let order = Order {
         commit: task.commit,
-        command: &climb.target.eval,
-        time_box: time_box(climb),
+        command: &target.eval,
+        time_box: time_box_by(session, facts),
         beside: task.beside,
-        reads: Some(&climb.target),
-        outputs: Some(&climb.facts.outputs),
+        reads: Some(target),
+        outputs: Some(&facts.outputs),
         progress: &|line| task.activity.say(line),
     };
-    patiently(&climb.session, slot, &order, true, task).await
+    patiently(session, slot, &order, true, task).await
+}
+
+/// What the eval of an earlier climb gives for a version that is none of its own.
+pub async fn value_of(session: &Session, slot: &mut Slot, task: Task<'_>) -> Result<Option<f64>> {
+    let facts = session.with_state(|state| state.facts.clone());
+    let (target, facts) = session.plan.target.as_ref().zip(facts).expect("there was a climb");
+    let ran = run_eval(session, target, &facts, slot, task).await?;
+    Ok(read(session, &ran, &facts.layout, Command::Eval, task.of)?.value)
 }
 
 /// One run of the eval. A candidate's is also held to what the baseline wrote and printed.

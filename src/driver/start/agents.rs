@@ -61,7 +61,11 @@ pub async fn check(
             ))
             .fix("set `budget` to a time such as `8h`"));
         }
-        versions.insert(spec.to_string(), backend.check(folder).await?.version);
+        let or_another = |fix| format!("{fix}; or set `agent` to {}", agent::alternatives(spec));
+        let checked = backend.check(folder).await;
+        let identity =
+            checked.map_err(|error| Error { fix: error.fix.map(or_another), ..error })?;
+        versions.insert(spec.to_string(), identity.version);
     }
     Ok(versions)
 }

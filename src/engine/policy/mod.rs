@@ -1,5 +1,6 @@
 //! A policy says which attempts there are, what each needs next, and when the work is done.
 
+pub mod build;
 pub mod climb;
 
 use std::collections::BTreeMap;

@@ -3,5 +3,5 @@
 mod progress;
 mod step;
 
-pub use progress::{Progress, Tally};
+pub use progress::{Progress, Tally, as_list};
 pub use step::*;

@@ -35,7 +35,7 @@ pub struct Progress {
 
 impl Progress {
     /// Returns the branch's new tip, if the step moves it.
-    pub(in crate::journal) fn fold(&mut self, at: Timestamp, step: Step) -> Option<Id> {
+    pub fn fold(&mut self, at: Timestamp, step: Step) -> Option<Id> {
         match step {
             Step::Begun { lane, first_verify } => {
                 (self.lane, self.first_verify) = (lane, first_verify);
@@ -145,6 +145,19 @@ impl Progress {
         outcomes.filter(|outcome| outcome.status == TaskStatus::Done)
     }
 
+    pub fn last_row(&self, task: u32) -> Option<&Outcome> {
+        self.rows.iter().map(|(_, row)| row).rfind(|row| row.attempt.task == task)
+    }
+
+    /// What the next task builds on: the branch's tip, and any commits that wait for their review.
+    pub fn head<'a>(&'a self, tip: &'a Id) -> &'a Id {
+        self.held.last().map_or(tip, |held| &held.attempt.commit)
+    }
+
+    pub fn open_list(&self) -> String {
+        as_list(self.open())
+    }
+
     pub fn has_passed(&self, phase: &str) -> bool {
         self.passed.iter().any(|passed| passed == phase)
     }
@@ -154,6 +167,24 @@ impl Progress {
         let logged = self.rows.iter().map(|(_, outcome)| outcome.attempt.task);
         tasks.iter().map(|task| task.number).chain(logged).max().unwrap_or(0) + 1
     }
+}
+
+/// As Markdown that `tasks` can name.
+pub fn as_list<'a>(tasks: impl Iterator<Item = &'a Task>) -> String {
+    let tasks: Vec<&Task> = tasks.filter(|task| task.is_of_the_list()).collect();
+    let item = |task: &&Task| {
+        let place = |number: &u32| tasks.iter().position(|other| other.number == *number);
+        let after: Vec<String> =
+            task.after.iter().filter_map(place).map(|place| (place + 1).to_string()).collect();
+        let after = Some(after.join(", ")).filter(|after| !after.is_empty());
+        let after = after.map(|after| format!(" (after {after})")).unwrap_or_default();
+        let advice = task.advice.lines().filter(|line| *line != task.title);
+        let below = task.details.lines().chain(advice).map(|line| {
+            format!("{}{line}\n", if line.starts_with([' ', '\t']) { "" } else { "  " })
+        });
+        format!("- [ ] {}{after}\n{}", task.title, below.collect::<String>())
+    };
+    tasks.iter().map(item).collect::<String>().trim_end().to_owned()
 }
 
 /// Its fields are the keys of `tasks` in `status --json`.

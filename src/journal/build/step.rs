@@ -1,8 +1,11 @@
 //! What the journal records of a build. Like the events, these types are a stored format.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::repo::Id;
+use crate::text;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -92,7 +95,7 @@ pub enum Origin {
     /// The work of one phase, such as the tests.
     Phase,
     /// What a gate on the whole build objected to.
-    Finding,
+    Objection,
 }
 
 /// A task on its way through its phases.
@@ -109,7 +112,7 @@ pub struct Attempt {
     pub passed: Vec<String>,
     pub rejections: u32,
     /// What goes back to the builder next.
-    pub objection: Option<String>,
+    pub objection: Option<Objection>,
     /// What became of an earlier try at the task.
     pub earlier: String,
     pub seconds: f64,
@@ -117,20 +120,60 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn new(task: u32, base: Id, earlier: String) -> Attempt {
+        let (tidied, agent, summary, passed, rejections, objection, seconds) = Default::default();
+        let commit = base.clone();
         Attempt {
             task,
-            commit: base.clone(),
             base,
-            tidied: None,
-            agent: String::new(),
-            summary: String::new(),
-            passed: Vec::new(),
-            rejections: 0,
-            objection: None,
+            commit,
+            tidied,
+            agent,
+            summary,
+            passed,
+            rejections,
+            objection,
             earlier,
-            seconds: 0.0,
+            seconds,
         }
     }
+
+    /// The version that the gates look at.
+    pub fn latest(&self) -> &Id {
+        self.tidied.as_ref().unwrap_or(&self.commit)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.commit == self.base
+    }
+}
+
+/// Why a gate does not pass a task's work.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Objection {
+    /// How it ended, and its output.
+    #[error("`verify` fails {0}")]
+    Verify(String),
+    #[error(
+        "`verify` passes only because {script} was edited. The user's version must pass too, \
+         unless the user adds `(may change {script})` to the task.\nWith it, `verify` fails {failure}"
+    )]
+    EditedCheck { script: String, failure: String },
+    #[error("the builder changed nothing")]
+    Unchanged,
+    #[error("the edit was thrown away: {0}")]
+    Offence(String),
+    #[error("rejected in review: {0}")]
+    Rejected(String),
+    #[error("the reviewer gave no valid verdict in {tries} tries; it said {said}")]
+    NoVerdict { tries: usize, said: String },
+    #[error("it undoes the task")]
+    UndoesTask,
+    #[error("it changes a file that the climb has tuned and measured")]
+    UndoesClimb,
+    /// Format 1 kept only the words.
+    #[error("{0}")]
+    Worded(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -162,7 +205,26 @@ impl TaskStatus {
     }
 }
 
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Outcome { status, title, reason, attempt, .. } = self;
+        let reason = text::one_line(reason.lines().next().unwrap_or_default(), 200);
+        let detail = match status {
+            TaskStatus::Done if reason.is_empty() => attempt.commit.short().to_owned(),
+            TaskStatus::Done => format!("{}; {reason}", attempt.commit.short()),
+            _ => reason,
+        };
+        let (status, title) = (status.as_str(), text::head(title, 100));
+        write!(f, "task {:<3} {status:<9} {title}  [{detail}]", attempt.task)
+    }
+}
+
 impl Task {
+    pub fn new(number: u32, title: &str, details: &str, origin: Origin) -> Task {
+        let (advice, after, author) = Default::default();
+        Task { number, title: title.into(), details: details.into(), advice, after, origin, author }
+    }
+
     pub fn is_of_the_list(&self) -> bool {
         matches!(self.origin, Origin::Listed | Origin::Planned)
     }

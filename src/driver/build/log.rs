@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::files::{normalise, write_atomically};
 use crate::journal::build::{Outcome, Progress};
 use crate::journal::{Tsv, cell, make_way};
+use crate::lane::Gate;
 use crate::plan::Plan;
 use crate::text::{self, one_line};
 
@@ -49,11 +50,11 @@ impl Files {
 }
 
 /// A line for each task that later work builds on.
-pub fn progress_lines(progress: &Progress) -> String {
+pub fn progress_lines<'a>(built: impl Iterator<Item = &'a Outcome>) -> String {
     let line = |Outcome { title, attempt, .. }: &Outcome| {
         format!("- Task {}, {}: {}\n", attempt.task, text::head(title, 200), attempt.summary)
     };
-    progress.done().chain(&progress.held).map(line).collect()
+    built.map(line).collect()
 }
 
 fn rows(progress: &Progress) -> String {
@@ -79,17 +80,31 @@ fn rows(progress: &Progress) -> String {
 impl Build {
     pub(super) fn write_logs(&self) -> Result<()> {
         let files = Files::of(&self.session.plan);
-        let (rows, note) = self.progress(|progress| {
-            let mut landed = progress.clone();
-            landed.held.clear();
-            (rows(progress), format!("# Progress\n\n{}", progress_lines(&landed)))
-        });
+        let (rows, note) =
+            self.progress(|at| (rows(at), format!("# Progress\n\n{}", progress_lines(at.done()))));
         self.write_view(&files.rows, &rows, &rows)?;
         self.write_view(&files.progress, &note, &note)
     }
 
+    pub(super) fn plan_text(&self) -> String {
+        let text = self
+            .progress(|at| format!("{}\n\n{}", self.lane.notes(Gate::Plan, at), at.open_list()));
+        format!("{}\n", text.trim())
+    }
+
+    /// In place of the plan that was `before`. With none, a file that the user may have edited is
+    /// left as it is, and so is one that they have named as their list.
+    pub(super) fn write_plan(&self, before: Option<&str>) -> Result<()> {
+        let file = Files::of(&self.session.plan).plan;
+        let path = normalise(&self.session.repo.folder().join(&file));
+        if (before.is_none() && path.exists()) || self.list_file == Some(path) {
+            return Ok(());
+        }
+        self.write_view(&file, &self.plan_text(), before.unwrap_or_default())
+    }
+
     /// A file at `path` that is not the start of `ours` is archived first.
-    pub(super) fn write_view(&self, path: &Path, text: &str, ours: &str) -> Result<()> {
+    fn write_view(&self, path: &Path, text: &str, ours: &str) -> Result<()> {
         let (session, shown) = (&self.session, path.display());
         let path = normalise(&session.repo.folder().join(path));
         if let Ok(inside) = path.strip_prefix(&session.repo.root)

@@ -1,8 +1,8 @@
 //! `verify`: the gate, the builders' tool, and the guard on the scripts that it runs.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -10,9 +10,10 @@ use regex::Regex;
 
 use super::Build;
 use crate::agent::{ToolHost, ToolSpec};
-use crate::driver::{Activity, CopyHandle, held};
+use crate::driver::{Activity, CopyHandle};
 use crate::error::{Error, Result};
-use crate::journal::build::{FirstVerify, Origin, Task};
+use crate::gate::task::{Check, Work};
+use crate::journal::build::{Attempt, FirstVerify, Objection, Origin, Task};
 use crate::process::{End, which};
 use crate::repo::{Changes, Id};
 use crate::scope::scripts_behind;
@@ -25,7 +26,6 @@ const SHORTEST_TIME_BOX: Duration = Duration::from_secs(600);
 const NOT_FOUND: i32 = 127;
 const MOST_TOOL_RUNS: u32 = 20;
 const LONGEST_OUTPUT: usize = 4000;
-pub const FAILS: &str = "`verify` fails";
 
 /// Tells a check from the program that it checks, which `verify` also runs.
 static CHECK: LazyLock<Regex> = LazyLock::new(|| {
@@ -41,7 +41,7 @@ impl Build {
         self.refuse_missing_program(&ran)?;
         if !ran.end.success() {
             self.session.tell(format!(
-                "{FAILS} before any task ({}: {}). It must pass after each task, the first too.",
+                "`verify` fails before any task ({}: {}). It must pass after each task, the first too.",
                 ran.end,
                 ran.last_words()
             ));
@@ -84,7 +84,7 @@ impl Build {
         self.copies.slot().await.run(&order).await
     }
 
-    /// Why `verify` does not pass on the commit, if it does not.
+    /// How `verify` fails on the commit, if it does.
     pub(super) async fn run_verify(&self, commit: &Id, at: &Activity) -> Result<Option<String>> {
         let learnt = Duration::from_secs_f64(self.progress(|at| at.first_verify.seconds) * 3.0);
         let shortest = self.session.plan.work.timeout.unwrap_or(SHORTEST_TIME_BOX);
@@ -92,40 +92,53 @@ impl Build {
         let ran = self.run_on(commit, &self.keys.verify, time_box, at).await?;
         self.refuse_missing_program(&ran)?;
         let output = text::tail(ran.output.trim_end(), LONGEST_OUTPUT);
-        let objection = format!("{FAILS} ({}): {}\n\n{output}", ran.end, ran.last_words());
-        Ok((!ran.end.success()).then(|| objection.trim_end().to_owned()))
+        let failure = format!("({}): {}\n\n{output}", ran.end, ran.last_words());
+        Ok((!ran.end.success()).then(|| failure.trim_end().to_owned()))
     }
 
-    /// The gate for a task's commit. Where the checks themselves were edited, the user's own
-    /// versions must pass as well.
-    pub(super) async fn check(
-        &self,
-        task: &Task,
-        commit: &Id,
-        activity: &Activity,
-    ) -> Result<Option<String>> {
-        let repo = &self.session.repo;
-        let tree = repo.tree_of(commit)?;
-        if held(&self.verified).contains(&tree) {
-            return Ok(None);
+    /// Where the checks themselves were edited, the user's own versions must pass as well.
+    pub(super) async fn check(&self, work: Work, activity: &Activity) -> Result<Check> {
+        activity.retitle(format!("task {}: running `verify`", work.task.number));
+        let (mut check, as_given) =
+            self.off_thread(move |build| build.prepare_check(&work)).await?;
+        check.objection = self.run_verify(&check.commit, activity).await?.map(Objection::Verify);
+        if let Some((script, commit)) = as_given.filter(|_| check.objection.is_none()) {
+            let failure = self.run_verify(&commit, activity).await?;
+            check.objection = failure.map(|failure| Objection::EditedCheck { script, failure });
         }
-        activity.retitle(format!("task {}: running `verify`", task.number));
-        if let Some(objection) = self.run_verify(commit, activity).await? {
-            return Ok(Some(objection));
-        }
-        let originals = self.original_checks(task, commit)?;
-        if let Some(name) = originals.keys().next().and_then(|path| path.file_name()) {
-            let as_given = repo.commit(&repo.edit(commit, &originals)?, &[commit], "Checks\n")?;
-            if let Some(objection) = self.run_verify(&as_given, activity).await? {
-                return Ok(Some(format!(
-                    "`verify` passes only because {0} was edited. The user's version must pass too, \
-                     unless the user adds `(may change {0})` to the task.\nWith it, {objection}",
-                    name.display()
-                )));
+        Ok(check)
+    }
+
+    /// With the name of a check that the work edits, and a commit in which all are the user's.
+    fn prepare_check(&self, work: &Work) -> Result<(Check, Option<(String, Id)>)> {
+        let (repo, Attempt { base, commit: reviewed, .. }) = (&self.session.repo, &work.attempt);
+        let (of, commit) = (work.attempt.latest().clone(), self.final_commit(work)?);
+        let climb = self
+            .session
+            .with_state(|at| Some((at.baseline()?.commit.clone(), at.best()?.commit.clone())));
+        let climbed =
+            climb.map(|(start, best)| repo.changes(&start, &best)).transpose()?.unwrap_or_default();
+        let touches = |changes: &Changes| changes.keys().any(|path| climbed.contains_key(path));
+        let (seen, tidied) = (repo.changes(base, reviewed)?, repo.changes(reviewed, &of)?);
+        let originals = self.original_checks(&work.task, &commit)?;
+        let as_given = match originals.keys().next().and_then(|path| path.file_name()) {
+            Some(name) => {
+                let tree = repo.edit(&commit, &originals)?;
+                Some((name.display().to_string(), repo.commit(&tree, &[&commit], "Checks\n")?))
             }
-        }
-        held(&self.verified).insert(tree);
-        Ok(None)
+            None => None,
+        };
+        let check = Check {
+            scripts: self.changed_scripts(base, &commit)?,
+            touches_climb: touches(&repo.changes(base, &commit)?),
+            tidies_climb: touches(&tidied),
+            reaches_past_review: tidied.keys().any(|path| !seen.contains_key(path))
+                || !self.changed_scripts(reviewed, &of)?.is_empty(),
+            objection: None,
+            of,
+            commit,
+        };
+        Ok((check, as_given))
     }
 
     /// What puts back each of the user's checks that differs in `commit`.
@@ -183,37 +196,32 @@ impl Build {
 }
 
 pub struct VerifyTool {
-    build: Arc<Build>,
-    copy: CopyHandle,
+    pub build: Build,
+    pub copy: CopyHandle,
     /// The commit that the agent started from.
-    files: Id,
-    activity: Activity,
-    runs: AtomicU32,
+    pub files: Id,
+    pub activity: Activity,
+    pub runs: AtomicU32,
 }
 
 impl VerifyTool {
-    pub(super) fn new(
-        build: Arc<Build>,
-        copy: CopyHandle,
-        files: Id,
-        activity: Activity,
-    ) -> VerifyTool {
-        VerifyTool { build, copy, files, activity, runs: AtomicU32::new(0) }
-    }
-
     async fn run(&self) -> Result<String> {
         if self.runs.fetch_add(1, Ordering::Relaxed) >= MOST_TOOL_RUNS {
             return Ok("Not run: you have used all your runs. Finish your change.".into());
         }
-        let (repo, edit) = (&self.build.session.repo, self.copy.peek().await?);
-        let commit =
-            repo.commit(&repo.edit(&self.files, &edit.changes)?, &[&self.files], "A try\n")?;
+        let (files, edit) = (self.files.clone(), self.copy.peek().await?);
+        let commit = self.build.off_thread(move |build| {
+            let repo = &build.session.repo;
+            repo.commit(&repo.edit(&files, &edit.changes)?, &[&files], "A try\n")
+        });
+        let commit = commit.await?;
         let result = self.build.run_verify(&commit, &self.activity).await?;
         let undo = edit.offence.map(|why| format!("\nUndo this, which is not allowed: {why}"));
         let lost = edit.ignored.iter().chain(&edit.dropped).next().map(|path| {
             format!("\n{} is ignored or hidden, and will not be committed.", path.display())
         });
-        let result = result.unwrap_or_else(|| "`verify` passes.".into());
+        let result =
+            result.map_or("`verify` passes.".into(), |how| Objection::Verify(how).to_string());
         Ok([Some(result), undo, lost].into_iter().flatten().collect())
     }
 }

@@ -44,18 +44,16 @@ fn builders(plan: &Plan) -> impl Iterator<Item = &AgentSpec> {
 
 impl Lane {
     /// The lane as it runs for `plan`. `drafts` is whether the task list is still to be written.
-    pub fn cast(mut self, plan: &Plan, drafts: bool) -> Result<Lane> {
+    pub fn fit(mut self, plan: &Plan, drafts: bool) -> Result<Lane> {
         self.complete(plan, drafts)?;
-        let mut cast = Vec::new();
-        for phase in &self.phases {
-            let agent = phase.role.map(|role| self.agent_for(phase, role, plan)).transpose()?;
+        for mut phase in std::mem::take(&mut self.phases) {
+            let agent = phase.role.map(|role| self.agent_for(&phase, role, plan)).transpose()?;
             if agent != Some(None) {
-                let relief = builders(plan).skip(1).filter(|_| phase.role == Some(Role::Builder));
-                let relief = relief.cloned().collect();
-                cast.push(Phase { cast: agent.flatten(), relief, ..phase.clone() });
+                let others = builders(plan).skip(1).filter(|_| phase.role == Some(Role::Builder));
+                phase.agents = agent.flatten().into_iter().chain(others.cloned()).collect();
+                self.phases.push(phase);
             }
         }
-        self.phases = cast;
         self.parallel = plan.work.in_flight.map_or(self.parallel, |n| n as usize).clamp(1, 256);
         Ok(self)
     }
@@ -101,11 +99,11 @@ impl Lane {
     }
 
     pub fn builder(&self) -> Option<&AgentSpec> {
-        self.task_phases().chain(&self.phases).find_map(|phase| phase.cast.as_ref())
+        self.task_phases().chain(&self.phases).find_map(|phase| phase.agents.first())
     }
 
     pub fn agents(&self) -> Vec<AgentSpec> {
-        self.phases.iter().flat_map(Phase::crew).cloned().collect()
+        self.phases.iter().flat_map(|phase| phase.agents.clone()).collect()
     }
 
     /// Why the lane cannot start, if an agent is the reason, and what would work instead.
@@ -114,20 +112,16 @@ impl Lane {
         let (absent, error) = checked.first_absent(self).await?;
         let mut roles = BTreeSet::new();
         for phase in &self.phases {
-            for agent in phase.crew() {
+            for agent in &phase.agents {
                 if checked.fault_of(agent).await.is_some() {
                     roles.extend(phase.role);
                 }
             }
         }
-        // The rest of the back end's fix is about a climb's `agent` key.
-        let own_fix = error.fix.as_deref().and_then(|fix| fix.split("; or set").next());
-        let mut fixes = Vec::from_iter(own_fix.map(str::to_owned));
-
-        let drafts = self.phases.iter().any(|phase| phase.gate == Gate::Plan);
+        let (mut fixes, drafts) = (Vec::from_iter(error.fix), self.with(Gate::Plan).is_some());
         let mut working = Vec::new();
         for (name, _) in BUILT_IN.into_iter().filter(|(name, _)| *name != "project") {
-            if let Ok(lane) = Lane::load(name, folder).and_then(|lane| lane.cast(plan, drafts))
+            if let Ok(lane) = Lane::load(name, folder).and_then(|lane| lane.fit(plan, drafts))
                 && checked.first_absent(&lane).await.is_none()
             {
                 working.push(format!("`--lane {name}`"));

@@ -1,31 +1,19 @@
 //! A build in words, for `status`, `summary` and `show`.
 
-use super::calls::subject_of_task;
 use crate::error::{Error, Result};
-use crate::journal::build::{Outcome, Progress, Tally, Task, TaskStatus};
+use crate::journal::build::{Progress, Tally, Task};
 use crate::journal::{self, Event, Home};
 use crate::repo::Repo;
 use crate::text;
 
-pub(super) fn line(Outcome { status, title, reason, attempt, .. }: &Outcome) -> String {
-    let reason = text::one_line(reason.lines().next().unwrap_or_default(), 200);
-    let detail = match status {
-        TaskStatus::Done if reason.is_empty() => attempt.commit.short().to_owned(),
-        TaskStatus::Done => format!("{}; {reason}", attempt.commit.short()),
-        _ => reason,
-    };
-    format!(
-        "task {:<3} {:<9} {}  [{detail}]",
-        attempt.task,
-        status.as_str(),
-        text::head(title, 100)
-    )
+pub(super) fn subject_of_task(number: u32) -> String {
+    format!("task {number}")
 }
 
 /// The tally, then a line for each task.
 pub fn overview(progress: &Progress) -> String {
     let of_task = |task: &Task| match progress.outcome(task.number) {
-        Some(outcome) if !progress.held.contains(outcome) => line(outcome),
+        Some(outcome) if !progress.held.contains(outcome) => outcome.to_string(),
         held => {
             let status = if held.is_some() { "in review" } else { "open" };
             format!("task {:<3} {status:<9} {}", task.number, text::head(&task.title, 100))
@@ -44,8 +32,8 @@ pub fn describe_task(
     number: u32,
     brief: bool,
 ) -> Result<String> {
-    let logged = progress.rows.iter().rfind(|(_, row)| row.attempt.task == number);
-    let title = progress.task(number).map(|task| &task.title).or(logged.map(|(_, row)| &row.title));
+    let logged = progress.last_row(number);
+    let title = progress.task(number).map(|task| &task.title).or(logged.map(|row| &row.title));
     let title = title.ok_or_else(|| {
         Error::usage(format!("there is no task {number}")).fix("`upslope summary` lists the tasks")
     })?;
@@ -53,7 +41,7 @@ pub fn describe_task(
     let status = outcome.map_or("open", |outcome| outcome.status.as_str());
     let mut shown = format!("task     {number}\nstatus   {status}\ntitle    {title}\n");
     let attempt = outcome.map(|outcome| &outcome.attempt).or(progress.attempts.get(&number));
-    if let Some(attempt) = attempt.or(logged.map(|(_, row)| &row.attempt)) {
+    if let Some(attempt) = attempt.or(logged.map(|row| &row.attempt)) {
         shown += &format!(
             "summary  {}\nagent    {}\ntook     {}, {}\ncommit   {}\n",
             attempt.summary,
@@ -62,7 +50,9 @@ pub fn describe_task(
             text::count(attempt.rejections as usize, "rejection"),
             attempt.commit.short()
         );
-        let reason = outcome.map(|outcome| outcome.reason.clone()).or(attempt.objection.clone());
+        let reason = outcome
+            .map(|outcome| outcome.reason.clone())
+            .or(attempt.objection.as_ref().map(ToString::to_string));
         let diff = repo.diff(&attempt.base, &attempt.commit)?;
         for (title, body) in [("reason", reason.unwrap_or_default()), ("diff", diff)] {
             if !body.is_empty() {

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::list;
 use crate::error::Result;
 use crate::journal::build::{Origin, Outcome, Progress};
+use crate::lane;
 use crate::repo::{Entry, Id, Repo};
 use crate::secrets::Secrets;
 
@@ -36,7 +36,7 @@ impl<'a> Ticks<'a> {
     pub fn set(&self, version: &Entry, titles: &[String]) -> Result<Entry> {
         let before = self.repo.read(&self.path, version)?;
         let after = titles.iter().fold(before.clone(), |file, title| {
-            list::ticked(&file, |item| self.secrets.mask(&item.title) == *title).unwrap_or(file)
+            lane::ticked(&file, |item| self.secrets.mask(&item.title) == *title).unwrap_or(file)
         });
         match after == before {
             true => Ok(version.clone()),

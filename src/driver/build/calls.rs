@@ -1,0 +1,159 @@
+//! The three ways in which a lane calls an agent: to read, to review, and to edit. Each call is a
+//! fresh conversation in a clean copy.
+
+use std::sync::Arc;
+
+use minijinja::{Value, context};
+
+use super::Build;
+use super::describe::subject_of_task;
+use super::verify::VerifyTool;
+use crate::agent::{Access, Failure};
+use crate::driver::{Activity, Cause, Request};
+use crate::engine::{Edited, Found};
+use crate::error::Result;
+use crate::gate::task::Work;
+use crate::journal::{Reason, Review};
+use crate::lane::{self, Phase};
+use crate::plan::AgentSpec;
+use crate::text;
+
+const LONGEST_REASON: usize = 6000;
+const LONGEST_REPLY: usize = 200_000;
+
+impl Build {
+    /// A request to read, with the values for the prompt that it still lacks.
+    async fn prepare(
+        &self,
+        phase: &Phase,
+        agent: &AgentSpec,
+        work: Option<Work>,
+        drafts: bool,
+    ) -> Result<(Request, Value)> {
+        let (cycle, subject) = match &work {
+            Some(work) => (work.task.number, subject_of_task(work.task.number)),
+            None => {
+                let rounds =
+                    self.progress(|at| at.refusals.values().map(|(count, _)| count).sum::<u32>());
+                (rounds + 1, format!("phase {}", phase.name))
+            }
+        };
+        let (role, [head, files]) = (phase.role_name().to_owned(), self.span(work.as_ref()));
+        let guidance = self.session.guidance(&self.head(), &self.copies.scope).await?;
+        let values =
+            self.off_thread(move |build| build.values(work.as_ref(), guidance, drafts)).await?;
+        let (access, (prompt, wants_verdict, tools)) = (Access::ReadOnly, Default::default());
+        let request =
+            Request { role, cycle, subject, prompt, access, wants_verdict, tools, head, files };
+        Ok((request, context! { has_tools => !matches!(agent, AgentSpec::Cmd(_)), ..values }))
+    }
+
+    pub(super) async fn read(
+        &self,
+        phase: &Phase,
+        drafts: bool,
+        activity: &Activity,
+    ) -> Result<Found> {
+        activity.retitle(lane::shown(&phase.name));
+        let (agent, copy) = (&phase.agents[0], self.copies.for_agent().await?);
+        let (request, values) = self.prepare(phase, agent, None, drafts).await?;
+        let request = Request { prompt: lane::fill(&phase.prompt, values)?, ..request };
+        let reply = self.session.insist(agent, &request, &copy, activity).await?;
+        Ok(reply
+            .map_or(Found::GaveUp, |reply| Found::Reply(self.clean(&reply.text, LONGEST_REPLY))))
+    }
+
+    pub(super) async fn review(
+        &self,
+        phase: &Phase,
+        work: Option<Work>,
+        activity: &Activity,
+    ) -> Result<Found> {
+        activity.retitle(work.as_ref().map_or(phase.name.clone(), |work| title(work, "review")));
+        let changes = if work.is_some() { 1 } else { self.progress(|at| at.tasks.len().max(1)) };
+        let (request, values) = self.prepare(phase, &phase.agents[0], work, false).await?;
+        // A prompt with no place for the diff would be the same for each part.
+        let to = if phase.prompt.contains("diff") { &request.files } else { &request.head };
+        let (from, to) = (request.head.clone(), to.clone());
+        let diff = self.off_thread(move |build| build.session.repo.whole_diff(&from, &to)).await?;
+        let request = |diff: &str, part: usize, parts: usize| {
+            let prompt =
+                lane::fill(&phase.prompt, context! { diff, part, parts, ..values.clone() })?;
+            Ok(Request { prompt, wants_verdict: true, ..request.clone() })
+        };
+        let reviewed =
+            self.copies.review(&phase.agents[0], &diff, changes, request, activity).await?;
+        let Some((mut review, reply)) = reviewed else { return Ok(Found::GaveUp) };
+        if let Review::Rejected(why) = &mut review {
+            // Whatever stands above the verdict may hold the detail of its reasons.
+            let above = reply.text.trim_end().rsplit_once("\n{").map_or("", |(above, _)| above);
+            let reason = if why.is_empty() { "no reason given" } else { &*why };
+            let reasons = format!("{reason}\n\n{}", text::tail(above, LONGEST_REASON / 2));
+            *why = self.clean(&reasons, LONGEST_REASON);
+        }
+        let said = Some(reply.description()).filter(|said| !said.is_empty());
+        Ok(Found::Reviewed(review, said.map_or("nothing".into(), |said| format!("\"{said}\""))))
+    }
+
+    /// Builders take the tasks in turn, and one that is resting leaves its turn to the next.
+    pub(super) async fn edit(
+        &self,
+        phase: &Phase,
+        role: &str,
+        work: Work,
+        activity: &Activity,
+    ) -> Result<Found> {
+        activity.retitle(title(&work, role));
+        let (session, mut agents) = (&self.session, phase.agents.clone());
+        agents.rotate_left((work.task.number as usize - 1) % phase.agents.len());
+        // `stop` lets the task finish; a spent budget does not.
+        while session.must_end().is_none_or(|cause| cause == Cause::Asked)
+            && let Some(agent) = session.first_ready(&agents, activity).await?
+        {
+            let (request, values) = self.prepare(phase, agent, Some(work.clone()), false).await?;
+            let (copy, files) = (self.copies.for_agent().await?, request.files.clone());
+            let (build, runs) = (self.clone(), 0.into());
+            let tool =
+                VerifyTool { build, copy: copy.clone(), files, activity: activity.clone(), runs };
+            let (role, prompt) = (role.into(), lane::fill(&phase.prompt, values)?);
+            let request = Request {
+                role,
+                prompt,
+                access: Access::Edit,
+                tools: Some(Arc::new(tool)),
+                ..request
+            };
+            let reply = session.call(agent, &request, &copy, activity).await?;
+            match reply.failure {
+                Some(Failure::Cancelled) => break,
+                Some(_rests) => continue,
+                None => {}
+            }
+            let mut edit = copy.collect().await?;
+            // Builders like to tick their own task. That is no reason to throw their work away.
+            if let Some(offence) =
+                edit.offence.take_if(|why| matches!(why, Reason::Protected { .. }))
+            {
+                session.warn(format!("{}: {offence}; that part is left out", request.subject));
+            }
+            let offence = edit.offence.map(|why| self.clean(&why.to_string(), LONGEST_REASON));
+            let commit = match offence.is_some() || edit.changes.is_empty() {
+                true => request.files,
+                false => {
+                    self.off_thread(move |build| {
+                        let tree = build.session.repo.edit(&work.attempt.commit, &edit.changes)?;
+                        build.commit(&work, &work.attempt.base, &tree)
+                    })
+                    .await?
+                }
+            };
+            let (agent, summary) = (self.clean(&agent.to_string(), 100), reply.description());
+            return Ok(Found::Edited(Edited { agent, commit, summary, offence }));
+        }
+        Ok(Found::GaveUp)
+    }
+}
+
+fn title(Work { task, .. }: &Work, role: &str) -> String {
+    format!("task {}: {role}: {}", task.number, text::head(&task.title, 40))
+}

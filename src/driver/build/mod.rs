@@ -1,0 +1,175 @@
+//! Carries out a build: its start, the engine's jobs and steps, and the climb within it.
+
+mod calls;
+mod commits;
+mod describe;
+mod jobs;
+mod log;
+mod prompt;
+mod start;
+mod ticks;
+mod verify;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use describe::{describe_task, overview};
+pub use log::Files;
+pub use ticks::Ticks;
+
+use super::dispatch::{self, Worker};
+use super::{Activity, Cause, Copies, Session, climb};
+use crate::engine::{Building, Effect, Engine, Found, Job, Orders};
+use crate::error::{Error, Result};
+use crate::gate::task::Work;
+use crate::journal::build::Progress;
+use crate::lane::{Gate, Item, Lane, TaskList};
+use crate::repo::Id;
+use crate::scope::Scope;
+use crate::{plan, text, workspace};
+
+/// With a person at hand: has their next line sent as the answer.
+type Listen = Option<Arc<dyn Fn() + Send + Sync>>;
+
+/// What the jobs of a build have in common. They change none of it.
+#[derive(Clone)]
+struct Build {
+    session: Arc<Session>,
+    keys: plan::Build,
+    lane: Arc<Lane>,
+    list_file: Option<PathBuf>,
+    copies: Arc<Copies>,
+    listen: Listen,
+}
+
+struct Builder {
+    build: Build,
+    list: TaskList,
+    /// How the climb ended, if there was one.
+    climbed: Option<Cause>,
+}
+
+/// Works through `lane` from where the journal stands.
+pub async fn run(
+    session: Arc<Session>,
+    lane: Lane,
+    list: TaskList,
+    orders: Orders,
+    listen: Listen,
+) -> Result<Cause> {
+    let keys = session.plan.build.clone().expect("only a plan with a build is built");
+    let (copies, list_file) = (copies_for(&session, &lane)?, list.file.clone());
+    let build =
+        Build { session: session.clone(), keys, lane: lane.into(), list_file, copies, listen };
+    if orders.from_plan && list.items.is_empty() && build.progress(|at| at.tasks.is_empty()) {
+        return Err(Error::usage("`--from-plan` needs tasks, and there are none")
+            .fix("list them in the plan as `- [ ]` items, or name a file with `--tasks`"));
+    }
+    let only_plans = orders.plan_only || build.lane.with(Gate::Change).is_none();
+    let setup = build.begin(orders).await?;
+    let mut builder = Builder { build, list, climbed: None };
+    let mut engine = Engine::new(Building::new(setup, builder.items()));
+    let cause = dispatch::run(&session, &mut builder, &mut engine).await?;
+    if only_plans && matches!(cause, Cause::Done(_)) {
+        builder.build.write_plan(None)?;
+    }
+    Ok(builder.climbed.filter(|_| builder.build.progress(|at| at.is_finished)).unwrap_or(cause))
+}
+
+/// Each is opened when it is first used.
+fn copies_for(session: &Arc<Session>, lane: &Lane) -> Result<Arc<Copies>> {
+    let scope = Scope::of_build(&session.plan, &session.repo)?;
+    Ok(Arc::new(Copies::new(session.clone(), scope, false, lane.parallel)))
+}
+
+impl Builder {
+    /// In the words that the journal may hold.
+    fn items(&self) -> Vec<Item> {
+        let (mut items, secrets) = (self.list.items.clone(), &self.build.session.secrets);
+        for item in &mut items {
+            (item.title, item.details) = (secrets.mask(&item.title), secrets.mask(&item.details));
+        }
+        items
+    }
+}
+
+impl Worker<Building> for Builder {
+    type Done = Result<(Found, f64)>;
+
+    fn amendment(&mut self) -> Result<Option<Vec<Item>>> {
+        let Some(read) = self.list.read_again() else { return Ok(None) };
+        read.unwrap_or_else(|fault| self.build.session.warn(fault));
+        Ok(Some(self.items()))
+    }
+
+    fn start(
+        &mut self,
+        policy: &Building,
+        attempt: u32,
+        job: Job,
+        activity: Activity,
+    ) -> impl Future<Output = Self::Done> + Send + use<> {
+        let (build, work, began) =
+            (self.build.clone(), policy.work(attempt).cloned(), Instant::now());
+        async move {
+            let found = build.carry_out(job, work, &activity).await?;
+            Ok((found, began.elapsed().as_secs_f64()))
+        }
+    }
+
+    fn end(&mut self, done: Self::Done) -> Self::Done {
+        done
+    }
+
+    async fn carry_out(&mut self, effect: Effect<Job>) -> Result<()> {
+        let step = match effect {
+            Effect::Step(step) => step,
+            Effect::Climb { then } => {
+                let Build { session, lane, copies, .. } = &mut self.build;
+                // The climb uses the same folders, so the build lets go of them.
+                *copies = copies_for(session, lane)?;
+                if *self.climbed.insert(climb::run(session.clone()).await?) == Cause::Asked {
+                    return Ok(());
+                }
+                session.carry_on();
+                then
+            }
+            effect => unreachable!("{effect:?} is not left to a build"),
+        };
+        self.build.off_thread(move |build| build.take_step(*step)).await
+    }
+}
+
+impl Build {
+    fn progress<T>(&self, read: impl FnOnce(&Progress) -> T) -> T {
+        self.session.with_state(|state| read(state.build.as_ref().unwrap_or(&Progress::default())))
+    }
+
+    fn head(&self) -> Id {
+        let tip = self.session.with_state(|state| state.tip.clone());
+        self.progress(|at| at.head(&tip).clone())
+    }
+
+    /// The two ends of a task's diff, or of all that was built.
+    fn span(&self, work: Option<&Work>) -> [Id; 2] {
+        match work {
+            Some(Work { attempt, .. }) => [attempt.base.clone(), attempt.latest().clone()],
+            None => [self.session.base.start.clone(), self.head()],
+        }
+    }
+
+    /// Text from an agent or a command, fit for the journal and the terminal.
+    fn clean(&self, text: &str, most: usize) -> String {
+        text::head(text::inert(&self.session.secrets.mask(text)).trim(), most)
+    }
+
+    /// For work with git, which would hold up every other job.
+    async fn off_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Build) -> T + Send + 'static,
+    ) -> T {
+        let build = self.clone();
+        workspace::off_thread(move || work(&build)).await
+    }
+}
