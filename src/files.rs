@@ -1,13 +1,69 @@
-//! Plain file operations. None follows a link that an agent or an eval may have planted.
+//! Plain file operations. Those that remove or make folders follow no link, since an agent or an
+//! eval may have planted it.
 
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use crate::error::{Doing, Result};
+use crate::text;
+
+/// None for what is not there.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(none) if none.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// None also for what is closed to the user, and so to every job.
+pub fn within_reach<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    use ErrorKind::{NotADirectory, PermissionDenied};
+    match result {
+        Err(closed) if matches!(closed.kind(), NotADirectory | PermissionDenied) => Ok(None),
+        other => if_present(other),
+    }
+}
+
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    if_present(fs::read(path)).doing(format!("read {}", path.display()))
+}
+
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    Ok(read(path)?.as_deref().map(text::decode))
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let parsed = read(path)?.map(|bytes| serde_json::from_slice(&bytes));
+    parsed.transpose().doing(format!("read {}", path.display()))
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_atomically(path, &serde_json::to_vec(value).doing(format!("write {}", path.display()))?)
+}
+
+/// The paths in a folder, in order; none if it is not there.
+pub fn paths_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let names = if_present(names_in(folder)).doing(format!("list {}", folder.display()))?;
+    let mut paths = Vec::from_iter(names.iter().flatten().map(|name| folder.join(name)));
+    paths.sort();
+    Ok(paths)
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|one| own.eq_ignore_ascii_case(one)))
+}
+
+/// With the folders above it, for the user alone.
+pub fn make_private_folder(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
 
 /// What is at `path` itself, if anything.
 pub fn look(path: &Path) -> io::Result<Option<fs::Metadata>> {
@@ -27,7 +83,7 @@ pub fn remove(path: &Path) -> Result<()> {
 pub fn clear(path: &Path) -> io::Result<()> {
     match look(path)? {
         None => Ok(()),
-        Some(found) if !found.is_dir() => fs::remove_file(path),
+        Some(found) if !found.is_dir() => if_present(fs::remove_file(path)).map(drop),
         Some(found) => {
             // Go's module cache, for one, makes its folders read-only.
             unlock(path, &found)?;
@@ -61,6 +117,11 @@ pub fn make_folders(root: &Path, folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// The same for the folder that is to hold the file at `path`.
+pub fn make_folders_for(root: &Path, path: &Path) -> io::Result<()> {
+    make_folders(root, path.parent().unwrap_or(Path::new("")))
+}
+
 /// A modification time in a later second than `after`. Python's bytecode cache and some builds of
 /// make count whole seconds, and would otherwise serve the version that was there before.
 pub fn later_second(after: SystemTime) -> SystemTime {
@@ -82,6 +143,16 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     fs::write(&draft, bytes)
         .and_then(|()| fs::rename(&draft, path))
         .doing(format!("write {}", path.display()))
+}
+
+/// The same, and it outlasts a power cut.
+pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = path.with_added_extension("part");
+    let mut file = File::create(&draft)?;
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    fs::rename(draft, path)?;
+    File::open(path.parent().expect("a file is in a folder"))?.sync_all()
 }
 
 /// Resolves `.` and `..` without asking the file system.

@@ -1,13 +1,15 @@
 //! Text from users, agents and evals, made safe and short enough to show.
 
-use std::sync::LazyLock;
+/// `lazy_regex!(NAME = text)` declares a pattern of this program's own, compiled on first use.
+macro_rules! lazy_regex {
+    ($name:ident = $text:expr) => {
+        static $name: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new(&$text).expect("a valid pattern"));
+    };
+}
+pub(crate) use lazy_regex;
 
-use regex::Regex;
-
-static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
-        .expect("a valid pattern")
-});
+lazy_regex!(ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])");
 
 /// Decodes a file as UTF-8, or as its byte-order mark says.
 pub fn decode(bytes: &[u8]) -> String {

@@ -41,10 +41,6 @@ impl Backend for Cmd {
         asked != Some(false)
     }
 
-    fn reports_cost(&self) -> bool {
-        false
-    }
-
     fn reports_tokens(&self) -> bool {
         false
     }

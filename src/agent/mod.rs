@@ -43,9 +43,13 @@ pub trait Backend: Send + Sync {
         asked == Some(true)
     }
 
-    fn reports_cost(&self) -> bool;
+    fn reports_cost(&self) -> bool {
+        false
+    }
 
-    fn reports_tokens(&self) -> bool;
+    fn reports_tokens(&self) -> bool {
+        true
+    }
 
     /// One fresh conversation. An error is upslope's own; the agent's are in the reply.
     async fn call(&self, call: Call) -> Result<Reply>;

@@ -1,15 +1,16 @@
 //! An installed agent program: its version, its login, and the user's settings for it.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::session::last_words;
+use super::events::Ended;
+use super::session::{crashed, last_words};
 use super::{Access, Backend, Call, Failure, Identity};
 use crate::error::{Doing, Error, Result};
+use crate::files;
 use crate::process::{self, Captured, Job};
 use crate::secrets::Secrets;
 use crate::text;
@@ -91,8 +92,13 @@ impl Program {
         Error::halted(format!("`{}` is not logged in", self.name)).fix(self.login)
     }
 
+    /// The failure of a program that ended before its last event.
+    pub fn gave_up(&self, Ended { end, stderr }: &Ended) -> Failure {
+        self.mismatch(stderr).unwrap_or_else(|| crashed(self.name, *end, stderr))
+    }
+
     /// The failure of a program that is too old or too new for the options it was given.
-    pub fn mismatch(&self, stderr: &str) -> Option<Failure> {
+    fn mismatch(&self, stderr: &str) -> Option<Failure> {
         let complaints = [
             "unknown option",
             "unknown argument",
@@ -138,13 +144,11 @@ pub fn read_settings<T: Default, E: std::error::Error>(
     path: &Path,
     parse: impl FnOnce(&str) -> Result<T, E>,
 ) -> Result<T> {
-    let reading = format!("read {}", path.display());
-    let content = match std::fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-        other => text::decode(&other.doing(&reading)?),
-    };
+    let content = files::read_text(path)?.unwrap_or_default();
     if content.trim().is_empty() {
         return Ok(T::default());
     }
-    parse(&content).doing(reading).map_err(|error| Error::halted(error.cause).fix("mend that file"))
+    parse(&content)
+        .doing(format!("read {}", path.display()))
+        .map_err(|error| Error::halted(error.cause).fix("mend that file"))
 }

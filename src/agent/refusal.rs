@@ -1,53 +1,44 @@
 //! Sorts a model service's refusals by what would help: a wait, a retry, or a person.
 
-use std::sync::LazyLock;
-
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 
 use super::Failure;
-use crate::text;
+use crate::text::{self, lazy_regex};
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(&format!("(?i){text}")).expect("a valid pattern")
-}
-
-static NO_CREDIT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"credit balance|insufficient.(quota|credit|balance)|out of credits",
+lazy_regex!(
+    NO_CREDIT = concat!(
+        r"(?i)credit balance|insufficient.(quota|credit|balance)|out of credits",
         r"|billing.(error|details)|no credits|extra usage|spend.(limit|cap)",
         r"|organization_usage_limit_exceeded",
-    ))
-});
-/// Worded as a rate limit, with a delay, but the same request will never pass.
-static NO_QUOTA: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\blimit: ?0([^\d.]|\.?$|\.\D)|request too large for"));
-static BAD_LOGIN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"not logged in|(log|sign) ?in again|authentication.failed|unauthori[sz]ed|unauthenticated",
+    )
+);
+// Worded as a rate limit, with a delay, but the same request will never pass.
+lazy_regex!(NO_QUOTA = r"(?i)\blimit: ?0([^\d.]|\.?$|\.\D)|request too large for");
+lazy_regex!(
+    BAD_LOGIN = concat!(
+        r"(?i)not logged in|(log|sign) ?in again|authentication.failed|unauthori[sz]ed|unauthenticated",
         r"|api.key (is )?(not valid|invalid|expired)|(invalid|incorrect) (x-)?api.key",
         r"|missing environment variable",
-    ))
-});
-static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"usage.limit|rate.limit|hit your .*limit|exhausted your",
+    )
+);
+lazy_regex!(
+    LIMIT = concat!(
+        r"(?i)usage.limit|rate.limit|hit your .*limit|exhausted your",
         r"|resource.exhausted|too many requests"
-    ))
-});
-static OUTAGE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"overloaded|high demand|at capacity|server.error|connection|stream disconnected",
+    )
+);
+lazy_regex!(
+    OUTAGE = concat!(
+        r"(?i)overloaded|high demand|at capacity|server.error|connection|stream disconnected",
         r"|timed out|error: internal|unavailable",
         r"|fetch failed|network|error sending request|malformed response|unable to connect",
         r"|\bE(CONN\w+|NOTFOUND|AI_AGAIN|TIMEDOUT)\b",
-    ))
-});
-static DELAY: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?:again in|retry in|retry after|reset after|resets in) ((?:[\d.]+ ?[hms][a-z]*,? ?)+)",
     )
-});
+);
+lazy_regex!(
+    DELAY = r"(?i)(?:again in|retry in|retry after|reset after|resets in) ((?:[\d.]+ ?[hms][a-z]*,? ?)+)"
+);
 
 /// One refusal. The words decide only where the status leaves room.
 pub struct Refusal<'a> {

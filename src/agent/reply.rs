@@ -1,14 +1,11 @@
 //! What an agent call gives back, and the description and verdict read from it.
 
-use std::sync::LazyLock;
-
 use jiff::Timestamp;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::journal::Usage;
-use crate::text;
+use crate::text::{self, lazy_regex};
 
 const LONGEST_DESCRIPTION: usize = 300;
 
@@ -141,13 +138,8 @@ fn last_line_of_prose(markdown: &str) -> Option<String> {
 
 /// Drops Markdown's marks, but not the `*` and `_` of code.
 fn undress(line: &str) -> String {
-    static BOLD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(^|\s)\*\*(\S(?:.*?\S)?)\*\*($|[\s.,:;])").expect("a valid pattern")
-    });
-    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:(?:#{1,6}|[-*+>]|\d+\.)\s+)*(?:(?i:description|summary):\s+)?")
-            .expect("a valid pattern")
-    });
+    lazy_regex!(BOLD = r"(^|\s)\*\*(\S(?:.*?\S)?)\*\*($|[\s.,:;])");
+    lazy_regex!(OPENING = r"^(?:(?:#{1,6}|[-*+>]|\d+\.)\s+)*(?:(?i:description|summary):\s+)?");
     OPENING.replace(&BOLD.replace_all(line, "$1$2$3"), "").replace('`', "")
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -118,13 +118,8 @@ fn drop_attempts(repo: &Repo, homes: &[Home], with_archived: bool) -> Result<Str
 
 /// Removes the copies of climbs whose repository has been moved or deleted.
 fn remove_stranded() -> Result<String> {
-    let all = match fs::read_dir(workspace::cache_root()?) {
-        Err(none) if none.kind() == ErrorKind::NotFound => return Ok(String::new()),
-        all => all.doing("list the copies")?,
-    };
     let mut said = String::new();
-    for entry in all {
-        let copies = entry.doing("list the copies")?.path();
+    for copies in files::paths_in(&workspace::cache_root()?)? {
         let Ok(owner) = fs::read(copies.join(OWNER)) else { continue };
         let is_gone = !owner.is_empty()
             && Path::new(OsStr::from_bytes(&owner)).try_exists().is_ok_and(|is_there| !is_there);

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::console::print;
 use crate::error::{Doing, Error, Kind, Result};
+use crate::files;
 use crate::journal::Home;
 use crate::process;
 use crate::repo::Repo;
@@ -35,7 +36,7 @@ pub fn start(repo: &Repo, name: &str) -> Result<()> {
         }
         std::thread::sleep(Duration::from_millis(50));
     };
-    let said = home.read(&home.console())?.unwrap_or_default();
+    let said = files::read_text(&home.console())?.unwrap_or_default();
     let kind = match status.map(|status| status.code()) {
         Some(Some(0)) => return print(&said),
         Some(Some(2)) => Kind::Usage,

@@ -7,6 +7,7 @@ use super::console::print;
 use super::summary::source::{Reading, Source, read_alone};
 use super::which::{Found, here};
 use crate::error::{Doing, Error, Result};
+use crate::files;
 use crate::journal::Home;
 use crate::repo::Repo;
 use crate::report::{self, Handover, Log, Next, Verdict};
@@ -97,7 +98,7 @@ fn detail(found: &Found, secrets: &Secrets, cycle: u32) -> Result<Option<report:
     // One commit that git has since pruned should not cost the whole page.
     let diff = found.repo.quick_diff(&row.cycle.parent.commit, &row.cycle.commit);
     let diff = diff.unwrap_or_else(|error| format!("No diff: {error}"));
-    let output = found.home.read(&found.home.output(cycle))?.unwrap_or_default();
+    let output = files::read_text(&found.home.output(cycle))?.unwrap_or_default();
     Ok(Some(report::Detail { diff: secrets.mask(&diff), output }))
 }
 

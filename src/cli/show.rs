@@ -5,6 +5,7 @@ use super::which::Which;
 use crate::driver::build::describe_task;
 use crate::driver::climb::{describe_attempt, subject};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::journal::{self, Event, Home};
 use crate::text;
 
@@ -43,7 +44,7 @@ pub fn run(args: Args) -> Result<()> {
         return print(&text::inert(&format!("Cycle {} has not ended.\n{calls}", args.cycle)));
     };
     let mut shown = describe_attempt(&found.repo, home, &row.cycle, None)?;
-    if let Some(holdout) = home.read(&home.holdout(args.cycle))? {
+    if let Some(holdout) = files::read_text(&home.holdout(args.cycle))? {
         shown += &format!("\n======== holdout ========\n{}\n", holdout.trim_end());
     }
     if !args.brief {
@@ -65,8 +66,7 @@ fn calls_of(home: &Home, attempt: u32) -> Result<String> {
             let model = call.model.map(|model| format!(" ({model})")).unwrap_or_default();
             shown +=
                 &format!("\n======== prompt: {}, to {}{model} ========\n", call.role, call.agent);
-            shown += &home
-                .read(&home.call(call.number))?
+            shown += &files::read_text(&home.call(call.number))?
                 .unwrap_or_else(|| "(no longer stored)\n".into());
         }
         Ok(())

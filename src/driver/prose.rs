@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::{Session, held};
-use crate::error::{Doing, Result};
+use crate::error::Result;
 use crate::files;
 use crate::journal::Home;
 use crate::repo::Id;
@@ -39,15 +39,10 @@ fn file_in(home: &Home) -> PathBuf {
 
 impl Prose {
     pub fn resume(home: &Home, plan: &plan::Plan) -> Result<Prose> {
-        let file = file_in(home);
-        let versions = match home.read(&file)?.filter(|_| plan.work.push.is_some()) {
-            Some(json) => serde_json::from_str(&json).doing(format!("read {}", file.display()))?,
-            None => Versions {
-                current: plan.prose.clone(),
-                local: plan.prose.clone(),
-                remote: [None, None],
-            },
-        };
+        let stored =
+            plan.work.push.as_ref().map_or(Ok(None), |_| files::read_json(&file_in(home)))?;
+        let (current, local) = (plan.prose.clone(), plan.prose.clone());
+        let versions = stored.unwrap_or(Versions { current, local, remote: [None, None] });
         Ok(Prose { versions, is_unreadable: false, next_fetch: Instant::now() })
     }
 }
@@ -76,9 +71,7 @@ impl Session {
             _ => {}
         }
         if *versions != before && versions.remote.iter().any(Option::is_some) {
-            let json =
-                serde_json::to_vec(&self.secrets.mask_all(&*versions)?).doing("store the prose")?;
-            files::write_atomically(&file_in(&self.home), &json)?;
+            files::write_json(&file_in(&self.home), &self.secrets.mask_all(&*versions)?)?;
         }
         Ok(versions.current.clone())
     }

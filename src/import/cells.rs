@@ -1,20 +1,14 @@
 //! Numbers as loops and spreadsheets write them.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::Table;
 use crate::journal;
 use crate::metric::parse_reading;
+use crate::text::lazy_regex;
 
-/// A sign, digits with any separators, an exponent, a unit or `/50`, and a remark or a `±`.
-static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"^[~≈$']?\s*([-+]?)((?:[0-9]{1,3}(?:[\s'_][0-9]{3})+|[0-9]*)(?:[.,][0-9]+)*)([eE][-+]?[0-9]+)?\s*([\p{L}%×][\p{L}/]{0,9}|/[0-9]+)?(?:\s+[(\[].*[)\]]|\s*±.*)?$",
-    )
-    .expect("a valid pattern")
-});
+// A sign, digits with any separators, an exponent, a unit or `/50`, and a remark or a `±`.
+lazy_regex!(
+    NUMBER = r"^[~≈$']?\s*([-+]?)((?:[0-9]{1,3}(?:[\s'_][0-9]{3})+|[0-9]*)(?:[.,][0-9]+)*)([eE][-+]?[0-9]+)?\s*([\p{L}%×][\p{L}/]{0,9}|/[0-9]+)?(?:\s+[(\[].*[)\]]|\s*±.*)?$"
+);
 
 /// The character between a number's whole part and its fraction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,23 +1,20 @@
 //! Tab-, comma-, semicolon- and bar-separated text into tables.
 
-use std::sync::LazyLock;
-
 use csv::{ReaderBuilder, StringRecord};
-use regex::Regex;
 
 use super::columns::Role;
 use super::{Declared, Hints, Lines, MOST_COLUMNS, Table};
 use super::{add_within_limit, cells, direction, status, too_wide};
 use crate::error::{Doing, Error, Result};
 use crate::report::Status;
+use crate::text::lazy_regex;
 
 const DELIMITERS: [u8; 4] = *b"\t;,|";
 /// How far down the header may be.
 const PREAMBLE: usize = 200;
 
-/// What an agent's `echo` leaves where it meant a tab.
-static FAILED_TAB: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\\t| {2,}").expect("a valid pattern"));
+// What an agent's `echo` leaves where it meant a tab.
+lazy_regex!(FAILED_TAB = r"\\t| {2,}");
 
 pub fn tables(text: &str, hints: &Hints, skipped: &mut Lines) -> Result<Vec<Table>> {
     let (delimiter, first_line, assumed) = layout(text, hints.column())?;

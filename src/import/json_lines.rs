@@ -1,20 +1,18 @@
 //! JSON lines into tables: one for each config line, with a column for each key.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::columns::Role;
 use super::{Declared, Lines, MOST_COLUMNS, Table, add_within_limit, direction, too_wide};
 use crate::error::{Error, Result};
+use crate::text::lazy_regex;
 
 type Object = Map<String, Value>;
 
-/// Python writes these, though JSON has no such numbers.
-static NOT_FINITE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"":\s*(NaN|-?Infinity)"#).expect("a valid pattern"));
+// Python writes these, though JSON has no such numbers.
+lazy_regex!(NOT_FINITE = r#"":\s*(NaN|-?Infinity)"#);
 
 pub fn recognises(text: &str) -> bool {
     let opens = |line: &str| line.trim_start_matches(['[', ' ', '\t']).starts_with('{');

@@ -1,25 +1,22 @@
 //! Splits rows into segments, and works out whether to believe each keep.
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
-
-use regex::Regex;
+use std::sync::Arc;
 
 use super::{MOST_SEGMENTS, Notes, Part, add_within_limit, status};
 use crate::error::Result;
 use crate::journal::Direction;
 use crate::report::{Mark, Metric, Noise, Rows, Segment, Status};
-use crate::text;
+use crate::text::{self, lazy_regex};
 
 /// The repeats that a summary names.
 const MOST_REPEATS: usize = 100;
 /// A later baseline this close to the best measures it again; further off, the eval changed.
 const SAME_BASELINE: f64 = 0.005;
 
-/// Descriptions of runs that changed nothing, or only the seed.
-static REPEAT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"(?ix)
+// Descriptions of runs that changed nothing, or only the seed.
+lazy_regex!(
+    REPEAT = r"(?ix)
         ^((random|rng|change|changed|try|set|use|different|new|another)\ ){0,3}seed
             (\ (only|change|from))?[\ =:]*(\d+(\ ?(to|->|→)\ ?\d+)?)?\ *($|\(|only)
         | seed-only | (^|[.—]\ ?)no\ code\ changes? | ^no\ changes?\ *($|[(:,.])
@@ -27,10 +24,8 @@ static REPEAT: LazyLock<Regex> = LazyLock::new(|| {
             (\ (baseline|best|previous|same|best|run|config))*(\ \#?\d+)?\ *($|[(:,.])
         | ^baseline\ \(?(re-?run|repeat|again)
         | ^((final|clean|continued|session|\d+)\ ){0,3}(confirmation|verification)(\ run)?\ *($|[(:.—])
-        | ^(noise|variance)\ (check|test|run)",
-    )
-    .expect("a valid pattern")
-});
+        | ^(noise|variance)\ (check|test|run)"
+);
 
 pub fn split(
     mut rows: Rows,

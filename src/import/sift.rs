@@ -1,23 +1,18 @@
 //! Which records are experiments, and what became of each. Prose, totals and a half-written last
 //! line are none.
 
-use std::sync::LazyLock;
-
 use csv::StringRecord;
-use regex::Regex;
 
 use super::cells::{self, Reading};
 use super::columns::{Columns, Role};
 use super::{Table, cell, status};
 use crate::report::Status;
+use crate::text::lazy_regex;
 
-/// How the description of a keep declares that later rows are measured against it alone.
-static RESET: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"(?i)(^|[(\[;:,.—]\s*| - )(baseline[ _-]reset|reset (the )?baseline|re-?baselined?)\b",
-    )
-    .expect("a valid pattern")
-});
+// How the description of a keep declares that later rows are measured against it alone.
+lazy_regex!(
+    RESET = r"(?i)(^|[(\[;:,.—]\s*| - )(baseline[ _-]reset|reset (the )?baseline|re-?baselined?)\b"
+);
 
 pub struct Sieve<'a> {
     pub table: &'a Table,

@@ -1,7 +1,7 @@
 //! The journal on disk. Each line carries a checksum of itself and of all lines before it.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -10,7 +10,7 @@ use super::event::{Event, FORMAT, Record, Start};
 use super::format_1::Upgrade;
 use super::state::State;
 use crate::error::{Doing, Error, Result};
-use crate::files::Stamp;
+use crate::files::{self, Stamp, if_present};
 use crate::text::digest;
 
 const OPENING: &str = r#"{"sum":""#;
@@ -127,14 +127,9 @@ fn migrate(path: &Path) -> Result<End> {
         Ok(())
     })?;
     let original = fs::read(path).doing("read the journal")?;
-    for (path, bytes) in
-        [(&*path.with_extension("format-1.jsonl"), &*original), (path, text.as_bytes())]
-    {
-        let draft = path.with_added_extension("part");
-        let written = File::create(&draft)
-            .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()));
-        written.and_then(|()| fs::rename(draft, path)).doing("bring the journal up to date")?;
-    }
+    files::write_durably(&path.with_extension("format-1.jsonl"), &original)
+        .and_then(|()| files::write_durably(path, text.as_bytes()))
+        .doing("bring the journal up to date")?;
     Ok(end)
 }
 
@@ -158,10 +153,10 @@ fn fold(path: &Path) -> Result<(Option<State>, End)> {
 
 fn scan(path: &Path, mut each: impl FnMut(Record) -> Result<()>) -> Result<End> {
     let mut end = End::default();
-    let mut lines = match File::open(path) {
-        Err(none) if none.kind() == ErrorKind::NotFound => return Ok(end),
-        file => BufReader::new(file.doing("read the journal")?),
+    let Some(file) = if_present(File::open(path)).doing("read the journal")? else {
+        return Ok(end);
     };
+    let mut lines = BufReader::new(file);
     let (mut line, mut upgrade) = (Vec::new(), None);
     for number in 1.. {
         line.clear();

@@ -1,8 +1,7 @@
 //! The folder in which one climb keeps what cannot be rebuilt: `.git/upslope/<name>`.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use rustix::fs::FlockOperation;
@@ -11,6 +10,7 @@ use rustix::process::{Flock, FlockType};
 
 use super::{Journal, State};
 use crate::error::{Doing, Error, Result};
+use crate::files;
 use crate::repo::Repo;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -47,14 +47,9 @@ impl Home {
 
     /// Every climb of the repository, the one written last first. Archives are not among them.
     pub fn list(repo: &Repo) -> Result<Vec<Home>> {
-        let listed = match fs::read_dir(Home::all_in(repo)) {
-            Err(none) if none.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            listed => listed.doing("list the climbs")?,
-        };
         let mut homes: Vec<(SystemTime, Home)> = Vec::new();
-        for entry in listed {
-            let name = entry.doing("list the climbs")?.file_name();
-            let home = Home::of(repo, &name.to_string_lossy());
+        for folder in files::paths_in(&Home::all_in(repo))? {
+            let home = Home::of(repo, &folder.file_name().unwrap_or_default().to_string_lossy());
             if !home.name.starts_with('.') && home.journal().is_file() {
                 let written = fs::metadata(home.journal()).and_then(|found| found.modified());
                 homes.push((written.doing("list the climbs")?, home));
@@ -151,19 +146,9 @@ impl Home {
 
     /// Not for the lock's holder to ask: closing the file would free its lock.
     pub fn is_running(&self) -> Result<bool> {
-        let file = match File::open(self.beside("lock")) {
-            Err(none) if none.kind() == ErrorKind::NotFound => return Ok(false),
-            file => file.doing("read the climb's lock")?,
-        };
+        let file = files::if_present(File::open(self.beside("lock")));
+        let Some(file) = file.doing("read the climb's lock")? else { return Ok(false) };
         let holder = rustix::process::fcntl_getlk(&file, &Flock::from(FlockType::ReadLock));
         Ok(holder.doing("read the climb's lock")?.is_some())
-    }
-
-    /// A stored text, if there is one.
-    pub fn read(&self, file: &Path) -> Result<Option<String>> {
-        match fs::read(file) {
-            Err(none) if none.kind() == ErrorKind::NotFound => Ok(None),
-            read => Ok(Some(crate::text::decode(&read.doing(format!("read {}", file.display()))?))),
-        }
     }
 }

@@ -1,14 +1,14 @@
 //! `optimize_results.tsv`: a view of the journal that `cut`, pandas and spreadsheets read as it is.
 
 use std::fs::{self, OpenOptions};
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use super::state::{Row, State};
 use crate::error::{Doing, Result};
-use crate::files::{Stamp, write_atomically};
+use crate::files::{Stamp, if_present, write_atomically};
 use crate::repo::{Repo, ignore_pattern};
 use crate::text::{figure, one_line};
 
@@ -95,10 +95,7 @@ impl Tsv {
 pub fn make_way(path: &Path, is_ours: impl Fn(&str) -> bool) -> Result<Option<PathBuf>> {
     let action = || format!("write {}", path.display());
     fs::create_dir_all(path.parent().expect("the log's path is absolute")).doing(action())?;
-    let found = match fs::read(path) {
-        Err(none) if none.kind() == ErrorKind::NotFound => return Ok(None),
-        found => found.doing(action())?,
-    };
+    let Some(found) = if_present(fs::read(path)).doing(action())? else { return Ok(None) };
     if is_ours(&String::from_utf8_lossy(&found)) {
         return Ok(None);
     }

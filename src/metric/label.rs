@@ -1,10 +1,7 @@
 //! What stands before a name on its line, less all that changes from print to print.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use super::{fixed, names, units};
+use super::{names, units};
+use crate::text::lazy_regex;
 
 const RESULTS: [&str; 7] = ["final", "result", "results", "total", "overall", "summary", "metric"];
 const SPLITS: [&str; 8] =
@@ -36,12 +33,14 @@ pub struct Label {
 
 impl Label {
     pub fn of(before: &str) -> Label {
-        static STEP: LazyLock<Regex> = LazyLock::new(|| {
-            let counters = "step|epoch|iter|iteration|batch|round|gen|generation|episode|update";
-            fixed(&format!(r#"(?:\b|_)(?:{counters})s?["'\s=:#\[(_]*[0-9]|%\||\[[=>.]{{5}}"#))
-        });
-        static TOKEN: LazyLock<Regex> =
-            LazyLock::new(|| fixed(r#"([\w./-]+)(?:(?:=|["']: ?|: +(?-u:\b))["']?([\w./+-]+))?"#));
+        lazy_regex!(
+            STEP = {
+                let counters =
+                    "step|epoch|iter|iteration|batch|round|gen|generation|episode|update";
+                format!(r#"(?:\b|_)(?:{counters})s?["'\s=:#\[(_]*[0-9]|%\||\[[=>.]{{5}}"#)
+            }
+        );
+        lazy_regex!(TOKEN = r#"([\w./-]+)(?:(?:=|["']: ?|: +(?-u:\b))["']?([\w./+-]+))?"#);
         if !before.contains(char::is_alphabetic) {
             return Label::default();
         }
@@ -97,8 +96,7 @@ impl Label {
 
 /// `p99`, `L2`, `top5` and `99th` are names, though they hold digits.
 pub fn is_mark(word: &str) -> bool {
-    static RANKED: LazyLock<Regex> =
-        LazyLock::new(|| fixed(r"^(?:(?:[a-z]|top-?)[0-9]{1,3}(?:\.[0-9]+)?|[0-9.]+th)$"));
+    lazy_regex!(RANKED = r"^(?:(?:[a-z]|top-?)[0-9]{1,3}(?:\.[0-9]+)?|[0-9.]+th)$");
     let listed = RESULTS.contains(&word) || ASIDES.contains(&word) || names::is_qualifier(word);
     listed || RANKED.is_match(word)
 }

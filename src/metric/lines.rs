@@ -1,11 +1,10 @@
 //! The kinds of line that print the metric, and whether one of them is plainly the result.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use super::label::{self, Label};
-use super::{Form, NoValue, Reading, fixed, number};
+use super::{Form, NoValue, Reading, number};
+use crate::text::lazy_regex;
 
 /// The last print in one form and under one label.
 #[derive(Debug, Clone, PartialEq)]
@@ -86,10 +85,10 @@ impl Line {
 /// A regex for `text` in which counters, times and padding may differ.
 fn loosely(text: &str) -> String {
     const FIGURES: &str = r"[\W\de]+";
-    static PART: LazyLock<Regex> = LazyLock::new(|| {
-        fixed(r"(\pL+[0-9]{1,3}\b|[0-9]+th\b|\pL+)|[^\pL0-9]*?[-+]?[0-9](?:e[-+][0-9]|\PL)*|\s+|.")
-    });
-    static DIGITS: LazyLock<Regex> = LazyLock::new(|| fixed("[0-9]+"));
+    lazy_regex!(
+        PART = r"(\pL+[0-9]{1,3}\b|[0-9]+th\b|\pL+)|[^\pL0-9]*?[-+]?[0-9](?:e[-+][0-9]|\PL)*|\s+|."
+    );
+    lazy_regex!(DIGITS = "[0-9]+");
     let loosen = |part: &Captures| match (&part[0], part[0].to_lowercase()) {
         (word, lower) if part.get(1).is_some() && label::is_mark(&lower) => word.to_owned(),
         (_, lower) if part.get(1).is_some() && label::is_passing(&lower) => r"\w+".to_owned(),

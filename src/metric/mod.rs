@@ -181,8 +181,3 @@ impl fmt::Display for NoValue {
 }
 
 impl std::error::Error for NoValue {}
-
-/// Compiles a pattern that is part of this program.
-fn fixed(pattern: &str) -> regex::Regex {
-    regex::Regex::new(pattern).expect("a valid pattern")
-}

@@ -1,11 +1,8 @@
 //! Where a printed name begins, and what ties it to a value.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::number::{self, Style};
-use super::{Value, fixed, units};
+use super::{Value, units};
+use crate::text::lazy_regex;
 
 const MOST_NAMES: usize = 64;
 const LONGEST_VALUE: usize = 400;
@@ -132,7 +129,7 @@ pub fn first_line(text: &str) -> &str {
 
 /// The last value of each of the names printed last, in the order printed.
 pub fn latest(text: &str, style: Style) -> Vec<(String, Value)> {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| fixed(r"[\p{L}_](?:[\w./@-]*\w)?"));
+    lazy_regex!(NAME = r"[\p{L}_](?:[\w./@-]*\w)?");
     let mut latest: Vec<(String, Value)> = Vec::new();
     let found: Vec<_> = NAME.find_iter(text).collect();
     for name in found.into_iter().rev().filter(|name| name.len() <= 80) {

@@ -1,11 +1,7 @@
 //! One printed value into a number and its unit, or a refusal. Never a value's first digits.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use super::{Reading, Value, fixed, units};
-use crate::text;
+use super::{Reading, Value, units};
+use crate::text::{self, lazy_regex};
 
 #[derive(Debug, PartialEq)]
 pub enum Parsed {
@@ -24,10 +20,8 @@ pub enum Style {
 impl Style {
     /// Decimal commas if the output's other values have some and none has a decimal point.
     pub fn of(output: &str) -> Style {
-        static COMMA: LazyLock<Regex> = LazyLock::new(|| {
-            fixed(r"[=:] *-?(?:0,[0-9]+|[0-9]+,(?:[0-9]{1,2}|[0-9]{4,}))(?:[^0-9,.]|$)")
-        });
-        static POINT: LazyLock<Regex> = LazyLock::new(|| fixed(r"[=:] *-?[0-9,]+\.[0-9]"));
+        lazy_regex!(COMMA = r"[=:] *-?(?:0,[0-9]+|[0-9]+,(?:[0-9]{1,2}|[0-9]{4,}))(?:[^0-9,.]|$)");
+        lazy_regex!(POINT = r"[=:] *-?[0-9,]+\.[0-9]");
         match output.contains(',') && COMMA.is_match(output) && !POINT.is_match(output) {
             true => Style::DecimalComma,
             false => Style::CommaGroups,
@@ -80,8 +74,7 @@ pub fn row(mut text: &str) -> Vec<(Reading, &str)> {
 
 /// Reads the value at the start of `text`.
 pub fn parse(text: &str, unit: Option<&str>, style: Style) -> Parsed {
-    static WRAPPERS: LazyLock<Regex> =
-        LazyLock::new(|| fixed(r#"^(?:[A-Za-z][A-Za-z0-9_.]*\(|[\["'`*~≈])*"#));
+    lazy_regex!(WRAPPERS = r#"^(?:[A-Za-z][A-Za-z0-9_.]*\(|[\["'`*~≈])*"#);
     let opening = WRAPPERS.find(text).map_or("", |found| found.as_str());
     let inner = &text[opening.len()..];
     if let Some(word) = not_finite(inner) {
@@ -112,8 +105,7 @@ fn closes(opening: &str, rest: &str) -> bool {
 }
 
 fn not_finite(text: &str) -> Option<&str> {
-    static WORD: LazyLock<Regex> =
-        LazyLock::new(|| fixed(r"^[-+−]?(?:(?i-u:nan|inf|infinity)(?-u:\b)|∞|1\.#[A-Z]+)"));
+    lazy_regex!(WORD = r"^[-+−]?(?:(?i-u:nan|inf|infinity)(?-u:\b)|∞|1\.#[A-Z]+)");
     WORD.find(text).map(|found| found.as_str())
 }
 
@@ -139,13 +131,13 @@ fn first_word(text: &str) -> String {
 
 /// The number at the start of `text`, and what follows it and its unit.
 fn reading(text: &str, style: Style) -> Option<(Reading, &str)> {
-    static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-        fixed(concat!(
+    lazy_regex!(
+        NUMBER = concat!(
             r"^([-+−–]?)([$€£]?)([-−]?)",
             r"(\.?[0-9](?:[0-9_,.'’\u{a0}\u{2009}\u{202f}]*[0-9])?\.?)",
             r"(?:[eE]([-+−]?[0-9]+))?"
-        ))
-    });
+        )
+    );
     if let Some((seconds, rest)) = units::clock(text) {
         let reading = Reading { value: seconds, unit: Some("s".into()) };
         return ends_cleanly(rest).then_some((reading, rest));
@@ -168,17 +160,16 @@ fn reading(text: &str, style: Style) -> Option<(Reading, &str)> {
 
 /// `1 234` is one number in some countries and two in others.
 fn is_split_by_space(digits: &str, rest: &str) -> bool {
-    static GROUP: LazyLock<Regex> = LazyLock::new(|| fixed(r"^ [0-9]{3}(?:[ ,.]|$)"));
+    lazy_regex!(GROUP = r"^ [0-9]{3}(?:[ ,.]|$)");
     digits.len() <= 3 && digits.bytes().all(|b| b.is_ascii_digit()) && GROUP.is_match(rest)
 }
 
 /// Drops group separators and makes the decimal mark a point.
 fn plain_digits(digits: &str, style: Style) -> Option<String> {
-    static GROUPED: LazyLock<Regex> = LazyLock::new(|| {
-        fixed(r"^[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]+)?$")
-    });
-    static DECIMAL_COMMA: LazyLock<Regex> =
-        LazyLock::new(|| fixed(r"^(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+),[0-9]+$"));
+    lazy_regex!(
+        GROUPED = r"^[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]+)?$"
+    );
+    lazy_regex!(DECIMAL_COMMA = r"^(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+),[0-9]+$");
     let digits = digits.replace(['_', '\'', '’', '\u{a0}', '\u{2009}', '\u{202f}'], "");
     if !digits.contains(',') {
         return Some(digits);
@@ -192,9 +183,8 @@ fn plain_digits(digits: &str, style: Style) -> Option<String> {
 
 /// What follows the digits: a multiplier such as `k`, a unit, and the rest.
 fn suffix(text: &str) -> (f64, Option<String>, &str) {
-    static SPREAD: LazyLock<Regex> =
-        LazyLock::new(|| fixed(r"^ *(?:±|\+/?-) *[0-9.]+(?:[eE][-+]?[0-9]+)?"));
-    static OUT_OF: LazyLock<Regex> = LazyLock::new(|| fixed(r"^ ?/ ?([0-9]+(?:\.[0-9]+)?)"));
+    lazy_regex!(SPREAD = r"^ *(?:±|\+/?-) *[0-9.]+(?:[eE][-+]?[0-9]+)?");
+    lazy_regex!(OUT_OF = r"^ ?/ ?([0-9]+(?:\.[0-9]+)?)");
     if let Some(total) = OUT_OF.captures(text) {
         // With the total as its unit, 45/50 is never compared with 45/60.
         return (1.0, Some(format!("/{}", &total[1])), &text[total[0].len()..]);

@@ -1,10 +1,7 @@
 //! Which words are units, and how one converts to another.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use super::{Reading, fixed};
+use super::Reading;
+use crate::text::lazy_regex;
 
 /// Two readings whose units cannot be compared.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -59,10 +56,8 @@ pub fn multiplier(word: &str) -> Option<f64> {
 
 /// The seconds in a leading `1m23.4s`, `1h 02m` or `1:02:03`, and what follows.
 pub fn clock(text: &str) -> Option<(f64, &str)> {
-    static COLONS: LazyLock<Regex> =
-        LazyLock::new(|| fixed(r"^[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+)?"));
-    static PART: LazyLock<Regex> =
-        LazyLock::new(|| fixed(r"^ ?([0-9]+(?:[.,][0-9]+)?) ?([a-zµμ]+)"));
+    lazy_regex!(COLONS = r"^[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+)?");
+    lazy_regex!(PART = r"^ ?([0-9]+(?:[.,][0-9]+)?) ?([a-zµμ]+)");
     if let Some(found) = COLONS.find(text) {
         let mut parts = found.as_str().split(':');
         let seconds = parts.try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?));
@@ -149,8 +144,7 @@ fn seconds_in(unit: &str) -> Option<f64> {
 }
 
 fn data(unit: &str) -> Option<Scale> {
-    static DATA: LazyLock<Regex> =
-        LazyLock::new(|| fixed(r"(?i-u)^(?:([kmgtp])(i?))?(b|bytes?|bits?)$"));
+    lazy_regex!(DATA = r"(?i-u)^(?:([kmgtp])(i?))?(b|bytes?|bits?)$");
     let parts = DATA.captures(unit)?;
     let prefix = parts.get(1).map_or("", |prefix| prefix.as_str());
     let base: f64 = if parts.get(2).is_some_and(|i| !i.is_empty()) { 1024.0 } else { 1000.0 };

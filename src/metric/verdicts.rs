@@ -1,12 +1,10 @@
 //! The checks that an eval reports in words: `correctness: PASS`, `"valid": true`, `3 failed`.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
+use super::names;
 use super::window::{self, Piece};
-use super::{fixed, names};
+use crate::text::lazy_regex;
 
 const MOST_SUBJECTS: usize = 500;
 /// Past this many words, only the pieces that may hold a failure and the output's end are read.
@@ -33,8 +31,8 @@ pub struct Scan {
 
 impl Scan {
     pub fn scan(&mut self, pieces: &[Piece]) {
-        static ANY: LazyLock<Regex> = LazyLock::new(|| words(&format!("{GOOD}|true|yes|{BAD}")));
-        static FAILURE: LazyLock<Regex> = LazyLock::new(|| words(BAD));
+        lazy_regex!(ANY = words(&format!("{GOOD}|true|yes|{BAD}")));
+        lazy_regex!(FAILURE = words(BAD));
         for (at, piece) in pieces.iter().enumerate() {
             let sought =
                 if self.words < MOST_WORDS || at + 4 >= pieces.len() { &ANY } else { &FAILURE };
@@ -68,14 +66,13 @@ impl Scan {
     }
 }
 
-fn words(list: &str) -> Regex {
-    fixed(&format!(r"(?i-u:\b(?:{list})\b)|[✓✔✅✗✘❌]"))
+fn words(list: &str) -> String {
+    format!(r"(?i-u:\b(?:{list})\b)|[✓✔✅✗✘❌]")
 }
 
 /// The subject, and whether it passed, if `word` is a verdict where it stands.
 fn verdict(before: &str, word: &str, after: &str) -> Option<(String, bool)> {
-    static COUNT: LazyLock<Regex> =
-        LazyLock::new(|| fixed(r#"^["']? ?[=:] *([0-9]+)(?:$|[\s,;})])"#));
+    lazy_regex!(COUNT = r#"^["']? ?[=:] *([0-9]+)(?:$|[\s,;})])"#);
     let lower = word.to_lowercase();
     let is_good = GOOD.split('|').chain(["true", "yes", "✓", "✔", "✅"]).any(|good| good == lower);
     if let Some(count) = COUNT.captures(after) {
@@ -132,19 +129,21 @@ fn subject_of(lead: &str) -> String {
 
 /// Whether a check of this name wants true or false. None for a setting, such as `use_cache`.
 fn wanted_answer(subject: &str) -> Option<bool> {
-    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-        fixed(r"(?i)(?:^| )(?:use|enable|disable|do|skip|with|no|allow|run)[_ -]|checkpoint|passes")
-    });
-    static FAULT: LazyLock<Regex> = LazyLock::new(|| {
-        fixed(r"(?i)fail|error|mismatch|invalid|incorrect|wrong|diverged|violat|corrupt|timed.?out")
-    });
-    static CHECK: LazyLock<Regex> = LazyLock::new(|| {
-        fixed(concat!(
+    lazy_regex!(
+        SETTING =
+            r"(?i)(?:^| )(?:use|enable|disable|do|skip|with|no|allow|run)[_ -]|checkpoint|passes"
+    );
+    lazy_regex!(
+        FAULT =
+            r"(?i)fail|error|mismatch|invalid|incorrect|wrong|diverged|violat|corrupt|timed.?out"
+    );
+    lazy_regex!(
+        CHECK = concat!(
             r"(?i)correct|valid(?:$|[^a]|ated)|verif|pass|succe|match|equal|equiv|identical|close",
             r"|feasible|sorted|converged|solved|accepted|consistent|lossless|round.?trip|check",
             r"|toleran|agree|legal|(?:^|[_ .-])(?:ok|same|exact|tests?|result|status)(?:$|[_ ])"
-        ))
-    });
+        )
+    );
     let is_fault = FAULT.is_match(subject);
     (!SETTING.is_match(subject) && (is_fault || CHECK.is_match(subject))).then_some(!is_fault)
 }

@@ -17,6 +17,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Doing, Error, Result};
+use crate::files::{self, has_extension};
 use crate::text;
 use entry::Sheet;
 
@@ -33,10 +34,8 @@ pub fn discover(folder: &Path) -> Result<Option<PathBuf>> {
     if folder.join(TOML_PLAN).is_file() {
         return Ok(Some(folder.join(TOML_PLAN)));
     }
-    let listing = format!("list {}", folder.display());
     let mut found = Vec::new();
-    for item in folder.read_dir().doing(&listing)? {
-        let path = item.doing(&listing)?.path();
+    for path in files::paths_in(folder)? {
         if is_markdown(&path) && path.is_file() {
             let text = text::decode(&first_bytes(&path)?);
             found.extend(markdown::standing(&text).map(|standing| (standing, path)));
@@ -142,10 +141,6 @@ fn first_bytes(path: &Path) -> Result<Vec<u8>> {
         .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| Error::usage(format!("cannot read {}: {error}", path.display())))?;
     Ok(bytes)
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|e| own.eq_ignore_ascii_case(e)))
 }
 
 fn shown(folder: &Path, path: &Path) -> String {

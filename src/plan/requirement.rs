@@ -1,22 +1,17 @@
 //! Parses a `require` line.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::settings::{Bound, Comparison, Requirement};
 use super::values::is_not;
 use crate::error::{Error, Result};
 use crate::journal::Reading;
 use crate::metric::{is_long_integer, parse_reading};
+use crate::text::lazy_regex;
 
-static SIGN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("<=|>=|==|!=|=<|=>|[<>=≤≥≠]").expect("a valid pattern"));
+lazy_regex!(SIGN = "<=|>=|==|!=|=<|=>|[<>=≤≥≠]");
 
 /// The limits on one line, which `, `, `;` or `and` may join.
 pub fn parse(line: &str) -> Result<Vec<Requirement>> {
-    static BETWEEN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r", +|; *| +(?:and|&&) +").expect("a valid pattern"));
+    lazy_regex!(BETWEEN = r", +|; *| +(?:and|&&) +");
     match SIGN.find_iter(line).count() {
         0 | 1 => Ok(vec![one(line)?]),
         _ => BETWEEN.split(line).map(one).collect(),
@@ -62,12 +57,15 @@ fn one(text: &str) -> Result<Requirement> {
 
 /// `baseline`, `baseline*1.05`, `1.05*baseline`, `baseline/2`, `baseline+10` or `baseline+5%`.
 fn relative(limit: &str) -> Option<Bound> {
-    static FORM: LazyLock<Regex> = LazyLock::new(|| {
-        let number = r"[0-9.]+(?:e-?[0-9]+)?%?";
-        let form =
-            format!(r"^(?:({number})[*x×]?)?baseline(?:([*x×/])({number}))?(?:([-+])({number}))?$");
-        Regex::new(&form).expect("a valid pattern")
-    });
+    lazy_regex!(
+        FORM = {
+            let number = r"[0-9.]+(?:e-?[0-9]+)?%?";
+            let form = format!(
+                r"^(?:({number})[*x×]?)?baseline(?:([*x×/])({number}))?(?:([-+])({number}))?$"
+            );
+            form
+        }
+    );
     let parts = FORM.captures(limit)?;
     let part = |group| parts.get(group).map(|found| found.as_str());
     let number = |text: &str| match text.strip_suffix('%') {

@@ -1,16 +1,13 @@
 //! The text of one value into its type. Errors gain their place from the caller.
 
 use std::str::FromStr;
-use std::sync::LazyLock;
 use std::time::Duration;
-
-use regex::Regex;
 
 use super::settings::{AgentSpec, Budget, MinGain, Reviewer, Runner, SlotSpec};
 use crate::error::{Error, Result};
 use crate::journal::{Direction, Reading};
 use crate::metric::parse_reading;
-use crate::text;
+use crate::text::{self, lazy_regex};
 
 /// For slots and proposals in flight, each of which costs a copy of the repository.
 pub const MOST_AT_ONCE: u32 = 256;
@@ -131,9 +128,7 @@ pub fn min_gain(value: &str) -> Result<MinGain> {
 
 /// Adds each limit in `8h, $20, 2M tokens` to `budget`.
 pub fn budget(value: &str, budget: &mut Budget) -> Result<()> {
-    static BETWEEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[,;] +(?:or |and )?| +(?:or|and) +|;").expect("a valid pattern")
-    });
+    lazy_regex!(BETWEEN = r"[,;] +(?:or |and )?| +(?:or|and) +|;");
     let parts = BETWEEN.split(value).flat_map(|part| {
         // A comma between digits belongs to a number.
         let ends = |&(at, _): &(usize, &str)| {

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use regex::Regex;
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
 use super::{Confinement, which};
+use crate::text::lazy_regex;
 
 /// Set when upslope is started from a git hook or alias; they would aim a job's git at the
 /// user's repository instead of the copy.
@@ -27,12 +27,13 @@ const GIT_LOCATIONS: [&str; 10] = [
     "GIT_SHALLOW_FILE",
 ];
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub cwd: PathBuf,
-    /// Variables to set or remove, over the inherited ones.
+    /// Variables to set or remove, over the inherited ones. Never stored: they may hold secrets.
+    #[serde(skip)]
     pub env: Vec<(OsString, Option<OsString>)>,
     pub stdin: Vec<u8>,
     pub time_box: Duration,
@@ -126,18 +127,20 @@ impl Job {
 /// Whether a writer's status says nothing. Before a reader that stops early it fails through no
 /// fault of its own (Python turns SIGPIPE into status 1); before `wc` it is a `grep` or a linter.
 fn pipe_hides_status(command: &str) -> bool {
-    static EARLY: LazyLock<Regex> = LazyLock::new(|| {
-        let readers = [
-            r"g?head\b",
-            r"read\b",
-            r"wc\b",
-            r"(?:[ef]?grep|rg)\s(?:[^|;&]*\s)?(?:-[a-zA-Z]*[mql]|--(?:max-count|quiet|silent))",
-            r#"g?sed\s[^|]*[\d/;{\s'"][qQ]\b"#,
-            r"[gmn]?awk\s.*\bexit\b",
-        ];
-        let pattern = format!(r"(?:^|[^|])\|&?[\s({{]*(?:\S*/)?(?:{})", readers.join("|"));
-        Regex::new(&pattern).expect("a valid pattern")
-    });
+    lazy_regex!(
+        EARLY = {
+            let readers = [
+                r"g?head\b",
+                r"read\b",
+                r"wc\b",
+                r"(?:[ef]?grep|rg)\s(?:[^|;&]*\s)?(?:-[a-zA-Z]*[mql]|--(?:max-count|quiet|silent))",
+                r#"g?sed\s[^|]*[\d/;{\s'"][qQ]\b"#,
+                r"[gmn]?awk\s.*\bexit\b",
+            ];
+            let pattern = format!(r"(?:^|[^|])\|&?[\s({{]*(?:\S*/)?(?:{})", readers.join("|"));
+            pattern
+        }
+    );
     command.contains('|') && EARLY.is_match(command)
 }
 

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use crate::error::{Doing, Error, Result};
+use crate::files::if_present;
 
 static PRESENCE: Mutex<Option<PathBuf>> = Mutex::new(None);
 
@@ -40,9 +41,5 @@ pub(super) fn presence() -> Option<PathBuf> {
 
 /// Takes a keeper's share of the lock. If the file has been removed, nobody can be waiting on it.
 pub(super) fn announce(path: &OsStr) -> io::Result<Option<File>> {
-    match File::open(path) {
-        Ok(file) => file.lock_shared().map(|()| Some(file)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error),
-    }
+    if_present(File::open(path))?.map(|file| file.lock_shared().map(|()| file)).transpose()
 }

@@ -4,17 +4,17 @@
 //! refuse. The checkout changes only once they all exist.
 
 use std::collections::BTreeSet;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use super::git::{Git, paths_in};
 use super::own::patiently;
-use super::{Changes, Entry, Id, Repo, ignore_pattern, is_file_or_link, remove};
+use super::{Changes, Entry, Id, Repo, ignore_pattern, is_file_or_link};
 use crate::error::{Doing, Error, Result};
+use crate::files::{self, remove};
 
 const WORKTREE: &str = "upslope-apply";
 
@@ -248,7 +248,7 @@ impl Repo {
         let links = turn.scratch.join("links");
         let hooks = ["rev-parse", "--path-format=absolute", "--git-path", "hooks"];
         let hooks = Git::as_user(&self.root).args(hooks).text()?;
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&turn.scratch);
+        let made = files::make_private_folder(&turn.scratch);
         made.doing("make a scratch folder")?;
         let add = Git::at(&self.root).holding(&turn.lock)?.args(["worktree", "add", "--detach"]);
         add.arg(&worktree).arg(&head.0).run()?;

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File, OpenOptions};
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::git::{Git, paths_in, records_in};
 use super::{Id, Repo, is_file_or_link, path_of};
 use crate::error::{Doing, Error, Result};
+use crate::files::if_present;
 
 /// Paths from the top of the checkout; those inside submodules too.
 #[derive(Default)]
@@ -149,10 +150,7 @@ impl Repo {
     pub fn exclude(&self, pattern: &str) -> Result<()> {
         let folder = self.common_dir.join("info");
         let add = || {
-            let known = match fs::read(folder.join("exclude")) {
-                Err(none) if none.kind() == ErrorKind::NotFound => Vec::new(),
-                read => read?,
-            };
+            let known = if_present(fs::read(folder.join("exclude")))?.unwrap_or_default();
             if String::from_utf8_lossy(&known).lines().any(|line| line == pattern) {
                 return Ok(());
             }

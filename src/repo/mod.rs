@@ -19,8 +19,6 @@ mod swap;
 
 use std::ffi::OsStr;
 use std::fmt;
-use std::fs;
-use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock};
@@ -172,16 +170,6 @@ fn open_store(git_dir: &Path) -> Result<Repository, git2::Error> {
 
 fn is_file_or_link(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| !found.is_dir())
-}
-
-/// Removes a file, a link or a folder, if it is there.
-fn remove(path: &Path) -> Result<()> {
-    match if is_file_or_link(path) { fs::remove_file(path) } else { fs::remove_dir_all(path) } {
-        Err(none) if matches!(none.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(())
-        }
-        removed => removed.doing(format!("remove {}", path.display())),
-    }
 }
 
 fn oid(store: &Repository, id: &Id) -> Result<Oid, git2::Error> {

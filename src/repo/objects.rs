@@ -132,11 +132,6 @@ impl Repo {
         let log = ["log", "--no-show-signature", "--format=%s", &format!("--max-count={most}")];
         self.git().args(log).arg(&tip.0).text()
     }
-
-    pub fn diff(&self, from: &Id, to: &Id) -> Result<String> {
-        let options = ["--no-ext-diff", "--no-color", "--src-prefix=a/", "--dst-prefix=b/"];
-        self.git().arg("diff").args(options).args([&from.0, &to.0]).text()
-    }
 }
 
 pub(super) fn tree<'a>(store: &'a Repository, version: &Id) -> Result<Tree<'a>, git2::Error> {

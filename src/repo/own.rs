@@ -4,15 +4,16 @@
 //! makes goes to a store that gc does not look at, and is copied to the user's when a ref needs it.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use git2::{Buf, ObjectType, Oid, Repository};
 
-use super::{Id, Repo, oid, remove};
+use super::{Id, Repo, oid};
 use crate::error::{Doing, Result};
+use crate::files::{if_present, remove};
 
 /// How long a write is tried again. gc takes locks, and removes temporary files and empty folders.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -115,10 +116,9 @@ impl Repo {
     pub fn make_durable(&self, parent: &Id, commit: &Id) -> Result<()> {
         let earlier = self.publish(parent)?;
         for id in self.publish(commit)?.into_iter().filter(|id| !earlier.contains(id)) {
-            match File::open(loose(self.common_dir.join("objects"), id)) {
-                Err(packed) if packed.kind() == ErrorKind::NotFound => {}
-                file => file.and_then(|file| file.sync_all()).doing("flush a git object")?,
-            }
+            // A packed object has no file of its own.
+            let file = File::open(loose(self.common_dir.join("objects"), id));
+            if_present(file.and_then(|file| file.sync_all())).doing("flush a git object")?;
         }
         Ok(())
     }

@@ -1,18 +1,25 @@
-//! Diffs for reading: a quick one, and one that hides nothing.
+//! Diffs for reading: the usual one, one that hides nothing, and a quick one.
 
 use std::path::Path;
 
 use git2::{Blob, Patch, Repository};
 
-use super::{Entry, Id, Mode, Repo, oid};
+use super::{Entry, Git, Id, Mode, Repo, oid};
 use crate::error::{Doing, Result};
 
 impl Repo {
+    pub fn diff(&self, from: &Id, to: &Id) -> Result<String> {
+        self.diffing(from, to, &[]).text()
+    }
+
     /// Every changed byte, whatever the attributes say. What is not plain text is escaped.
     pub fn whole_diff(&self, from: &Id, to: &Id) -> Result<String> {
-        let options = ["--text", "--no-textconv", "--no-ext-diff", "--no-color", "--no-relative"];
-        let git = self.git().arg("diff").args(options).args(["--src-prefix=a/", "--dst-prefix=b/"]);
-        Ok(escaped(&git.args([&from.0, &to.0]).run()?))
+        Ok(escaped(&self.diffing(from, to, &["--text", "--no-textconv", "--no-relative"]).run()?))
+    }
+
+    fn diffing(&self, from: &Id, to: &Id, options: &[&str]) -> Git {
+        let plain = ["diff", "--no-ext-diff", "--no-color", "--src-prefix=a/", "--dst-prefix=b/"];
+        self.git().args(plain).args(options).args([&from.0, &to.0])
     }
 
     /// For reading only: unlike `diff`, it shows neither renames nor modes.

@@ -3,8 +3,9 @@
 use git2::ErrorCode;
 
 use super::own::patiently;
-use super::{Id, Repo, oid, remove};
+use super::{Id, Repo, oid};
 use crate::error::{Doing, Result};
+use crate::files::remove;
 
 impl Repo {
     pub fn resolve(&self, name: &str) -> Result<Option<Id>> {

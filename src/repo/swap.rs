@@ -15,13 +15,13 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::own::patiently;
-use super::{Entry, Id, Mode, Repo, remove};
+use super::{Entry, Id, Mode, Repo};
 use crate::error::{Doing, Error, Kind, Result};
+use crate::files::{self, if_present, remove};
 
 const ROLE: &str = "__swap";
 /// In `index.lock`, to tell it from the lock of a git that is at work.
@@ -190,13 +190,13 @@ impl Repo {
 
     /// Finishes a swap if HEAD has moved, and undoes it if not. It needs no disk space for either.
     pub(super) fn settle_swap(&self) -> Result<()> {
-        let Some(record) = self.noted::<Record>("record")? else {
+        let Some(record) = files::read_json::<Record>(&self.swap_file("record"))? else {
             return remove(&self.swap_file(""));
         };
         let lock = self.git_dir.join("index.lock");
         let is_locked = || fs::read(&lock).is_ok_and(|mark| mark == LOCK_MARK);
         let places = || record.places.iter().enumerate();
-        if let Some(looks) = self.noted::<Vec<Looks>>("looks")? {
+        if let Some(looks) = files::read_json::<Vec<Looks>>(&self.swap_file("looks"))? {
             let now = self.resolve("HEAD")?.unwrap_or_else(|| record.head.clone());
             if now == record.tip {
                 // Without the lock, the index may have changed since it was drafted.
@@ -239,23 +239,8 @@ impl Repo {
     }
 
     fn note(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        let write = || {
-            let mut file = File::create(self.swap_file("part"))?;
-            file.write_all(&serde_json::to_vec(value)?)?;
-            file.sync_all()?;
-            fs::rename(self.swap_file("part"), self.swap_file(name))?;
-            File::open(self.swap_file(""))?.sync_all()
-        };
-        write().doing("record the swap")
-    }
-
-    fn noted<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        match fs::read(self.swap_file(name)) {
-            Err(none) if none.kind() == ErrorKind::NotFound => Ok(None),
-            read => read
-                .and_then(|bytes| Ok(Some(serde_json::from_slice(&bytes)?)))
-                .doing("read the record of an interrupted apply"),
-        }
+        let json = serde_json::to_vec(value).doing("record the swap")?;
+        files::write_durably(&self.swap_file(name), &json).doing("record the swap")
     }
 }
 
@@ -278,10 +263,7 @@ fn undo([file, draft, old]: [PathBuf; 3], drafted: Option<Looks>) -> Result<()> 
 
 /// Does nothing if there is nothing at `from`.
 fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    match fs::rename(from, to) {
-        Err(none) if none.kind() == ErrorKind::NotFound => Ok(()),
-        renamed => renamed,
-    }
+    if_present(fs::rename(from, to)).map(drop)
 }
 
 fn looks_of(place: &Path) -> Result<Looks> {

@@ -2,11 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use crate::files::normalise;
+use crate::files::{has_extension, normalise};
+use crate::text::lazy_regex;
 
 const RUNNERS: &[&str] = &[
     ".", "source", "sh", "bash", "zsh", "dash", "python", "pypy", "pytest", "torchrun", "launch",
@@ -32,13 +29,13 @@ pub struct Simple {
 }
 
 pub fn simple_commands(command: &str, folder: &Path) -> Vec<Simple> {
-    static FOLDER: LazyLock<Regex> = LazyLock::new(|| {
-        let variable = r#"\$(?:\w+|\{[^}]*\}|\((?:\w+|dirname [^)]*)\))"#;
-        Regex::new(&format!(r#"{variable}("?)/"#)).expect("a valid pattern")
-    });
-    static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$(?:\(PY\w*\)|\{PY[^}]*\}|PY\w*)").expect("a valid pattern")
-    });
+    lazy_regex!(
+        FOLDER = {
+            let variable = r#"\$(?:\w+|\{[^}]*\}|\((?:\w+|dirname [^)]*)\))"#;
+            format!(r#"{variable}("?)/"#)
+        }
+    );
+    lazy_regex!(PYTHON = r"\$(?:\(PY\w*\)|\{PY[^}]*\}|PY\w*)");
     // A variable before a slash is most often the script's own folder, or the project's.
     let command = FOLDER.replace_all(command, "$1./");
     let command = PYTHON.replace_all(&command, "python").replace("\t@", "\t");
@@ -89,9 +86,7 @@ pub fn simple_commands(command: &str, folder: &Path) -> Vec<Simple> {
 }
 
 fn is_compiled(path: &Path) -> bool {
-    let endings = ["c", "cc", "cpp", "cxx", "cu", "h", "hpp", "s", "f90"];
-    path.extension()
-        .is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)))
+    has_extension(path, &["c", "cc", "cpp", "cxx", "cu", "h", "hpp", "s", "f90"])
 }
 
 #[cfg(test)]

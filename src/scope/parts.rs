@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Reader, Scope, scripts};
 use crate::error::Result;
+use crate::files::has_extension;
 
 pub struct Part {
     pub files: Vec<PathBuf>,
@@ -79,10 +80,6 @@ fn is_in_module(path: &Path, module: &Path, editable: &[PathBuf]) -> bool {
         above.file_stem() == Some(module.as_os_str()) && above.parent().is_some_and(is_source_root)
     };
     path.extension().is_some_and(|extension| extension == "py") && path.ancestors().any(is_module)
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|one| own.eq_ignore_ascii_case(one)))
 }
 
 fn is_prose(path: &Path) -> bool {

@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use std::sync::LazyLock;
-
 use regex::Regex;
 
 use super::commands::simple_commands;
 use crate::error::{Doing, Result};
 use crate::plan::Target;
 use crate::repo::Repo;
+use crate::text::lazy_regex;
 
 const MOST_BYTES: u64 = 2 << 20;
 
@@ -66,10 +65,7 @@ pub fn behind(
 /// For each module that a Python script imports, the file beside it that would be found first.
 /// Indented imports count only with `nested`.
 pub fn imports(script: &Path, nested: bool, read: Reader<'_>) -> Result<Vec<PathBuf>> {
-    static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., ]+))")
-            .expect("a valid pattern")
-    });
+    lazy_regex!(IMPORT = r"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., ]+))");
     let is_python = script.extension().is_some_and(|extension| extension == "py");
     let text = if is_python { read(script)?.unwrap_or_default() } else { String::new() };
     let counts = |import: &regex::Captures| nested || !import[0].starts_with([' ', '\t']);
@@ -92,8 +88,7 @@ pub fn scorers(
     target: &Target,
     read: Reader<'_>,
 ) -> Result<Vec<PathBuf>> {
-    static COMMENT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^[ \t]*(?:# |//).*").expect("a valid pattern"));
+    lazy_regex!(COMMENT = r"(?m)^[ \t]*(?:# |//).*");
     let prints = printing_before(&target.metric, r"(?:\s*[=:]|,? +[$%{])");
     let mut printers = BTreeSet::new();
     for script in run.iter().chain(named.iter().filter(|path| is_code(path))) {

@@ -1,23 +1,18 @@
 //! Recognises a change of nothing but a random seed: it picks a lucky draw, not a better program.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use crate::text::lazy_regex;
 
 const SEEDERS: &str = r"(?:\w*(?:seed|seed_everything|seed_all|seed_from_u64|seed_value)|s?random_state|srand(?:48|om)?|default_rng|PRNGKey|random\.key|RandomState|Random|NewSource|mt19937(?:_64)?(?:\s+\w+)?)";
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
-
-static SEED: LazyLock<Regex> = LazyLock::new(|| {
-    let gap = r#"["'\]]*(?:\s*:\s*[a-z]\w*)?[\s=:({,"']*(?:(?:type=int,\s*)?default=)?"#;
-    let number = r"(?:0x[0-9a-f_]+|\d[\d_]*)";
-    pattern(&format!(r"(?i)(\b{SEEDERS}\b{gap})-?{number}(?:\s*(?:\*\*|<<|[-+*])\s*{number})*"))
-});
-static SEEDING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r"(?i)^[\w.:]*{SEEDERS}\(<seed>\);?$")));
-static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|\s)(?:#\s|//|/\*.*\*/\s*$).*"));
+lazy_regex!(
+    SEED = {
+        let gap = r#"["'\]]*(?:\s*:\s*[a-z]\w*)?[\s=:({,"']*(?:(?:type=int,\s*)?default=)?"#;
+        let number = r"(?:0x[0-9a-f_]+|\d[\d_]*)";
+        format!(r"(?i)(\b{SEEDERS}\b{gap})-?{number}(?:\s*(?:\*\*|<<|[-+*])\s*{number})*")
+    }
+);
+lazy_regex!(SEEDING = format!(r"(?i)^[\w.:]*{SEEDERS}\(<seed>\);?$"));
+lazy_regex!(COMMENT = r"(?:^|\s)(?:#\s|//|/\*.*\*/\s*$).*");
 
 /// Each pair is one file's text before and after.
 pub fn only_reseeds(files: &[(String, String)]) -> bool {

@@ -1,9 +1,7 @@
 //! Where secrets come from, and which values turn out to be none.
 
 use std::io::ErrorKind;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::json;
 
 use super::{Kind, Secrets};
@@ -11,7 +9,7 @@ use crate::error::{Doing, Result};
 use crate::plan::{AgentSpec, Plan, Reviewer};
 use crate::repo::Repo;
 use crate::scope::{Patterns, environment_files, is_environment_file};
-use crate::text;
+use crate::text::{self, lazy_regex};
 
 /// What upslope looks for in a reply, or writes in a row.
 const OWN_WORDS: &str = "upslope verdict reason approve rejected baseline discard timeout masked";
@@ -53,12 +51,15 @@ impl Secrets {
     /// Adds the secrets in the text of an environment file.
     #[must_use]
     pub fn also_from_dotenv(self, text: &str) -> Self {
-        static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-            // A key in a comment is often the one that is not in use today.
-            let name = r"(?mR)(?:^\u{feff}?|[ \t;#])([\w.-]+)[ \t]*(?:=|:[ \t])[ \t]*";
-            let value = r#"(?:"((?:[^"\\]|\\(?s:.))*)"|'([^']*)'|`([^`]*)`|(.*?)(?:[ \t]+#.*)?$)"#;
-            Regex::new(&format!("{name}{value}")).expect("a valid pattern")
-        });
+        lazy_regex!(
+            ASSIGNMENT = {
+                // A key in a comment is often the one that is not in use today.
+                let name = r"(?mR)(?:^\u{feff}?|[ \t;#])([\w.-]+)[ \t]*(?:=|:[ \t])[ \t]*";
+                let value =
+                    r#"(?:"((?:[^"\\]|\\(?s:.))*)"|'([^']*)'|`([^`]*)`|(.*?)(?:[ \t]+#.*)?$)"#;
+                format!("{name}{value}")
+            }
+        );
         ASSIGNMENT.captures_iter(text).fold(self, |secrets, line| {
             let (_, [name, value]) = line.extract();
             let unescaped = value.replace("\\n", "\n").replace("\\\"", "\"");

@@ -4,9 +4,7 @@ mod gather;
 mod spot;
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -14,7 +12,7 @@ use serde_json::Value;
 use self::spot::{Kind, SHORTEST};
 use crate::error::{Doing, Result};
 use crate::repo::Repo;
-use crate::text;
+use crate::text::{self, lazy_regex};
 
 /// The least part of a secret that is masked where a cut has taken the rest.
 const SHORTEST_STUB: usize = 4;
@@ -85,8 +83,7 @@ impl Secrets {
 
     /// Puts back the secrets as they are now, so that a remembered command runs as typed.
     pub fn unmask_all<T: Serialize + DeserializeOwned>(value: &T, repo: &Repo) -> Result<T> {
-        static MASK: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\[masked ([\w.#-]+)\]").expect("a valid pattern"));
+        lazy_regex!(MASK = r"\[masked ([\w.#-]+)\]");
         let has_masks = MASK.is_match(&serde_json::to_string(value).doing("unmask secrets")?);
         let secrets = if has_masks { Secrets::around(repo)? } else { Secrets::default() };
         let now = |mask: &regex::Captures| {
@@ -122,9 +119,7 @@ impl Secrets {
     /// In order of their start, the longer first.
     fn find(&self, text: &str) -> Vec<(Range<usize>, &Secret)> {
         // Every cut that upslope makes leaves one of these marks, whoever makes it and when.
-        static CUT: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\s?\[… \d+ bytes left out …\]\s?|…").expect("a valid pattern")
-        });
+        lazy_regex!(CUT = r"\s?\[… \d+ bytes left out …\]\s?|…");
         let cuts: Vec<_> = CUT.find_iter(text).map(|cut| cut.range()).collect();
         let mut found = Vec::new();
         for secret in &self.known {

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::lazy_regex;
+
 /// Masking anything shorter would mangle ordinary text.
 pub const SHORTEST: usize = 6;
 
@@ -64,13 +66,8 @@ fn in_logins(value: &str, found: &mut Spotted) {
 
 /// `password=…` among other pairs: in a connection string, a URL's query, options or JSON.
 fn in_pairs(value: &str, found: &mut Spotted) {
-    static KEY: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"([;,?&]?) *([\w.-]+)(?: *= *|" *: *)"#).expect("a valid pattern")
-    });
-    static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^(?:'((?:[^'\\]|\\.|'')*)'|"((?:[^"\\]|\\.)*)"|\{((?:[^}]|\}\})*)\})"#)
-            .expect("a valid pattern")
-    });
+    lazy_regex!(KEY = r#"([;,?&]?) *([\w.-]+)(?: *= *|" *: *)"#);
+    lazy_regex!(QUOTED = r#"^(?:'((?:[^'\\]|\\.|'')*)'|"((?:[^"\\]|\\.)*)"|\{((?:[^}]|\}\})*)\})"#);
     for pair in KEY.captures_iter(value) {
         let (key, from) = (pair.get(2).expect("not optional"), pair.get_match().end());
         let is_listed = ["PWD", "SIG", "ACCOUNTKEY"].contains(&&*key.as_str().to_uppercase());
@@ -174,9 +171,7 @@ fn has_token_prefix(value: &str) -> bool {
 
 /// `$OTHER`, `${other}` or `$(command)`.
 fn is_reference(value: &str) -> bool {
-    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^\$(?:[A-Z_][A-Z\d_]*|\{\w+\}|\(.*\))$").expect("a valid pattern")
-    });
+    lazy_regex!(REFERENCE = r"^\$(?:[A-Z_][A-Z\d_]*|\{\w+\}|\(.*\))$");
     REFERENCE.is_match(value)
 }
 

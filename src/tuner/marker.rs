@@ -1,15 +1,13 @@
 //! Finds the `tune:` comments of a file, in any language.
 
 use std::ops::Range;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::Source;
 use super::domain::Domain;
 use super::spec::Spec;
 use super::target;
 use crate::error::{Error, Result};
+use crate::text::lazy_regex;
 
 const EXAMPLES: &str = "write it as `BLOCK = 32  # tune: 16, 32, 64` or `lr = 0.01  # tune: 1e-4..1e-1 log`, \
                         with one value on the line; or reword the comment";
@@ -17,28 +15,25 @@ const EXAMPLES: &str = "write it as `BLOCK = 32  # tune: 16, 32, 64` or `lr = 0.
 /// A quoted string. An apostrophe in a word or a Rust lifetime opens none.
 const STRING: &str = r#""(?:[^"\\]|\\.)*"|\B'(?:[^'\\]|\\.)*'\B|`[^`]*`"#;
 
-pub fn pattern(text: &str) -> Regex {
-    Regex::new(&text.replace("STRING", STRING)).expect("a valid pattern")
+pub fn with_strings(pattern: &str) -> String {
+    pattern.replace("STRING", STRING)
 }
 
-static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)tune *:"));
-/// Strings are matched only to be stepped over.
-static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"&'\w+|STRING|(?:(?<opener>#+|//[/!]?|[/(]\*+|<!--|--\s|;+|%+|!)|--|[,.(])\s*(?<word>(?i:tune) *:)",
+lazy_regex!(WORD = r"(?i-u)tune *:");
+// Strings are matched only to be stepped over.
+lazy_regex!(
+    OPENING = with_strings(
+        r"&'\w+|STRING|(?:(?<opener>#+|//[/!]?|[/(]\*+|<!--|--\s|;+|%+|!)|--|[,.(])\s*(?<word>(?i:tune) *:)"
     )
-});
-static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"STRING|(?<end>\*[/)]|-->|\s#|\s//|\s--\s|\s%\s|;)|\w\s+\((?i:log|step)|[\w\x22'](?<aside>\s+\()",
+);
+lazy_regex!(
+    CLOSING = with_strings(
+        r"STRING|(?<end>\*[/)]|-->|\s#|\s//|\s--\s|\s%\s|;)|\w\s+\((?i:log|step)|[\w\x22'](?<aside>\s+\()"
     )
-});
-static EARLIER_COMMENT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"&'\w+|STRING|(?<start>\s#\s|\s//|/\*|\s--\s)"));
-static COMMENTED_OUT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\s*(?:#|//|--\s|;|%|!|/\*|\*\s)"));
-static DIRECTIVE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\s*(?:#\s*(?:define|pragma)|%(?:define|assign))\s|^\s*#\["));
+);
+lazy_regex!(EARLIER_COMMENT = with_strings(r"&'\w+|STRING|(?<start>\s#\s|\s//|/\*|\s--\s)"));
+lazy_regex!(COMMENTED_OUT = r"^\s*(?:#|//|--\s|;|%|!|/\*|\*\s)");
+lazy_regex!(DIRECTIVE = r"^\s*(?:#\s*(?:define|pragma)|%(?:define|assign))\s|^\s*#\[");
 
 pub struct Marker {
     pub name: String,

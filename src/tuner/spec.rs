@@ -1,17 +1,13 @@
 //! Parses the list or range that follows `tune:`.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::literal::{self, Number};
+use crate::text::lazy_regex;
 
 const MOST_CHOICES: usize = 1000;
 
-static RANGE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)^(\S+?) *\.\.=? *([^\s,]+)(?:,? +\(?(?:(?:(log)|linear)(?:[ -]scale)?|step +([^\s)]+))\)?)?$")
-        .expect("a valid pattern")
-});
+lazy_regex!(
+    RANGE = r"(?i)^(\S+?) *\.\.=? *([^\s,]+)(?:,? +\(?(?:(?:(log)|linear)(?:[ -]scale)?|step +([^\s)]+))\)?)?$"
+);
 
 #[derive(Debug, Clone)]
 pub enum Spec<'a> {

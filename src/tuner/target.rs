@@ -6,22 +6,21 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::literal;
-use super::marker::pattern;
+use super::marker::with_strings;
 use super::spec::Spec;
+use crate::text::lazy_regex;
 
 const LONGEST_CODE: usize = 10_000;
 
-static ATOM: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"&'\w+|\{\w+:-|<-|(?<bound>\w+)\.\.=?|\.\.=?|(?<atom>STRING|[-+]?\.?\w+(?:[-+./]\w+)*\.?%?)",
+lazy_regex!(
+    ATOM = with_strings(
+        r"&'\w+|\{\w+:-|<-|(?<bound>\w+)\.\.=?|\.\.=?|(?<atom>STRING|[-+]?\.?\w+(?:[-+./]\w+)*\.?%?)"
     )
-});
-static ASSIGNS: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?:[^=!<>]=|[^:]:|=>|<-|:-|define\s+\w+\s)\s*$"));
-static UNPACKS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*\w+(?:,\s*\w+)+\s*:?="));
-static ENDS_VALUE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(?:[,;)\]}\\]|/\*|$)"));
-static RIGHT_SIDE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?:^[^=]*=>?|^[^:]*:|define\s+\w+\s)\s*(.*?)[\s,;]*$"));
+);
+lazy_regex!(ASSIGNS = r"(?:[^=!<>]=|[^:]:|=>|<-|:-|define\s+\w+\s)\s*$");
+lazy_regex!(UNPACKS = r"^\s*\w+(?:,\s*\w+)+\s*:?=");
+lazy_regex!(ENDS_VALUE = r"^\s*(?:[,;)\]}\\]|/\*|$)");
+lazy_regex!(RIGHT_SIDE = r"(?:^[^=]*=>?|^[^:]*:|define\s+\w+\s)\s*(.*?)[\s,;]*$");
 /// The most telling way to name a value comes first.
 static NAMES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     [
@@ -31,7 +30,7 @@ static NAMES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
         r#"([\p{L}_][\w-]*)["'\]\s]*(?:[:?+]*=>?|:|<-)[^=:,]*$"#,
         r"([\p{L}_][\w-]*)[^\p{L}_]*$",
     ]
-    .map(pattern)
+    .map(|text| Regex::new(text).expect("a valid pattern"))
 });
 
 /// The span of the value: the only one that is assigned, or the only one that `spec` allows.

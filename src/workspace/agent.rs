@@ -252,9 +252,8 @@ impl AgentCopy {
                 Some(_) if is_made() => {}
                 Some(folder) if folder.is_dir() => {
                     files::unlock(&full, &folder).doing("read a copy")?;
-                    for entry in fs::read_dir(&full).doing("read a copy")? {
-                        pending.push(path.join(entry.doing("read a copy")?.file_name()));
-                    }
+                    let names = files::names_in(&full).doing("read a copy")?;
+                    pending.extend(names.into_iter().map(|name| path.join(name)));
                 }
                 Some(_) => found.push(path),
             }

@@ -3,12 +3,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, DirBuilder};
-use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
 use walkdir::WalkDir;
 
 use super::inventory::Class;
@@ -17,13 +14,15 @@ use super::{Base, Start};
 use crate::error::{Doing, Result};
 use crate::files::{self, Stamp};
 use crate::scope::{Scope, read_script};
-use crate::text::digest;
+use crate::text::{digest, lazy_regex};
 
-/// `/tmp/NAME`, and NAME in the cache folder as shells and Python spell it.
-static FIXED_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    let folders = r#"(?:^|[^\w./~)}])(/tmp/)|(\.cache|XDG_CACHE_HOME)["'})]*\s*[/,]\s*["']?"#;
-    Regex::new(&format!(r"(?:{folders})(\w[\w.-]*)")).expect("a valid pattern")
-});
+// `/tmp/NAME`, and NAME in the cache folder as shells and Python spell it.
+lazy_regex!(
+    FIXED_NAME = {
+        let folders = r#"(?:^|[^\w./~)}])(/tmp/)|(\.cache|XDG_CACHE_HOME)["'})]*\s*[/,]\s*["']?"#;
+        format!(r"(?:{folders})(\w[\w.-]*)")
+    }
+);
 const MOST_FILES_READ: usize = 2000;
 /// These key what they store by its content or its address, so it never goes stale.
 const TOOLS_CACHES: [&str; 10] = [
@@ -39,7 +38,7 @@ const TOOLS_CACHES: [&str; 10] = [
     "zig",
 ];
 
-/// A bench's TMPDIR. It is on the system's temporary disk, which is fast and has a path short
+/// A slot's TMPDIR. It is on the system's temporary disk, which is fast and has a path short
 /// enough for sockets, under a name that a restart after a kill finds again.
 pub struct Scratch(PathBuf);
 
@@ -154,8 +153,7 @@ fn note(base: &Base, paths: &[PathBuf]) -> Result<()> {
     for path in paths {
         noted.extend(last_change(path).map(|at| (path.clone(), at)));
     }
-    let noted = serde_json::to_vec(&noted).doing("note a run's files")?;
-    files::write_atomically(&notes_of(base), &noted)
+    files::write_json(&notes_of(base), &noted)
 }
 
 /// Removes what runs have made, unless something else has written there since.
@@ -171,11 +169,7 @@ fn sweep(base: &Base) -> Result<()> {
 type Time = (i64, i64);
 
 fn read_notes(base: &Base) -> Result<Vec<(PathBuf, Time)>> {
-    let read = match fs::read(notes_of(base)) {
-        Err(none) if none.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        read => read.and_then(|bytes| serde_json::from_slice(&bytes).map_err(io::Error::other)),
-    };
-    read.doing(format!("read {}", notes_of(base).display()))
+    Ok(files::read_json(&notes_of(base))?.unwrap_or_default())
 }
 
 fn notes_of(base: &Base) -> PathBuf {

@@ -133,7 +133,7 @@ impl EvalCopy {
         let Mirror { base, root, stamps, .. } = &mut self.mirror;
         for path in &base.shared {
             let link = || {
-                files::make_folders(root, path.parent().unwrap_or(Path::new("")))?;
+                files::make_folders_for(root, path)?;
                 files::clear(&root.join(path))?;
                 symlink(base.repo.root.join(path), root.join(path))
             };

@@ -4,7 +4,7 @@
 //! back after a kill.
 
 use std::fs::{self, File, TryLockError};
-use std::io::ErrorKind;
+use std::io::ErrorKind::{DirectoryNotEmpty, NotFound};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::base::Base;
 use crate::error::{Doing, Error, Result};
-use crate::files;
+use crate::files::{self, read};
 use crate::repo::{Id, Mode, Repo};
 use crate::scope::Scope;
 use crate::text::digest;
@@ -110,9 +110,8 @@ impl InPlace {
             swaps.push(Swap { path, original, placed, made });
             wanted.push(new);
         }
-        let record = vault.join("swaps.json");
-        files::write_atomically(&record, &serde_json::to_vec(&swaps).doing("record the swap")?)?;
-        File::open(&record).and_then(|file| file.sync_all()).doing("record the swap")?;
+        let record = serde_json::to_vec(&swaps).doing("record the swap")?;
+        files::write_durably(&vault.join("swaps.json"), &record).doing("record the swap")?;
 
         for (swap, new) in swaps.iter().zip(wanted) {
             let new = new.map(|(bytes, mode)| match mode {
@@ -150,8 +149,8 @@ fn try_lock(repo: &Repo) -> Result<Option<File>> {
 
 fn put_back(repo: &Repo) -> Result<()> {
     let vault = vault(repo);
-    let Some(record) = read(&vault.join("swaps.json"))? else { return files::remove(&vault) };
-    let swaps: Vec<Swap> = serde_json::from_slice(&record).doing("read the record of the swap")?;
+    let swaps: Option<Vec<Swap>> = files::read_json(&vault.join("swaps.json"))?;
+    let Some(swaps) = swaps else { return files::remove(&vault) };
     let mut halt = None;
     for (number, swap) in swaps.iter().enumerate() {
         let (file, saved) = (repo.root.join(&swap.path), vault.join(number.to_string()));
@@ -179,11 +178,7 @@ fn put_back(repo: &Repo) -> Result<()> {
         let Some(made) = &swap.made else { continue };
         for folder in swap.path.ancestors().skip(1).take_while(|above| above.starts_with(made)) {
             match fs::remove_dir(repo.root.join(folder)) {
-                Err(in_use)
-                    if matches!(
-                        in_use.kind(),
-                        ErrorKind::DirectoryNotEmpty | ErrorKind::NotFound
-                    ) => {}
+                Err(kept) if matches!(kept.kind(), DirectoryNotEmpty | NotFound) => {}
                 removed => removed.doing(format!("remove {}", folder.display()))?,
             }
         }
@@ -195,13 +190,6 @@ fn put_back(repo: &Repo) -> Result<()> {
 
 fn edited(path: &Path) -> Error {
     Error::halted(format!("{} was edited while upslope runs the eval in place", path.display()))
-}
-
-fn read(file: &Path) -> Result<Option<Vec<u8>>> {
-    match fs::read(file) {
-        Err(none) if none.kind() == ErrorKind::NotFound => Ok(None),
-        read => read.map(Some).doing(format!("read {}", file.display())),
-    }
 }
 
 fn draft_of(file: &Path) -> PathBuf {

@@ -1,7 +1,7 @@
 //! The cache folder is the user's to delete, and the system's to age out, even during a climb.
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::fs;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -17,7 +17,7 @@ static MENDING: Mutex<()> = Mutex::new(());
 
 impl Base {
     pub(super) fn keep_folder(&self) -> Result<()> {
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
+        let made = files::make_private_folder(&self.folder);
         made.doing(format!("make the folder for copies, {}", self.folder.display()))
     }
 

@@ -52,7 +52,7 @@ impl Mirror {
         let mut adopt = || {
             // A folder above it may have become a link that leads out of the copy.
             if self.last_used != UNIX_EPOCH {
-                files::make_folders(&self.root, path.parent().unwrap_or(Path::new("")))?;
+                files::make_folders_for(&self.root, path)?;
             }
             match files::look(&to)? {
                 _ if item.is_folder => files::make_folders(&self.root, path)?,
@@ -130,14 +130,13 @@ impl Mirror {
     pub fn restore(&mut self, path: &Path) -> Result<()> {
         let action = || format!("restore {} in a copy", path.display());
         let to = self.root.join(path);
-        let parent = path.parent().unwrap_or(Path::new(""));
         if !self.should_exist(path) {
             self.stamps.forget(path);
             self.last_removed = self.newest;
             return if self.is_reached_directly(path)? { files::remove(&to) } else { Ok(()) };
         }
 
-        files::make_folders(&self.root, parent).doing(action())?;
+        files::make_folders_for(&self.root, path).doing(action())?;
         let before = files::look(&to).doing(action())?.map(|found| found.modified());
         let before = before.transpose().doing(action())?.unwrap_or(self.last_removed);
         let modified = files::later_second(before.max(self.last_used));

@@ -3,13 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use crate::text::lazy_regex;
 
-/// Steps, dates and hashes.
-static NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("[0-9a-f]{8,}|[0-9]+").expect("a valid pattern"));
+// Steps, dates and hashes.
+lazy_regex!(NUMBER = "[0-9a-f]{8,}|[0-9]+");
 
 /// As a list of paths, those that start with `/` are the shapes of what the eval makes from nothing.
 /// The others it rewrites. All are text, since the journal holds them.

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
-use std::io::ErrorKind;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
@@ -39,11 +38,9 @@ struct Ready {
 impl Prepared {
     pub fn read(base: &Base, name: &str, setup: Option<&str>) -> Result<Prepared> {
         let room = base.folder.join(name);
-        let ready = match fs::read(marker_of(&room)) {
-            Err(none) if none.kind() == ErrorKind::NotFound => None,
-            // A copy with a marker that cannot be understood is rebuilt like one without.
-            read => serde_json::from_slice::<Ready>(&read.doing("read a copy")?).ok(),
-        };
+        // A copy with a marker that cannot be understood is rebuilt like one without.
+        let ready = files::read(&marker_of(&room))?;
+        let ready = ready.and_then(|ready| serde_json::from_slice::<Ready>(&ready).ok());
         let ready =
             ready.filter(|ready| ready.setup.as_deref() == setup && ready.shared == base.shared);
         let ready_at = files::look(&marker_of(&room)).doing("read a copy")?;
@@ -86,8 +83,7 @@ impl Prepared {
     pub fn mark_ready(&mut self) -> Result<()> {
         let made = self.paths.iter().map(|path| path.as_os_str().as_bytes().to_vec()).collect();
         let ready = Ready { setup: self.setup.clone(), shared: self.shared.clone(), made };
-        let ready = serde_json::to_vec(&ready).doing("describe a copy")?;
-        files::write_atomically(&marker_of(&self.room), &ready)?;
+        files::write_json(&marker_of(&self.room), &ready)?;
         self.ready_at = files::look(&marker_of(&self.room)).doing("read a copy")?;
         Ok(())
     }
@@ -101,7 +97,7 @@ impl Prepared {
         let (from, to) = (self.saved(path), root.join(path));
         let put_back = || {
             let Some(found) = files::look(&from)? else { return Ok(false) };
-            files::make_folders(root, path.parent().unwrap_or(Path::new("")))?;
+            files::make_folders_for(root, path)?;
             files::clear(&to)?;
             bring(&from, &to, found.modified()?).map(|()| true)
         };

@@ -52,7 +52,7 @@ impl EvalCopy {
             if found.is_dir() {
                 files::make_folders(to, path)?;
             } else if is_readable_file(&found) || found.is_symlink() {
-                files::make_folders(to, path.parent().unwrap_or(Path::new("")))?;
+                files::make_folders_for(to, path)?;
                 bring(entry.path(), &to.join(path), found.modified()?)?;
             }
             copied.push(path.to_owned());

@@ -40,14 +40,6 @@ impl Backend for Api {
         }
     }
 
-    fn reports_cost(&self) -> bool {
-        false
-    }
-
-    fn reports_tokens(&self) -> bool {
-        true
-    }
-
     async fn call(&self, call: Call) -> Result<Reply> {
         let began = Instant::now();
         let time_box = TimeBox::new(call.time_box);

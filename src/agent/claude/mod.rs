@@ -59,10 +59,6 @@ impl Backend for Claude {
         true
     }
 
-    fn reports_tokens(&self) -> bool {
-        true
-    }
-
     async fn call(&self, call: Call) -> Result<Reply> {
         if let failure @ Some(_) = PROGRAM.missing() {
             return Ok(Reply { failure, ..Reply::default() });

@@ -9,7 +9,6 @@ use serde_json::Value;
 use super::PROGRAM;
 use crate::agent::events::{Ended, FAREWELL, Reader, doing, items, total, word};
 use crate::agent::refusal::Refusal;
-use crate::agent::session::crashed;
 use crate::agent::{Access, Failure, Reply};
 use crate::journal::Usage;
 
@@ -137,8 +136,7 @@ impl ClaudeStream {
 
     fn failure(&self, ended: &Ended, access: Access) -> Option<Failure> {
         let Some(result) = &self.result else {
-            let crash = || crashed(PROGRAM.name, ended.end, &ended.stderr);
-            return Some(PROGRAM.mismatch(&ended.stderr).unwrap_or_else(crash));
+            return Some(PROGRAM.gave_up(ended));
         };
         if result["is_error"] == true {
             let errors: Vec<_> =

@@ -65,14 +65,6 @@ impl Backend for Codex {
         PROGRAM.rehearse(self).await.map(|()| identity)
     }
 
-    fn reports_cost(&self) -> bool {
-        false
-    }
-
-    fn reports_tokens(&self) -> bool {
-        true
-    }
-
     async fn call(&self, call: Call) -> Result<Reply> {
         if let failure @ Some(_) = PROGRAM.missing() {
             return Ok(Reply { failure, ..Reply::default() });

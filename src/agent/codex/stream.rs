@@ -1,19 +1,18 @@
 //! Reads the output of `codex exec --json`.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use jiff::{Timestamp, ZonedDateTime, civil};
-use regex::Regex;
 use serde_json::Value;
 
 use super::PROGRAM;
 use super::rollout::Rollout;
 use crate::agent::events::{Ended, FAREWELL, Reader, doing, total, word};
 use crate::agent::refusal::Refusal;
-use crate::agent::session::{crashed, last_words};
+use crate::agent::session::last_words;
 use crate::agent::{Access, Failure, Reply};
 use crate::journal::Usage;
+use crate::text::lazy_regex;
 
 /// After a 429 Codex waits in silence for as long as the server says, an hour if need be. That is
 /// worth a while only when there is work to lose.
@@ -111,10 +110,7 @@ impl CodexStream {
                 };
                 Some(refusal.failure())
             }
-            None if !self.over => {
-                let crash = || crashed(PROGRAM.name, ended.end, &ended.stderr);
-                Some(PROGRAM.mismatch(&ended.stderr).unwrap_or_else(crash))
-            }
+            None if !self.over => Some(PROGRAM.gave_up(ended)),
             None if access == Access::Edit && self.edit_refused && !self.edited => {
                 let words = last_words(&ended.stderr);
                 Some(Failure::Failed(format!(
@@ -136,17 +132,13 @@ impl CodexStream {
 }
 
 fn status(message: &str) -> Option<u16> {
-    static STATUS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"status"?:? ?(\d{3})\b"#).expect("a valid pattern"));
+    lazy_regex!(STATUS = r#"status"?:? ?(\d{3})\b"#);
     STATUS.captures(message)?[1].parse().ok()
 }
 
 /// The end of the minute that the message names, in local time and with no date if it is today.
 fn stated_reset(message: &str, now: &ZonedDateTime) -> Option<Timestamp> {
-    static AGAIN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"again at (?:(\w{3} \d+)[a-z]{2}(, \d{4}) )?(\d+:\d\d [AP]M)")
-            .expect("a valid pattern")
-    });
+    lazy_regex!(AGAIN = r"again at (?:(\w{3} \d+)[a-z]{2}(, \d{4}) )?(\d+:\d\d [AP]M)");
     let found = AGAIN.captures(message)?;
     let date = match found.get(1) {
         Some(day) => civil::Date::strptime("%b %d, %Y", [day.as_str(), &found[2]].concat()).ok()?,

@@ -4,9 +4,7 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
@@ -16,6 +14,7 @@ use crate::agent::program::{read_settings, settings_folder, variable};
 use crate::agent::session::{FOREVER, Session};
 use crate::agent::tools::SERVER;
 use crate::error::{Doing, Result};
+use crate::text::lazy_regex;
 
 const ENV_FILES: [&str; 2] = [".gemini/.env", ".env"];
 const LOGIN_FILES: [&str; 3] =
@@ -90,9 +89,7 @@ impl UserHome {
 }
 
 fn without_comments(json: &str) -> String {
-    static STRING_OR_COMMENT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"("(?:\\.|[^"\\])*")|//.*|/\*(?s:.*?)\*/"#).expect("a valid pattern")
-    });
+    lazy_regex!(STRING_OR_COMMENT = r#"("(?:\\.|[^"\\])*")|//.*|/\*(?s:.*?)\*/"#);
     STRING_OR_COMMENT.replace_all(json, "$1").into_owned()
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::PROGRAM;
 use crate::agent::events::{Ended, FAREWELL, Reader, doing, total, word};
 use crate::agent::refusal::Refusal;
-use crate::agent::session::{crashed, last_words};
+use crate::agent::session::last_words;
 use crate::agent::{Access, Failure, Reply};
 use crate::journal::Usage;
 use crate::process::End;
@@ -91,8 +91,7 @@ impl GeminiStream {
                 let cause = format!("gemini is not logged in; {}{words}", PROGRAM.login);
                 return Some(Failure::NeedsPerson(cause));
             }
-            let crash = || crashed(PROGRAM.name, ended.end, &ended.stderr);
-            return Some(PROGRAM.mismatch(&ended.stderr).unwrap_or_else(crash));
+            return Some(PROGRAM.gave_up(ended));
         };
         if result["status"] != "success"
             || (self.text.is_empty() && !self.edited && !self.error.is_empty())

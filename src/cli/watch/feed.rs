@@ -1,13 +1,12 @@
 //! What the view shows, read as seldom as will do: it may share its cores with a benchmark.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::time::Instant;
 
 use crate::driver::Standing;
 use crate::driver::live::Live;
 use crate::error::{Doing, Error, Result};
-use crate::files::Stamp;
+use crate::files::{Stamp, if_present};
 use crate::journal::{Home, State};
 use crate::report::{self, Plot, Segment};
 
@@ -68,10 +67,7 @@ impl Feed {
 }
 
 fn stamp(home: &Home) -> Result<Option<Stamp>> {
-    match fs::metadata(home.journal()) {
-        Err(none) if none.kind() == ErrorKind::NotFound => Ok(None),
-        found => Ok(Some(Stamp::of(&found.doing("read the journal")?))),
-    }
+    Ok(if_present(fs::metadata(home.journal())).doing("read the journal")?.as_ref().map(Stamp::of))
 }
 
 fn chart(state: &State) -> Option<(Segment, Plot)> {

@@ -1,6 +1,7 @@
 //! A build in words, for `status`, `summary` and `show`.
 
 use crate::error::{Error, Result};
+use crate::files;
 use crate::journal::build::{Progress, Tally, Task};
 use crate::journal::{self, Event, Home};
 use crate::repo::Repo;
@@ -65,7 +66,7 @@ pub fn describe_task(
             && call.subject == subject_of_task(number)
             && !brief
         {
-            let stored = home.read(&home.call(call.number))?;
+            let stored = files::read_text(&home.call(call.number))?;
             shown += &format!("\n======== prompt: {}, to {} ========\n", call.role, call.agent);
             shown += stored.as_deref().unwrap_or("(no longer stored)\n");
         }

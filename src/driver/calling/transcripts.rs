@@ -37,8 +37,7 @@ impl Session {
             delivered_answer: false,
         };
         self.store_transcript(&entry, prompt, LOST)?;
-        let json = serde_json::to_vec(&entry).doing("describe a call")?;
-        files::write_atomically(&self.marker(&entry), &json).map(|()| entry)
+        files::write_json(&self.marker(&entry), &entry).map(|()| entry)
     }
 
     pub(in crate::driver) fn log_reply(
@@ -65,9 +64,8 @@ impl Session {
 
     /// Journals the calls that were under way when an earlier process was killed.
     pub(in crate::driver) fn log_lost_calls(&self) -> Result<()> {
-        for file in fs::read_dir(self.home.folder.join("calls")).doing("list the calls")? {
-            let file = file.doing("list the calls")?.path();
-            if file.extension().is_some_and(|extension| extension == UNDER_WAY) {
+        for file in files::paths_in(&self.home.folder.join("calls"))? {
+            if files::has_extension(&file, &[UNDER_WAY]) {
                 let json = fs::read(&file).doing(format!("read {}", file.display()))?;
                 // A power cut can leave it empty, which must not keep the climb from going on.
                 match serde_json::from_slice::<Called>(&json) {

@@ -1,13 +1,12 @@
 //! Directions from other terminals. Each is a file, so one that is sent while the climb is
 //! stopped waits for it, and only the climb itself ever writes the journal.
 
-use std::fs;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Doing, Result};
+use crate::error::Result;
 use crate::files;
 use crate::journal::Home;
 
@@ -27,31 +26,22 @@ pub enum Message {
 pub fn send(home: &Home, message: &Message) -> Result<PathBuf> {
     let name = format!("{:020}-{}.json", Timestamp::now().as_nanosecond(), std::process::id());
     let file = home.inbox().join(name);
-    files::write_atomically(&file, &serde_json::to_vec(message).doing("write to the climb")?)?;
-    Ok(file)
+    files::write_json(&file, message).map(|()| file)
 }
 
 /// Oldest first.
 pub fn waiting(home: &Home) -> Result<Vec<(PathBuf, Message)>> {
     let mut messages = Vec::new();
-    for entry in fs::read_dir(home.inbox()).doing("read the climb's inbox")? {
-        let file = entry.doing("read the climb's inbox")?.path();
-        if file.extension().is_some_and(|extension| extension == "json")
-            && let Some(json) = home.read(&file)?
-        {
-            let message = serde_json::from_str(&json).doing(format!("read {}", file.display()))?;
-            messages.push((file, message));
+    for file in files::paths_in(&home.inbox())? {
+        if files::has_extension(&file, &["json"]) {
+            messages.extend(files::read_json(&file)?.map(|message| (file, message)));
         }
     }
-    messages.sort_by(|one, other| one.0.cmp(&other.0));
     Ok(messages)
 }
 
 /// A `stop` or a `pause` was meant for the process that ran then.
 pub fn drop_stale(home: &Home) -> Result<()> {
-    if !home.inbox().exists() {
-        return Ok(());
-    }
     for (file, message) in waiting(home)? {
         if !matches!(message, Message::Steer(_) | Message::Answer(_) | Message::Drop { .. }) {
             files::remove(&file)?;

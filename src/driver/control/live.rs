@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::driver::held;
 use crate::error::Result;
+use crate::files;
 use crate::journal::Home;
 use crate::text;
 
@@ -39,7 +40,7 @@ pub struct Wait {
 impl Live {
     /// Empty when the climb has not written it yet, or a kill cut it short.
     pub fn read(home: &Home) -> Result<Live> {
-        let stored = home.read(&home.live())?;
+        let stored = files::read_text(&home.live())?;
         Ok(stored.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
     }
 

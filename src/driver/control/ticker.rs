@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::inbox::{self, Message};
 use crate::driver::{Cause, Notice, Session};
-use crate::error::{Doing, Result};
+use crate::error::Result;
 use crate::files;
 use crate::journal::Event;
 use crate::process::AwakeClock;
@@ -47,8 +47,7 @@ impl Session {
         });
         live.elapsed = live.elapsed.floor();
         if self.board.is_news(&live) {
-            let json = serde_json::to_vec(&live).doing("describe the climb")?;
-            files::write_atomically(&self.home.live(), &json)?;
+            files::write_json(&self.home.live(), &live)?;
             let now = match live.jobs.first() {
                 _ if live.is_paused() => "paused".to_owned(),
                 Some(job) => {

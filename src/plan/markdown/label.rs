@@ -1,8 +1,6 @@
 //! Splits a line such as ``- **File:** `a.c` `` into its label and its raw value.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use crate::text::lazy_regex;
 
 /// A line without its quote marks, indent and bullet.
 pub struct Item<'a> {
@@ -17,10 +15,7 @@ pub struct Labelled {
 }
 
 pub fn item(line: &str) -> Item<'_> {
-    static START: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?: ?> ?)*([\s\u{200b}]*)((?:[-*+•◦–]|[0-9]{1,3}[.)])(?:\s+|$))?")
-            .expect("a valid pattern")
-    });
+    lazy_regex!(START = r"^(?: ?> ?)*([\s\u{200b}]*)((?:[-*+•◦–]|[0-9]{1,3}[.)])(?:\s+|$))?");
     let start = START.captures(line).expect("every part is optional");
     Item {
         indent: start[1].chars().map(|c| if c == '\t' { 4 } else { 1 }).sum(),
@@ -43,13 +38,14 @@ impl Item<'_> {
 }
 
 fn split(body: &str) -> Option<Labelled> {
-    static LINE: LazyLock<Regex> = LazyLock::new(|| {
-        let marks = r#"([*_`"'“”]*)"#;
-        let icon = r"(?:[\u{2190}-\u{2bff}\u{1f000}-\u{1faff}\u{fe0f}]+ ?)?";
-        let label = r"([A-Za-z][A-Za-z0-9 \u{a0}_\\-]{0,30}?)";
-        Regex::new(&format!(r"^{icon}{marks}{icon}{label}{marks}(?: ?\([^()]{{0,40}}\))?\s*[:：=]"))
-            .expect("a valid pattern")
-    });
+    lazy_regex!(
+        LINE = {
+            let marks = r#"([*_`"'“”]*)"#;
+            let icon = r"(?:[\u{2190}-\u{2bff}\u{1f000}-\u{1faff}\u{fe0f}]+ ?)?";
+            let label = r"([A-Za-z][A-Za-z0-9 \u{a0}_\\-]{0,30}?)";
+            format!(r"^{icon}{marks}{icon}{label}{marks}(?: ?\([^()]{{0,40}}\))?\s*[:：=]")
+        }
+    );
     let parts = LINE.captures(body)?;
     let mut value = &body[parts[0].len()..];
     if value.starts_with("//") {

@@ -1,12 +1,11 @@
 //! What each line of a Markdown file is: a heading, code, a comment, a block's title, or text.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
-use regex::Regex;
 
 use crate::plan::keys::Section;
+use crate::text::lazy_regex;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Role {
@@ -110,11 +109,12 @@ fn outline(text: &str, first: usize) -> Vec<Line<'_>> {
 }
 
 fn title(text: &str, is_heading: bool) -> Option<Section> {
-    static TITLE: LazyLock<Regex> = LazyLock::new(|| {
-        let words = r"(?:(?i:optimi[sz]ation[\s_-]*targets?)|(Build|BUILD|build))";
-        Regex::new(&format!(r"^[^A-Za-z]*{words}(?:[^A-Za-z0-9]*$|[*_`]*(\s*[:(]|\s[—–-]))"))
-            .expect("a valid pattern")
-    });
+    lazy_regex!(
+        TITLE = {
+            let words = r"(?:(?i:optimi[sz]ation[\s_-]*targets?)|(Build|BUILD|build))";
+            format!(r"^[^A-Za-z]*{words}(?:[^A-Za-z0-9]*$|[*_`]*(\s*[:(]|\s[—–-]))")
+        }
+    );
     let parts = TITLE.captures(&text[..text.floor_char_boundary(200)])?;
     let marked = is_heading || text.trim_start().starts_with(['#', '*', '_']);
     let listed = ["- ", "* ", "+ "].iter().any(|bullet| text.trim_start().starts_with(bullet));

@@ -1,11 +1,8 @@
 //! Takes the Markdown off a value: backticks, quotes, emphasis and trailing comments.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::plan::keys::Key;
 use crate::plan::paths::closing_quote;
+use crate::text::lazy_regex;
 
 pub fn clean(key: Key, raw: &str) -> String {
     let raw = raw.trim();
@@ -26,7 +23,7 @@ pub fn clean(key: Key, raw: &str) -> String {
 }
 
 fn verbatim(raw: &str) -> String {
-    static HTML_COMMENT: LazyLock<Regex> = LazyLock::new(|| fixed(r"\s+<!--.*-->$"));
+    lazy_regex!(HTML_COMMENT = r"\s+<!--.*-->$");
     let raw = HTML_COMMENT.replace(raw, "");
     if let Some((kind, line)) =
         raw.split_once(':').filter(|(kind, _)| kind.eq_ignore_ascii_case("cmd"))
@@ -70,13 +67,12 @@ fn unquote(text: &str) -> String {
 }
 
 fn plain(key: Key, raw: &str) -> String {
-    static COMMENT: LazyLock<Regex> =
-        LazyLock::new(|| fixed(r"(?:^#\s|\s(?:#|//\s|<!--|[—–←]\s|<-\s)).*$"));
-    static REMARK: LazyLock<Regex> = LazyLock::new(|| fixed(r"\s+\([^()]*\)$"));
-    static LINK: LazyLock<Regex> = LazyLock::new(|| fixed(r"\[([^\[\]]+)\]\([^()]*\)"));
-    static SPAN: LazyLock<Regex> = LazyLock::new(|| fixed(r"`([^`]*)`"));
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| fixed(r"\\([_*$#<>~\[\]])"));
-    static AND: LazyLock<Regex> = LazyLock::new(|| fixed(r"`,?\s+(?:and\s+)?`"));
+    lazy_regex!(COMMENT = r"(?:^#\s|\s(?:#|//\s|<!--|[—–←]\s|<-\s)).*$");
+    lazy_regex!(REMARK = r"\s+\([^()]*\)$");
+    lazy_regex!(LINK = r"\[([^\[\]]+)\]\([^()]*\)");
+    lazy_regex!(SPAN = r"`([^`]*)`");
+    lazy_regex!(ESCAPE = r"\\([_*$#<>~\[\]])");
+    lazy_regex!(AND = r"`,?\s+(?:and\s+)?`");
     let raw = raw.replace('\u{a0}', " ").replace(['\u{200b}', '\u{feff}'], "");
     // Marks inside backticks or quotes are part of the value.
     let quoted = raw.chars().next().filter(|c| "`\"'“‘".contains(*c));
@@ -121,8 +117,4 @@ fn without_emphasis(text: &str, is_path: bool) -> &str {
     inside
         .filter(|inside| !inside.is_empty() && !inside.starts_with('/') && !inside.ends_with('/'))
         .unwrap_or(text)
-}
-
-fn fixed(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a valid pattern")
 }

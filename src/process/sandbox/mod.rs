@@ -8,7 +8,6 @@ mod self_check;
 
 use std::ffi::OsString;
 use std::fmt;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use self_check::sandbox_works;
 
 use crate::error::{Doing, Result};
+use crate::files::within_reach;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sandbox {
@@ -92,20 +92,15 @@ impl Confinement {
 
     /// The rules by real path, without those that are missing or overruled.
     fn in_force(&self) -> Result<Vec<Rule>> {
-        use ErrorKind::{NotADirectory, NotFound, PermissionDenied};
         let mut rules: Vec<Rule> = Vec::new();
         for (path, access) in &self.rules {
             let is_wish = matches!(access, Access::PreferReadOnly | Access::PreferHidden);
             if is_wish && self.sandbox == Sandbox::Landlock {
                 continue;
             }
-            let real = match path.canonicalize() {
-                // The job cannot get there either.
-                Err(e) if matches!(e.kind(), NotFound | NotADirectory | PermissionDenied) => {
-                    continue;
-                }
-                other => other.doing(format!("find {}", path.display()))?,
-            };
+            let real =
+                within_reach(path.canonicalize()).doing(format!("find {}", path.display()))?;
+            let Some(real) = real else { continue };
             rules.retain(|(earlier, _)| !earlier.starts_with(&real));
             rules.push((real, *access));
         }

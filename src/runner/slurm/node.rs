@@ -8,8 +8,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::output::Recorder;
-use super::spool::{NodeResult, ORDER, OUTPUT, Order, RESULT};
+use super::spool::{NodeResult, ORDER, OUTPUT, RESULT};
 use crate::error::{Doing, Error, Result};
+use crate::files;
 use crate::process::{self, End, Job};
 
 /// The first argument of the batch script's command; the second is the job's folder.
@@ -26,25 +27,13 @@ async fn serve(folder: &Path) -> Result<()> {
     watch_for_the_end(folder, &cancel)?;
     let node = std::env::var("SLURMD_NODENAME").doing("read SLURMD_NODENAME")?;
     let order = fs::read(folder.join(ORDER)).doing("read the job")?;
-    let Order { program, args, cwd, stdin, time_box, mut confinement, merge_streams, polite } =
-        serde_json::from_slice(&order).doing("read the job")?;
+    let mut job: Job = serde_json::from_slice(&order).doing("read the job")?;
     // The copy's links are safe only inside a sandbox, so the job does not run without one.
-    if let Some(confinement) = &mut confinement {
+    if let Some(confinement) = &mut job.confinement {
         confinement.sandbox = process::sandbox_works().await.map_err(|why| {
             Error::halted(format!("{node} has no sandbox: {why}")).fix("set `sandbox: false`")
         })?;
     }
-    let job = Job {
-        program,
-        args,
-        cwd,
-        env: Vec::new(),
-        stdin,
-        time_box,
-        confinement,
-        merge_streams,
-        polite,
-    };
 
     let mut recorder = Recorder::create(&folder.join(OUTPUT)).doing("record the output")?;
     let mut sink = |stream, bytes: &[u8]| recorder.push(stream, bytes);
@@ -54,10 +43,7 @@ async fn serve(folder: &Path) -> Result<()> {
         finished.end = End::Cancelled;
     }
 
-    let result = serde_json::to_vec(&NodeResult { finished, node });
-    let unfinished = folder.join("result.new");
-    fs::write(&unfinished, result.doing("write the result")?).doing("write the result")?;
-    fs::rename(unfinished, folder.join(RESULT)).doing("write the result")
+    files::write_json(&folder.join(RESULT), &NodeResult { finished, node })
 }
 
 /// Cancels when Slurm says so, or when upslope has taken the order back.

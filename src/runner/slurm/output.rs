@@ -9,8 +9,8 @@ use std::path::Path;
 
 use tokio::io::{AsyncReadExt, BufReader};
 
-use super::spool::if_present;
 use crate::error::{Doing, Result};
+use crate::files::if_present;
 use crate::process::{Sink, Stream};
 
 const START_BYTES: usize = 60 << 20;

@@ -1,9 +1,6 @@
 //! The files through which upslope and a node talk.
 
-use std::ffi::OsString;
 use std::fs;
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::NODE_ARGUMENT;
 use crate::error::{Doing, Result};
-use crate::process::{self, Access, Confinement, Finished, Job, Polite};
+use crate::files;
+use crate::files::if_present;
+use crate::process::{self, Access, Finished, Job};
 use crate::text;
 
 pub const ORDER: &str = "order.json";
@@ -20,19 +19,6 @@ pub const RESULT: &str = "result.json";
 const LOG: &str = "log";
 /// NFS may take this long to show a file that another machine wrote.
 const FILE_SYSTEM_LAG: Duration = Duration::from_secs(70);
-
-/// A job without its environment, which may hold secrets.
-#[derive(Serialize, Deserialize)]
-pub struct Order {
-    pub program: OsString,
-    pub args: Vec<OsString>,
-    pub cwd: PathBuf,
-    pub stdin: Vec<u8>,
-    pub time_box: Duration,
-    pub confinement: Option<Confinement>,
-    pub merge_streams: bool,
-    pub polite: Polite,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct NodeResult {
@@ -44,7 +30,7 @@ pub struct NodeResult {
 pub async fn install(spool: &Path) -> Result<PathBuf> {
     let action = format!("copy upslope to {}", spool.display());
     let spool = std::path::absolute(spool).doing(&action)?;
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(&spool).doing(&action)?;
+    files::make_private_folder(&spool).doing(&action)?;
     let (fresh, binary) = (spool.join("upslope.new"), spool.join("upslope"));
     tokio::fs::copy(process::own_binary()?, &fresh).await.doing(&action)?;
     fs::rename(fresh, &binary).doing(action)?;
@@ -52,14 +38,7 @@ pub async fn install(spool: &Path) -> Result<PathBuf> {
 }
 
 pub fn remove_jobs(spool: &Path) -> Result<()> {
-    let action = format!("clear {}", spool.display());
-    let Some(entries) = if_present(fs::read_dir(spool)).doing(&action)? else { return Ok(()) };
-    for entry in entries {
-        let path = entry.doing(&action)?.path();
-        if path.is_dir() {
-            drop(Folder(path));
-        }
-    }
+    files::paths_in(spool)?.into_iter().filter(|path| path.is_dir()).map(Folder).for_each(drop);
     Ok(())
 }
 
@@ -70,30 +49,16 @@ impl Folder {
     pub fn create(spool: &Path, name: &str, job: &Job) -> Result<Folder> {
         let action = format!("write a job to {}", spool.display());
         let spool = std::path::absolute(spool).doing(&action)?;
-        let Job {
-            program,
-            args,
-            cwd,
-            stdin,
-            time_box,
-            mut confinement,
-            merge_streams,
-            polite,
-            env: _,
-        } = job.clone();
-        let cwd = std::path::absolute(cwd).doing(&action)?;
-        if let Some(confinement) = &mut confinement {
+        let mut job = Job { cwd: std::path::absolute(&job.cwd).doing(&action)?, ..job.clone() };
+        if let Some(confinement) = &mut job.confinement {
             for (path, _) in &mut confinement.rules {
                 *path = std::path::absolute(&path).doing(&action)?;
             }
             confinement.rules.push((spool.clone(), Access::PreferReadOnly));
         }
-        let order =
-            Order { program, args, cwd, stdin, time_box, confinement, merge_streams, polite };
         fs::create_dir(spool.join(name)).doing(&action)?;
         let folder = Folder(spool.join(name));
-        fs::write(folder.0.join(ORDER), serde_json::to_vec(&order).doing(&action)?)
-            .doing(action)?;
+        files::write_json(&folder.0.join(ORDER), &job)?;
         Ok(folder)
     }
 
@@ -133,10 +98,7 @@ impl Folder {
         while !self.has_result() && expected && tokio::time::Instant::now() < deadline {
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
-        let path = self.0.join(RESULT);
-        let action = format!("read {}", path.display());
-        let bytes = if_present(fs::read(path)).doing(&action)?;
-        bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose().doing(action)
+        files::read_json(&self.0.join(RESULT))
     }
 
     /// What Slurm, the batch script or our part of the job had to say. The eval has no voice here.
@@ -152,12 +114,5 @@ impl Drop for Folder {
         if let Err(error) = fs::remove_dir_all(&self.0) {
             tracing::warn!("cannot remove {}: {error}", self.0.display());
         }
-    }
-}
-
-pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
     }
 }

@@ -6,10 +6,10 @@ mod routes;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -54,7 +54,7 @@ impl Base {
         sandboxed: bool,
     ) -> Result<Base> {
         // The copies hold the user's .env files.
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        let made = files::make_private_folder(folder);
         let folder = made.and_then(|()| folder.canonicalize()).doing(format!(
             "make the folder for copies, {} (XDG_CACHE_HOME moves it)",
             folder.display()
@@ -203,7 +203,7 @@ impl Base {
         let bytes = self.repo.read(path, entry)?;
         let place = || {
             let to = root.join(path);
-            files::make_folders(root, path.parent().unwrap_or(Path::new("")))?;
+            files::make_folders_for(root, path)?;
             files::clear(&to)?;
             match entry.mode {
                 Mode::Link => symlink(OsStr::from_bytes(&bytes), to),
@@ -218,19 +218,14 @@ impl Base {
     pub(super) fn make_room(&self, name: &str, whom: For) -> Result<PathBuf> {
         let room = self.folder.join(name);
         let root = root_in(&room, &self.repo);
-        let make = || {
-            fs::create_dir_all(&root)?;
-            // An earlier start may have had a sandbox, or a `share` line, that this one lacks.
-            for entry in fs::read_dir(&room)? {
-                let path = entry?.path();
-                let is_own = self.outside.owns(path.file_name().unwrap_or_default());
-                if path.is_symlink() && path != root && !is_own {
-                    files::clear(&path)?;
-                }
+        fs::create_dir_all(&root).doing(format!("make a copy in {}", room.display()))?;
+        // An earlier start may have had a sandbox, or a `share` line, that this one lacks.
+        for path in files::paths_in(&room)? {
+            let is_own = self.outside.owns(path.file_name().unwrap_or_default());
+            if path.is_symlink() && path != root && !is_own {
+                files::remove(&path)?;
             }
-            io::Result::Ok(())
-        };
-        make().doing(format!("make a copy in {}", room.display()))?;
+        }
         self.outside.furnish(&room, whom)?;
         Ok(root)
     }

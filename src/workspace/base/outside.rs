@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
@@ -63,10 +63,9 @@ impl Outside {
         match (entry, files::look(&to)?) {
             (Entry::Folder, Some(found)) if found.is_dir() => {
                 files::unlock(&to, &found)?;
-                for child in fs::read_dir(&to)? {
-                    let child = child?;
-                    if !self.entries.contains_key(&at.join(child.file_name())) {
-                        files::clear(&child.path())?;
+                for name in files::names_in(&to)? {
+                    if !self.entries.contains_key(&at.join(&name)) {
+                        files::clear(&to.join(name))?;
                     }
                 }
                 Ok(())
@@ -75,9 +74,8 @@ impl Outside {
             (Entry::Link(target), _) if fs::read_link(&to).is_ok_and(|is| is == *target) => Ok(()),
             (Entry::Link(target), _) => files::clear(&to).and_then(|()| symlink(target, &to)),
             (Entry::File(from), found) => {
-                let source = match fs::metadata(from) {
-                    Err(none) if none.kind() == ErrorKind::NotFound => return files::clear(&to),
-                    source => source?,
+                let Some(source) = files::if_present(fs::metadata(from))? else {
+                    return files::clear(&to);
                 };
                 let looks = |is: &fs::Metadata| (is.len(), is.mode(), is.mtime(), is.mtime_nsec());
                 if found.is_some_and(|found| looks(&found) == looks(&source)) {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::mentions::{Mention, Mentions};
 use super::outside::{Entry, LINKED, Outside};
-use crate::files::normalise;
+use crate::files::{normalise, within_reach};
 
 /// For all private versions together. They are looked over before each run, so files count heavily.
 const MOST_BYTES: u64 = 200 << 20;
@@ -331,13 +331,4 @@ fn resolve(path: &Path) -> PathBuf {
 fn list(folder: &Path) -> io::Result<Option<Vec<PathBuf>>> {
     let listed = within_reach(fs::read_dir(folder))?;
     listed.map(|listed| listed.map(|entry| Ok(entry?.path())).collect()).transpose()
-}
-
-/// None for what is gone or is closed to the user, and so to every job.
-fn within_reach<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    use ErrorKind::{NotADirectory, NotFound, PermissionDenied};
-    match result {
-        Err(e) if matches!(e.kind(), NotFound | NotADirectory | PermissionDenied) => Ok(None),
-        other => other.map(Some),
-    }
 }

@@ -6,14 +6,13 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs;
-use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::error::{Doing, Error, Result};
-use crate::files::Stamp;
+use crate::files::{self, Stamp};
 use crate::journal::Tsv;
 use crate::repo::Id;
 use crate::workspace::Base;
@@ -124,19 +123,12 @@ impl CheckoutWatch {
                 if found.is_dir()
                     && (full == *root || !is_build_folder(&full) && !is_environment(&full))
                 {
-                    for entry in fs::read_dir(&full)? {
-                        pending.extend(
-                            Some(path.join(entry?.file_name())).filter(|p| self.watches(p)),
-                        );
-                    }
+                    let inside = files::names_in(&full)?.into_iter().map(|name| path.join(name));
+                    pending.extend(inside.filter(|path| self.watches(path)));
                 }
                 std::io::Result::Ok(())
             };
-            match take() {
-                Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
-                }
-                other => other?,
-            }
+            files::within_reach(take())?;
         }
         Ok(look)
     }

@@ -10,6 +10,7 @@ use crate::driver::climb::start::intro;
 use crate::driver::climb::{has_shell, runs};
 use crate::engine::Outlook;
 use crate::error::Result;
+use crate::files;
 use crate::journal::{Parent, State};
 use crate::plan::{self, AgentSpec, MinGain, Target};
 use crate::text;
@@ -73,7 +74,7 @@ pub async fn values(job: &Job, agent: &AgentSpec, best: &Parent, thinking: usize
     let guidance = session.guidance(&best.commit, &climb.copies.scope).await?;
     let memory = session.with_state(memory::recall);
     let last_output =
-        memory.last_failure.map(|cycle| session.home.read(&session.home.output(cycle)));
+        memory.last_failure.map(|cycle| files::read_text(&session.home.output(cycle)));
     let last_output = last_output.transpose()?.flatten().unwrap_or_default();
     let tuner = work.proposers.contains(&AgentSpec::Tune);
     let shown = |value: Option<f64>, digits| {

@@ -12,6 +12,7 @@ use crate::driver::climb::Climb;
 use crate::driver::climb::actions::{self, Job};
 use crate::driver::climb::runs::{self, Measured, Task};
 use crate::error::Result;
+use crate::files;
 use crate::gate::broken_limit;
 use crate::journal::{Cycle, Home, Sample, Whose};
 use crate::repo::{Id, Repo};
@@ -184,7 +185,7 @@ pub fn describe_attempt(
         true => prompt::clipped_diff(&repo.diff(&cycle.parent.commit, &cycle.commit)?, most_diff),
         false => "git no longer has this attempt.".to_owned(),
     };
-    let output = home.read(&home.output(cycle.number))?.unwrap_or_default();
+    let output = files::read_text(&home.output(cycle.number))?.unwrap_or_default();
     for (title, body) in [("diff", diff), ("output", text::tail(output.trim_end(), most_output))] {
         if !body.is_empty() {
             text += &format!("\n======== {title} ========\n{body}\n");
