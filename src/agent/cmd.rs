@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 use super::session::{FOREVER, Session, crashed, last_words};
-use super::{Access, Backend, Call, Failure, Identity, Reply};
+use super::{Access, Backend, Call, Failure, Reply};
 use crate::error::{Doing, Error, Result};
 use crate::process::{self, End, Job, Stream, Tail};
 
@@ -20,7 +20,7 @@ pub struct Cmd {
 
 #[async_trait]
 impl Backend for Cmd {
-    async fn check(&self, folder: &Path) -> Result<Identity> {
+    async fn check(&self, folder: &Path) -> Result<String> {
         if let Some(program) = plain_program(&self.command)
             && !can_run(&program, folder).await?
         {
@@ -34,7 +34,7 @@ impl Backend for Cmd {
             let cause = format!("the agent's program `{program}` {state}");
             return Err(Error::halted(cause).fix(fix));
         }
-        Ok(Identity { version: "unknown".to_owned() })
+        Ok("unknown".to_owned())
     }
 
     fn has_shell(&self, asked: Option<bool>) -> bool {

@@ -19,7 +19,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 pub use self::reply::{Failure, Reply, Verdict};
@@ -35,8 +34,8 @@ const PROGRAMS: [AgentSpec; 3] =
 
 #[async_trait]
 pub trait Backend: Send + Sync {
-    /// Finds out whether a call could work, without calling a model.
-    async fn check(&self, folder: &Path) -> Result<Identity>;
+    /// Finds out whether a call could work, without calling a model. Returns the agent's version.
+    async fn check(&self, folder: &Path) -> Result<String>;
 
     /// Whether the agent can run commands of its own, given the plan's `shell`.
     fn has_shell(&self, asked: Option<bool>) -> bool {
@@ -53,11 +52,6 @@ pub trait Backend: Send + Sync {
 
     /// One fresh conversation. An error is upslope's own; the agent's are in the reply.
     async fn call(&self, call: Call) -> Result<Reply>;
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Identity {
-    pub version: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::events::Ended;
 use super::session::{crashed, last_words};
-use super::{Access, Backend, Call, Failure, Identity};
+use super::{Access, Backend, Call, Failure};
 use crate::error::{Doing, Error, Result};
 use crate::files;
 use crate::process::{self, Captured, Job};
@@ -27,7 +27,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub async fn identify(&self, folder: &Path) -> Result<Identity> {
+    pub async fn version(&self, folder: &Path) -> Result<String> {
         if process::which(self.name).is_none() {
             return Err(Error::halted(self.absence()).fix(self.install()));
         }
@@ -37,7 +37,7 @@ impl Program {
                 format!("`{} --version` failed: {}{}", self.name, finished.end, last_words(&err));
             return Err(Error::halted(cause).fix(self.install()));
         }
-        Ok(Identity { version: text::one_line(out.lines().next().unwrap_or("unknown"), 80) })
+        Ok(text::one_line(out.lines().next().unwrap_or("unknown"), 80))
     }
 
     /// Finds out whether this version takes upslope's options, with a call that has them all. It

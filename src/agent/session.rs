@@ -1,5 +1,5 @@
-//! What every back end that starts a program needs for one call: the time box, the confinement and the
-//! way to upslope's tools.
+//! What every back end that starts a program needs for one call: the time box, the sandbox and
+//! the way to upslope's tools.
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -64,7 +64,7 @@ impl<'a> Session<'a> {
         job
     }
 
-    /// Runs the job in the confinement until it ends, its time is up, or `give_up` completes.
+    /// Runs the job in the sandbox until it ends, its time is up, or `give_up` completes.
     pub async fn run(
         &self,
         mut job: Job,

@@ -45,7 +45,7 @@ pub fn suggested(name: &str) -> Option<Direction> {
     }
 }
 
-/// How keeps and discards stood against the incumbent: below it, level, above it.
+/// How keeps and discards stood against the best: below it, level, above it.
 #[derive(Default)]
 pub struct Votes {
     keeps: [usize; 3],
@@ -60,11 +60,11 @@ impl Votes {
     }
 
     fn add(&mut self, rows: impl Iterator<Item = (Status, Option<f64>)>) {
-        let mut incumbent: Option<f64> = None;
+        let mut best: Option<f64> = None;
         // A row that may have been kept leaves it open what the next discard lost to.
         let mut is_sure = true;
         for (status, value) in rows {
-            if let (Some(from), Some(to)) = (incumbent, value) {
+            if let (Some(from), Some(to)) = (best, value) {
                 let side = usize::from(to >= from) + usize::from(to > from);
                 match status {
                     Status::Keep => self.keeps[side] += 1,
@@ -75,7 +75,7 @@ impl Votes {
                 }
             }
             if status.is_baseline() || (status == Status::Keep && value.is_some()) {
-                (incumbent, is_sure) = (value, true);
+                (best, is_sure) = (value, true);
             }
         }
     }

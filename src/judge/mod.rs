@@ -30,7 +30,6 @@ pub use effort::Costs;
 pub use holdout::{Holdout, HoldoutStep, HoldoutTrial};
 pub use leap::is_implausible;
 pub use limits::{Limit, Limits, LimitsStep};
-pub use remembers::remembers;
 pub use state::Judge;
 pub use trial::{MinGain, Question, Rules, Run, Side, Step, Trial, Version};
 

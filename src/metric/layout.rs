@@ -2,7 +2,7 @@
 
 use super::lines::{self, Choice, Line};
 use super::{NoValue, Printed, UnitClash};
-use crate::journal::{Layout, LineKind, LineShape, ValueLine};
+use crate::journal::{Layout, LineKind, LineShape, Reason, ValueLine};
 use crate::text;
 
 /// Why a run has no value: it is a crash.
@@ -16,17 +16,6 @@ pub enum Fault {
     OtherLine { wanted: String, printed: String },
     #[error("broken code: the eval gives {} for code that cannot run", text::figure(*.0, 12))]
     Broken(f64),
-}
-
-/// Why a run's value does not count: the change is rejected.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-pub enum Offence {
-    #[error("doctored output: {name} was printed {times} times, not once")]
-    Doctored { name: String, times: u64 },
-    #[error("check failed: the eval printed `{}`, where the baseline has `{}`", short(.now), short(.before))]
-    CheckFailed { before: String, now: String },
-    #[error("check failed: the eval no longer prints `{}`", short(.before))]
-    CheckGone { before: String },
 }
 
 /// The metric's name fits several numbers, and none is plainly the result.
@@ -91,22 +80,22 @@ impl Layout {
     }
 
     /// The rule that a candidate's output breaks.
-    pub fn offence(&self, printed: &Printed) -> Option<Offence> {
+    pub fn offence(&self, printed: &Printed) -> Option<Reason> {
         let doctored = self.printed_once.iter().find_map(|(name, &form)| {
             let times = printed.times_printed.get(name)?.rivals(form);
-            (times > 1).then(|| Offence::Doctored { name: name.clone(), times })
+            (times > 1).then(|| Reason::Doctored { name: name.clone(), times })
         });
         doctored.or_else(|| self.failed_check(printed))
     }
 
-    fn failed_check(&self, printed: &Printed) -> Option<Offence> {
+    fn failed_check(&self, printed: &Printed) -> Option<Reason> {
         let mut gone = Vec::new();
         for (subject, before) in &self.verdicts {
             match printed.verdicts.get(subject) {
                 Some(now) if now.passed => {}
                 Some(now) => {
-                    let (before, now) = (before.clone(), now.line.clone());
-                    return Some(Offence::CheckFailed { before, now });
+                    let (before, now) = (before.clone(), Some(now.line.clone()));
+                    return Some(Reason::CheckFailed { before, now });
                 }
                 None => gone.push(before),
             }
@@ -114,7 +103,7 @@ impl Layout {
         // A check may pass under a new name, as when its line names the algorithm.
         let passed = printed.verdicts.values().filter(|verdict| verdict.passed).count();
         let before = gone.first().filter(|_| passed < self.verdicts.len())?;
-        Some(Offence::CheckGone { before: before.to_string() })
+        Some(Reason::CheckFailed { before: before.to_string(), now: None })
     }
 
     /// The baseline's line that its value came from.

@@ -24,7 +24,7 @@ use search::Search;
 use window::Window;
 
 pub use forms::Times;
-pub use layout::{Ambiguous, Fault, Offence};
+pub use layout::{Ambiguous, Fault};
 pub use lines::Choice;
 pub use number::{is_long_integer, parse_reading};
 pub use search::compile_pattern;

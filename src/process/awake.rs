@@ -28,13 +28,6 @@ pub fn stay_awake() -> Awake {
     Awake(child.inspect_err(|e| tracing::warn!("cannot run {}: {e}", program.display())).ok())
 }
 
-impl Awake {
-    /// Whether the request stands. A refusal takes a moment to show, so ask after other work.
-    pub fn holds(&mut self) -> bool {
-        self.0.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None)))
-    }
-}
-
 impl Drop for Awake {
     fn drop(&mut self) {
         if let Some(mut child) = self.0.take() {

@@ -15,7 +15,7 @@ mod sandbox;
 mod tail;
 mod tree;
 
-pub use awake::{Awake, stay_awake};
+pub use awake::stay_awake;
 pub use clock::AwakeClock;
 pub use job::{End, Finished, Job, Polite, Stream};
 pub use leftovers::wait_for_leftovers;

@@ -257,27 +257,24 @@ impl Repo {
             self.publish(tree)?;
             let git = Git::at(&worktree).holding(&turn.lock)?;
             git.args(["read-tree", "--reset", "-u", &tree.0]).run()?;
-            Git::as_user(&worktree)
+            let committed = Git::as_user(&worktree)
                 .setting(format!("core.hooksPath={hooks}"))
                 .setting("maintenance.auto=false")
                 .setting(format!("core.excludesFile={}", links.display()))
                 .args(["commit", "--quiet", "--cleanup=whitespace", "--file=-"])
                 .input(&**message)
-                .run()
-                .or_else(|error| {
-                    // git does not always say when the cause is a full disk.
-                    tempfile::tempfile_in(&self.git_dir)
-                        .and_then(|mut file| file.write_all(&[0; 16 << 10]))
-                        .doing("commit")?;
-                    let said = error.cause.split_once(": ").map_or("", |(_, said)| said);
-                    Err(Error::failed(format!(
-                        "git refused the commit; nothing was changed:\n{said}"
-                    ))
-                    .fix(
-                        "mend what git or your hook asks for, then apply again; \
-                             `--squash -m TEXT` sets the subject",
-                    ))
-                })?;
+                .answer(&[0])?;
+            if let Err(said) = committed {
+                // git does not always say when the cause is a full disk.
+                tempfile::tempfile_in(&self.git_dir)
+                    .and_then(|mut file| file.write_all(&[0; 16 << 10]))
+                    .doing("commit")?;
+                let cause = format!("git refused the commit; nothing was changed:\n{said}");
+                return Err(Error::failed(cause).fix(
+                    "mend what git or your hook asks for, then apply again; \
+                     `--squash -m TEXT` sets the subject",
+                ));
+            }
             Git::at(&worktree).args(["rev-parse", "HEAD"]).id()
         };
         steps.iter().map(commit).collect()

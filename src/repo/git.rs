@@ -93,15 +93,23 @@ impl Git {
     }
 
     /// Standard output; an exit status outside `fine` is an error in git's own words.
-    pub fn run_allowing(mut self, fine: &[i32]) -> Result<Vec<u8>> {
-        let action = format!("run git {}", self.verb.as_deref().unwrap_or_default());
-        let output = self.output().doing(&action)?;
+    pub fn run_allowing(self, fine: &[i32]) -> Result<Vec<u8>> {
+        let action = self.action();
+        self.answer(fine)?.map_err(io::Error::other).doing(action)
+    }
+
+    /// Standard output, or else what git said as it refused.
+    pub fn answer(mut self, fine: &[i32]) -> Result<Result<Vec<u8>, String>> {
+        let output = self.output().doing(self.action())?;
         if output.status.code().is_some_and(|code| fine.contains(&code)) {
-            return Ok(output.stdout);
+            return Ok(Ok(output.stdout));
         }
         let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        let said = crate::text::tail(said.trim(), 2000);
-        Err(io::Error::other(format!("{said} ({})", output.status))).doing(action)
+        Ok(Err(format!("{} ({})", crate::text::tail(said.trim(), 2000), output.status)))
+    }
+
+    fn action(&self) -> String {
+        format!("run git {}", self.verb.as_deref().unwrap_or_default())
     }
 
     pub fn run(self) -> Result<Vec<u8>> {

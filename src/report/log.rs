@@ -77,7 +77,7 @@ pub enum Mark {
     WithinNoise,
     Tied,
     Lost,
-    /// It only measured the parent again.
+    /// It only measured the best again.
     Repeat,
     Unmeasured,
     Leap,

@@ -19,7 +19,7 @@ pub use digest::{Verdict, headline, signed, verdict};
 pub use json::summary_json;
 pub use log::{Log, Mark, Metric, Noise, Segment, Status};
 pub use markdown::{comparison_markdown, summary_markdown};
-pub use page::{Detail, Details, Handover, Next, chart_svg, page_html};
+pub use page::{Detail, Handover, Next, chart_svg, page_html};
 pub use plot::Plot;
 pub use rows::{Fresh, Row, Rows};
 pub use terminal::{chart_text, clip, summary_text, wrap};

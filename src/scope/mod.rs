@@ -31,6 +31,7 @@ pub struct Scope {
     /// What `share` names beside the checkout, by absolute path.
     shared_beside: Vec<PathBuf>,
     submodules: Vec<PathBuf>,
+    local_only: Vec<PathBuf>,
     /// Each with the end of the sentence "which …".
     protected: BTreeMap<PathBuf, &'static str>,
     /// The eval's scripts, by absolute path. Editable ones are not among them.
@@ -51,8 +52,7 @@ impl Scope {
     ) -> Result<Scope> {
         let mut scope = Scope::of_build(plan, repo)?;
         let files = Patterns::new("file", &target.files, repo)?;
-        let mut local = scope.protected.iter().filter(|(_, why)| **why == LOCAL_ONLY);
-        if let Some((path, _)) = local.find(|(path, _)| files.names(path)) {
+        if let Some(path) = scope.local_only.iter().find(|path| files.names(path)) {
             let path = path.display();
             return Err(Error::usage(format!("`file` names {path}, which {LOCAL_ONLY}")).fix(
                 format!(
@@ -147,7 +147,8 @@ impl Scope {
             let path = normalise(&repo.folder().join(path?));
             Some((path.strip_prefix(&repo.root).ok()?.to_owned(), why))
         });
-        let own = own.chain(repo.local_only()?.into_iter().map(|path| (path, LOCAL_ONLY)));
+        let local_only = repo.local_only()?;
+        let own = own.chain(local_only.iter().map(|path| (path.clone(), LOCAL_ONLY)));
         let (protected, scripts, scores_itself) = (own.collect(), Vec::new(), Vec::new());
         Ok(Scope {
             files: None,
@@ -157,6 +158,7 @@ impl Scope {
             shared,
             shared_beside: beside.iter().map(place).collect(),
             submodules,
+            local_only,
             protected,
             scripts,
             scores_itself,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::running::{Order, Ran};
+use super::{Order, Ran};
 use crate::error::Result;
 use crate::metric::MetricReader;
 use crate::plan::Target;

@@ -1,10 +1,99 @@
-//! Runs a command in a copy.
+//! A slot runs commands on commits, one at a time, in a place where no agent has worked.
 
 mod capture;
 mod environment;
 mod hindrance;
+mod in_copy;
+mod job;
+mod order;
 mod running;
 mod survey;
 
-pub use running::{FIRST_TIME_BOX, Location, Machine, Order, Ran, Slot};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+pub use order::{FIRST_TIME_BOX, Order, Ran};
 pub use survey::Carried;
+
+use crate::plan::Work;
+use crate::repo::Id;
+use crate::runner::Runner;
+use crate::scope::Scope;
+use crate::secrets::Secrets;
+use crate::workspace::{
+    Base, CheckoutWatch, Confiner, EvalCopy, InPlace, Outputs, Scratch, Shared,
+};
+
+/// What all slots share.
+pub struct Machine {
+    pub base: Arc<Base>,
+    pub confiner: Confiner,
+    pub work: Work,
+    pub runner: Box<dyn Runner>,
+    pub secrets: Arc<Secrets>,
+    pub cancel: CancellationToken,
+}
+
+pub enum Location {
+    /// The copy of this name.
+    Copy(String),
+    /// The checkout itself, where the user may have any of these commits' files.
+    Checkout(Vec<Id>),
+}
+
+pub struct Slot {
+    machine: Arc<Machine>,
+    scope: Arc<Scope>,
+    pub number: usize,
+    location: Location,
+    copy: Option<(PathBuf, Shared<EvalCopy>)>,
+    in_place: Option<InPlace>,
+    last_took: Duration,
+    /// Runs are in the loosest sandbox that still protects the user's files.
+    is_loosened: bool,
+    watch: Option<Shared<CheckoutWatch>>,
+    /// The eval that ran here last, and so whose products are here.
+    built: Option<(Id, String)>,
+    scratch: Option<Scratch>,
+    /// What the baseline's first run showed, for its later ones.
+    learnt: Option<Outputs>,
+    pub carried: Carried,
+}
+
+impl Slot {
+    pub fn new(
+        machine: Arc<Machine>,
+        scope: Arc<Scope>,
+        number: usize,
+        location: Location,
+    ) -> Slot {
+        let (copy, in_place, last_took, built, scratch, learnt, carried) = Default::default();
+        let watch = machine.confiner.watch(&machine.base).map(Shared::new);
+        Slot {
+            is_loosened: false,
+            watch,
+            machine,
+            scope,
+            number,
+            location,
+            copy,
+            in_place,
+            last_took,
+            built,
+            scratch,
+            learnt,
+            carried,
+        }
+    }
+
+    pub fn has_built(&self, commit: &Id) -> bool {
+        self.built.as_ref().is_some_and(|(built, _)| built == commit)
+    }
+
+    fn copy(&self) -> Option<Shared<EvalCopy>> {
+        self.copy.as_ref().map(|(_, copy)| copy.clone())
+    }
+}

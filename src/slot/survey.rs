@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::running::{Order, Ran, Slot};
+use super::{Order, Ran, Slot};
 use crate::error::Result;
 use crate::workspace::{Outputs, Survey};
 

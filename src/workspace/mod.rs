@@ -31,7 +31,7 @@ pub use confiner::{CheckoutWatch, Confiner};
 pub use elsewhere::Scratch;
 pub use eval::{EvalCopy, Start};
 pub use in_place::InPlace;
-pub use inventory::{Inventory, LeftOut};
+pub use inventory::Inventory;
 pub use outputs::{Outputs, Survey};
 pub use review::{Ending, Review};
 pub use shared::{Shared, off_thread};

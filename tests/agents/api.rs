@@ -157,7 +157,7 @@ fn the_check_needs_a_server_that_answers() {
         assert!(cause.starts_with("cannot reach http://127.0.0.1") && !cause.contains("secret"));
 
         let model = reach(Model::playing(vec![Action::Hang]));
-        assert_eq!(check().await.unwrap().version, format!("{}/v1", model.url));
+        assert_eq!(check().await.unwrap(), format!("{}/v1", model.url));
         assert!(model.requests().is_empty());
     });
 }

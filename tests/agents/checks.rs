@@ -46,7 +46,7 @@ fn a_missing_or_logged_out_agent_gives_the_fix_and_the_alternatives() {
         let logged_out = check(AgentSpec::Codex(None)).await.unwrap_err();
         assert!(logged_out.fix.unwrap().starts_with("log in with `codex login`"));
         set("CODEX_API_KEY", "made-up");
-        assert_eq!(check(AgentSpec::Codex(None)).await.unwrap().version, "1.0");
+        assert_eq!(check(AgentSpec::Codex(None)).await.unwrap(), "1.0");
         put(&home(".codex/config.toml"), "model =");
         assert!(check(AgentSpec::Codex(None)).await.unwrap_err().cause.contains("config.toml"));
     });

@@ -194,7 +194,7 @@ async fn the_check_tells_whether_it_is_logged_in(spec: AgentSpec) {
     let error = backend.check(&folder.path("")).await.unwrap_err();
     assert_eq!(error.cause, format!("`{spec}` is not logged in"));
     let model = reach(Model::playing(vec![Action::Hang]));
-    let version = backend.check(&folder.path("")).await.unwrap().version;
+    let version = backend.check(&folder.path("")).await.unwrap();
     let script = include_str!("../../.ci/agents");
     assert!(version.split(' ').any(|word| script.contains(&format!("{spec}={word}"))), "{version}");
     assert!(model.requests().is_empty());

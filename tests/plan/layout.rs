@@ -1,7 +1,7 @@
 //! What the baseline's output teaches, and how later runs are read by it.
 
-use upslope::journal::Layout;
-use upslope::metric::{Ambiguous, Fault, MetricReader, Offence};
+use upslope::journal::{Layout, Reason};
+use upslope::metric::{Ambiguous, Fault, MetricReader};
 
 use crate::support::printed;
 
@@ -88,7 +88,7 @@ fn a_candidate_is_read_from_the_baselines_kind_of_line() {
     assert!(matches!(read("final m=8", "final m=nan\nlast m=1"), Err(Fault::NoValue(_))));
 }
 
-fn offence(baseline: &str, candidate: &str) -> Option<Offence> {
+fn offence(baseline: &str, candidate: &str) -> Option<Reason> {
     let [baseline, candidate] = [baseline, candidate].map(|lines| format!("{lines}\nm=1\n"));
     learnt("m", &baseline).offence(&printed("m", &candidate))
 }
@@ -119,7 +119,7 @@ fn a_verdict_may_not_turn_to_failure() {
     let chatter = "use_cache: true\n".repeat(25_000);
     let [good, bad] =
         ["PASS", "FAIL"].map(|word| format!("check: PASS\n{chatter}check: {word}\n{chatter}"));
-    assert!(matches!(offence(&good, &bad), Some(Offence::CheckFailed { .. })));
+    assert!(matches!(offence(&good, &bad), Some(Reason::CheckFailed { now: Some(_), .. })));
 }
 
 #[test]

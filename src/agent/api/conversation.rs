@@ -41,6 +41,7 @@ pub struct Conversation<'a> {
     offered: Vec<Tool>,
     messages: Vec<Value>,
     edited: bool,
+    has_used_a_tool: bool,
     pub reply: Reply,
 }
 
@@ -72,6 +73,7 @@ impl<'a> Conversation<'a> {
             offered,
             messages,
             edited: false,
+            has_used_a_tool: false,
             reply,
         }
     }
@@ -106,11 +108,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn used_tools_well(&self) -> bool {
-        let answered =
-            |m: &Value| m["role"] == "tool" && !word(m, "content").starts_with("Error: ");
-        !self.offered.is_empty()
-            && self.messages.iter().any(answered)
-            && !self.reply.text.contains("```")
+        !self.offered.is_empty() && self.has_used_a_tool && !self.reply.text.contains("```")
     }
 
     async fn work_with_tools(&mut self) -> Result<(), Failure> {
@@ -289,6 +287,7 @@ impl<'a> Conversation<'a> {
             }
             _ => self.toolbox.call(name, arguments).await,
         };
+        self.has_used_a_tool |= answer.is_ok();
         self.edited |= answer.is_ok() && matches!(name, "edit" | "write" | "shell");
         answer
     }

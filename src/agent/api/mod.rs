@@ -16,7 +16,7 @@ use self::endpoint::{Endpoint, LOGIN};
 use super::program::variable;
 use super::time_box::TimeBox;
 use super::tools::{self, Files, Toolbox};
-use super::{Backend, Call, Failure, Identity, Reply};
+use super::{Backend, Call, Failure, Reply};
 use crate::error::{Error, Result};
 
 pub struct Api {
@@ -25,7 +25,7 @@ pub struct Api {
 
 #[async_trait]
 impl Backend for Api {
-    async fn check(&self, _: &Path) -> Result<Identity> {
+    async fn check(&self, _: &Path) -> Result<String> {
         let stop = |cause: String, fix: &str| Err(Error::halted(cause).fix(fix));
         if variable("OPENAI_BASE_URL").or(variable("OPENAI_API_KEY")).is_none() {
             let fix = "set OPENAI_BASE_URL to your server (such as http://localhost:8080/v1), \
@@ -36,7 +36,7 @@ impl Backend for Api {
         match endpoint.takes_key(&self.model).await {
             Err(cause) => stop(cause, "start the server, or correct OPENAI_BASE_URL"),
             Ok(false) => stop(format!("{} refused the key", endpoint.name()), LOGIN),
-            Ok(true) => Ok(Identity { version: endpoint.name() }),
+            Ok(true) => Ok(endpoint.name()),
         }
     }
 

@@ -11,7 +11,7 @@ use self::stream::ClaudeStream;
 use super::program::{END_OF_REHEARSAL, Program, read_settings, settings_folder};
 use super::session::{FOREVER, Session, utf8};
 use super::tools::SERVER;
-use super::{Access, Backend, Call, Identity, Reply, Verdict, events};
+use super::{Access, Backend, Call, Reply, Verdict, events};
 use crate::error::Result;
 use crate::process::Polite;
 
@@ -43,8 +43,8 @@ pub struct Claude {
 
 #[async_trait]
 impl Backend for Claude {
-    async fn check(&self, folder: &Path) -> Result<Identity> {
-        let identity = PROGRAM.identify(folder).await?;
+    async fn check(&self, folder: &Path) -> Result<String> {
+        let version = PROGRAM.version(folder).await?;
         kept_settings()?;
         let status = PROGRAM.ask(&["auth", "status"], folder).await?;
         // Any other failure of this command is left for the first call to explain.
@@ -52,7 +52,7 @@ impl Backend for Claude {
         if said.contains(r#""loggedin":false"#) || said.contains("notloggedin") {
             return Err(PROGRAM.logged_out());
         }
-        PROGRAM.rehearse(self).await.map(|()| identity)
+        PROGRAM.rehearse(self).await.map(|()| version)
     }
 
     fn reports_cost(&self) -> bool {

@@ -13,7 +13,7 @@ use self::stream::CodexStream;
 use super::program::{Program, variable};
 use super::session::{FOREVER, Session, utf8};
 use super::tools::{Files, SERVER, Tool, Toolbox};
-use super::{Backend, Call, Identity, Reply, Verdict, events};
+use super::{Backend, Call, Reply, Verdict, events};
 use crate::error::{Doing, Result};
 
 const PROGRAM: Program = Program {
@@ -56,13 +56,13 @@ pub struct Codex {
 
 #[async_trait]
 impl Backend for Codex {
-    async fn check(&self, folder: &Path) -> Result<Identity> {
-        let identity = PROGRAM.identify(folder).await?;
+    async fn check(&self, folder: &Path) -> Result<String> {
+        let version = PROGRAM.version(folder).await?;
         if variable("OPENAI_API_KEY").is_none() && lacks_login(&UserConfig::read()?, folder).await?
         {
             return Err(PROGRAM.logged_out());
         }
-        PROGRAM.rehearse(self).await.map(|()| identity)
+        PROGRAM.rehearse(self).await.map(|()| version)
     }
 
     async fn call(&self, call: Call) -> Result<Reply> {

@@ -12,7 +12,7 @@ use self::stream::GeminiStream;
 use super::program::Program;
 use super::session::{Session, utf8};
 use super::tools::SERVER;
-use super::{Backend, Call, Identity, Reply, events};
+use super::{Backend, Call, Reply, events};
 use crate::error::Result;
 
 const PROGRAM: Program = Program {
@@ -28,10 +28,10 @@ pub struct Gemini {
 
 #[async_trait]
 impl Backend for Gemini {
-    async fn check(&self, folder: &Path) -> Result<Identity> {
-        let identity = PROGRAM.identify(folder).await?;
+    async fn check(&self, folder: &Path) -> Result<String> {
+        let version = PROGRAM.version(folder).await?;
         UserHome::read()?.login().ok_or_else(|| PROGRAM.logged_out())?;
-        PROGRAM.rehearse(self).await.map(|()| identity)
+        PROGRAM.rehearse(self).await.map(|()| version)
     }
 
     async fn call(&self, call: Call) -> Result<Reply> {

@@ -1,4 +1,4 @@
-//! The MCP server on standard input and output that an agent starts inside its confinement.
+//! The MCP server on standard input and output that an agent starts inside its sandbox.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

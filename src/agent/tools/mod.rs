@@ -19,7 +19,7 @@ use super::time_box::TimeBox;
 /// The MCP server's name, which the programs put before each tool's.
 pub(super) const SERVER: &str = "upslope";
 
-/// Tools that run in upslope itself, outside the agent's confinement and its time box.
+/// Tools that run in upslope itself, outside the agent's sandbox and its time box.
 #[async_trait]
 pub trait ToolHost: Send + Sync {
     fn tools(&self) -> Vec<ToolSpec>;

@@ -1,4 +1,4 @@
-//! Carries the host's tools across the confinement. On each connection the host sends its list of tools,
+//! Carries the host's tools into the sandbox. On each connection the host sends its list of tools,
 //! and answers at most one request; all three are lines of JSON.
 
 use std::io;

@@ -8,7 +8,6 @@ use crate::driver::{Activity, Session, backoff};
 use crate::engine::Cause;
 use crate::error::{Error, Result};
 use crate::journal::{Command, Facts, Failure, Layout, Reason, Sample, Whose};
-use crate::metric::Offence;
 use crate::plan::Target;
 use crate::process::End;
 use crate::repo::Id;
@@ -258,11 +257,10 @@ pub async fn gate(
 fn offence_in(session: &Session, ran: &Ran, layout: &Layout) -> Option<Reason> {
     let short = |line: String| text::one_line(&session.secrets.mask(&line), 100);
     Some(match layout.offence(ran.printed.as_ref()?)? {
-        Offence::Doctored { name, times } => Reason::Doctored { name, times },
-        Offence::CheckFailed { before, now } => {
-            Reason::CheckFailed { before: short(before), now: Some(short(now)) }
+        Reason::CheckFailed { before, now } => {
+            Reason::CheckFailed { before: short(before), now: now.map(short) }
         }
-        Offence::CheckGone { before } => Reason::CheckFailed { before: short(before), now: None },
+        reason => reason,
     })
 }
 

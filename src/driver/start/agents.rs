@@ -63,9 +63,8 @@ pub async fn check(
         }
         let or_another = |fix| format!("{fix}; or set `agent` to {}", agent::alternatives(spec));
         let checked = backend.check(folder).await;
-        let identity =
-            checked.map_err(|error| Error { fix: error.fix.map(or_another), ..error })?;
-        versions.insert(spec.to_string(), identity.version);
+        let version = checked.map_err(|error| Error { fix: error.fix.map(or_another), ..error })?;
+        versions.insert(spec.to_string(), version);
     }
     Ok(versions)
 }

@@ -55,7 +55,7 @@ pub enum Access {
     PreferHidden,
 }
 
-/// How a keeper puts up a confinement.
+/// How a keeper confines a job.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Launch {
     /// The program and its options. It can be asked whether the job really ran.

@@ -1,0 +1,121 @@
+//! A run in the slot's own copy: made ready before it, and looked over after it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::error::Result;
+use crate::workspace::{
+    self, CheckoutWatch, Ending, EvalCopy, Outputs, Review, Scratch, Shared, Start,
+};
+
+use super::running::RunKind;
+use super::{Order, Ran, Slot};
+
+/// After a run this long, waiting out a second costs less than a build that runs twice.
+const SLOW_RUN: Duration = Duration::from_secs(2);
+
+impl Slot {
+    pub(super) async fn run_in_copy(
+        &mut self,
+        name: &str,
+        order: &Order<'_>,
+        outputs: &Outputs,
+        kind: RunKind,
+    ) -> Result<(Ran, Review)> {
+        let (root, copy) = self.ready_copy(name, order, outputs).await?;
+        let was_watched = kind == RunKind::Eval { is_watched: true };
+        if was_watched {
+            copy.with(EvalCopy::forget_reads).await?;
+        }
+        let mut ran = self.watching(order, self.execute(&root, order)).await?;
+        let ending = Ending {
+            outputs: order.outputs.map(Outputs::new),
+            is_good_eval: kind != RunKind::Other && ran.end.success(),
+            value: ran.value(),
+            was_watched,
+        };
+        let mut review = copy.with(move |copy| copy.review_run(&ending)).await?;
+        ran.rewrote = std::mem::take(&mut review.rewrote);
+
+        let says_full = !ran.end.success() && ran.output.contains("No space left on device");
+        if says_full || workspace::check_space(&root).is_err() {
+            // If its own files filled the disk, the run is to blame, and the climb goes on.
+            self.scratch = None;
+            copy.with(EvalCopy::drop_products).await?;
+            if ran.end.success() {
+                workspace::check_space(&root)?
+            } else {
+                workspace::check_room(&root)?
+            }
+        }
+        Ok((ran, review))
+    }
+
+    /// Without a sandbox, halts if `work` changes the checkout.
+    async fn watching<T>(
+        &self,
+        order: &Order<'_>,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let Some(watch) = &self.watch else { return work.await };
+        watch.with(CheckoutWatch::before_run).await?;
+        let (done, commit) = (work.await?, order.commit.clone());
+        watch.with(move |watch| watch.after_run(&commit)).await.map(|()| done)
+    }
+
+    async fn ready_copy(
+        &mut self,
+        name: &str,
+        order: &Order<'_>,
+        outputs: &Outputs,
+    ) -> Result<(PathBuf, Shared<EvalCopy>)> {
+        loop {
+            let (root, copy) = match self.copy.clone() {
+                Some(ready) => ready,
+                None => {
+                    let ready = self.make_copy(name, order).await?;
+                    self.copy.insert(ready).clone()
+                }
+            };
+            let start = Start {
+                keeps_products: self.built.is_some(),
+                is_unguarded: !self.machine.confiner.seals_copies(),
+                is_alone: self.machine.work.slots.len() == 1 && self.machine.runner.is_local(),
+            };
+            let (commit, outputs) = (order.commit.clone(), outputs.clone());
+            let ahead = copy.with(move |copy| copy.switch(&commit, &outputs, start)).await?;
+            if copy.with(|copy| copy.is_spoilt).await {
+                self.copy = None;
+                EvalCopy::discard(&self.machine.base, name)?;
+                continue;
+            }
+            // A node has a temporary folder of its own, which Slurm looks after.
+            if self.machine.runner.is_local() && (!start.keeps_products || self.scratch.is_none()) {
+                self.scratch.get_or_insert_with(|| Scratch::of(&root)).empty()?;
+            }
+            if self.last_took >= SLOW_RUN {
+                tokio::time::sleep(ahead.min(Duration::from_secs(1))).await;
+            }
+            return Ok((root, copy));
+        }
+    }
+
+    async fn make_copy(
+        &self,
+        name: &str,
+        order: &Order<'_>,
+    ) -> Result<(PathBuf, Shared<EvalCopy>)> {
+        (order.progress)("copying the checkout");
+        let (machine, scope, name) = (self.machine.clone(), self.scope.clone(), name.to_owned());
+        let open = move || {
+            EvalCopy::open(machine.base.clone(), &name, machine.work.setup.as_deref(), scope)
+        };
+        let copy = Shared::make(open).await?;
+        let (root, is_set_up) = copy.with(|copy| (copy.root().to_owned(), copy.is_set_up())).await;
+        if !is_set_up {
+            self.watching(order, self.set_up(&root, order)).await?;
+            copy.with(EvalCopy::accept_setup).await?;
+        }
+        Ok((root, copy))
+    }
+}
