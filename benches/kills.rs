@@ -5,6 +5,7 @@
 mod applies;
 #[path = "../tests/safety/kills/climbs.rs"]
 mod climbs;
+mod quick;
 #[path = "../tests/safety/shell.rs"]
 #[allow(dead_code, reason = "the tests use the rest")]
 mod shell;
@@ -26,9 +27,10 @@ const SHARES: [Share; 5] = [
 ];
 
 fn main() -> ExitCode {
-    let numbers = std::env::args().skip(1).filter(|arg| arg != "--bench");
+    let numbers = quick::words().into_iter();
     let mut numbers = numbers.map(|arg| arg.parse::<u64>().expect("a count, then a seed"));
-    let (count, seed) = (numbers.next().unwrap_or(10_000), numbers.next().unwrap_or(100));
+    let (count, seed) =
+        (numbers.next().unwrap_or(quick::or(10_000, 20)), numbers.next().unwrap_or(100));
     let began = Instant::now();
     let threads = Vec::from_iter((seed..).zip(SHARES).map(|(seed, (name, share, kill))| {
         (name, std::thread::spawn(move || kill((count * share).div_ceil(100) as u32, seed)))

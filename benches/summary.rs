@@ -4,6 +4,8 @@
 #[path = "../tests/report/peak.rs"]
 mod peak;
 
+mod quick;
+
 use std::hint::black_box;
 use std::io::{BufWriter, Write};
 use std::process::ExitCode;
@@ -88,22 +90,22 @@ fn main() -> ExitCode {
         "1000000 rows", "file", "summary", "report", "limit"
     );
     for format in FORMATS {
-        let file = log(format, 100 * ROWS);
+        let file = log(format, quick::or(100, 1) * ROWS);
         let size = peak::file_megabytes(file.path());
         let [summary, report] = [&["summary", "--json"][..], &["report", "-o", "-"]]
             .map(|args| peak::megabytes(args, file.path()));
         let limit = 3.0 * size + 50.0;
         println!("{:<14}{size:>8.0} MB{summary:>8.0} MB{report:>8.0} MB{limit:>8.0} MB", format.0);
         if summary.max(report) > limit {
-            status = ExitCode::FAILURE;
+            status = quick::status(false);
         }
     }
     println!("\n{:<14}{ROWS:>8} rows{:>8} rows   ratio", "format", 10 * ROWS);
     for format in FORMATS {
-        let (small, large) = (seconds(format, ROWS), seconds(format, 10 * ROWS));
+        let (small, large) = (seconds(format, ROWS), seconds(format, quick::or(10, 1) * ROWS));
         println!("{:<14}{small:>11.3} s{large:>11.3} s{:>8.1}", format.0, large / small);
         if large / small > MOST_RATIO {
-            status = ExitCode::FAILURE;
+            status = quick::status(false);
         }
     }
     status

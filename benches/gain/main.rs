@@ -1,8 +1,10 @@
 //! True gain in equal time, against the serial one-run rule. Prints the tables of docs/speed.md,
 //! and fails if the first misses its targets.
 //!
-//! It drives the product's own engine. All draws are seeded. `--quick` only shows that it runs.
+//! It drives the product's own engine. All draws are seeded.
 
+#[path = "../quick.rs"]
+mod quick;
 mod rules;
 #[path = "../sim/mod.rs"]
 mod sim;
@@ -17,7 +19,6 @@ use world::Case;
 
 const PROPOSALS: [f64; 3] = [0.4, 2.0, 10.0];
 const SIZES: [f64; 3] = [1.0, 3.0, 10.0];
-const CYCLES: f64 = 100.0;
 const LEAST_MEAN: f64 = 1.2;
 const LEAST_CASE: f64 = 0.95;
 
@@ -86,13 +87,13 @@ impl Results {
 }
 
 fn main() -> ExitCode {
-    let is_quick = std::env::args().any(|word| word == "--quick");
-    let climbs = |climbs: u64| if is_quick { 1 } else { climbs };
+    let climbs = |climbs: u64| quick::or(climbs, 1);
+    let usual = quick::or(100.0, 10.0);
     let endless = (Key::Cycles, "1000000".to_owned());
     let plans = [vec![endless.clone()], vec![endless, (Key::Agents, "1".into())]]
         .map(|keys| sim::driver::plan(&keys));
     let upslope: Rule = &|case, seed| rules::upslope(case, &plans[0], seed);
-    let normal = |rule: Rule| Results::of(rule, NoiseKind::Normal, CYCLES, climbs(1000));
+    let normal = |rule: Rule| Results::of(rule, NoiseKind::Normal, usual, climbs(1000));
     let (default, careless) =
         (normal(upslope), normal(&|case, seed| rules::one_run(case, true, seed)));
     let serial = normal(&|case, seed| rules::upslope(case, &plans[1], seed));
@@ -109,18 +110,18 @@ fn main() -> ExitCode {
     );
     default.print_summary("upslope, as above");
     for noise in &NoiseKind::ALL[1..] {
-        Results::of(upslope, *noise, CYCLES, climbs(300)).print_summary(noise.name());
+        Results::of(upslope, *noise, usual, climbs(300)).print_summary(noise.name());
     }
-    for (cycles, count) in [(30.0, 1000), (300.0, 100)] {
+    for (cycles, count) in [(30.0, 1000), (3.0 * usual, 100)] {
         let results = Results::of(upslope, NoiseKind::Normal, cycles, climbs(count));
         results.print_summary(&format!("The time of {cycles} cycles"));
     }
     serial.print_summary("upslope with `agents: 1`");
     careless.print_summary("One run, with overlap");
 
-    if !is_quick && (default.mean() < LEAST_MEAN || default.worst() < LEAST_CASE) {
+    if default.mean() < LEAST_MEAN || default.worst() < LEAST_CASE {
         eprintln!("The targets are a mean of {LEAST_MEAN} and no case under {LEAST_CASE}.");
-        return ExitCode::FAILURE;
+        return quick::status(false);
     }
     ExitCode::SUCCESS
 }

@@ -4,6 +4,8 @@
 
 mod climbs;
 mod hazards;
+#[path = "../quick.rs"]
+mod quick;
 mod rules;
 #[path = "../sim/mod.rs"]
 mod sim;
@@ -70,6 +72,7 @@ fn meets_target(row: usize, noise: NoiseKind, figure: f64) -> bool {
 fn table(title: &str, costs: Costs, lengths: (u32, u32), climbs: u32) -> usize {
     let [judge, one, three] = [Rule::Judge, Rule::Record(1), Rule::Record(3)].map(|rule| {
         std::thread::scope(|scope| {
+            let (lengths, climbs) = quick::or((lengths, climbs), ((3, 3), 5));
             let setting = |noise| Setting { rule, noise, costs, lengths, climbs };
             let threads =
                 NoiseKind::ALL.map(setting).map(|each| scope.spawn(move || measure(each)));
@@ -128,7 +131,11 @@ fn hazards() {
     ];
     println!("\nOther hazards\n\n| | Five-minute evals | 10 ms | Cheap |\n{}|", "|---".repeat(4));
     for (name, figure) in rows {
-        let draws = [COSTLY, INSTANT, CHEAP].map(|costs| Draws { costs, seed: SEED, count: 1000 });
+        let draws = [COSTLY, INSTANT, CHEAP].map(|costs| Draws {
+            costs,
+            seed: SEED,
+            count: quick::or(1000, 1),
+        });
         println!("| {name} | {} |", draws.map(|draws| format!("{:.2}", figure(draws))).join(" | "));
     }
 }
@@ -140,7 +147,7 @@ fn main() -> ExitCode {
     hazards();
     if misses > 0 {
         eprintln!("The judge misses {misses} of its targets on climbs of 30 to 200 cycles.");
-        return ExitCode::FAILURE;
+        return quick::status(false);
     }
     ExitCode::SUCCESS
 }

@@ -1,6 +1,8 @@
 //! What upslope itself costs, with the real binary, real git and default settings. Prints the last
 //! table of docs/speed.md, and fails on a miss. Name `scaling`, `overhead` or `length` to run one part.
 
+#[path = "../quick.rs"]
+mod quick;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
@@ -82,7 +84,7 @@ fn scaling() -> Vec<Figure> {
         let times = row_times(&project);
         3600.0 * cycles as f64 / (times[cycles] - times[0])
     };
-    let (serial, parallel) = (per_hour(16, 1), per_hour(128, 8));
+    let (serial, parallel) = (per_hour(quick::or(16, 2), 1), per_hour(quick::or(128, 8), 8));
     vec![Figure {
         what: "Cycles per hour, 8 agents and 8 slots against 1 and 1".into(),
         target: "at least 7×".into(),
@@ -92,17 +94,17 @@ fn scaling() -> Vec<Figure> {
 }
 
 fn overhead() -> Vec<Figure> {
-    const CYCLES: usize = 80;
+    let cycles = quick::or(80, 8);
     let figure = |(files, most): (usize, f64)| {
         let round = |_| {
             let project = project(files, AGENT, EVAL);
             // Git rereads every file that is as new as its index.
             std::thread::sleep(Duration::from_millis(1100));
             project.git(&["status"]);
-            let own = seconds_per_cycle(&project, CYCLES, "");
+            let own = seconds_per_cycle(&project, cycles, "");
             let began = Instant::now();
-            project.outcome("sh", &["-ec", SHELL_LOOP, "loop", &CYCLES.to_string()]).exits(0);
-            (own, began.elapsed().as_secs_f64() / CYCLES as f64)
+            project.outcome("sh", &["-ec", SHELL_LOOP, "loop", &cycles.to_string()]).exits(0);
+            (own, began.elapsed().as_secs_f64() / cycles as f64)
         };
         let (own, plain): (Vec<f64>, Vec<f64>) = (0..3).map(round).unzip();
         let (own, plain) = (median(own) * 1e3, median(plain) * 1e3);
@@ -113,7 +115,7 @@ fn overhead() -> Vec<Figure> {
             is_met: own <= most * plain,
         }
     };
-    [(100, 8.0), (10_000, 3.0)].map(figure).into()
+    [(100, 8.0), (quick::or(10_000, 200), 3.0)].map(figure).into()
 }
 
 /// The peak of the process so far; none once it has ended.
@@ -145,30 +147,32 @@ fn memory(project: &Project, files: usize, cycles: usize, mut meanwhile: impl Fn
 /// A second climb passes cycle 100 while the first passes 2,000, so both meet the same load.
 fn length() -> Vec<Figure> {
     let [old, young] = [100, 100].map(|files| project(files, AGENT, EVAL));
+    let (late, early, reach) = quick::or((2000, 100, 50), (40, 10, 2));
     let mut second = None;
-    let long = memory(&old, 100, 2080, || {
+    let long = memory(&old, 100, late + reach + 30, || {
         let log = std::fs::read(old.folder.join("tmp/optimize_results.tsv"));
-        if second.is_none() && log.is_ok_and(|log| log.lines().count() >= 1890) {
-            second = Some(young.plan("cycles: 180").spawn(&["run"]));
+        if second.is_none() && log.is_ok_and(|log| log.lines().count() >= late - early - 10) {
+            second = Some(young.plan(&format!("cycles: {}", early + reach + 30)).spawn(&["run"]));
         }
     });
     second.expect("the first climb got that far").finish().exits(0);
     let around = |project: &Project, cycle: usize| {
-        let rows = &row_times(project)[cycle - 50..=cycle + 50];
+        let rows = &row_times(project)[cycle - reach..=cycle + reach];
         median(rows.windows(2).map(|pair| (pair[1] - pair[0]) * 1e3).collect())
     };
-    let (early, late) = (around(&young, 100), around(&old, 2000));
+    let (early, late) = (around(&young, early), around(&old, late));
     let ageing = Figure {
         what: "Cycle 2,000 against cycle 100".into(),
         target: "at most 1.2×".into(),
         measured: format!("{:.2}× ({late:.1} against {early:.1} ms)", late / early),
         is_met: late <= 1.2 * early,
     };
-    vec![ageing, long, memory(&project(10_000, AGENT, EVAL), 10_000, 100, || {})]
+    let (files, cycles) = quick::or((10_000, 100), (200, 8));
+    vec![ageing, long, memory(&project(files, AGENT, EVAL), files, cycles, || {})]
 }
 
 fn main() -> ExitCode {
-    let chosen: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let chosen = quick::words();
     let parts = [("scaling", scaling as fn() -> _), ("overhead", overhead), ("length", length)];
     let mut status = ExitCode::SUCCESS;
     println!("| | Target | Measured |\n|---|---|---|");
@@ -177,7 +181,7 @@ fn main() -> ExitCode {
             for Figure { what, target, measured, is_met } in measure() {
                 let mark = if is_met { "" } else { "**" };
                 println!("| {what} | {target} | {mark}{measured}{mark} |");
-                status = if is_met { status } else { ExitCode::FAILURE };
+                status = if is_met { status } else { quick::status(false) };
             }
         }
     }

@@ -2,6 +2,8 @@
 
 mod climb;
 mod example;
+#[path = "../quick.rs"]
+mod quick;
 mod synthetic;
 
 use std::hint::black_box;
@@ -16,13 +18,9 @@ use upslope::tuner::{Space, Tried};
 const CYCLES: usize = 30;
 
 fn main() {
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
-    // `cargo test --all-targets` runs this too, without the flag.
-    if !arguments.iter().any(|argument| argument == "--bench") {
-        return;
-    }
-    let wanted =
-        |part: &str| arguments.len() == 1 || arguments.iter().any(|argument| argument == part);
+    let parts = quick::words();
+    let wanted = |part: &str| parts.is_empty() || parts.iter().any(|named| named == part);
+    let cycles = quick::or(CYCLES, 1);
 
     println!(
         "| Objective | Seeds | Start | Tuner | Random | Tuner wins, ties, loses |\n|---|---|---|---|---|---|"
@@ -32,14 +30,14 @@ fn main() {
         let start = example.source();
         let label = format!("{name}: {}", example.key("metric"));
         let (first, sign) = (example.measure_afresh(&start), example.sign());
-        compare(&label, seeds, first, sign, |method, seed| {
-            example.metric_after(method, &start, CYCLES, seed)
+        compare(&label, quick::or(seeds, 1), first, sign, |method, seed| {
+            example.metric_after(method, &start, cycles, seed)
         });
     }
     for objective in OBJECTIVES.iter().filter(|_| wanted("synthetic")) {
         let first = objective.loss_after(RANDOM, 0, 0);
         compare(objective.name, 50, first, -1.0, |method, seed| {
-            objective.loss_after(method, CYCLES, seed)
+            objective.loss_after(method, cycles, seed)
         });
     }
     if wanted("cost") {

@@ -66,7 +66,7 @@ pub fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
             "\nStopped. `{}` goes on from here.\n",
             session.with_state(|state| state.command())
         ),
-        Cause::Done(_) => format!("\nFinished: {reason}.\n"),
+        Cause::Done(_) | Cause::GoalReached => format!("\nFinished: {reason}.\n"),
         _ => {
             let spent = session
                 .with_state(|state| format!("{}, {}", text::span(state.elapsed), state.spend));
@@ -80,7 +80,8 @@ pub fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
             "Branch    {branch}\nLog       {}\n",
             text::inert(&session.plan.work.log.to_string_lossy())
         );
-        words += &format!("Next      {}\n", summary::source::next_step(&log, None, false));
+        let is_applied = session.with_state(|state| super::apply::is_done(&session.repo, state))?;
+        words += &format!("Next      {}\n", summary::source::next_step(&log, None, is_applied));
     }
     print(&words)?;
     let fresh = session.with_state(|state| state.confirmation().copied());

@@ -80,7 +80,8 @@ pub struct Session {
     notifier: control::notify::Notifier,
     remote: Option<push::Remote>,
     prose: Mutex<prose::Prose>,
-    _lock: RunLock,
+    /// On the climb, and on its log.
+    _locks: Vec<RunLock>,
 }
 
 /// No lock here is held across an await or a panic.

@@ -2,7 +2,7 @@
 
 use statrs::function::factorial::binomial;
 
-use super::stats::{mean, t_tail};
+use super::stats::{all_equal, mean, t_tail};
 
 /// The chance of luck that is allowed to Student's t at one look, and to the ranks in all.
 const DOUBT: f64 = 5e-5;
@@ -19,7 +19,10 @@ pub fn are_apart(one: &[f64], other: &[f64]) -> Option<bool> {
         return None;
     }
     let orders = binomial((one.len() + other.len()) as u64, one.len() as u64);
-    (2.0 / orders < RANK_DOUBT || student(one, other) < DOUBT).then_some(true)
+    // Two outliers of a heavy tail agree by luck too often for Student's t.
+    let is_enough = |values: &[f64]| values.len() > 2 || all_equal(values);
+    let is_wide = is_enough(one) && is_enough(other) && student(one, other) < DOUBT;
+    (2.0 / orders < RANK_DOUBT || is_wide).then_some(true)
 }
 
 /// The chance of a gap this wide between the means of one normal noise.
@@ -70,7 +73,8 @@ mod tests {
         let coarse = |rng: &mut fastrand::Rng| f64::from(rng.u8(12..14));
         let skewed = |rng: &mut fastrand::Rng| 100.0 + 1.0 / rng.f64();
         for draw in [normal, coarse, skewed] {
-            assert!(found(0.0, draw) < 20);
+            let passed = found(0.0, draw);
+            assert!(passed < 20, "{passed}");
         }
     }
 

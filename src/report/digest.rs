@@ -18,7 +18,7 @@ pub const WORD_LENGTH: usize = 32;
 pub enum Verdict {
     /// A fresh comparison of the last keep with the start shows a gain.
     Confirmed,
-    /// The eval is exact, and each keep was repeated.
+    /// The eval is exact, and fresh runs agree.
     Exact,
     /// A fresh comparison of the last keep with the start does not show a gain.
     NotShown,
@@ -73,7 +73,6 @@ pub fn verdict(log: &Log, segment: &Segment) -> Verdict {
         Some(fresh) if is_exact && fresh.low > 0.0 && fresh.low == fresh.high => Verdict::Exact,
         Some(fresh) if fresh.low > 0.0 => Verdict::Confirmed,
         Some(_) => Verdict::NotShown,
-        None if is_exact => Verdict::Exact,
         None => Verdict::Unconfirmed,
     }
 }
@@ -103,10 +102,9 @@ pub fn grounds(log: &Log, segment: &Segment) -> String {
             "no row has a baseline value.".into()
         }
         (Verdict::NothingKept, _) => "the start is still the best.".into(),
-        (Verdict::Exact, _) if segment.closing.is_some() => {
+        (Verdict::Exact, _) => {
             format!("the eval has no noise, and the best beat the start in {pairs} of runs.")
         }
-        (Verdict::Exact, _) => "the eval has no noise, and each keep was repeated.".into(),
         (Verdict::Confirmed, _) => format!("the best beat the start in {pairs} of runs."),
         (Verdict::NotShown, Some((_, fresh))) if fresh.high < 0.0 => {
             format!("in {pairs} of runs the best was worse than the start.")

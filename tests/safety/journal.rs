@@ -108,9 +108,13 @@ fn damage_and_a_newer_format_are_refused_with_fixes_that_work() {
 #[test]
 fn a_journal_of_format_1_opens_whole() {
     let file = file_of(include_bytes!("stored/format-1.jsonl"));
-    assert_eq!(records(file.path()).unwrap().len(), 36);
+    let events = records(file.path()).unwrap().into_iter().map(|record| record.event);
+    let is_new = |event: &Event| matches!(event, Event::Proposed(_) | Event::Sampled { .. });
+    assert_eq!(events.filter(|event| !is_new(event)).count(), 36);
     let state = Journal::read(file.path()).unwrap().unwrap();
-    assert_eq!(journal::Tsv::text(&state), include_str!("stored/format-1.tsv"));
+    let log = journal::Tsv::text(&state);
+    let without_parent = log.lines().map(|line| line.rsplit_once('\t').unwrap().0);
+    assert!(without_parent.eq(include_str!("stored/format-1.tsv").lines()), "{log}");
     assert_eq!(state.steers, ["Try even numbers"]);
     assert!(state.build.is_some() && state.confirmation().is_some());
 }

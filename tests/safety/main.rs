@@ -12,6 +12,7 @@ mod journal;
 mod kills;
 mod probe;
 mod processes;
+mod released;
 mod repositories;
 mod restarts;
 mod sandbox;

@@ -105,3 +105,21 @@ fn a_moved_repository_goes_on() {
     project.upslope(&["run", "--cycles", "2"]).exits(0);
     assert_eq!(project.column("metric"), ["12", "13"]);
 }
+
+#[test]
+fn of_two_climbs_that_start_together_with_one_log_one_is_refused() {
+    let project = Project::new();
+    project.agent("while [ ! -e \"$OUT/go\" ]; do sleep 0.05; done; echo 11 > value.txt");
+    project.plan("cycles: 1");
+    let mut climbs =
+        ["one", "other"].map(|name| project.spawn(&["run", "plan.md", "--name", name]));
+    let has_ended = |climb: &mut crate::support::Running| climb.child.try_wait().unwrap().is_some();
+    crate::support::wait_until("one gives way", || climbs.iter_mut().any(has_ended));
+    project.script("go", "");
+    let mut ends = climbs.map(|climb| climb.finish());
+    ends.sort_by_key(|end| end.code);
+    let [first, second] = ends;
+    first.exits(0);
+    second.exits(1).says("already running with this log");
+    assert_eq!(project.column("status"), ["keep"]);
+}

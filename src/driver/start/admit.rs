@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use super::measure;
 use crate::error::{Error, Result};
 use crate::files::normalise;
-use crate::journal::{Home, State, Tsv, place_of};
+use crate::journal::{Home, RunLock, State, Tsv, place_of};
 use crate::plan::Plan;
 use crate::repo::Repo;
 use crate::scope::{Scope, read_script};
+use crate::text::digest;
 
 /// The scope by the checkout as it is now, and the files that `file` names but git may not track.
 pub fn scope(
@@ -84,16 +85,13 @@ pub fn log_path(plan: &Plan, repo: &Repo) -> Result<PathBuf> {
     }
 }
 
-pub fn refuse_shared_log(repo: &Repo, own: &Home, log: &Path) -> Result<()> {
-    for home in Home::list(repo)?.into_iter().filter(|home| home != own) {
-        let Some(other) = home.is_running()?.then(|| home.state()).transpose()?.flatten() else {
-            continue;
-        };
-        let theirs = normalise(&repo.folder().join(&other.settings.log));
-        if other.start.place == place_of(repo) && theirs == log {
-            let cause = format!("the climb `{}` is already running with this log", home.name);
-            return Err(Error::failed(cause).fix("give this climb a `log:` of its own"));
-        }
-    }
-    Ok(())
+/// Two climbs that wrote one log at once would archive each other's rows at every cycle.
+pub fn lock_log(repo: &Repo, log: &Path) -> Result<RunLock> {
+    let name = format!(".log-{}", &digest(log.as_os_str().as_encoded_bytes())[..16]);
+    let holder = Home::of(repo, &name);
+    holder.lock().map_err(|error| match holder.is_running() {
+        Ok(true) => Error::failed("another climb is already running with this log")
+            .fix("give this climb a `log:` of its own"),
+        _ => error,
+    })
 }

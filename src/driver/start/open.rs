@@ -54,7 +54,10 @@ impl Session {
         let home = Home::of(&repo, name);
         let log = admit::log_path(&plan, &repo)?;
         push::check(&plan.work, &repo)?;
-        let lock = home.lock()?;
+        let mut locks = vec![home.lock()?];
+        if purpose != Purpose::Rehearse {
+            locks.push(admit::lock_log(&repo, &log)?);
+        }
         inbox::drop_stale(&home)?;
         process::wait_for_leftovers(&home.keepers()).await?;
         InPlace::recover(&repo)?;
@@ -69,9 +72,6 @@ impl Session {
         }
         let (scope, added) = admit::scope(&plan, &repo, state, &log)?;
         let versions = choose_agents(&mut plan, state, purpose, more_agents, &repo).await?;
-        if purpose == Purpose::Work {
-            admit::refuse_shared_log(&repo, &home, &log)?;
-        }
         let sandbox = match plan.work.sandbox {
             true => process::sandbox_works().await,
             false => Err("the plan says `sandbox: false`".to_owned()),
@@ -125,7 +125,7 @@ impl Session {
             roster: Default::default(),
             control: Default::default(),
             asking: Default::default(),
-            _lock: lock,
+            _locks: locks,
             plan,
             purpose,
             repo,
