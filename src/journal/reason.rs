@@ -27,7 +27,6 @@ pub enum Reason {
         megabytes: u64,
     },
     Secret(String),
-    SecretInName,
     SeedOnly,
     Repeat {
         cycle: u32,
@@ -141,7 +140,6 @@ impl fmt::Display for Reason {
             NotAFile(path) => format!("not a file: {path} is a symlink, a folder or unreadable"),
             FileTooLarge { path, megabytes } => format!("too large: {path} is over {megabytes} MB"),
             Secret(path) => format!("secret: {path} would hold a secret variable's value"),
-            SecretInName => "secret: a file's name would hold a secret variable's value".into(),
             SeedOnly => "seed only: a new random seed picks luck, not a better program".into(),
             Repeat { cycle, reason, .. } => {
                 format!("repeat: the same diff as cycle {cycle} ({reason})")

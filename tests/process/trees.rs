@@ -108,7 +108,7 @@ async fn with_groups_alone_an_escaped_process_cannot_hang_the_run() {
     let dir = tempdir().unwrap();
     let job = shell(&(stubborn(true) + "echo done"), dir.path());
     assert_eq!(capture(in_mode(Mode::Groups, job)).await.out, "done\n");
-    assert_eq!(running(dir.path()), 1);
+    until("only the escaped one is left", || running(dir.path()) == 1).await;
     for pid in pids(dir.path()) {
         if rustix::process::getsid(Some(pid)) == Ok(pid) {
             crate::support::signal(pid, rustix::process::Signal::KILL);

@@ -52,12 +52,12 @@ fn a_keep_after_the_fresh_comparison_is_not_covered_by_it() {
 }
 
 #[test]
-fn only_an_exact_eval_needs_no_fresh_comparison() {
+fn even_an_exact_eval_needs_a_fresh_comparison() {
     let noisy = fixture("own.tsv").replace(FRESH, NO_FRESH);
     let summary = Folder::with("tmp/optimize_results.tsv", &noisy).prints(&["summary"]);
     assert_says(&summary, "Not measured afresh");
     assert_says(&summary, "Next upslope verify");
-    assert_eq!(json(noisy.replace("\t1.5\tclaude", "\t0\tclaude"))["verdict"], "exact");
+    assert_eq!(json(noisy.replace("\t1.5\tclaude", "\t0\tclaude"))["verdict"], "unconfirmed");
 }
 
 #[test]

@@ -264,7 +264,7 @@ fn the_trailer_of_the_first_release_covers_the_keeps_before_it() {
 #[test]
 fn files_keep_their_permissions() {
     let project = project();
-    project.plan("file: value.txt, other\ncycles: 1");
+    project.plan("file: value.txt, other\ncycles: 1\nprobe: false");
     project.agent("echo 11 > value.txt; echo b > other; chmod +x other").run();
     project.sh("chmod 600 value.txt; chmod 640 other");
     project.upslope(&["apply"]).exits(0);
@@ -276,7 +276,7 @@ fn files_keep_their_permissions() {
 fn a_folder_takes_the_place_of_a_file_and_emptied_folders_go() {
     let project = project();
     project.write("parts/a", "1\n").write("parts/b/c", "1\n").write("parts/d/e", "1\n").commit();
-    project.plan("file: parts, value.txt\ncycles: 2").commit();
+    project.plan("file: parts, value.txt\ncycles: 2\nprobe: false").commit();
     project.agent(
         "echo 1$UPSLOPE_CYCLE > value.txt; [ $UPSLOPE_CYCLE = 1 ] && exec rm -r parts/*
         mkdir -p parts/a/x; echo > parts/a/x/y",

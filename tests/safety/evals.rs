@@ -103,12 +103,14 @@ fn setup_runs_once_in_each_copy_even_across_restarts() {
     for cycles in ["1", "2"] {
         project.upslope(&["run", "--cycles", cycles]).exits(0);
     }
-    assert_eq!(project.noted("setups").lines().count(), 1);
+    // The copies in which a climb ends are new each time.
+    let in_slot = || project.noted("setups").lines().filter(|copy| copy.contains("/slot-")).count();
+    assert_eq!(in_slot(), 1);
     assert!(!project.root.join("made").exists());
 
     project.upslope(&["clean"]).exits(0);
     project.upslope(&["run", "--cycles", "3"]).exits(0);
-    assert_eq!(project.noted("setups").lines().count(), 2);
+    assert_eq!(in_slot(), 2);
     assert_eq!(project.column("status"), ["keep"; 3]);
 }
 

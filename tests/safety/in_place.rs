@@ -27,7 +27,7 @@ fn held_at(project: &Project, value: &str) -> Running {
 
 #[test]
 fn only_the_file_paths_are_swapped_and_all_comes_back() {
-    let project = tied_project("file: value.txt, extra");
+    let project = tied_project("file: value.txt, extra\nprobe: false");
     project.sh("mkdir extra; echo mine > extra/old; chmod 600 value.txt");
     project.agent(
         "echo 1$UPSLOPE_CYCLE > value.txt; rm -f extra/old; mkdir -p extra/deep; echo > extra/deep/new; echo > stray",

@@ -118,3 +118,15 @@ fn a_journal_of_format_1_opens_whole() {
     assert_eq!(state.steers, ["Try even numbers"]);
     assert!(state.build.is_some() && state.confirmation().is_some());
 }
+
+#[test]
+fn keeps_that_a_mended_journal_has_lost_are_archived_and_the_climb_goes_on() {
+    let project = Project::proposing(&["11", "12", "13"], "");
+    project.run();
+    let (whole, tip) = (project.read(JOURNAL), project.git(&["rev-parse", "upslope/score"]));
+    let line = whole.lines().position(|line| line.contains("set 12")).unwrap();
+    project.write(JOURNAL, &whole.split_inclusive('\n').take(line).collect::<String>());
+    project.run().says("they are now on upslope-archive/");
+    assert_eq!(project.column("status"), ["keep"; 3]);
+    assert!(project.git(&["for-each-ref", "refs/heads/upslope-archive"]).contains(&tip));
+}

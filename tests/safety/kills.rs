@@ -35,10 +35,14 @@ fn what_a_kill_leaves_between_the_journal_and_the_rest_is_made_up() {
     let project = project("agents: 1");
     project.run();
     let log = project.read("tmp/optimize_results.tsv");
-    project.write("tmp/optimize_results.tsv", &log[..log.len() - 40]);
+    project.write("tmp/optimize_results.tsv", &log[..log.len() - 140]);
+    let path = ".git/upslope/score/journal.jsonl";
+    let journal = project.read(path);
+    let last_keep = journal.rfind(r#""status":"keep""#).unwrap();
+    project.write(path, &journal[..=last_keep + journal[last_keep..].find('\n').unwrap()]);
     project
         .sh("git branch -f upslope/score upslope/score^; touch .git/refs/heads/upslope/score.lock");
-    project.run();
+    assert!(!project.run().text.contains("archive"));
     check_result(&project);
     assert_eq!(project.read("tmp/optimize_results.tsv"), log);
 }

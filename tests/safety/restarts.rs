@@ -30,7 +30,11 @@ fn a_higher_count_extends_a_climb_from_its_own_start() {
     project.upslope(&["clean"]).exits(0).says("no copies");
     project.upslope(&["clean", "--name", "scroe"]).exits(2).says("score");
     project.plan("cycles: 3").climbs(&["keep", "discard", "keep"]);
-    assert!(project.rows().starts_with(&first));
+    let settled = |mut rows: Vec<crate::support::Row>| {
+        rows.iter_mut().for_each(|row| row.retain(|name, _| !name.starts_with("confirmed_")));
+        rows
+    };
+    assert!(settled(project.rows()).starts_with(&settled(first)));
 }
 
 #[test]

@@ -14,6 +14,7 @@ pub fn settle(climb: &Climb, mut cycle: Cycle, hand: &Hand) -> Result<()> {
     let session = &climb.session;
     let line = |text: &str, most| text::one_line(&session.secrets.mask(text), most);
     (cycle.agent, cycle.printed) = (line(&cycle.agent, 100), line(&cycle.printed, 400));
+    cycle.reason = session.secrets.mask_all(&cycle.reason)?;
     let earlier =
         session.with_state(|state| Some(state.rows.get(cycle.number as usize)?.cycle.seconds));
     cycle.seconds = hand.began.elapsed().as_secs_f64() + earlier.unwrap_or(0.0);

@@ -14,7 +14,7 @@ fn project() -> Project {
     let project = Project::new();
     project.write("value.txt", "10\n\n\n\n").write("parts/old", "old\n");
     project.write("eval.sh", "echo score=$(head -1 value.txt)\n").commit();
-    project.plan("file: value.txt, parts\ncycles: 2").agent(
+    project.plan("file: value.txt, parts\ncycles: 2\nprobe: false").agent(
         "printf '1%s\\n\\n\\n\\n' $UPSLOPE_CYCLE > value.txt; rm -f parts/old
         mkdir -p parts/new; echo new > parts/new/$UPSLOPE_CYCLE; echo step $UPSLOPE_CYCLE",
     );

@@ -84,6 +84,7 @@ pub fn submit(job: &Job, mut draft: Proposal) -> Result<()> {
     if draft.agent != AgentSpec::TUNE {
         draft.knobs = tune::knobs_of(&job.climb, &draft.commit)?;
     }
+    draft.offence = session.secrets.mask_all(&draft.offence)?;
     session.repo.make_durable(parent, &draft.commit)?;
     session.pin_attempt(draft.attempt, &draft.commit)?;
     session.record(Event::Proposed(Box::new(draft)))
