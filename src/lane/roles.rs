@@ -1,6 +1,7 @@
 //! Who takes each role of a lane. An agent that is missing is never replaced unasked.
 
-use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::definition::{BUILT_IN, Gate, Lane, Phase, Role};
@@ -108,33 +109,40 @@ impl Lane {
 
     /// Why the lane cannot start, if an agent is the reason, and what would work instead.
     pub async fn explain_absence(&self, plan: &Plan, folder: &Path) -> Option<Error> {
-        let mut checked = Checked { folder, known: Vec::new() };
-        let (absent, error) = checked.first_absent(self).await?;
-        let mut roles = BTreeSet::new();
-        for phase in &self.phases {
-            for agent in &phase.agents {
-                if checked.fault_of(agent).await.is_some() {
-                    roles.extend(phase.role);
-                }
-            }
-        }
-        let (mut fixes, drafts) = (Vec::from_iter(error.fix), self.with(Gate::Plan).is_some());
-        let mut working = Vec::new();
-        for (name, _) in BUILT_IN.into_iter().filter(|(name, _)| *name != "project") {
-            if let Ok(lane) = Lane::load(name, folder).and_then(|lane| lane.fit(plan, drafts))
-                && checked.first_absent(&lane).await.is_none()
-            {
-                working.push(format!("`--lane {name}`"));
-            }
-        }
+        let drafts = self.with(Gate::Plan).is_some();
+        let others = BUILT_IN.iter().filter(|(name, _)| *name != "project");
+        let others: Vec<Lane> =
+            others.flat_map(|(name, _)| Lane::load(name, folder)?.fit(plan, drafts)).collect();
         // Each role is a fresh conversation, so one program can take them all.
-        for (agent, lane) in [(AgentSpec::Codex(None), "codex"), (AgentSpec::Gemini(None), "mixed")]
-        {
-            if working.is_empty() && checked.fault_of(&agent).await.is_none() {
+        let alone = [(AgentSpec::Codex(None), "codex"), (AgentSpec::Gemini(None), "mixed")];
+        let mut faults = BTreeMap::new();
+        let mut fault_of = async |agent: &AgentSpec| {
+            if let Entry::Vacant(entry) = faults.entry(agent.to_string()) {
+                entry.insert(agent::backend(agent).check(folder).await.err());
+            }
+            faults[&agent.to_string()].clone()
+        };
+        let (mut first, mut roles, mut working) = (None, BTreeSet::new(), Vec::new());
+        for (role, agent) in self.phases.iter().flat_map(|p| p.agents.iter().map(|a| (p.role, a))) {
+            if let Some(fault) = fault_of(agent).await {
+                first.get_or_insert((agent, fault));
+                roles.extend(role);
+            }
+        }
+        let (absent, error) = first?;
+        'lanes: for lane in others {
+            for agent in lane.agents() {
+                let None = fault_of(&agent).await else { continue 'lanes };
+            }
+            working.push(format!("`--lane {}`", lane.name));
+        }
+        for (agent, lane) in alone {
+            if working.is_empty() && fault_of(&agent).await.is_none() {
                 let roles = format!("--planner {agent} --agent {agent} --reviewer {agent}");
                 working.push(format!("`--lane {lane} {roles}`"));
             }
         }
+        let mut fixes = Vec::from_iter(error.fix);
         let lack = match (working.is_empty(), &absent) {
             (_, AgentSpec::Cmd(_) | AgentSpec::Api(_)) => "",
             (true, _) => "; no built-in lane works here as it stands",
@@ -152,30 +160,5 @@ impl Lane {
         let name = text::one_line(&absent.to_string(), 60);
         let cause = format!("the lane {} needs `{name}`, but {}", self.name, error.cause);
         Some(Error::new(error.kind, cause).fix(fixes.join("\n  or: ")))
-    }
-}
-
-struct Checked<'a> {
-    folder: &'a Path,
-    known: Vec<(AgentSpec, Option<Error>)>,
-}
-
-impl Checked<'_> {
-    async fn fault_of(&mut self, agent: &AgentSpec) -> Option<Error> {
-        if let Some((_, fault)) = self.known.iter().find(|(known, _)| known == agent) {
-            return fault.clone();
-        }
-        let fault = agent::backend(agent).check(self.folder).await.err();
-        self.known.push((agent.clone(), fault.clone()));
-        fault
-    }
-
-    async fn first_absent(&mut self, lane: &Lane) -> Option<(AgentSpec, Error)> {
-        for agent in lane.agents() {
-            if let Some(fault) = self.fault_of(&agent).await {
-                return Some((agent, fault));
-            }
-        }
-        None
     }
 }

@@ -103,3 +103,16 @@ fn a_task_that_undoes_the_climb_voids_its_figures() {
     assert_eq!(shown.matches("prompt: propose").count(), 1);
     assert_eq!(count(&project.calls(), "propose"), 3);
 }
+
+#[test]
+fn an_old_output_does_not_hide_that_a_task_has_broken_the_eval() {
+    let own = r#"[ "$role $name" = "build beta" ] && rm value.txt"#;
+    let project = project(&format!("- [ ] Write alpha\n{TARGET}"), own);
+    let eval = "mkdir -p out; [ ! -e value.txt ] || cp value.txt out/result\necho score=$(cat out/result)\n";
+    project.write("eval.sh", eval).write(".gitignore", "out\n").commit();
+    project.write("out/result", "11\n").build("").exits(0);
+    assert_eq!(project.status()["best"], 11.0);
+    reword(&project, "alpha", "alpha\n- [ ] Write beta");
+    let said = project.build("");
+    assert!(said.text.contains("leaves the eval with no value for score"), "{}", said.text);
+}

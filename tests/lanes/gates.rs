@@ -160,3 +160,18 @@ fn a_plan_that_never_traces_or_is_never_approved_builds_nothing() {
     refused.build("--lane codex").exits(3).says("too vague");
     assert_eq!(count(&[untraced.calls(), refused.calls()].concat(), "agent"), 0);
 }
+
+#[test]
+fn a_reviewer_reads_every_byte_of_a_long_diff_whatever_the_attributes_say() {
+    let own = r#"
+[ $role = build ] && { seq 30000 > alpha.txt; echo smuggled > z.dat; exit; }
+[ $role = fix ] && { rm z.dat; exit; }
+[ $role = review ] && grep -q '^+smuggled' "$prompt" && reject "contraband""#;
+    for lane in ["review", "codex"] {
+        let project = project("- [ ] Write alpha\n", own);
+        project.write(".gitattributes", "*.dat -diff\n").commit();
+        project.build(&format!("--lane {lane}")).exits(0).says("contraband");
+        assert_eq!(project.files(), ["alpha.txt", "plan.md"]);
+        assert!(project.noted("review-1-2.txt").contains(" of 2. Each part"), "{lane}");
+    }
+}

@@ -9,5 +9,6 @@ mod crew;
 mod editing;
 mod gates;
 mod lanes;
+mod lists;
 mod resume;
 mod setting_up;

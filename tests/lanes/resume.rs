@@ -3,6 +3,8 @@
 use std::fs;
 
 use rustix::process::Signal;
+use upslope::journal::Journal;
+use upslope::journal::build::{Objection, Origin};
 
 use crate::crew::{Building, TARGET, TWO_TASKS, project};
 use crate::lanes::{PROJECT_CREW, SPEC};
@@ -122,4 +124,15 @@ fn the_interval_is_waited_out_and_a_budget_ends_the_wait() {
     let spent = format!("--budget {}s", project.status()["elapsed"].as_f64().unwrap() / 2.0);
     project.build(&spent).exits(0).says("the time budget is spent").says("1 of 2 done");
     assert_eq!(project.subjects(), ["Write alpha"]);
+}
+
+/// Version 0.1.0 wrote it, and was killed while it mended a fix for the review of the whole diff.
+#[test]
+fn a_half_built_journal_of_format_1_keeps_its_held_work_and_its_objection() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, include_bytes!("stored/format-1-held.jsonl")).unwrap();
+    let at = Journal::read(file.path()).unwrap().unwrap().build.unwrap();
+    assert_eq!((&*at.held[0].title, at.tasks[1].origin), ("Write alpha", Origin::Objection));
+    let failure = "(exit status 1): b.txt:broken\n\nb.txt:broken";
+    assert_eq!(at.attempts[&2].objection, Some(Objection::Verify(failure.into())));
 }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use minijinja::{Value, context};
 
-use super::Build;
 use super::describe::subject_of_task;
+use super::jobs::Doing;
 use super::verify::VerifyTool;
 use crate::agent::{Access, Failure};
-use crate::driver::{Activity, Cause, Request};
+use crate::driver::{Cause, Request};
 use crate::engine::{Edited, Found};
 use crate::error::Result;
-use crate::gate::task::Work;
 use crate::journal::{Reason, Review};
 use crate::lane::{self, Phase};
 use crate::plan::AgentSpec;
@@ -21,16 +20,15 @@ use crate::text;
 const LONGEST_REASON: usize = 6000;
 const LONGEST_REPLY: usize = 200_000;
 
-impl Build {
+impl Doing {
     /// A request to read, with the values for the prompt that it still lacks.
     async fn prepare(
         &self,
         phase: &Phase,
         agent: &AgentSpec,
-        work: Option<Work>,
         drafts: bool,
     ) -> Result<(Request, Value)> {
-        let (cycle, subject) = match &work {
+        let (cycle, subject) = match &self.work {
             Some(work) => (work.task.number, subject_of_task(work.task.number)),
             None => {
                 let rounds =
@@ -38,51 +36,41 @@ impl Build {
                 (rounds + 1, format!("phase {}", phase.name))
             }
         };
-        let (role, [head, files]) = (phase.role_name().to_owned(), self.span(work.as_ref()));
+        let (role, [head, files]) = (phase.role_name().to_owned(), self.span());
         let guidance = self.session.guidance(&self.head(), &self.copies.scope).await?;
-        let values =
-            self.off_thread(move |build| build.values(work.as_ref(), guidance, drafts)).await?;
+        let values = self.off_thread(move |job| job.values(guidance, drafts)).await?;
         let (access, (prompt, wants_verdict, tools)) = (Access::ReadOnly, Default::default());
         let request =
             Request { role, cycle, subject, prompt, access, wants_verdict, tools, head, files };
         Ok((request, context! { has_tools => !matches!(agent, AgentSpec::Cmd(_)), ..values }))
     }
 
-    pub(super) async fn read(
-        &self,
-        phase: &Phase,
-        drafts: bool,
-        activity: &Activity,
-    ) -> Result<Found> {
-        activity.retitle(lane::shown(&phase.name));
+    pub(super) async fn read(&self, phase: &Phase, drafts: bool) -> Result<Found> {
+        self.retitle(lane::shown(&phase.name));
         let (agent, copy) = (&phase.agents[0], self.copies.for_agent().await?);
-        let (request, values) = self.prepare(phase, agent, None, drafts).await?;
+        let (request, values) = self.prepare(phase, agent, drafts).await?;
         let request = Request { prompt: lane::fill(&phase.prompt, values)?, ..request };
-        let reply = self.session.insist(agent, &request, &copy, activity).await?;
+        let reply = self.session.insist(agent, &request, &copy, &self.activity).await?;
         Ok(reply
             .map_or(Found::GaveUp, |reply| Found::Reply(self.clean(&reply.text, LONGEST_REPLY))))
     }
 
-    pub(super) async fn review(
-        &self,
-        phase: &Phase,
-        work: Option<Work>,
-        activity: &Activity,
-    ) -> Result<Found> {
-        activity.retitle(work.as_ref().map_or(phase.name.clone(), |work| title(work, "review")));
-        let changes = if work.is_some() { 1 } else { self.progress(|at| at.tasks.len().max(1)) };
-        let (request, values) = self.prepare(phase, &phase.agents[0], work, false).await?;
+    pub(super) async fn review(&self, phase: &Phase) -> Result<Found> {
+        self.retitle(&phase.name);
+        let agent = &phase.agents[0];
+        let changes = self.progress(|at| if self.work.is_some() { 1 } else { at.tasks.len() });
+        let (request, values) = self.prepare(phase, agent, false).await?;
         // A prompt with no place for the diff would be the same for each part.
         let to = if phase.prompt.contains("diff") { &request.files } else { &request.head };
         let (from, to) = (request.head.clone(), to.clone());
-        let diff = self.off_thread(move |build| build.session.repo.whole_diff(&from, &to)).await?;
+        let diff = self.off_thread(move |job| job.session.repo.whole_diff(&from, &to)).await?;
         let request = |diff: &str, part: usize, parts: usize| {
             let prompt =
                 lane::fill(&phase.prompt, context! { diff, part, parts, ..values.clone() })?;
             Ok(Request { prompt, wants_verdict: true, ..request.clone() })
         };
         let reviewed =
-            self.copies.review(&phase.agents[0], &diff, changes, request, activity).await?;
+            self.copies.review(agent, &diff, changes.max(1), request, &self.activity).await?;
         let Some((mut review, reply)) = reviewed else { return Ok(Found::GaveUp) };
         if let Review::Rejected(why) = &mut review {
             // Whatever stands above the verdict may hold the detail of its reasons.
@@ -96,34 +84,20 @@ impl Build {
     }
 
     /// Builders take the tasks in turn, and one that is resting leaves its turn to the next.
-    pub(super) async fn edit(
-        &self,
-        phase: &Phase,
-        role: &str,
-        work: Work,
-        activity: &Activity,
-    ) -> Result<Found> {
-        activity.retitle(title(&work, role));
+    pub(super) async fn edit(&self, phase: &Phase, role: &str) -> Result<Found> {
+        self.retitle(role);
         let (session, mut agents) = (&self.session, phase.agents.clone());
-        agents.rotate_left((work.task.number as usize - 1) % phase.agents.len());
+        agents.rotate_left((self.work().task.number as usize - 1) % phase.agents.len());
         // `stop` lets the task finish; a spent budget does not.
         while session.must_end().is_none_or(|cause| cause == Cause::Asked)
-            && let Some(agent) = session.first_ready(&agents, activity).await?
+            && let Some(agent) = session.first_ready(&agents, &self.activity).await?
         {
-            let (request, values) = self.prepare(phase, agent, Some(work.clone()), false).await?;
-            let (copy, files) = (self.copies.for_agent().await?, request.files.clone());
-            let (build, runs) = (self.clone(), 0.into());
-            let tool =
-                VerifyTool { build, copy: copy.clone(), files, activity: activity.clone(), runs };
-            let (role, prompt) = (role.into(), lane::fill(&phase.prompt, values)?);
-            let request = Request {
-                role,
-                prompt,
-                access: Access::Edit,
-                tools: Some(Arc::new(tool)),
-                ..request
-            };
-            let reply = session.call(agent, &request, &copy, activity).await?;
+            let (mut request, values) = self.prepare(phase, agent, false).await?;
+            let copy = self.copies.for_agent().await?;
+            let tool = VerifyTool { job: self.clone(), copy: copy.clone(), runs: 0.into() };
+            (request.role, request.prompt) = (role.into(), lane::fill(&phase.prompt, values)?);
+            (request.access, request.tools) = (Access::Edit, Some(Arc::new(tool) as _));
+            let reply = session.call(agent, &request, &copy, &self.activity).await?;
             match reply.failure {
                 Some(Failure::Cancelled) => break,
                 Some(_rests) => continue,
@@ -139,21 +113,11 @@ impl Build {
             let offence = edit.offence.map(|why| self.clean(&why.to_string(), LONGEST_REASON));
             let commit = match offence.is_some() || edit.changes.is_empty() {
                 true => request.files,
-                false => {
-                    self.off_thread(move |build| {
-                        let tree = build.session.repo.edit(&work.attempt.commit, &edit.changes)?;
-                        build.commit(&work, &work.attempt.base, &tree)
-                    })
-                    .await?
-                }
+                false => self.off_thread(move |job| job.commit_edit(&edit.changes)).await?,
             };
             let (agent, summary) = (self.clean(&agent.to_string(), 100), reply.description());
             return Ok(Found::Edited(Edited { agent, commit, summary, offence }));
         }
         Ok(Found::GaveUp)
     }
-}
-
-fn title(Work { task, .. }: &Work, role: &str) -> String {
-    format!("task {}: {role}: {}", task.number, text::head(&task.title, 40))
 }

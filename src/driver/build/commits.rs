@@ -1,6 +1,6 @@
 //! A task's commits, and the steps that the engine has decided on, with the branch and the logs.
 
-use super::{Build, Ticks};
+use super::{Build, Doing, Ticks};
 use crate::engine::Found;
 use crate::error::Result;
 use crate::gate::task::Work;
@@ -12,26 +12,33 @@ use crate::text;
 
 const LONGEST_SUBJECT: usize = 100;
 
-impl Build {
+impl Doing {
+    /// The task's work so far with these changes.
+    pub fn commit_edit(&self, changes: &Changes) -> Result<Id> {
+        let Attempt { base, commit, .. } = &self.work().attempt;
+        self.commit(base, &self.session.repo.edit(commit, changes)?)
+    }
+
     /// The work as one commit on `base`, or `base` itself.
-    pub(super) fn commit(&self, work: &Work, base: &Id, tree: &Id) -> Result<Id> {
+    fn commit(&self, base: &Id, tree: &Id) -> Result<Id> {
         let repo = &self.session.repo;
         if repo.tree_of(base)? == *tree {
             return Ok(base.clone());
         }
-        repo.commit(tree, &[base], &format!("{}\n", text::head(&work.task.title, 200)))
+        repo.commit(tree, &[base], &format!("{}\n", text::head(&self.work().task.title, 200)))
     }
 
-    pub(super) fn merge(&self, work: &Work, onto: Id) -> Result<Found> {
-        let Attempt { base, commit, .. } = &work.attempt;
+    pub(super) fn merge(&self, onto: Id) -> Result<Found> {
+        let Attempt { base, commit, .. } = &self.work().attempt;
         Ok(match self.session.repo.merge(base, commit, &onto)? {
-            Some(tree) => Found::Merged { commit: self.commit(work, &onto, &tree)?, onto },
+            Some(tree) => Found::Merged { commit: self.commit(&onto, &tree)?, onto },
             None => Found::Conflict(self.clean(&self.clipped_diff(base, commit)?, 30_000)),
         })
     }
 
     /// With the task ticked, if git tracks its list.
-    pub(super) fn final_commit(&self, Work { task, attempt, .. }: &Work) -> Result<Id> {
+    pub(super) fn final_commit(&self) -> Result<Id> {
+        let Work { task, attempt, .. } = self.work();
         let (repo, mut tick) = (&self.session.repo, Changes::new());
         let earlier = self.progress(|at| Ticks::titles(at, None));
         if let Some(ticks) = self.ticks().filter(|_| task.origin == Origin::Listed)
@@ -61,7 +68,9 @@ impl Build {
     fn ticks(&self) -> Option<Ticks<'_>> {
         Ticks::of(self.list_file.as_ref()?, &self.session.repo, &self.session.secrets)
     }
+}
 
+impl Build {
     /// Safe from git's garbage collection and a power cut, before the journal names it.
     fn pin(&self, attempt: &Attempt, suffix: &str) -> Result<()> {
         self.session.repo.make_durable(&attempt.base, attempt.latest())?;

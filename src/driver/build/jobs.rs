@@ -11,59 +11,79 @@ use crate::engine::{Approval, Found, Job};
 use crate::error::{Error, Kind, Result};
 use crate::gate::task::Work;
 use crate::journal::Whose;
-use crate::journal::build::{Objection, Step};
-use crate::lane::trace;
+use crate::journal::build::Step;
+use crate::lane::{Phase, trace};
 use crate::repo::Id;
 use crate::slot::FIRST_TIME_BOX;
 use crate::text;
 
-impl Build {
-    pub(super) async fn carry_out(
-        &self,
-        job: Job,
-        work: Option<Work>,
-        activity: &Activity,
-    ) -> Result<Found> {
-        activity.retitle(
-            work.as_ref().map_or("all tasks".into(), |work| format!("task {}", work.task.number)),
-        );
-        let (phase, called) = match (job, work.clone()) {
-            (Job::Edit { phase, role }, Some(work)) => {
-                (phase.clone(), self.edit(&phase, &role, work, activity).await)
-            }
-            (Job::Review(phase), work) => {
-                (phase.clone(), self.review(&phase, work, activity).await)
-            }
-            (Job::Read { phase, drafts }, _) => return self.read(&phase, drafts, activity).await,
-            (Job::Verify, Some(work)) => {
-                return self.check(work, activity).await.map(Found::Checked);
-            }
-            (Job::Verify, None) => {
-                activity.retitle("running `verify`");
-                let failure = self.run_verify(&self.head(), activity).await?;
-                return Ok(Found::Verified(failure.map(Objection::Verify)));
-            }
-            (Job::Merge { onto }, Some(work)) => {
-                return self.off_thread(move |build| build.merge(&work, onto)).await;
-            }
-            (Job::Untick(held), _) => return self.off_thread(|build| build.untick(held)).await,
-            (Job::ReadTests, _) => return self.off_thread(Build::read_tests).await,
-            (Job::Measure(commit), _) => return self.measure(&commit, activity).await,
-            (Job::Rest, _) => return self.rest(activity).await,
-            (Job::Ask { kind, topic, question }, _) => {
-                return self.ask(kind, topic, &question, activity).await;
-            }
-            (Job::Deploy, _) => return self.deploy(activity).await,
-            (job, None) => unreachable!("{job:?} is for a task"),
-        };
-        let is_excused =
-            || work.is_some() && phase.agents.iter().any(|one| self.session.excuse(one));
-        match called {
-            Err(error) if error.kind == Kind::Halted && is_excused() => {
-                Ok(Found::Crashed(self.clean(&error.cause, 6000)))
-            }
-            called => called,
+/// One job under way: for a task, or else for the plan or all that was built.
+#[derive(Clone)]
+pub(super) struct Doing {
+    pub build: Build,
+    pub work: Option<Work>,
+    pub activity: Activity,
+}
+
+impl std::ops::Deref for Doing {
+    type Target = Build;
+
+    fn deref(&self) -> &Build {
+        &self.build
+    }
+}
+
+impl Doing {
+    pub async fn carry_out(&self, job: Job) -> Result<Found> {
+        self.retitle("working");
+        match job {
+            Job::Edit { phase, role } => self.excuse(&phase, self.edit(&phase, &role).await),
+            Job::Review(phase) => self.excuse(&phase, self.review(&phase).await),
+            Job::Read { phase, drafts } => self.read(&phase, drafts).await,
+            Job::Verify => self.verify().await,
+            Job::Merge { onto } => self.off_thread(|job| job.merge(onto)).await,
+            Job::Untick(held) => self.off_thread(|job| job.untick(held)).await,
+            Job::ReadTests => self.off_thread(Doing::read_tests).await,
+            Job::Measure(commit) => self.measure(&commit).await,
+            Job::Rest => self.rest().await,
+            Job::Ask { kind, topic, question } => self.ask(kind, topic, &question).await,
+            Job::Deploy => self.deploy().await,
         }
+    }
+
+    pub fn work(&self) -> &Work {
+        self.work.as_ref().expect("this job is only for a task")
+    }
+
+    /// The two ends of the task's diff, or of all that was built.
+    pub fn span(&self) -> [Id; 2] {
+        match &self.work {
+            Some(Work { attempt, .. }) => [attempt.base.clone(), attempt.latest().clone()],
+            None => [self.session.base.start.clone(), self.head()],
+        }
+    }
+
+    pub fn retitle(&self, doing: &str) {
+        self.activity.retitle(self.work.as_ref().map_or(doing.into(), |Work { task, .. }| {
+            format!("task {}: {doing}: {}", task.number, text::head(&task.title, 40))
+        }));
+    }
+
+    /// For work with git, which would hold up every other job.
+    pub async fn off_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Doing) -> T + Send + 'static,
+    ) -> T {
+        let job = self.clone();
+        crate::workspace::off_thread(move || work(&job)).await
+    }
+
+    fn excuse(&self, phase: &Phase, called: Result<Found>) -> Result<Found> {
+        called.or_else(|error| {
+            let may_be = error.kind == Kind::Halted && self.work.is_some();
+            let is_excused = may_be && phase.agents.iter().any(|one| self.session.excuse(one));
+            is_excused.then(|| Found::Crashed(self.clean(&error.cause, 6000))).ok_or(error)
+        })
     }
 
     /// Only committed tests count.
@@ -76,18 +96,17 @@ impl Build {
         Ok(Found::Cited(cited))
     }
 
-    async fn measure(&self, commit: &Id, activity: &Activity) -> Result<Found> {
+    async fn measure(&self, commit: &Id) -> Result<Found> {
+        self.retitle("running the eval");
+        let (activity, mut slot) = (&self.activity, self.copies.slot().await);
         let task = runs::Task { commit, of: Whose::Candidate, beside: None, activity };
-        activity.say("running the eval");
-        runs::value_of(&self.session, &mut *self.copies.slot().await, task)
-            .await
-            .map(Found::Measured)
+        runs::value_of(&self.session, &mut slot, task).await.map(Found::Measured)
     }
 
-    async fn rest(&self, activity: &Activity) -> Result<Found> {
+    async fn rest(&self) -> Result<Found> {
         let (interval, began) = (self.keys.interval.unwrap_or_default(), Instant::now());
         let until = Some(jiff::Timestamp::now() + interval);
-        activity.wait_for(Some(Wait { cause: "the interval between rounds".into(), until }));
+        self.activity.wait_for(Some(Wait { cause: "the interval between rounds".into(), until }));
         while began.elapsed() < interval || self.session.is_pausing() {
             if self.session.must_end().is_some() {
                 return Ok(Found::GaveUp);
@@ -97,15 +116,9 @@ impl Build {
         Ok(Found::Done)
     }
 
-    async fn ask(
-        &self,
-        kind: Approval,
-        topic: String,
-        question: &str,
-        activity: &Activity,
-    ) -> Result<Found> {
+    async fn ask(&self, kind: Approval, topic: String, question: &str) -> Result<Found> {
         let (session, question) = (&self.session, self.clean(question, 2000));
-        activity.retitle("asking you");
+        self.retitle("asking you");
         if kind == Approval::Tasks {
             self.write_plan(None)?;
         }
@@ -121,7 +134,8 @@ impl Build {
             }
             None => return Ok(Found::Unanswered),
         }
-        activity.wait_for(Some(Wait { cause: format!("your answer to: {question}"), until: None }));
+        let cause = format!("your answer to: {question}");
+        self.activity.wait_for(Some(Wait { cause, until: None }));
         while self.progress(|at| at.answer.is_none()) {
             if session.must_end() == Some(Cause::Asked) {
                 return Ok(Found::GaveUp);
@@ -131,10 +145,10 @@ impl Build {
         Ok(Found::Done)
     }
 
-    async fn deploy(&self, activity: &Activity) -> Result<Found> {
-        activity.retitle("deploy");
+    async fn deploy(&self) -> Result<Found> {
+        self.retitle("deploy");
         let command = self.keys.deploy.as_deref().expect("only then has a lane the phase");
-        let ran = self.run_on(&self.head(), command, FIRST_TIME_BOX, activity).await?;
+        let ran = self.run_on(&self.head(), command, FIRST_TIME_BOX, &self.activity).await?;
         let output = text::tail(ran.output.trim_end(), 2000);
         if !ran.end.success() {
             return Err(Error::failed(format!("`deploy` failed ({}):\n{output}", ran.end))

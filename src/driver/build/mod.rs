@@ -22,12 +22,12 @@ use super::dispatch::{self, Worker};
 use super::{Activity, Cause, Copies, Session, climb};
 use crate::engine::{Building, Effect, Engine, Found, Job, Orders};
 use crate::error::{Error, Result};
-use crate::gate::task::Work;
 use crate::journal::build::Progress;
 use crate::lane::{Gate, Item, Lane, TaskList};
 use crate::repo::Id;
 use crate::scope::Scope;
 use crate::{plan, text, workspace};
+use jobs::Doing;
 
 /// With a person at hand: has their next line sent as the answer.
 type Listen = Option<Arc<dyn Fn() + Send + Sync>>;
@@ -110,12 +110,9 @@ impl Worker<Building> for Builder {
         job: Job,
         activity: Activity,
     ) -> impl Future<Output = Self::Done> + Send + use<> {
-        let (build, work, began) =
-            (self.build.clone(), policy.work(attempt).cloned(), Instant::now());
-        async move {
-            let found = build.carry_out(job, work, &activity).await?;
-            Ok((found, began.elapsed().as_secs_f64()))
-        }
+        let work = policy.work(attempt).cloned();
+        let (doing, began) = (Doing { build: self.build.clone(), work, activity }, Instant::now());
+        async move { Ok((doing.carry_out(job).await?, began.elapsed().as_secs_f64())) }
     }
 
     fn end(&mut self, done: Self::Done) -> Self::Done {
@@ -137,7 +134,8 @@ impl Worker<Building> for Builder {
             }
             effect => unreachable!("{effect:?} is not left to a build"),
         };
-        self.build.off_thread(move |build| build.take_step(*step)).await
+        let build = self.build.clone();
+        workspace::off_thread(move || build.take_step(*step)).await
     }
 }
 
@@ -151,25 +149,8 @@ impl Build {
         self.progress(|at| at.head(&tip).clone())
     }
 
-    /// The two ends of a task's diff, or of all that was built.
-    fn span(&self, work: Option<&Work>) -> [Id; 2] {
-        match work {
-            Some(Work { attempt, .. }) => [attempt.base.clone(), attempt.latest().clone()],
-            None => [self.session.base.start.clone(), self.head()],
-        }
-    }
-
     /// Text from an agent or a command, fit for the journal and the terminal.
     fn clean(&self, text: &str, most: usize) -> String {
         text::head(text::inert(&self.session.secrets.mask(text)).trim(), most)
-    }
-
-    /// For work with git, which would hold up every other job.
-    async fn off_thread<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Build) -> T + Send + 'static,
-    ) -> T {
-        let build = self.clone();
-        workspace::off_thread(move || work(&build)).await
     }
 }

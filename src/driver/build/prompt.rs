@@ -2,7 +2,7 @@
 
 use minijinja::{Value, context};
 
-use super::{Build, log};
+use super::{Doing, log};
 use crate::driver::Guidance;
 use crate::error::Result;
 use crate::gate::task::Work;
@@ -16,18 +16,13 @@ const LONGEST_SOURCE: usize = 8000;
 const LONGEST_PROGRESS: usize = 8000;
 const SOURCES: [&str; 6] = ["readme", "todo", "tasks", "roadmap", "backlog", "plan"];
 
-impl Build {
+impl Doing {
     /// For a task's phase, with no other open task in them; or for one on the whole.
-    pub(super) fn values(
-        &self,
-        work: Option<&Work>,
-        guidance: Guidance,
-        drafts: bool,
-    ) -> Result<Value> {
-        let (plan, lane, [from, to]) = (&self.session.plan, &self.lane, self.span(work));
+    pub(super) fn values(&self, guidance: Guidance, drafts: bool) -> Result<Value> {
+        let (plan, lane, [from, to]) = (&self.session.plan, &self.lane, self.span());
         let at = self.progress(Progress::clone);
         let mut requirements = lane.requirements(&plan.prose, &at);
-        let own = match work {
+        let own = match &self.work {
             Some(Work { task, attempt, .. }) => {
                 let cited = trace::cited_in(&task.text());
                 requirements.retain(|one| !task.is_of_the_list() || cited.contains(&one.id));

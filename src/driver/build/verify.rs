@@ -8,11 +8,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 use regex::Regex;
 
-use super::Build;
+use super::{Build, Doing};
 use crate::agent::{ToolHost, ToolSpec};
 use crate::driver::{Activity, CopyHandle};
+use crate::engine::Found;
 use crate::error::{Error, Result};
-use crate::gate::task::{Check, Work};
+use crate::gate::task::Check;
 use crate::journal::build::{Attempt, FirstVerify, Objection, Origin, Task};
 use crate::process::{End, which};
 use crate::repo::{Changes, Id};
@@ -29,7 +30,7 @@ const LONGEST_OUTPUT: usize = 4000;
 
 /// Tells a check from the program that it checks, which `verify` also runs.
 static CHECK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)(^|[/_.-])(test|check|verif|valid|lint|ci\b|spec\b|smoke|eval|slot)")
+    Regex::new(r"(?i)(^|[/_.-])(test|check|verif|valid|lint|ci\b|spec\b|smoke|eval|bench)")
         .expect("a valid pattern")
 });
 
@@ -96,51 +97,6 @@ impl Build {
         Ok((!ran.end.success()).then(|| failure.trim_end().to_owned()))
     }
 
-    /// Where the checks themselves were edited, the user's own versions must pass as well.
-    pub(super) async fn check(&self, work: Work, activity: &Activity) -> Result<Check> {
-        activity.retitle(format!("task {}: running `verify`", work.task.number));
-        let (mut check, as_given) =
-            self.off_thread(move |build| build.prepare_check(&work)).await?;
-        check.objection = self.run_verify(&check.commit, activity).await?.map(Objection::Verify);
-        if let Some((script, commit)) = as_given.filter(|_| check.objection.is_none()) {
-            let failure = self.run_verify(&commit, activity).await?;
-            check.objection = failure.map(|failure| Objection::EditedCheck { script, failure });
-        }
-        Ok(check)
-    }
-
-    /// With the name of a check that the work edits, and a commit in which all are the user's.
-    fn prepare_check(&self, work: &Work) -> Result<(Check, Option<(String, Id)>)> {
-        let (repo, Attempt { base, commit: reviewed, .. }) = (&self.session.repo, &work.attempt);
-        let (of, commit) = (work.attempt.latest().clone(), self.final_commit(work)?);
-        let climb = self
-            .session
-            .with_state(|at| Some((at.baseline()?.commit.clone(), at.best()?.commit.clone())));
-        let climbed =
-            climb.map(|(start, best)| repo.changes(&start, &best)).transpose()?.unwrap_or_default();
-        let touches = |changes: &Changes| changes.keys().any(|path| climbed.contains_key(path));
-        let (seen, tidied) = (repo.changes(base, reviewed)?, repo.changes(reviewed, &of)?);
-        let originals = self.original_checks(&work.task, &commit)?;
-        let as_given = match originals.keys().next().and_then(|path| path.file_name()) {
-            Some(name) => {
-                let tree = repo.edit(&commit, &originals)?;
-                Some((name.display().to_string(), repo.commit(&tree, &[&commit], "Checks\n")?))
-            }
-            None => None,
-        };
-        let check = Check {
-            scripts: self.changed_scripts(base, &commit)?,
-            touches_climb: touches(&repo.changes(base, &commit)?),
-            tidies_climb: touches(&tidied),
-            reaches_past_review: tidied.keys().any(|path| !seen.contains_key(path))
-                || !self.changed_scripts(reviewed, &of)?.is_empty(),
-            objection: None,
-            of,
-            commit,
-        };
-        Ok((check, as_given))
-    }
-
     /// What puts back each of the user's checks that differs in `commit`.
     fn original_checks(&self, task: &Task, commit: &Id) -> Result<Changes> {
         let (repo, start) = (&self.session.repo, &self.session.base.start);
@@ -195,12 +151,60 @@ impl Build {
     }
 }
 
-pub struct VerifyTool {
-    pub build: Build,
+impl Doing {
+    /// Where a task has edited the checks themselves, the user's own versions must pass as well.
+    pub async fn verify(&self) -> Result<Found> {
+        self.retitle("running `verify`");
+        let run = async |commit: &Id| self.run_verify(commit, &self.activity).await;
+        if self.work.is_none() {
+            return Ok(Found::Verified(run(&self.head()).await?.map(Objection::Verify)));
+        }
+        let (mut check, as_given) = self.off_thread(Doing::prepare_check).await?;
+        check.objection = run(&check.commit).await?.map(Objection::Verify);
+        if let Some((script, commit)) = as_given.filter(|_| check.objection.is_none()) {
+            let failure = run(&commit).await?;
+            check.objection = failure.map(|failure| Objection::EditedCheck { script, failure });
+        }
+        Ok(Found::Checked(check))
+    }
+
+    /// With the name of a check that the work edits, and a commit in which all are the user's.
+    fn prepare_check(&self) -> Result<(Check, Option<(String, Id)>)> {
+        let work = self.work();
+        let (repo, Attempt { base, commit: reviewed, .. }) = (&self.session.repo, &work.attempt);
+        let (of, commit) = (work.attempt.latest().clone(), self.final_commit()?);
+        let climb = self
+            .session
+            .with_state(|at| Some((at.baseline()?.commit.clone(), at.best()?.commit.clone())));
+        let climbed =
+            climb.map(|(start, best)| repo.changes(&start, &best)).transpose()?.unwrap_or_default();
+        let touches = |changes: &Changes| changes.keys().any(|path| climbed.contains_key(path));
+        let (seen, tidied) = (repo.changes(base, reviewed)?, repo.changes(reviewed, &of)?);
+        let originals = self.original_checks(&work.task, &commit)?;
+        let as_given = match originals.keys().next().and_then(|path| path.file_name()) {
+            Some(name) => {
+                let tree = repo.edit(&commit, &originals)?;
+                Some((name.display().to_string(), repo.commit(&tree, &[&commit], "Checks\n")?))
+            }
+            None => None,
+        };
+        let check = Check {
+            scripts: self.changed_scripts(base, &commit)?,
+            touches_climb: touches(&repo.changes(base, &commit)?),
+            tidies_climb: touches(&tidied),
+            reaches_past_review: tidied.keys().any(|path| !seen.contains_key(path))
+                || !self.changed_scripts(reviewed, &of)?.is_empty(),
+            objection: None,
+            of,
+            commit,
+        };
+        Ok((check, as_given))
+    }
+}
+
+pub(super) struct VerifyTool {
+    pub job: Doing,
     pub copy: CopyHandle,
-    /// The commit that the agent started from.
-    pub files: Id,
-    pub activity: Activity,
     pub runs: AtomicU32,
 }
 
@@ -209,13 +213,9 @@ impl VerifyTool {
         if self.runs.fetch_add(1, Ordering::Relaxed) >= MOST_TOOL_RUNS {
             return Ok("Not run: you have used all your runs. Finish your change.".into());
         }
-        let (files, edit) = (self.files.clone(), self.copy.peek().await?);
-        let commit = self.build.off_thread(move |build| {
-            let repo = &build.session.repo;
-            repo.commit(&repo.edit(&files, &edit.changes)?, &[&files], "A try\n")
-        });
-        let commit = commit.await?;
-        let result = self.build.run_verify(&commit, &self.activity).await?;
+        let (job, edit) = (&self.job, self.copy.peek().await?);
+        let commit = job.off_thread(move |job| job.commit_edit(&edit.changes)).await?;
+        let result = job.run_verify(&commit, &job.activity).await?;
         let undo = edit.offence.map(|why| format!("\nUndo this, which is not allowed: {why}"));
         let lost = edit.ignored.iter().chain(&edit.dropped).next().map(|path| {
             format!("\n{} is ignored or hidden, and will not be committed.", path.display())
@@ -238,7 +238,7 @@ impl ToolHost for VerifyTool {
             return Err(format!("There is no tool named {name}."));
         }
         self.run().await.map_err(|error| {
-            self.build.session.fail(error);
+            self.job.session.fail(error);
             "upslope cannot go on. Stop here.".to_owned()
         })
     }

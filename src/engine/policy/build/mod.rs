@@ -2,6 +2,7 @@
 
 mod action;
 mod consent;
+mod flights;
 mod list;
 mod phases;
 mod start;
@@ -22,7 +23,7 @@ use crate::journal::{Review, State};
 use crate::lane::{Gate, Item, Lane, Phase};
 use crate::plan::{self, Plan};
 use crate::repo::Id;
-use task::Flight;
+use flights::Flight;
 
 type Effect = crate::engine::Effect<Job>;
 
