@@ -54,7 +54,7 @@ impl Upgrade {
     fn trials(&self, cycle: &Value) -> Vec<Value> {
         let mut events = Vec::new();
         for trial in items(&cycle["trials"]) {
-            let version = trial["parent"].as_u64();
+            let version = trial["incumbent"].as_u64();
             let best = version.and_then(|version| self.cycles_by_version.get(&version));
             events.push(json!({ "proposed": {
                 "attempt": cycle["ticket"], "source": "agent",
