@@ -4,7 +4,7 @@
 use fastrand::Rng;
 use upslope::journal::{Direction, Outcome, Whose};
 use upslope::judge::{
-    Costs, Holdout, HoldoutStep, Judge, Limit, Limits, LimitsStep, Rules, Run, Side, Step,
+    Costs, Holdout, HoldoutStep, Judge, Limit, Limits, LimitsStep, Rules, Run, Side, TrialStep,
 };
 
 use crate::sim::normal;
@@ -40,10 +40,10 @@ impl Draws {
         let mut trial = judge.open(0, candidate);
         loop {
             match judge.next(&trial, &self.costs) {
-                Step::Run(side) => {
+                TrialStep::Run(side) => {
                     judge.observe(&mut trial, Run { side, place: String::new(), value: run(side) });
                 }
-                Step::Decided(verdict) => {
+                TrialStep::Decided(verdict) => {
                     judge.close(trial, false);
                     return verdict.outcome == Outcome::Better;
                 }

@@ -1,7 +1,7 @@
 //! The judge and two plain rules, behind one interface.
 
 use upslope::journal::{Direction, Outcome};
-use upslope::judge::{Costs, Judge, Rules, Run, Side, Step};
+use upslope::judge::{Costs, Judge, Rules, Run, Side, TrialStep};
 
 use crate::sim::Machine;
 
@@ -47,8 +47,8 @@ impl Climber {
                 let mut trial = judge.open(*best, *best + 1);
                 let verdict = loop {
                     let side = match judge.next(&trial, costs) {
-                        Step::Run(side) => side,
-                        Step::Decided(verdict) => break verdict,
+                        TrialStep::Run(side) => side,
+                        TrialStep::Decided(verdict) => break verdict,
                     };
                     let value =
                         machine.run(if side == Side::Candidate { candidate } else { parent });

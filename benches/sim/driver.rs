@@ -3,8 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use upslope::engine::{Action, Capacity, Cause, Climbing, Conditions, Effect, End, Engine, Input};
-use upslope::gate::{Judges, Run};
+use upslope::engine::{
+    Action, ActionEnd, Capacity, Cause, Climbing, Conditions, Effect, Engine, Input,
+};
+use upslope::gate::{Judges, WantedRun};
 use upslope::journal::*;
 use upslope::judge::Costs;
 use upslope::plan::{self, Flags, Key, Plan, Stored};
@@ -246,7 +248,7 @@ impl<W: World> Driver<W> {
             }
         };
         self.record(event);
-        self.engine.hear(Input::Ended { attempt, end: End::Done });
+        self.engine.hear(Input::Ended { attempt, end: ActionEnd::Done });
     }
 
     fn proposed(
@@ -292,9 +294,9 @@ impl<W: World> Driver<W> {
         }
     }
 
-    fn sample(&mut self, attempt: u32, run: &Run, seconds: f64) -> Sample {
+    fn sample(&mut self, attempt: u32, run: &WantedRun, seconds: f64) -> Sample {
         let Version { changes, gain } = self.version(&run.commit).clone();
-        let failure = Failure { end: "exit status 1".into(), last_words: String::new() };
+        let failure = CommandFailure { end: "exit status 1".into(), last_words: String::new() };
         let mut sample =
             Sample::new(run.command, run.of, self.slot_of(attempt).to_string(), seconds);
         match run.command {

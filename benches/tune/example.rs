@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use tempfile::TempDir;
-use upslope::tuner::{Setting, Source};
+use upslope::tuner::{Setting, SourceFile};
 
 use super::climb::{Method, climb, median};
 
@@ -38,14 +38,14 @@ impl Example {
     }
 
     /// Call before any run, which overwrites the file.
-    pub fn source(&self) -> Source {
+    pub fn source(&self) -> SourceFile {
         let path = self.key("file").to_owned();
         let text = fs::read_to_string(self.copy.path().join(&path)).expect("the tuned file");
-        Source { path, text }
+        SourceFile { path, text }
     }
 
     /// The metric, or what a failed eval said.
-    pub fn run(&self, source: &Source, seed: u64) -> Result<f64, String> {
+    pub fn run(&self, source: &SourceFile, seed: u64) -> Result<f64, String> {
         fs::write(self.copy.path().join(&source.path), &source.text).expect("a writable copy");
         let output = Command::new("sh")
             .args(["-c", self.key("eval")])
@@ -66,7 +66,7 @@ impl Example {
     }
 
     /// The metric on seeds that no climb uses, since the run that won was partly lucky.
-    pub fn measure_afresh(&self, source: &Source) -> f64 {
+    pub fn measure_afresh(&self, source: &SourceFile) -> f64 {
         let worst = self.sign() * f64::NEG_INFINITY;
         let runs = (0..CLOSING_RUNS).map(|run| self.run(source, u64::MAX - run).unwrap_or(worst));
         median(&runs.collect::<Vec<_>>())
@@ -75,7 +75,7 @@ impl Example {
     pub fn metric_after(
         &mut self,
         method: Method,
-        start: &Source,
+        start: &SourceFile,
         cycles: usize,
         seed: u64,
     ) -> f64 {

@@ -1,6 +1,6 @@
 //! Objectives with a known least loss of 0.
 
-use upslope::tuner::{Setting, Source};
+use upslope::tuner::{Setting, SourceFile};
 
 use super::climb::{Method, climb};
 
@@ -97,9 +97,9 @@ pub const OBJECTIVES: &[Objective] = &[
 ];
 
 impl Objective {
-    pub fn source(&self) -> Source {
+    pub fn source(&self) -> SourceFile {
         let line = |(index, (first, marker))| format!("x{index:02} = {first}  # tune: {marker}\n");
-        Source {
+        SourceFile {
             path: self.name.into(),
             text: self.knobs.iter().copied().enumerate().map(line).collect(),
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-use super::session::{FOREVER, Session, crashed, last_words};
+use super::session::{CallSession, FOREVER, crashed, last_words};
 use super::{Access, Backend, Call, Failure, Reply};
 use crate::error::{Doing, Error, Result};
 use crate::process::{self, End, Job, Stream, Tail};
@@ -46,7 +46,7 @@ impl Backend for Cmd {
     }
 
     async fn call(&self, call: Call) -> Result<Reply> {
-        let session = Session::open(&call)?;
+        let session = CallSession::open(&call)?;
         let (program, args) = session.server(Access::ReadOnly)?;
         let server = shlex::try_join([&program].into_iter().chain(&args).map(String::as_str));
         let mut job = Job::shell(&self.command, &call.folder, FOREVER)

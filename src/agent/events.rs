@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::session::Session;
+use super::session::CallSession;
 use crate::error::Result;
 use crate::process::{End, Job, Stream, Tail};
 
@@ -14,7 +14,7 @@ const LONGEST_LINE: usize = 16 << 20;
 /// How long a program may stay after its last event.
 pub const FAREWELL: Duration = Duration::from_secs(5);
 
-pub trait Reader: Send {
+pub trait EventReader: Send {
     /// Takes an event, and returns what the agent is now doing if the event tells.
     fn event(&mut self, event: &Value) -> Option<String>;
 
@@ -31,7 +31,11 @@ pub struct Ended {
     pub stderr: String,
 }
 
-pub async fn follow(session: &Session<'_>, job: Job, reader: &mut impl Reader) -> Result<Ended> {
+pub async fn follow(
+    session: &CallSession<'_>,
+    job: Job,
+    reader: &mut impl EventReader,
+) -> Result<Ended> {
     let (patience, watched) = watch::channel(None);
     let mut take = |stream, line: &[u8]| {
         match stream {

@@ -21,7 +21,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-pub use self::reply::{Failure, Reply, Verdict};
+pub use self::reply::{Failure, Reply, ReviewVerdict};
 pub use self::tools::{ToolHost, ToolSpec};
 use crate::error::Result;
 use crate::plan::AgentSpec;

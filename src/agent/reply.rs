@@ -56,12 +56,12 @@ impl std::fmt::Display for Failure {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Verdict {
+pub struct ReviewVerdict {
     pub approve: bool,
     pub reason: String,
 }
 
-impl Verdict {
+impl ReviewVerdict {
     pub(super) fn schema() -> Value {
         json!({
             "type": "object",
@@ -74,7 +74,7 @@ impl Verdict {
         })
     }
 
-    fn parse(json: &str) -> Option<Verdict> {
+    fn parse(json: &str) -> Option<ReviewVerdict> {
         #[derive(Deserialize)]
         struct Written {
             verdict: String,
@@ -87,8 +87,8 @@ impl Verdict {
         }
         let Written { verdict, reason } = serde_json::from_str(json).ok()?;
         match verdict.as_str() {
-            "approve" => Some(Verdict { approve: true, reason }),
-            "reject" => Some(Verdict { approve: false, reason }),
+            "approve" => Some(ReviewVerdict { approve: true, reason }),
+            "reject" => Some(ReviewVerdict { approve: false, reason }),
             _ => None,
         }
     }
@@ -107,19 +107,19 @@ impl Reply {
     }
 
     /// The verdict that closes the reply. A failed call has none, whatever it printed.
-    pub fn verdict(&self) -> Option<Verdict> {
+    pub fn verdict(&self) -> Option<ReviewVerdict> {
         if self.failure.is_some() {
             return None;
         }
         let text = self.text.trim_start_matches('\u{feff}').trim_end();
         if !self.from_model {
-            return Verdict::parse(text.lines().next_back()?);
+            return ReviewVerdict::parse(text.lines().next_back()?);
         }
         let text = text.strip_suffix("```").unwrap_or(text);
         // An object that opens a line and closes the reply, however many lines it takes.
         let opening = text.rfind("\n{").map_or(0, |newline| newline + 1);
         let last_line = text.trim_end().lines().next_back()?.trim().trim_matches('`');
-        Verdict::parse(last_line).or_else(|| Verdict::parse(&text[opening..]))
+        ReviewVerdict::parse(last_line).or_else(|| ReviewVerdict::parse(&text[opening..]))
     }
 }
 
@@ -179,7 +179,7 @@ mod tests {
 
     #[test]
     fn a_closing_verdict_is_read() {
-        let approval = Some(Verdict { approve: true, reason: "sound".into() });
+        let approval = Some(ReviewVerdict { approve: true, reason: "sound".into() });
         assert_eq!(reply(&format!("thinking\n{APPROVAL}\r\n\n"), false).verdict(), approval);
         for dressed in [
             format!("Fine.\n```json\n{APPROVAL}\n```\n"),

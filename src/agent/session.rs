@@ -19,18 +19,18 @@ use crate::text;
 /// bits of a JavaScript timer.
 pub const FOREVER: Duration = Duration::from_secs(20 * 24 * 3600);
 
-pub struct Session<'a> {
+pub struct CallSession<'a> {
     pub call: &'a Call,
     time_box: TimeBox,
     socket: Option<Socket>,
     began: Instant,
 }
 
-impl<'a> Session<'a> {
+impl<'a> CallSession<'a> {
     pub fn open(call: &'a Call) -> Result<Self> {
         let time_box = TimeBox::new(call.time_box);
         let socket = tools::off_the_clock(call, &time_box).map(Socket::open).transpose()?;
-        Ok(Session { call, time_box, socket, began: Instant::now() })
+        Ok(CallSession { call, time_box, socket, began: Instant::now() })
     }
 
     /// The program and arguments that start the MCP server, whose file tools get `access`.
@@ -100,11 +100,11 @@ impl<'a> Session<'a> {
     fn confinement(&self) -> Result<Option<Confinement>> {
         let Some(mut confinement) = self.call.confinement.clone() else { return Ok(None) };
         for needed in self.socket.iter().map(Socket::folder).chain([binary()?]) {
-            let hides = |(path, access): &(PathBuf, process::Access)| {
+            let hides = |(path, access): &(PathBuf, process::PathAccess)| {
                 access.hides() && path.canonicalize().is_ok_and(|path| needed.starts_with(path))
             };
             if confinement.rules.iter().any(hides) {
-                confinement.rules.push((needed.to_owned(), process::Access::ReadOnly));
+                confinement.rules.push((needed.to_owned(), process::PathAccess::ReadOnly));
             }
         }
         Ok(Some(confinement))

@@ -14,7 +14,7 @@ use crate::repo::{Changes, Entry, Id, Pick, Repo};
 use crate::secrets::Secrets;
 use crate::text::{self, figure};
 use crate::workspace::{self, InPlace};
-use progress::{Standing, Step};
+use progress::{BranchCommit, Uptake};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,7 +40,7 @@ pub struct Args {
 /// Whether every keep has been applied to the current branch, if only to be reverted.
 pub fn is_done(repo: &Repo, state: &State) -> Result<bool> {
     let (steps, dropped) = progress::of(repo, state)?;
-    Ok(dropped.is_empty() && steps.iter().all(|step| step.standing != progress::Standing::New))
+    Ok(dropped.is_empty() && steps.iter().all(|step| step.standing != progress::Uptake::New))
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -134,7 +134,7 @@ pub fn run(args: Args) -> Result<()> {
 const ALL_THERE: &str = "Your branch has every keep already.\n";
 
 /// The steps to take. It says what it leaves out, and why there are none if so.
-fn choose(repo: &Repo, state: &State, args: &Args) -> Result<Option<Vec<Step>>> {
+fn choose(repo: &Repo, state: &State, args: &Args) -> Result<Option<Vec<BranchCommit>>> {
     let (mut steps, dropped) = progress::of(repo, state)?;
     for cycle in dropped {
         warn(&format!(
@@ -156,7 +156,7 @@ fn choose(repo: &Repo, state: &State, args: &Args) -> Result<Option<Vec<Step>>> 
             .map(|()| None);
     }
     let mut none = format!("Your branch has every keep{upto} already.\n");
-    for step in steps.iter().filter(|step| step.standing == Standing::Reverted && !args.again) {
+    for step in steps.iter().filter(|step| step.standing == Uptake::Reverted && !args.again) {
         let subject = text::one_line(subject_of(&repo.message(&step.commit)?), 100);
         print(&format!(
             "You reverted \"{subject}\", so it stays out; `--again` brings it back.\n"
@@ -164,13 +164,13 @@ fn choose(repo: &Repo, state: &State, args: &Args) -> Result<Option<Vec<Step>>> 
         none = "There is nothing new to apply.\n".into();
     }
     steps.retain(|step| {
-        step.standing == Standing::New || (args.again && step.standing == Standing::Reverted)
+        step.standing == Uptake::New || (args.again && step.standing == Uptake::Reverted)
     });
     if steps.is_empty() { print(&none).map(|()| None) } else { Ok(Some(steps)) }
 }
 
 /// Refuses a climb that fresh runs showed to be worse, and warns of a gain that they did not show.
-fn weigh_evidence(state: &State, last: &Step, force: bool) -> Result<()> {
+fn weigh_evidence(state: &State, last: &BranchCommit, force: bool) -> Result<()> {
     let is_best = last.cycle.is_none_or(|cycle| state.keeps().all(|keep| keep.number <= cycle));
     match state.confirmation() {
         Some(fresh) if fresh.is_shown_worse() => {
@@ -228,7 +228,7 @@ fn tick_by_task(
 
 /// The keeps were measured on top of the user's uncommitted edits. Those in the files that the
 /// keeps change must come along; the others stay uncommitted.
-fn starting_edits(repo: &Repo, state: &State, steps: &[Step]) -> Result<Option<Pick>> {
+fn starting_edits(repo: &Repo, state: &State, steps: &[BranchCommit]) -> Result<Option<Pick>> {
     let start = &state.start.commit;
     let (Some(then), Some(now)) = (&state.start.head, repo.resolve("HEAD")?) else {
         return Ok(None);
@@ -252,7 +252,7 @@ fn starting_edits(repo: &Repo, state: &State, steps: &[Step]) -> Result<Option<P
 fn squashed_message(
     repo: &Repo,
     state: &State,
-    steps: &[Step],
+    steps: &[BranchCommit],
     chosen: Option<String>,
 ) -> Result<String> {
     let last = steps.last().expect("something was chosen");
@@ -278,7 +278,7 @@ fn squashed_message(
     Ok(format!("{subject}\n\n{items}\n{fresh}\n{trailers}"))
 }
 
-fn fresh_evidence(state: &State, step: &Step) -> Option<String> {
+fn fresh_evidence(state: &State, step: &BranchCommit) -> Option<String> {
     let fresh = state.confirmation().filter(|_| step.commit == state.tip)?;
     let (before, after, pairs) = (figure(fresh.before, 6), figure(fresh.after, 6), fresh.pairs);
     Some(format!(

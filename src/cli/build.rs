@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use super::console::print;
 use super::console::write_line;
-use super::drive::{self, Drive};
+use super::drive;
 use super::{detach, run, which};
-use crate::driver::build::{self, Files};
+use crate::driver::build::{self, LogFiles};
 use crate::driver::inbox::{self, Message};
-use crate::driver::{Cause, Purpose, Session, plan_for, recall};
+use crate::driver::{Cause, Opening, Purpose, Session, plan_for, recall};
 use crate::engine::{Approval, Orders};
 use crate::error::{Error, Kind, Result};
 use crate::journal::build::Tally;
-use crate::journal::{Home, State};
+use crate::journal::{Ending, Home, State};
 use crate::lane::{self, Lane, TaskList};
 use crate::plan::{AgentSpec, Flags, Plan, Stored};
 use crate::repo::Repo;
@@ -90,9 +90,10 @@ fn build(args: Args) -> Result<()> {
     };
     let listen =
         std::io::stdin().is_terminal().then(|| Arc::new(move || listen(home.clone())) as _);
-    let drive = Drive { repo, plan, flags, purpose: Purpose::Work, fresh: args.fresh, more_agents };
+    let opening =
+        Opening { repo, plan, flags, purpose: Purpose::Work, fresh: args.fresh, more_agents };
     let mut has_opened = false;
-    let outcome = drive.run(async |session, _| {
+    let outcome = drive::run(opening, async |session, _| {
         has_opened = true;
         build::run(session, lane.clone(), list, orders, listen).await
     });
@@ -168,9 +169,8 @@ fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
 
 /// The way on for a build that its budget has cut short.
 pub fn more_budget(state: &State) -> Option<&'static str> {
-    let ((_, reason), progress) = state.ended.as_ref().zip(state.build.as_ref())?;
-    let budgets = [Cause::TimeSpent, Cause::MoneySpent, Cause::TokensSpent];
-    (!progress.is_finished && budgets.iter().any(|spent| spent.reason() == reason))
+    let ((ending, _), progress) = state.ended.as_ref().zip(state.build.as_ref())?;
+    (!progress.is_finished && *ending == Ending::OutOfBudget)
         .then_some("upslope build --budget LIMIT, with a higher limit: what is spent still counts")
 }
 
@@ -195,7 +195,7 @@ pub fn summary(state: &State, as_json: bool) -> Result<String> {
         text::span(state.elapsed),
         state.spend,
         state.branch(),
-        Files::of(&Stored::of(&state.settings)?.plan).rows.display()
+        LogFiles::of(&Stored::of(&state.settings)?.plan).rows.display()
     )))
 }
 

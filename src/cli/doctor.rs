@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::console::print;
-use super::drive::Drive;
+use super::drive;
 use super::which;
 use crate::driver::climb::{self, Climb};
-use crate::driver::{Cause, Purpose, Session, plan_for};
+use crate::driver::{Cause, Opening, Purpose, Session, plan_for};
 use crate::engine::Outlook;
 use crate::error::Result;
 use crate::plan::{AgentSpec, Flags};
@@ -33,9 +33,10 @@ pub fn run(args: Args) -> Result<()> {
         Some(_) => ("build", super::build::lane_of(&mut plan, &repo.folder())?.2),
         None => ("run", Vec::new()),
     };
-    let drive = Drive { repo, plan, flags, purpose: Purpose::Rehearse, fresh: true, more_agents };
+    let opening =
+        Opening { repo, plan, flags, purpose: Purpose::Rehearse, fresh: true, more_agents };
     let mut checks = Vec::new();
-    drive.run(async |session, _| {
+    drive::run(opening, async |session, _| {
         checks = agents(&session);
         let outcome = match session.plan.build {
             Some(_) => Ok(vec![("Eval", "not run: the build may be what makes it work".into())]),
@@ -61,7 +62,7 @@ fn agents(session: &Session) -> Vec<(&'static str, String)> {
     if session.plan.work.proposers.contains(&AgentSpec::Tune) {
         checks.push(("Agent", "tune, built in".into()));
     }
-    let sandbox = session.machine.confiner.sandbox.map(|sandbox| format!("on, through {sandbox}"));
+    let sandbox = session.machine.rules.sandbox.map(|sandbox| format!("on, through {sandbox}"));
     checks.push(("Sandbox", sandbox.unwrap_or("off; tampering is only detected".into())));
     checks
 }

@@ -12,76 +12,47 @@ use super::which::Found;
 use crate::driver::{Cause, Opening, Purpose, Session, recall};
 use crate::error::{Doing, Error, Result};
 use crate::journal::Home;
-use crate::plan::{AgentSpec, Flags, Plan};
 use crate::process;
 use crate::repo::Repo;
-
-pub struct Drive {
-    pub repo: Repo,
-    pub plan: Plan,
-    pub flags: Flags,
-    pub purpose: Purpose,
-    pub fresh: bool,
-    pub more_agents: Vec<AgentSpec>,
-}
 
 pub fn runtime() -> Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start the runtime")
 }
 
-impl Drive {
-    /// For more work on a climb, by the plan as it last ran.
-    pub fn again(Found { repo, state, .. }: Found, purpose: Purpose) -> Result<Drive> {
-        let mut plan = recall(&state, &repo)?.plan;
-        plan.source = plan.source.map(|path| repo.folder().join(path)).filter(|path| path.exists());
-        plan.target.iter_mut().for_each(|target| target.prompt = None);
-        Ok(Drive {
-            repo,
-            plan,
-            flags: Flags::default(),
-            purpose,
-            fresh: false,
-            more_agents: Vec::new(),
-        })
-    }
+/// For more work on a climb, by the plan as it last ran.
+pub fn again(Found { repo, state, .. }: Found, purpose: Purpose) -> Result<Opening> {
+    let mut plan = recall(&state, &repo)?.plan;
+    plan.source = plan.source.map(|path| repo.folder().join(path)).filter(|path| path.exists());
+    plan.target.iter_mut().for_each(|target| target.prompt = None);
+    let (flags, more_agents) = Default::default();
+    Ok(Opening { repo, plan, flags, purpose, fresh: false, more_agents })
+}
 
-    /// Opens the session, does `work`, and closes it whatever happens.
-    pub fn run(
-        self,
-        work: impl AsyncFnOnce(Arc<Session>, &Console) -> Result<Cause>,
-    ) -> Result<(Arc<Session>, Cause)> {
-        let Drive { repo, plan, flags, purpose, fresh, more_agents } = self;
-        let git_dir = repo.git_dir.clone();
-        let console = Console::new(&plan, purpose == Purpose::Work);
-        let cancel = cancel_on_signals()?;
-        let outcome = runtime()?.block_on(async {
-            let observer = console.observer();
-            let opening = Opening {
-                repo,
-                plan,
-                flags,
-                purpose,
-                fresh,
-                more_agents,
-                observer,
-                cancel: cancel.clone(),
-            };
-            let opened = cancel.run_until_cancelled(Session::open(opening)).await;
-            let session = opened.ok_or_else(Error::interrupted)??;
-            let _in_use = super::clean::label(&session.base.folder, &session.home)?;
-            trace_to(&session.home)?;
-            let _awake = process::stay_awake();
-            let outcome = work(session.clone(), &console).await;
-            let closed = session.close(outcome).await;
-            if closed.is_ok() && cancel.is_cancelled() {
-                outbox::hurry();
-            }
-            closed.map(|cause| (session, cause))
-        });
-        console.finish();
-        // After a move, whatever failed first is only a symptom.
-        outcome.or_else(|error| Repo::check_unmoved(&git_dir).and(Err(error)))
-    }
+/// Opens the session, does `work`, and closes it whatever happens.
+pub fn run(
+    opening: Opening,
+    work: impl AsyncFnOnce(Arc<Session>, &Console) -> Result<Cause>,
+) -> Result<(Arc<Session>, Cause)> {
+    let git_dir = opening.repo.git_dir.clone();
+    let console = Console::new(&opening.plan, opening.purpose == Purpose::Work);
+    let cancel = cancel_on_signals()?;
+    let outcome = runtime()?.block_on(async {
+        let open = Session::open(opening, console.observer(), cancel.clone());
+        let opened = cancel.run_until_cancelled(open).await;
+        let session = opened.ok_or_else(Error::interrupted)??;
+        let _in_use = super::clean::label(&session.base.folder, &session.home)?;
+        trace_to(&session.home)?;
+        let _awake = process::stay_awake();
+        let outcome = work(session.clone(), &console).await;
+        let closed = session.close(outcome).await;
+        if closed.is_ok() && cancel.is_cancelled() {
+            outbox::hurry();
+        }
+        closed.map(|cause| (session, cause))
+    });
+    console.finish();
+    // After a move, whatever failed first is only a symptom.
+    outcome.or_else(|error| Repo::check_unmoved(&git_dir).and(Err(error)))
 }
 
 /// On a thread that outlives the work, since a signal must also end the wait for a reader.

@@ -2,7 +2,7 @@
 
 use super::console::print;
 use super::direct;
-use super::drive::Drive;
+use super::drive;
 use super::which::Which;
 use crate::driver::Purpose;
 use crate::driver::climb;
@@ -42,8 +42,9 @@ pub fn run(Args { cycle, reason, which }: Args) -> Result<()> {
             }
         });
     }
-    let (session, _) =
-        Drive::again(found, Purpose::Drop)?.run(async |session, _| climb::run(session).await)?;
+    let (session, _) = drive::run(drive::again(found, Purpose::Drop)?, async |session, _| {
+        climb::run(session).await
+    })?;
     let (best, command) = session.with_state(|state| (state.best().cloned(), state.command()));
     let best = best.expect("a climb with a keep has a baseline");
     let value = best.metric.map(|value| figure(value, 6)).unwrap_or_default();

@@ -4,13 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::console::print;
-use super::summary::source::{Reading, Source, read_alone};
+use super::summary::source::{LogFlags, Subject, read_alone};
 use super::which::{Found, here};
 use crate::error::{Doing, Error, Result};
 use crate::files;
 use crate::journal::Home;
 use crate::repo::Repo;
-use crate::report::{self, Handover, Log, Next, Verdict};
+use crate::report::{self, Handover, Log, Next, Trust};
 use crate::secrets::Secrets;
 use crate::text;
 
@@ -23,15 +23,15 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    reading: Reading,
+    reading: LogFlags,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut source = Source::open(args.log.as_deref(), args.reading.climb()?, &args.reading)?;
+    let mut source = Subject::open(args.log.as_deref(), args.reading.climb()?, &args.reading)?;
     if source.log.own && source.climb.is_none() {
         source.climb = climb_of(&source.path, &source.log).unwrap_or_else(read_alone);
     }
-    let Source { log, path, .. } = &source;
+    let Subject { log, path, .. } = &source;
     let page = || page(&source);
     let output = match args.output {
         Some(output) if output == Path::new("-") => return print(&page()?),
@@ -58,12 +58,12 @@ pub fn run(args: Args) -> Result<()> {
     print(&format!("Wrote {name}\n"))
 }
 
-fn page(source: &Source) -> Result<String> {
+fn page(source: &Subject) -> Result<String> {
     let (log, found) = (&source.log, source.climb.as_ref());
     // By the time a page is read, the folder may have a later climb.
     let name = found.map(|found| found.state.name());
     let next = match source.next(name) {
-        Some(_) if report::verdict(log, log.focus()) == Verdict::NothingKept => Some(Next {
+        Some(_) if report::verdict(log, log.focus()) == Trust::NothingKept => Some(Next {
             command: "upslope run".into(),
             purpose: "to go on, with more cycles or a new direction in the plan",
         }),

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::console::print;
-use super::drive::Drive;
+use super::drive;
 use super::{detach, summary, verify, which};
-use crate::driver::climb;
 use crate::driver::{Cause, Purpose, Session, plan_for};
+use crate::driver::{Opening, climb};
 use crate::error::{Error, Result};
 use crate::plan::{Flags, Key};
 use crate::repo::Repo;
@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<()> {
         let remembered = remembered.join(", ");
         print(&format!("Keeping {remembered} from last time; name the plan to run it without\n"))?;
     }
-    let drive = Drive {
+    let opening = Opening {
         repo,
         plan,
         flags,
@@ -53,7 +53,7 @@ pub fn run(args: Args) -> Result<()> {
         fresh: args.fresh,
         more_agents: Vec::new(),
     };
-    let (session, cause) = drive.run(async |session, _| climb::run(session).await)?;
+    let (session, cause) = drive::run(opening, async |session, _| climb::run(session).await)?;
     closing_words(&session, &cause)
 }
 

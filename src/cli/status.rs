@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 
 use super::console::print;
 use super::which::{self, Which};
-use crate::driver::{Phase, Standing};
+use crate::driver::{RunState, Standing};
 use crate::error::{Doing, Error, Result};
 use crate::journal::{Ending, Home};
 use crate::plan::Stored;
@@ -53,11 +53,11 @@ pub fn run(args: Args) -> Result<()> {
     lines.push(("Branch", standing.branch.clone()));
     let next = match standing.state {
         _ if standing.question.is_some() => "upslope answer \"…\"",
-        Phase::Running | Phase::Waiting => "upslope watch",
-        Phase::Paused => "upslope resume",
-        Phase::Stopped if found.plan()?.build.is_some() => "upslope build",
-        Phase::Stopped => "upslope run",
-        Phase::Finished => super::build::more_budget(&found.state).unwrap_or("upslope summary"),
+        RunState::Running | RunState::Waiting => "upslope watch",
+        RunState::Paused => "upslope resume",
+        RunState::Stopped if found.plan()?.build.is_some() => "upslope build",
+        RunState::Stopped => "upslope run",
+        RunState::Finished => super::build::more_budget(&found.state).unwrap_or("upslope summary"),
     };
     lines.push(("Next", next.to_owned()));
     let lines = lines.iter().map(|(name, value)| format!("{name:<10}{}\n", value.trim_end()));

@@ -1,7 +1,7 @@
 //! `upslope verify`: measures the result afresh.
 
 use super::console::print;
-use super::drive::Drive;
+use super::drive;
 use super::which::Which;
 use crate::driver::climb;
 use crate::driver::{Cause, Purpose};
@@ -35,7 +35,7 @@ pub fn run(args: Args) -> Result<()> {
             "Nothing was kept, so the best is the start and there is no gain to verify.\n",
         );
     }
-    let verified = Drive::again(found, Purpose::Verify)?.run(async |session, console| {
+    let verified = drive::run(drive::again(found, Purpose::Verify)?, async |session, console| {
         let (climb, engine) = climb::open(session).await?;
         climb::name_broken_limit(&climb);
         for keep in keeps.into_iter().filter(|_| args.each) {

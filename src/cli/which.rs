@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::driver::build::Files;
+use crate::driver::build::LogFiles;
 use crate::driver::find_climb;
 use crate::error::{Doing, Error, Result};
 use crate::files::normalise;
@@ -61,6 +61,6 @@ impl Found {
     }
 
     pub fn rows_of_build(&self) -> Result<PathBuf> {
-        Ok(normalise(&self.repo.folder().join(Files::of(&self.plan()?).rows)))
+        Ok(normalise(&self.repo.folder().join(LogFiles::of(&self.plan()?).rows)))
     }
 }

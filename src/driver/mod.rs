@@ -27,7 +27,7 @@ pub use calling::roster::backoff;
 pub use control::inbox;
 pub use control::live;
 pub use control::live::Activity;
-pub use control::standing::{Phase, Standing};
+pub use control::standing::{RunState, Standing};
 pub use copies::{Copies, CopyHandle, LeasedCopy};
 pub use guidance::Guidance;
 pub use pool::Lease;

@@ -7,8 +7,8 @@ mod effect;
 mod policy;
 
 pub use effect::{Cause, Conditions, Effect, Input};
-pub use policy::build::{Approval, Building, Edited, Found, Job, Orders, Setup};
-pub use policy::climb::{Action, Capacity, Climbing, End, Outlook};
+pub use policy::build::{Approval, BuildJob, Building, Edited, JobEnd, Orders, Setup};
+pub use policy::climb::{Action, ActionEnd, Capacity, Climbing, Outlook};
 pub use policy::{Policy, UnderWay};
 
 use crate::journal::State;

@@ -2,7 +2,7 @@
 
 use super::{Attempt, Context, Ruling};
 use crate::journal::{Command, Event, Reason, Whose};
-use crate::judge::{Side, Step};
+use crate::judge::{Side, TrialStep};
 
 pub fn rule(attempt: &Attempt, context: &Context) -> Ruling {
     if let Some(verdict) = attempt.verdict {
@@ -14,9 +14,9 @@ pub fn rule(attempt: &Attempt, context: &Context) -> Ruling {
     }
     let run = |of| Ruling::Run(context.run(attempt, Command::Eval, of));
     match context.judges.eval.next(&context.judges.trial(attempt, None), &context.trial_costs) {
-        Step::Run(Side::Candidate) => run(Whose::Candidate),
-        Step::Run(Side::Parent) => run(Whose::Best),
-        Step::Decided(verdict) => {
+        TrialStep::Run(Side::Candidate) => run(Whose::Candidate),
+        TrialStep::Run(Side::Parent) => run(Whose::Best),
+        TrialStep::Decided(verdict) => {
             Ruling::Record(Event::Judged { attempt: attempt.number(), verdict })
         }
     }

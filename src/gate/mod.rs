@@ -60,7 +60,7 @@ pub enum Ruling {
     /// Passed for good. The gate is not asked again, though what it weighed may change.
     Proven,
     Fail(Reason),
-    Run(Run),
+    Run(WantedRun),
     Review,
     /// The gate goes on once this is in the journal.
     Record(Event),
@@ -69,7 +69,7 @@ pub enum Ruling {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Run {
+pub struct WantedRun {
     pub command: Command,
     pub of: Whose,
     pub commit: Id,
@@ -95,13 +95,13 @@ pub fn rule(attempt: &Attempt, context: &Context) -> Ruling {
 }
 
 impl Context<'_> {
-    pub fn run(&self, attempt: &Attempt, command: Command, of: Whose) -> Run {
+    pub fn run(&self, attempt: &Attempt, command: Command, of: Whose) -> WantedRun {
         let commit = match of {
             Whose::Candidate => &attempt.proposal.commit,
             Whose::Best => &attempt.proposal.parent.commit,
             Whose::Start => self.state.climbed_from(),
         };
         let beside = attempt.comparable(command).last().map(|sample| sample.place.clone());
-        Run { command, of, commit: commit.clone(), beside, delay: 0.0 }
+        WantedRun { command, of, commit: commit.clone(), beside, delay: 0.0 }
     }
 }

@@ -1,7 +1,7 @@
 //! The gates of a build's task. Its lane says in which order it meets them.
 
 use crate::journal::Review;
-use crate::journal::build::{Attempt, Objection, Task};
+use crate::journal::build::{Objection, Task, TaskAttempt};
 use crate::repo::Id;
 
 /// How a builder's last line begins when it holds that nothing is left to do.
@@ -10,9 +10,9 @@ const TRIES_FOR_A_VERDICT: usize = 3;
 
 /// A task under way, with what has been found of it since it was last edited.
 #[derive(Debug, Clone)]
-pub struct Work {
+pub struct TaskWork {
     pub task: Task,
-    pub attempt: Attempt,
+    pub attempt: TaskAttempt,
     pub checks: Vec<Check>,
     /// For the phase that it is in, each with the reviewer's last words.
     pub reviews: Vec<(Review, String)>,
@@ -34,14 +34,14 @@ pub struct Check {
     pub reaches_past_review: bool,
 }
 
-pub enum Ruling {
+pub enum TaskRuling {
     Pass,
     Fail(Objection),
     Verify,
     Review,
 }
 
-impl Work {
+impl TaskWork {
     pub fn check(&self) -> Option<&Check> {
         self.checks.iter().find(|check| check.of == *self.attempt.latest())
     }
@@ -52,33 +52,33 @@ impl Work {
 }
 
 /// A task of the list must change something, unless a reviewer is to confirm that it need not.
-pub fn change(work: &Work, has_reviewer: bool) -> Option<Objection> {
+pub fn change(work: &TaskWork, has_reviewer: bool) -> Option<Objection> {
     let may_be_empty = !work.task.is_of_the_list() || (work.claims_to_be_done() && has_reviewer);
     (work.attempt.is_empty() && !may_be_empty).then_some(Objection::Unchanged)
 }
 
 /// No reviewer reads what fails `verify`.
-pub fn verify(work: &Work, then_review: bool) -> Ruling {
+pub fn verify(work: &TaskWork, then_review: bool) -> TaskRuling {
     match work.check().map(|check| &check.objection) {
-        None => Ruling::Verify,
-        Some(Some(objection)) => Ruling::Fail(objection.clone()),
+        None => TaskRuling::Verify,
+        Some(Some(objection)) => TaskRuling::Fail(objection.clone()),
         Some(None) if then_review => review(&work.reviews),
-        Some(None) => Ruling::Pass,
+        Some(None) => TaskRuling::Pass,
     }
 }
 
-pub fn tidy(work: &Work, has_reviewer: bool) -> Ruling {
+pub fn tidy(work: &TaskWork, has_reviewer: bool) -> TaskRuling {
     match work.check() {
-        _ if *work.attempt.latest() == work.attempt.base => Ruling::Fail(Objection::UndoesTask),
-        Some(check) if check.tidies_climb => Ruling::Fail(Objection::UndoesClimb),
+        _ if *work.attempt.latest() == work.attempt.base => TaskRuling::Fail(Objection::UndoesTask),
+        Some(check) if check.tidies_climb => TaskRuling::Fail(Objection::UndoesClimb),
         check => verify(work, has_reviewer && check.is_some_and(|check| check.reaches_past_review)),
     }
 }
 
 /// Silence is not approval.
-pub fn review(reviews: &[(Review, String)]) -> Ruling {
-    Ruling::Fail(match reviews.last() {
-        Some((Review::Approved, _)) => return Ruling::Pass,
+pub fn review(reviews: &[(Review, String)]) -> TaskRuling {
+    TaskRuling::Fail(match reviews.last() {
+        Some((Review::Approved, _)) => return TaskRuling::Pass,
         Some((Review::Rejected(why), _)) => Objection::Rejected(why.clone()),
         Some((Review::TooLarge { kilobytes }, _)) => {
             Objection::Rejected(format!("the diff is over {kilobytes} kB, too long to review"))
@@ -86,6 +86,6 @@ pub fn review(reviews: &[(Review, String)]) -> Ruling {
         Some((Review::Silent, said)) if reviews.len() >= TRIES_FOR_A_VERDICT => {
             Objection::NoVerdict { tries: reviews.len(), said: said.clone() }
         }
-        _ => return Ruling::Review,
+        _ => return TaskRuling::Review,
     })
 }

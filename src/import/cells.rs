@@ -20,7 +20,7 @@ pub enum Decimal {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Reading {
+pub enum CellValue {
     /// With its unit, which may be empty.
     Number(f64, String),
     /// Empty, or a way of saying that there is no value.
@@ -39,23 +39,23 @@ pub fn narrow(c: char) -> char {
 }
 
 pub fn is_number(cell: &str) -> bool {
-    matches!(read(cell.trim(), Decimal::Point), Reading::Number(..))
+    matches!(read(cell.trim(), Decimal::Point), CellValue::Number(..))
 }
 
 pub fn number(cell: &str, decimal: Decimal) -> Option<f64> {
     match read(cell, decimal) {
-        Reading::Number(value, _) => Some(value),
+        CellValue::Number(value, _) => Some(value),
         _ => None,
     }
 }
 
-pub fn read(cell: &str, decimal: Decimal) -> Reading {
+pub fn read(cell: &str, decimal: Decimal) -> CellValue {
     let finite = |value: f64, unit: &str| match value.is_finite() {
-        true => Reading::Number(value, unit.to_owned()),
-        false => Reading::Blank,
+        true => CellValue::Number(value, unit.to_owned()),
+        false => CellValue::Blank,
     };
     if cell.is_empty() {
-        return Reading::Blank;
+        return CellValue::Blank;
     }
     if let Ok(value) = cell.parse()
         && (decimal != Decimal::Comma || !cell.contains('.'))
@@ -66,39 +66,39 @@ pub fn read(cell: &str, decimal: Decimal) -> Reading {
     if cell.starts_with(|c: char| c.is_ascii_alphabetic()) || cell.len() > 80 {
         let blank =
             ["n/a", "na", "none", "null"].iter().any(|word| cell.eq_ignore_ascii_case(word));
-        return if blank { Reading::Blank } else { Reading::Unreadable };
+        return if blank { CellValue::Blank } else { CellValue::Unreadable };
     }
     let cell: String = cell.chars().map(narrow).collect();
     if cell.chars().all(|c| matches!(c, '-' | '–' | '—' | '?')) {
-        return Reading::Blank;
+        return CellValue::Blank;
     }
     let Some(parts) = NUMBER.captures(&cell) else { return compound_time(&cell) };
     let part = |index| parts.get(index).map_or("", |found| found.as_str());
     let mark = match (evidence(part(2)), decimal) {
         (Some(Decimal::Comma), _) | (None, Decimal::Comma) => ',',
-        (None, Decimal::Unknown) if part(2).contains(',') => return Reading::Ambiguous,
+        (None, Decimal::Unknown) if part(2).contains(',') => return CellValue::Ambiguous,
         _ => '.',
     };
     let whole = part(2).split(mark).next().unwrap_or("");
     if whole.split(['.', ',']).skip(1).any(|group| group.len() != 3) {
-        return Reading::Unreadable;
+        return CellValue::Unreadable;
     }
     let digits = part(2).chars().filter(|&c| c.is_ascii_digit() || c == mark);
     let digits: String = digits.map(|c| if c == mark { '.' } else { c }).collect();
     match format!("{}{digits}{}", part(1), part(3)).parse() {
         Ok(value) => finite(value, part(4)),
-        Err(_) => Reading::Unreadable,
+        Err(_) => CellValue::Unreadable,
     }
 }
 
 /// `1m23s`. With colons it could as well be a time of day.
-fn compound_time(cell: &str) -> Reading {
+fn compound_time(cell: &str) -> CellValue {
     let reading = (cell.ends_with(['s', 'm']) && !cell.contains(':')).then(|| parse_reading(cell));
     match reading.flatten() {
         Some(journal::Reading { value, unit: Some(unit) }) if unit == "s" => {
-            Reading::Number(value, unit)
+            CellValue::Number(value, unit)
         }
-        _ => Reading::Unreadable,
+        _ => CellValue::Unreadable,
     }
 }
 
@@ -108,11 +108,12 @@ pub fn convert(value: f64, from: &str, to: &str) -> Option<f64> {
 }
 
 /// Multiplies out the `k` of `1.2k`, so that it compares with `950`.
-pub fn multiplied(reading: Reading) -> Reading {
+pub fn multiplied(reading: CellValue) -> CellValue {
     match reading {
-        Reading::Number(value, unit) if matches!(&*unit, "k" | "K" | "M" | "G" | "T") => {
-            parse_reading(&format!("{value}{unit}"))
-                .map_or(Reading::Unreadable, |whole| Reading::Number(whole.value, String::new()))
+        CellValue::Number(value, unit) if matches!(&*unit, "k" | "K" | "M" | "G" | "T") => {
+            parse_reading(&format!("{value}{unit}")).map_or(CellValue::Unreadable, |whole| {
+                CellValue::Number(whole.value, String::new())
+            })
         }
         other => other,
     }
@@ -173,9 +174,9 @@ pub fn seconds(cell: &str, decimal: Decimal, bare: f64) -> Option<f64> {
             .try_fold(0.0, |sum, part| Some(sum * 60.0 + number(part, decimal)?));
     }
     match read(cell, decimal) {
-        Reading::Number(value, unit) if unit.is_empty() => Some(value * bare),
-        Reading::Number(value, unit) => Some(value * unit_seconds(&unit)?),
-        Reading::Blank => None,
+        CellValue::Number(value, unit) if unit.is_empty() => Some(value * bare),
+        CellValue::Number(value, unit) => Some(value * unit_seconds(&unit)?),
+        CellValue::Blank => None,
         _ => cell.parse::<jiff::SignedDuration>().ok().map(|span| span.as_secs_f64()),
     }
 }

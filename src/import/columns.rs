@@ -3,11 +3,11 @@
 use super::cells::{self, Decimal};
 use super::{Hints, Notes, Table, cell, metric, status, time};
 use crate::error::{Error, Result};
-use crate::report::Status;
+use crate::report::RowStatus;
 use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum ColumnRole {
     Id,
     Time,
     Commit,
@@ -33,40 +33,40 @@ pub enum Role {
 }
 
 /// Names without case or punctuation; within a role, the likeliest first.
-const NAMES: [(Role, &str); 18] = [
+const NAMES: [(ColumnRole, &str); 18] = [
     (
-        Role::Id,
+        ColumnRole::Id,
         "cycle iteration iter run experiment exp id n no step trial round attempt index idx num runid expid experimentid expnum",
     ),
     (
-        Role::Time,
+        ColumnRole::Time,
         "timestamp timestamputc timestampiso datetime ts date when time timeutc utc startedat finishedat createdat",
     ),
     (
-        Role::Commit,
+        ColumnRole::Commit,
         "commit commithash commitsha commitid gitcommit githash gitsha hash sha shortsha rev revision",
     ),
-    (Role::Metric, "metric metricvalue primarymetric metricafter value"),
-    (Role::MetricName, "metricname"),
-    (Role::Unit, "unit metricunit"),
-    (Role::Direction, "direction metricdirection bestdirection"),
-    (Role::Status, "status decision outcome verdict result action state"),
-    (Role::Kept, "kept keep accepted improved iskept isbest"),
-    (Role::Check, "correctness"),
+    (ColumnRole::Metric, "metric metricvalue primarymetric metricafter value"),
+    (ColumnRole::MetricName, "metricname"),
+    (ColumnRole::Unit, "unit metricunit"),
+    (ColumnRole::Direction, "direction metricdirection bestdirection"),
+    (ColumnRole::Status, "status decision outcome verdict result action state"),
+    (ColumnRole::Kept, "kept keep accepted improved iskept isbest"),
+    (ColumnRole::Check, "correctness"),
     (
-        Role::Description,
+        ColumnRole::Description,
         "description desc changedescription hypothesis change changes changesummary summary idea notes note message comment what",
     ),
-    (Role::Reason, "reason failurereason error"),
+    (ColumnRole::Reason, "reason failurereason error"),
     (
-        Role::Duration,
+        ColumnRole::Duration,
         "duration durations durationsec durationsecs durationseconds durationms durationmin elapsed elapseds elapsedsec elapsedseconds walltime walltimes seconds secs",
     ),
-    (Role::Tokens, "tokens iterationtokens"),
-    (Role::Cost, "costusd cost"),
-    (Role::Segment, "segment"),
-    (Role::Workload, "kerneltype workload"),
-    (Role::Aside, "delta deltapct confidence seed guard guardmetric metricbefore"),
+    (ColumnRole::Tokens, "tokens iterationtokens"),
+    (ColumnRole::Cost, "costusd cost"),
+    (ColumnRole::Segment, "segment"),
+    (ColumnRole::Workload, "kerneltype workload"),
+    (ColumnRole::Aside, "delta deltapct confidence seed guard guardmetric metricbefore"),
 ];
 
 pub fn key(name: &str) -> String {
@@ -77,12 +77,12 @@ pub fn key(name: &str) -> String {
         .collect()
 }
 
-impl Role {
-    pub fn of(name: &str) -> Option<Role> {
-        Role::ranked(name).map(|(role, _)| role)
+impl ColumnRole {
+    pub fn of(name: &str) -> Option<ColumnRole> {
+        ColumnRole::ranked(name).map(|(role, _)| role)
     }
 
-    fn ranked(name: &str) -> Option<(Role, usize)> {
+    fn ranked(name: &str) -> Option<(ColumnRole, usize)> {
         let key = key(Some(name).filter(|name| name.len() <= 30)?);
         NAMES.iter().find_map(|&(role, names)| {
             Some((role, names.split(' ').position(|known| known == key)?))
@@ -99,7 +99,7 @@ pub struct Columns {
     /// The log has no word for a keep, or only a column that tells whether results were right.
     pub undecided: bool,
     pub decimals: Vec<Decimal>,
-    roles: Vec<(Role, usize)>,
+    roles: Vec<(ColumnRole, usize)>,
     pub(super) keys: Vec<String>,
 }
 
@@ -107,8 +107,10 @@ impl Columns {
     pub fn of(table: &Table, hints: &Hints, notes: &mut Notes) -> Result<Columns> {
         let usual = cells::table_decimal(table);
         let all = 0..table.header.len();
-        let mut ranked: Vec<_> =
-            all.clone().filter_map(|at| Some((Role::ranked(&table.header[at])?, at))).collect();
+        let mut ranked: Vec<_> = all
+            .clone()
+            .filter_map(|at| Some((ColumnRole::ranked(&table.header[at])?, at)))
+            .collect();
         ranked.sort_by_key(|&((_, rank), _)| rank);
         let mut columns = Columns {
             metric: 0,
@@ -122,14 +124,14 @@ impl Columns {
         let numeric: Vec<_> = all.filter(|&at| mostly(table, at, cells::is_number)).collect();
         columns.check_names(table, &numeric);
         columns.find_status(table);
-        columns.undecided = columns.at(Role::Kept).is_none()
-            && columns.at(Role::Status).is_none_or(|at| {
-                !table.sample(at).any(|cell| status::of(&columns.word(cell)) == Status::Keep)
+        columns.undecided = columns.at(ColumnRole::Kept).is_none()
+            && columns.at(ColumnRole::Status).is_none_or(|at| {
+                !table.sample(at).any(|cell| status::of(&columns.word(cell)) == RowStatus::Keep)
             });
         columns.choose_metric(table, hints, &numeric, notes)?;
         if columns.primary {
             // A metric named `cost` is not money spent, nor one named `step` an id.
-            columns.roles.retain(|&(role, at)| at != columns.metric || role == Role::Metric);
+            columns.roles.retain(|&(role, at)| at != columns.metric || role == ColumnRole::Metric);
         }
         columns.find_times(table, &numeric);
         columns.find_description(table, &numeric);
@@ -138,7 +140,7 @@ impl Columns {
         Ok(columns)
     }
 
-    pub fn at(&self, role: Role) -> Option<usize> {
+    pub fn at(&self, role: ColumnRole) -> Option<usize> {
         self.roles.iter().find(|&&(has, _)| has == role).map(|&(_, column)| column)
     }
 
@@ -148,32 +150,34 @@ impl Columns {
     }
 
     pub fn status(&self) -> Option<usize> {
-        self.at(Role::Status).or(self.at(Role::Kept)).or(self.at(Role::Check))
+        self.at(ColumnRole::Status).or(self.at(ColumnRole::Kept)).or(self.at(ColumnRole::Check))
     }
 
     /// A cell of the status column as a word, with yes and no as what they mean there.
     pub fn word(&self, cell: &str) -> String {
         let word = status::word(cell);
-        match (status::flag(&word), self.status() == self.at(Role::Check)) {
+        match (status::flag(&word), self.status() == self.at(ColumnRole::Check)) {
             (None, _) => word,
             (Some(yes), true) => if yes { "pass" } else { "fail" }.to_owned(),
             (Some(yes), false) => if yes { "keep" } else { "discard" }.to_owned(),
         }
     }
 
-    pub(super) fn role(&self, column: usize) -> Option<Role> {
+    pub(super) fn role(&self, column: usize) -> Option<ColumnRole> {
         self.roles.iter().find(|&&(_, at)| at == column).map(|&(role, _)| role)
     }
 
     /// Names with two meanings: `result`, `time` and `change` may be numbers, and `metric` a name.
     fn check_names(&mut self, table: &Table, numeric: &[usize]) {
-        let several = self.roles.iter().filter(|(role, _)| *role == Role::Metric).count() > 1;
+        let several = self.roles.iter().filter(|(role, _)| *role == ColumnRole::Metric).count() > 1;
         self.roles.retain_mut(|(role, at)| match (*role, numeric.contains(at)) {
-            (Role::Status | Role::Reason | Role::Check, true) => false,
-            (Role::Description, true) => !self.keys[*at].starts_with("change"),
-            (Role::Time, true) => self.keys[*at] != "time" || mostly(table, *at, metric::is_epoch),
-            (Role::Metric, false) if several => {
-                *role = Role::MetricName;
+            (ColumnRole::Status | ColumnRole::Reason | ColumnRole::Check, true) => false,
+            (ColumnRole::Description, true) => !self.keys[*at].starts_with("change"),
+            (ColumnRole::Time, true) => {
+                self.keys[*at] != "time" || mostly(table, *at, metric::is_epoch)
+            }
+            (ColumnRole::Metric, false) if several => {
+                *role = ColumnRole::MetricName;
                 true
             }
             _ => true,
@@ -184,18 +188,18 @@ impl Columns {
     fn find_status(&mut self, table: &Table) {
         let decisions = |at: usize| {
             let words = table.sample(at).take(200).filter(|cell| status::is_word(cell));
-            words.map(status::of).filter(|&s| s.is_kept() || s == Status::Discard).count()
+            words.map(status::of).filter(|&s| s.is_kept() || s == RowStatus::Discard).count()
         };
-        let open =
-            (0..self.keys.len()).filter(|&at| matches!(self.role(at), None | Some(Role::Status)));
+        let open = (0..self.keys.len())
+            .filter(|&at| matches!(self.role(at), None | Some(ColumnRole::Status)));
         let likely = open.filter(|&at| {
             self.role(at).is_some()
-                || (self.at(Role::Check).is_none() && mostly(table, at, status::is_word))
+                || (self.at(ColumnRole::Check).is_none() && mostly(table, at, status::is_word))
         });
         if let Some((1.., at)) =
             likely.rev().map(|at| (decisions(at), at)).max_by_key(|pair| pair.0)
         {
-            self.roles.insert(0, (Role::Status, at));
+            self.roles.insert(0, (ColumnRole::Status, at));
         }
     }
 
@@ -204,16 +208,16 @@ impl Columns {
         let is_date = |cell: &str| time::standard(cell, Decimal::Point).is_some();
         let mut open =
             (0..self.keys.len()).filter(|at| self.role(*at).is_none() && !numeric.contains(at));
-        if self.at(Role::Time).is_none()
+        if self.at(ColumnRole::Time).is_none()
             && let Some(at) = open.find(|&at| mostly(table, at, is_date))
         {
-            self.roles.push((Role::Time, at));
+            self.roles.push((ColumnRole::Time, at));
         }
         if self.is_six_columns(table, numeric)
             && self.metric != 5
             && metric::is_timing(&table.header[5])
         {
-            self.roles.push((Role::Duration, 5));
+            self.roles.push((ColumnRole::Duration, 5));
         }
     }
 
@@ -221,8 +225,8 @@ impl Columns {
         let open =
             (0..self.keys.len()).filter(|at| self.role(*at).is_none() && !numeric.contains(at));
         let wordy = open.map(|at| (table.sample(at).filter(|cell| cell.contains(' ')).count(), at));
-        if let (None, Some((1.., at))) = (self.at(Role::Description), wordy.max()) {
-            self.roles.push((Role::Description, at));
+        if let (None, Some((1.., at))) = (self.at(ColumnRole::Description), wordy.max()) {
+            self.roles.push((ColumnRole::Description, at));
         }
     }
 
@@ -239,13 +243,13 @@ impl Columns {
         };
         let candidates = self.candidates(table, numeric);
         let declared = table.declared.metric.as_deref().and_then(|name| self.named(&key(name)));
-        let named = self.at(Role::Metric).or(declared).filter(|at| {
+        let named = self.at(ColumnRole::Metric).or(declared).filter(|at| {
             numeric.contains(at) || candidates.is_empty() || self.keys[*at] == "metric"
         });
         let inferred = named.or_else(|| self.likeliest(table, &candidates));
 
         if let Some(wanted) = &hints.metric {
-            let logged = self.at(Role::MetricName).and_then(|at| table.sample(at).next());
+            let logged = self.at(ColumnRole::MetricName).and_then(|at| table.sample(at).next());
             let is_primary =
                 table.declared.metric.as_deref().or(logged).map(key) == Some(key(wanted));
             let exact = table.header.iter().position(|name| name == wanted);
@@ -285,7 +289,7 @@ pub fn mostly(table: &Table, column: usize, test: impl Fn(&str) -> bool) -> bool
     let rows = rows.filter(|record| record.iter().filter(|cell| !cell.is_empty()).nth(1).is_some());
     let filled = rows
         .map(|record| cell(record, Some(column)))
-        .filter(|cell| cells::read(cell, Decimal::Point) != cells::Reading::Blank);
+        .filter(|cell| cells::read(cell, Decimal::Point) != cells::CellValue::Blank);
     let (all, passed) = filled
         .take(200)
         .fold((0, 0), |(all, passed), cell| (all + 1, passed + usize::from(test(cell))));

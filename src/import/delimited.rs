@@ -2,11 +2,11 @@
 
 use csv::{ReaderBuilder, StringRecord};
 
-use super::columns::Role;
+use super::columns::ColumnRole;
 use super::{Declared, Hints, Lines, MOST_COLUMNS, Table};
 use super::{add_within_limit, cells, direction, status, too_wide};
 use crate::error::{Doing, Error, Result};
-use crate::report::Status;
+use crate::report::RowStatus;
 use crate::text::lazy_regex;
 
 const DELIMITERS: [u8; 4] = *b"\t;,|";
@@ -92,7 +92,7 @@ fn is_comment(cell: &str) -> bool {
 
 fn declare(declared: &mut Declared, comment: &str) {
     let Some((key, value)) = comment.split_once([':', '=']) else { return };
-    if Role::of(key) == Some(Role::Direction) {
+    if ColumnRole::of(key) == Some(ColumnRole::Direction) {
         declared.direction = direction::stated(value).or(declared.direction);
     }
 }
@@ -109,8 +109,12 @@ fn is_later_header(record: &StringRecord) -> bool {
     if record.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit())) {
         return false;
     }
-    let names_a_status =
-        |cell| matches!(Role::of(cell), Some(Role::Status | Role::Check | Role::Commit));
+    let names_a_status = |cell| {
+        matches!(
+            ColumnRole::of(cell),
+            Some(ColumnRole::Status | ColumnRole::Check | ColumnRole::Commit)
+        )
+    };
     record.iter().any(names_a_status) && header_score(record.iter()) >= 2
 }
 
@@ -119,8 +123,8 @@ fn header_score<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> usize {
     if cells.clone().any(cells::is_number) {
         return 0;
     }
-    let decides = |cell| Role::of(cell).is_none() && status::is_word(cell);
-    let mut roles: Vec<_> = cells.clone().filter_map(Role::of).collect();
+    let decides = |cell| ColumnRole::of(cell).is_none() && status::is_word(cell);
+    let mut roles: Vec<_> = cells.clone().filter_map(ColumnRole::of).collect();
     roles.dedup();
     if cells.clone().filter(|&cell| decides(cell)).count() > roles.len() / 2 {
         0
@@ -154,7 +158,8 @@ fn layout(text: &str, column: Option<usize>) -> Result<(u8, u64, Option<Vec<Stri
                 // then it stands further left than a status, and under no other header.
                 let is_below = plain_header.is_some_and(|(_, _, width)| width == cells.len());
                 let keeps = |cell: &String| {
-                    status::of(cell) == Status::Keep && Role::of(cell) != Some(Role::Commit)
+                    status::of(cell) == RowStatus::Keep
+                        && ColumnRole::of(cell) != Some(ColumnRole::Commit)
                 };
                 if !cells.iter().skip(if is_below { 0 } else { 3 }).any(keeps) {
                     plain_header = Some((delimiter, number, cells.len()));

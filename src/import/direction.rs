@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{Hints, Notes, Part};
 use crate::error::{Error, Result};
 use crate::journal::Direction;
-use crate::report::{Metric, Rows, Status};
+use crate::report::{Metric, RowStatus, Rows};
 
 const LOWER: &str = "loss bpb bpc ppl perplexity error errors err rmse mse mae mape nll wer cer fid \
     latency time duration runtime elapsed ms us µs ns sec secs seconds cycles bytes kb mb gb size \
@@ -53,13 +53,13 @@ pub struct Votes {
 }
 
 impl Votes {
-    pub fn count(rows: impl Iterator<Item = (Status, Option<f64>)>) -> Votes {
+    pub fn count(rows: impl Iterator<Item = (RowStatus, Option<f64>)>) -> Votes {
         let mut votes = Votes::default();
         votes.add(rows);
         votes
     }
 
-    fn add(&mut self, rows: impl Iterator<Item = (Status, Option<f64>)>) {
+    fn add(&mut self, rows: impl Iterator<Item = (RowStatus, Option<f64>)>) {
         let mut best: Option<f64> = None;
         // A row that may have been kept leaves it open what the next discard lost to.
         let mut is_sure = true;
@@ -67,14 +67,14 @@ impl Votes {
             if let (Some(from), Some(to)) = (best, value) {
                 let side = usize::from(to >= from) + usize::from(to > from);
                 match status {
-                    Status::Keep => self.keeps[side] += 1,
+                    RowStatus::Keep => self.keeps[side] += 1,
                     // A discarded 0 is often a crash.
-                    Status::Discard if to != 0.0 && is_sure => self.discards[side] += 1,
-                    Status::Other | Status::Undecided => is_sure = false,
+                    RowStatus::Discard if to != 0.0 && is_sure => self.discards[side] += 1,
+                    RowStatus::Other | RowStatus::Undecided => is_sure = false,
                     _ => {}
                 }
             }
-            if status.is_baseline() || (status == Status::Keep && value.is_some()) {
+            if status.is_baseline() || (status == RowStatus::Keep && value.is_some()) {
                 (best, is_sure) = (value, true);
             }
         }

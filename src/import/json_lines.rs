@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use super::columns::Role;
+use super::columns::ColumnRole;
 use super::{Declared, Lines, MOST_COLUMNS, Table, add_within_limit, direction, too_wide};
 use crate::error::{Error, Result};
 use crate::text::lazy_regex;
@@ -110,12 +110,12 @@ impl Builder {
 
 fn declared(config: &Object) -> Declared {
     let field = |role| {
-        let named = config.iter().filter(|(key, _)| Role::of(key) == Some(role));
+        let named = config.iter().filter(|(key, _)| ColumnRole::of(key) == Some(role));
         named.filter_map(|(_, value)| value.as_str()).map(str::trim).find(|text| !text.is_empty())
     };
     Declared {
-        metric: field(Role::MetricName).or(field(Role::Metric)).map(str::to_owned),
-        unit: field(Role::Unit).map(str::to_owned),
-        direction: field(Role::Direction).and_then(direction::stated),
+        metric: field(ColumnRole::MetricName).or(field(ColumnRole::Metric)).map(str::to_owned),
+        unit: field(ColumnRole::Unit).map(str::to_owned),
+        direction: field(ColumnRole::Direction).and_then(direction::stated),
     }
 }

@@ -1,6 +1,6 @@
 //! Which column is the metric, in a table that does not say.
 
-use super::columns::{Columns, Role, mostly};
+use super::columns::{ColumnRole, Columns, mostly};
 use super::{Table, cell, cells, direction, status};
 
 /// Parts of names for what a run used, more often than for its result.
@@ -45,7 +45,10 @@ impl Columns {
     pub(super) fn is_six_columns(&self, table: &Table, numeric: &[usize]) -> bool {
         let labels = |at: usize| {
             !numeric.contains(&at)
-                || matches!(self.role(at), Some(Role::Time | Role::Id | Role::Commit))
+                || matches!(
+                    self.role(at),
+                    Some(ColumnRole::Time | ColumnRole::Id | ColumnRole::Commit)
+                )
                 || (at == 0 && mostly(table, at, is_epoch))
         };
         table.header.len() == 6
@@ -54,17 +57,21 @@ impl Columns {
             && labels(1)
             && numeric.contains(&2)
             && !numeric.contains(&4)
-            && !(self.role(2) == Some(Role::Id) && counts_rows(table, 2))
+            && !(self.role(2) == Some(ColumnRole::Id) && counts_rows(table, 2))
             && !is_result(&table.header[5])
     }
 
     /// Columns of numbers that could be the metric, the likeliest first.
     pub(super) fn candidates(&self, table: &Table, numeric: &[usize]) -> Vec<usize> {
-        if self.at(Role::Metric).is_none() && self.is_six_columns(table, numeric) {
+        if self.at(ColumnRole::Metric).is_none() && self.is_six_columns(table, numeric) {
             return vec![2];
         }
-        let is_spend =
-            |at| matches!(self.role(at), Some(Role::Duration | Role::Cost | Role::Tokens));
+        let is_spend = |at| {
+            matches!(
+                self.role(at),
+                Some(ColumnRole::Duration | ColumnRole::Cost | ColumnRole::Tokens)
+            )
+        };
         let doubt = |at: usize| {
             let (name, key) = (&table.header[at], &self.keys[at]);
             let holds = |list: &str| list.split(' ').any(|part| key.contains(part));
@@ -79,7 +86,7 @@ impl Columns {
         };
         let open = |&at: &usize| match self.role(at) {
             None => !self.keys[at].is_empty() && !self.keys[at].contains("delta"),
-            Some(_) => is_spend(at) && self.at(Role::Metric).is_none(),
+            Some(_) => is_spend(at) && self.at(ColumnRole::Metric).is_none(),
         };
         let mut candidates: Vec<_> = numeric.iter().copied().filter(open).collect();
         candidates.sort_by_cached_key(|&at| doubt(at));

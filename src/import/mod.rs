@@ -21,11 +21,11 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use self::columns::{Columns, Role};
+use self::columns::{ColumnRole, Columns};
 use self::table::{Declared, Table, cell};
 use crate::error::{Doing, Error, Result};
 use crate::journal::Direction;
-use crate::report::{Log, Rows, Status};
+use crate::report::{Log, RowStatus, Rows};
 use crate::text;
 
 const MOST_MEGABYTES: u64 = 256;
@@ -112,7 +112,7 @@ fn assemble(name: &str, text: String, hints: &Hints) -> Result<Log> {
         }
         let columns = Columns::of(&table, hints, &mut found.notes)?;
         own &= columns.own;
-        side_by_side |= columns.at(Role::Workload).is_some();
+        side_by_side |= columns.at(ColumnRole::Workload).is_some();
         // A config line starts afresh; a new header goes on unless it brings a new metric.
         if table.delimiter.is_none() {
             joins_from = found.parts.len();
@@ -138,7 +138,7 @@ fn assemble(name: &str, text: String, hints: &Hints) -> Result<Log> {
             error.cause.extend(unknown.map(|words| format!(" (status {words} is unknown)")));
             error
         })?;
-    if rows.heads.iter().any(|head| head.status == Status::Undecided) {
+    if rows.heads.iter().any(|head| head.status == RowStatus::Undecided) {
         notes.add("Undecided rows count as kept if they gained.".into());
     }
     let segments = segments::split(rows, parts.into_iter().zip(metrics), own, &mut notes)?;

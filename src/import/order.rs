@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::report::{Row, Rows, Status};
+use crate::report::{LogRow, RowStatus, Rows};
 
 /// Reorders the rows in `range` where they show that they are out of order, and returns a note.
 pub fn restore(rows: &mut Rows, range: Range<usize>, own: bool) -> Option<String> {
@@ -13,7 +13,7 @@ pub fn restore(rows: &mut Rows, range: Range<usize>, own: bool) -> Option<String
         && steps(all().filter_map(|row| row.time)) != (0, 0);
     // A column named `step` or `n` may hold something else; ids start at 0 or 1.
     let has_keys = by_time || all().any(|row| id(&row).is_some_and(|id| id <= 1.0));
-    let key = |row: &Row| if by_time { row.time } else { id(row).filter(|_| has_keys) };
+    let key = |row: &LogRow| if by_time { row.time } else { id(row).filter(|_| has_keys) };
     let keys = || all().filter_map(|row| key(&row));
     let source = if by_time { "timestamps" } else { "ids" };
     let (forward, back) = steps(keys());
@@ -34,7 +34,7 @@ pub fn restore(rows: &mut Rows, range: Range<usize>, own: bool) -> Option<String
     }
     // Agents that run side by side log a little out of order, and the file's order is the true one.
     let (up, down) = steps(all().filter_map(|row| row.value));
-    let sorted_by_value = up.min(down) == 0 && all().any(|row| row.status == Status::Discard);
+    let sorted_by_value = up.min(down) == 0 && all().any(|row| row.status == RowStatus::Discard);
     if !sorted_by_value && 3 * back < forward {
         return None;
     }
@@ -49,7 +49,7 @@ pub fn restore(rows: &mut Rows, range: Range<usize>, own: bool) -> Option<String
     Some(format!("The rows were out of order, and are read by their {source}."))
 }
 
-fn id(row: &Row) -> Option<f64> {
+fn id(row: &LogRow) -> Option<f64> {
     row.id.parse::<u32>().ok().map(f64::from)
 }
 
@@ -63,9 +63,9 @@ fn steps(mut keys: impl Iterator<Item = f64>) -> (usize, usize) {
 }
 
 /// Many loops log their baseline as a keep, and say so in its description.
-pub fn opens_a_log(row: &Row) -> bool {
+pub fn opens_a_log(row: &LogRow) -> bool {
     let opening = row.description.get(.."baseline".len());
-    row.status == Status::Baseline
-        || (row.status == Status::Keep
+    row.status == RowStatus::Baseline
+        || (row.status == RowStatus::Keep
             && opening.is_some_and(|o| o.eq_ignore_ascii_case("baseline")))
 }

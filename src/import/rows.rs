@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use csv::StringRecord;
 
-use super::cells::{self, Reading};
-use super::columns::{self, Columns, Role};
+use super::cells::{self, CellValue};
+use super::columns::{self, ColumnRole, Columns};
 use super::sift::{Gist, Sieve, unguarded};
 use super::{Gathered, Lines, Notes, Part, Table, add_within_limit, cell, direction, order, time};
 use crate::error::{Error, Result};
-use crate::report::{Fresh, Row, Status};
+use crate::report::{Fresh, LogRow, RowStatus};
 use crate::text;
 
 /// The columns that only upslope writes.
@@ -38,7 +38,7 @@ pub fn add(table: Table, columns: &Columns, joins_from: usize, found: &mut Gathe
     if let Some(note) = order::restore(&mut found.rows, range.clone(), columns.own) {
         found.notes.add(note);
     }
-    if let ([only], None) = (&mut parts[..], columns.at(Role::Workload)) {
+    if let ([only], None) = (&mut parts[..], columns.at(ColumnRole::Workload)) {
         only.group.clear();
     }
     let mut places = Vec::new();
@@ -75,7 +75,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(table: &'a Table, columns: &'a Columns) -> Self {
-        let duration = columns.at(Role::Duration).map(|at| table.header[at].to_lowercase());
+        let duration = columns.at(ColumnRole::Duration).map(|at| table.header[at].to_lowercase());
         let suffix = duration.as_deref().and_then(|name| {
             name.split(|c: char| !c.is_alphabetic()).rfind(|word| !word.is_empty())
         });
@@ -97,8 +97,11 @@ impl<'a> Reader<'a> {
         let column = text::one_line(&table.header[columns.metric], 60);
         let declared = Some(&table.declared).filter(|_| columns.primary);
         let about = |role| columns.at(role).filter(|_| columns.primary);
-        let grouping =
-            [columns.at(Role::Workload), columns.at(Role::Segment), about(Role::MetricName)];
+        let grouping = [
+            columns.at(ColumnRole::Workload),
+            columns.at(ColumnRole::Segment),
+            about(ColumnRole::MetricName),
+        ];
         // An empty cell belongs with the row above it or, at the top, with the first that is filled.
         let first = |at: usize| table.column(at).find(|cell| !cell.is_empty());
         let mut names = grouping.map(|at| at.and_then(first).unwrap_or("").to_owned());
@@ -139,11 +142,11 @@ impl<'a> Reader<'a> {
                 add_within_limit(&mut parts, part)?;
             }
             let part = &mut parts[place];
-            let direction = || direction::stated(cell(&record, about(Role::Direction)));
+            let direction = || direction::stated(cell(&record, about(ColumnRole::Direction)));
             part.declared = part.declared.or_else(direction);
             let value = self.value(line, &record, &gist)?;
-            let unit = unguarded(cell(&record, about(Role::Unit)));
-            let id = match cell(&record, columns.at(Role::Id))
+            let unit = unguarded(cell(&record, about(ColumnRole::Unit)));
+            let id = match cell(&record, columns.at(ColumnRole::Id))
                 .trim_start_matches('#')
                 .trim_end_matches(".0")
             {
@@ -153,7 +156,7 @@ impl<'a> Reader<'a> {
                 }
                 id => text::one_line(id, 16),
             };
-            let row = Row {
+            let row = LogRow {
                 id: &id,
                 value: self.in_unit_of(part, value, unit, &mut found.notes),
                 time: clock.as_ref().and_then(|(at, format)| {
@@ -182,7 +185,7 @@ impl<'a> Reader<'a> {
 
     /// The column of timestamps, and the format of those that follow no standard.
     fn clock(&self, sieve: &Sieve, notes: &mut Notes) -> Option<(usize, String)> {
-        let at = self.columns.at(Role::Time)?;
+        let at = self.columns.at(ColumnRole::Time)?;
         let decimal = self.columns.decimals[at];
         if !self.table.column(at).any(|cell| time::is_local(cell, decimal)) {
             return Some((at, String::new()));
@@ -199,13 +202,13 @@ impl<'a> Reader<'a> {
         let (columns, Gist { reading, status, .. }) = (self.columns, gist);
         let written = cell(record, Some(columns.metric));
         let converted = match reading {
-            Reading::Number(value, unit) => self.in_common_unit(*value, unit),
+            CellValue::Number(value, unit) => self.in_common_unit(*value, unit),
             _ => None,
         };
         let value = match reading {
             _ if converted.is_some() => converted,
-            Reading::Blank => None,
-            Reading::Ambiguous => {
+            CellValue::Blank => None,
+            CellValue::Ambiguous => {
                 let cause = format!(
                     "line {line}: the comma in `{written}` could mark decimals or thousands"
                 );
@@ -220,11 +223,12 @@ impl<'a> Reader<'a> {
             }
         };
         // Other loops write 0, or 99, for a run that gave nothing; only a decision makes it real.
-        let decided = status.is_kept() || *status == Status::Discard;
+        let decided = status.is_kept() || *status == RowStatus::Discard;
         let zero_is_real = columns.own
             || columns.status().is_none()
-            || (decided && columns.status() != columns.at(Role::Check));
-        let is_placeholder = !columns.own && matches!(status, Status::Crash | Status::Timeout);
+            || (decided && columns.status() != columns.at(ColumnRole::Check));
+        let is_placeholder =
+            !columns.own && matches!(status, RowStatus::Crash | RowStatus::Timeout);
         Ok(value.filter(|&value| (value != 0.0 || zero_is_real) && !is_placeholder))
     }
 
@@ -253,17 +257,17 @@ impl<'a> Reader<'a> {
     }
 
     /// All but the id, the value and the time.
-    fn row<'r>(&self, record: &'r StringRecord, gist: &'r Gist) -> Row<'r> {
+    fn row<'r>(&self, record: &'r StringRecord, gist: &'r Gist) -> LogRow<'r> {
         let columns = self.columns;
         let number = |at: Option<usize>| cells::number(cell(record, at), columns.decimals[at?]);
         let [gain, low, high, noise, runs, fresh @ ..] = self.judged.map(number);
-        let duration = columns.at(Role::Duration).filter(|&at| at != columns.metric);
-        Row {
-            commit: cell(record, columns.at(Role::Commit)),
+        let duration = columns.at(ColumnRole::Duration).filter(|&at| at != columns.metric);
+        LogRow {
+            commit: cell(record, columns.at(ColumnRole::Commit)),
             status: gist.status,
             word: &gist.word,
             description: &gist.description,
-            reason: unguarded(cell(record, columns.at(Role::Reason))),
+            reason: unguarded(cell(record, columns.at(ColumnRole::Reason))),
             duration: duration.and_then(|at| {
                 cells::seconds(cell(record, duration), columns.decimals[at], self.duration_unit)
             }),
@@ -271,10 +275,10 @@ impl<'a> Reader<'a> {
             interval: low.zip(high),
             noise,
             runs,
-            tokens: number(columns.at(Role::Tokens)),
-            cost: number(columns.at(Role::Cost)),
+            tokens: number(columns.at(ColumnRole::Tokens)),
+            cost: number(columns.at(ColumnRole::Cost)),
             fresh: Fresh::of(fresh),
-            ..Row::default()
+            ..LogRow::default()
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{MOST_SEGMENTS, Notes, Part, add_within_limit, status};
 use crate::error::Result;
 use crate::journal::Direction;
-use crate::report::{Mark, Metric, Noise, Rows, Segment, Status};
+use crate::report::{Mark, Metric, NoiseBand, RowStatus, Rows, Segment};
 use crate::text::{self, lazy_regex};
 
 /// The repeats that a summary names.
@@ -65,13 +65,13 @@ fn decide(rows: &mut Rows, range: Range<usize>, direction: Direction) {
     for index in range {
         let value = rows.get(index).value;
         match (best, value) {
-            _ if rows.heads[index].status != Status::Undecided => {}
-            (_, None) => rows.heads[index].status = Status::Other,
-            (None, Some(_)) => rows.decide(index, Status::Baseline),
+            _ if rows.heads[index].status != RowStatus::Undecided => {}
+            (_, None) => rows.heads[index].status = RowStatus::Other,
+            (None, Some(_)) => rows.decide(index, RowStatus::Baseline),
             (Some(from), Some(to)) if direction.gain(from, to) > 0.0 => {
-                rows.decide(index, Status::Keep)
+                rows.decide(index, RowStatus::Keep)
             }
-            _ => rows.decide(index, Status::Discard),
+            _ => rows.decide(index, RowStatus::Discard),
         }
         best = value.filter(|_| rows.heads[index].status.stands()).or(best);
     }
@@ -83,7 +83,7 @@ fn moved(from: f64, to: f64) -> bool {
 
 /// The index of each segment's first row, and then the end of the last.
 fn bounds(rows: &Rows, range: Range<usize>, direction: Direction, own: bool) -> Vec<usize> {
-    let last_keep = range.clone().rfind(|&index| rows.heads[index].status == Status::Keep);
+    let last_keep = range.clone().rfind(|&index| rows.heads[index].status == RowStatus::Keep);
     let beats = |record: Option<f64>, to| record.is_none_or(|from| direction.gain(from, to) > 0.0);
     let mut starts = vec![range.start];
     let (mut best, mut record) = (None, None);
@@ -92,8 +92,8 @@ fn bounds(rows: &Rows, range: Range<usize>, direction: Direction, own: bool) -> 
         if let Some(from) = best.filter(|_| tried && row.status.is_baseline()) {
             let splits = match row.value {
                 // A keep is a baseline only where the log declares a reset.
-                _ if own || status::classify(row.word, true) == Status::Keep => true,
-                None => row.status == Status::Reset,
+                _ if own || status::classify(row.word, true) == RowStatus::Keep => true,
+                None => row.status == RowStatus::Reset,
                 // A worse baseline that nothing was kept on starts no climb, and cannot be the best.
                 Some(to) => moved(from, to) && (Some(index) < last_keep || beats(record, to)),
             };
@@ -116,7 +116,7 @@ fn doubt(
     range: Range<usize>,
     direction: Direction,
     notes: &mut Notes,
-) -> Option<Noise> {
+) -> Option<NoiseBand> {
     let (mut squares, mut repeats, mut repeat_count) = (0.0, Vec::new(), 0);
     let (mut best, mut tried) = (None, false);
     for index in range.clone() {
@@ -133,11 +133,11 @@ fn doubt(
             ));
             break;
         }
-        let measured = matches!(row.status, Status::Keep | Status::Discard) && to != 0.0;
+        let measured = matches!(row.status, RowStatus::Keep | RowStatus::Discard) && to != 0.0;
         if row.status.is_baseline() || (measured && REPEAT.is_match(row.description)) {
             (squares, repeat_count) = (squares + (to - from).powi(2), repeat_count + 1);
             repeats.extend((repeat_count <= MOST_REPEATS).then(|| row.label()));
-            rows.heads[index].mark = (row.status == Status::Keep).then_some(Mark::Repeat);
+            rows.heads[index].mark = (row.status == RowStatus::Keep).then_some(Mark::Repeat);
         }
     }
     // Each repeat is a difference of two runs, and so is each gain.
@@ -149,7 +149,7 @@ fn doubt(
         let head = &mut rows.heads[index];
         head.mark =
             head.mark.or(match best.zip(value).map(|(from, to)| direction.gain(from, to)) {
-                _ if head.status != Status::Keep => None,
+                _ if head.status != RowStatus::Keep => None,
                 None if value.is_none() => Some(Mark::Unmeasured),
                 Some(0.0) => Some(Mark::Tied),
                 Some(gain) if gain < 0.0 => Some(Mark::Lost),
@@ -158,5 +158,5 @@ fn doubt(
             });
         best = value.or(best);
     }
-    (repeat_count > 0).then_some(Noise { sd, margin, repeats, repeat_count })
+    (repeat_count > 0).then_some(NoiseBand { sd, margin, repeats, repeat_count })
 }

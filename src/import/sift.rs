@@ -3,10 +3,10 @@
 
 use csv::StringRecord;
 
-use super::cells::{self, Reading};
-use super::columns::{Columns, Role};
+use super::cells::{self, CellValue};
+use super::columns::{ColumnRole, Columns};
 use super::{Table, cell, status};
-use crate::report::Status;
+use crate::report::RowStatus;
 use crate::text::lazy_regex;
 
 // How the description of a keep declares that later rows are measured against it alone.
@@ -21,8 +21,8 @@ pub struct Sieve<'a> {
 
 /// What tells an experiment from prose.
 pub struct Gist {
-    pub reading: Reading,
-    pub status: Status,
+    pub reading: CellValue,
+    pub status: RowStatus,
     pub word: String,
     pub description: String,
 }
@@ -51,7 +51,7 @@ impl Sieve<'_> {
         let reading =
             cells::multiplied(cells::read(cell(record, Some(at)), self.columns.decimals[at]));
         let (word, description) = self.word_and_description(record);
-        let measured = matches!(reading, Reading::Number(value, _) if value != 0.0);
+        let measured = matches!(reading, CellValue::Number(value, _) if value != 0.0);
         let status = self.status(record, &word, measured, &description);
         self.is_experiment(record, &word, status, &reading).then_some(Gist {
             reading,
@@ -64,12 +64,12 @@ impl Sieve<'_> {
     /// These two are found even in a row with more or fewer cells than the header.
     fn word_and_description(&self, record: &StringRecord) -> (String, String) {
         let (mut status_at, mut text_at) =
-            (self.columns.status(), self.columns.at(Role::Description));
+            (self.columns.status(), self.columns.at(ColumnRole::Description));
         let width = self.table.header.len();
         let ragged = self.table.delimiter.is_some() && record.len() != width;
         if ragged
             && let Some(usual) = status_at
-            && status::of(cell(record, status_at)) == Status::Other
+            && status::of(cell(record, status_at)) == RowStatus::Other
             && let Some(at) = (usual + record.len()).checked_sub(width)
             && status::is_word(cell(record, Some(at)))
         {
@@ -99,8 +99,8 @@ impl Sieve<'_> {
         word: &str,
         measured: bool,
         description: &str,
-    ) -> Status {
-        let is_check = self.columns.status() == self.columns.at(Role::Check);
+    ) -> RowStatus {
+        let is_check = self.columns.status() == self.columns.at(ColumnRole::Check);
         let resets = || {
             let delta = cell(record, self.columns.named("delta"));
             !self.columns.own
@@ -108,12 +108,12 @@ impl Sieve<'_> {
                     || RESET.is_match(description))
         };
         match status::classify(word, measured) {
-            Status::Keep if resets() => Status::Baseline,
-            _ if self.columns.status().is_none() => Status::Undecided,
-            Status::Undecided if !self.columns.undecided => Status::Other,
-            Status::Undecided if description.starts_with("REVERT") => Status::Discard,
+            RowStatus::Keep if resets() => RowStatus::Baseline,
+            _ if self.columns.status().is_none() => RowStatus::Undecided,
+            RowStatus::Undecided if !self.columns.undecided => RowStatus::Other,
+            RowStatus::Undecided if description.starts_with("REVERT") => RowStatus::Discard,
             // A wrong result failed, however fast it was.
-            Status::Discard if is_check && word.starts_with("fail") => Status::Rejected,
+            RowStatus::Discard if is_check && word.starts_with("fail") => RowStatus::Rejected,
             status => status,
         }
     }
@@ -122,8 +122,8 @@ impl Sieve<'_> {
         &self,
         record: &StringRecord,
         word: &str,
-        status: Status,
-        reading: &Reading,
+        status: RowStatus,
+        reading: &CellValue,
     ) -> bool {
         let mut filled = record.iter().map(str::trim).filter(|cell| !cell.is_empty());
         let opening = filled.next().unwrap_or("");
@@ -134,11 +134,11 @@ impl Sieve<'_> {
                 .iter()
                 .any(|w| opening.eq_ignore_ascii_case(w))
         };
-        let has_value = matches!(reading, Reading::Number(..) | Reading::Ambiguous);
+        let has_value = matches!(reading, CellValue::Number(..) | CellValue::Ambiguous);
         match status {
             _ if others == 0 => false,
-            Status::Other | Status::Undecided if word.is_empty() => has_value && !sums_up(),
-            Status::Other => {
+            RowStatus::Other | RowStatus::Undecided if word.is_empty() => has_value && !sums_up(),
+            RowStatus::Other => {
                 let is_rule =
                     opening.len() > 2 && opening.chars().all(|c| matches!(c, '-' | ':' | '='));
                 let full =

@@ -1,6 +1,6 @@
 //! The words that loops use for what became of an experiment.
 
-use crate::report::Status;
+use crate::report::RowStatus;
 use crate::text;
 
 /// A status cell in lower case, without decoration such as `**Keep.**` or an emoji.
@@ -15,40 +15,42 @@ pub fn word(cell: &str) -> String {
     }
 }
 
-pub fn of(cell: &str) -> Status {
+pub fn of(cell: &str) -> RowStatus {
     classify(&word(cell), false)
 }
 
 /// Whether the cell is a status and nothing more: "keep the cache warm" is a description.
 pub fn is_word(cell: &str) -> bool {
     let cell = cell.trim();
-    cell.len() <= 24 && cell.matches(' ').count() <= 1 && of(cell) != Status::Other
+    cell.len() <= 24 && cell.matches(' ').count() <= 1 && of(cell) != RowStatus::Other
 }
 
 /// `measured`: the row has a value other than 0, so "failed" means that it failed to gain.
-pub fn classify(word: &str, measured: bool) -> Status {
+pub fn classify(word: &str, measured: bool) -> RowStatus {
     let begins = |stems: &[&str]| stems.iter().any(|stem| word.starts_with(stem));
     let bare = || word.replace(['-', '_', ' '], "");
     match word {
-        "baseline" => Status::Baseline,
-        _ if begins(&["keep", "kept", "accept", "improve", "committed"]) => Status::Keep,
-        _ if begins(&["discard", "revert", "regress", "worse", "roll", "kill"]) => Status::Discard,
-        _ if word.contains("baseline") || word == "reset" => Status::Reset,
-        _ if begins(&["timeout", "timed"]) => Status::Timeout,
-        _ if begins(&["crash", "error", "oom"]) || word.ends_with("error") => Status::Crash,
-        _ if begins(&["fail"]) && measured => Status::Discard,
-        _ if begins(&["fail"]) => Status::Crash,
-        _ if begins(&["reject", "invalid"]) || word.contains("fail") => Status::Rejected,
-        "pass" | "passed" | "ok" | "success" | "successful" | "succeeded" => Status::Undecided,
+        "baseline" => RowStatus::Baseline,
+        _ if begins(&["keep", "kept", "accept", "improve", "committed"]) => RowStatus::Keep,
+        _ if begins(&["discard", "revert", "regress", "worse", "roll", "kill"]) => {
+            RowStatus::Discard
+        }
+        _ if word.contains("baseline") || word == "reset" => RowStatus::Reset,
+        _ if begins(&["timeout", "timed"]) => RowStatus::Timeout,
+        _ if begins(&["crash", "error", "oom"]) || word.ends_with("error") => RowStatus::Crash,
+        _ if begins(&["fail"]) && measured => RowStatus::Discard,
+        _ if begins(&["fail"]) => RowStatus::Crash,
+        _ if begins(&["reject", "invalid"]) || word.contains("fail") => RowStatus::Rejected,
+        "pass" | "passed" | "ok" | "success" | "successful" | "succeeded" => RowStatus::Undecided,
         _ => match bare().as_str() {
-            "nochange" | "noop" | "unchanged" => Status::NoChange,
-            "initial" | "init" | "base" | "start" | "original" => Status::Baseline,
+            "nochange" | "noop" | "unchanged" => RowStatus::NoChange,
+            "initial" | "init" | "base" | "start" | "original" => RowStatus::Baseline,
             "commit" | "better" | "faster" | "best" | "newbest" | "win" | "won" | "adopted"
-            | "promoted" | "merged" | "retained" | "applied" | "approved" => Status::Keep,
+            | "promoted" | "merged" | "retained" | "applied" | "approved" => RowStatus::Keep,
             "same" | "noimprovement" | "nogain" | "notkept" | "notimproved" | "notbetter"
             | "nobetter" | "slower" | "tie" | "neutral" | "lose" | "lost" | "drop" | "dropped"
-            | "undo" | "undone" | "abandoned" => Status::Discard,
-            _ => Status::Other,
+            | "undo" | "undone" | "abandoned" => RowStatus::Discard,
+            _ => RowStatus::Other,
         },
     }
 }

@@ -1,7 +1,7 @@
 //! Status words whose meaning depends on which other words the log has.
 
 use super::{Notes, Part, order, status};
-use crate::report::{Row, Rows, Status};
+use crate::report::{LogRow, RowStatus, Rows};
 
 /// Words for rows that are neither kept nor dropped.
 const ASIDE: [&str; 10] = [
@@ -21,20 +21,20 @@ const ASIDE: [&str; 10] = [
 pub fn settle(rows: &mut Rows, parts: &[Part], notes: &mut Notes) -> Option<String> {
     for part in parts {
         let first = rows.get(part.rows.start);
-        let is_rival = |row: Row| row.word == first.word || order::opens_a_log(&row);
+        let is_rival = |row: LogRow| row.word == first.word || order::opens_a_log(&row);
         if is_unknown(&first) && !rows.iter(part.rows.clone()).skip(1).any(is_rival) {
             notes.add(format!("`{}` in the first row counts as the baseline.", first.word));
-            rows.heads[part.rows.start].status = Status::Baseline;
+            rows.heads[part.rows.start].status = RowStatus::Baseline;
         }
     }
     let all = 0..rows.heads.len();
-    let has_keeps = rows.heads.iter().any(|head| head.status == Status::Keep);
+    let has_keeps = rows.heads.iter().any(|head| head.status == RowStatus::Keep);
     let has_discards = rows.iter(all.clone()).any(|row| {
-        row.status == Status::Discard && status::classify(row.word, false) == Status::Discard
+        row.status == RowStatus::Discard && status::classify(row.word, false) == RowStatus::Discard
     });
     let resets_drop =
         !has_discards && rows.iter(all.clone()).filter(|row| row.word == "reset").count() > 1;
-    let mut recast = |test: fn(&Row) -> bool, status: Status, meaning: &str| {
+    let mut recast = |test: fn(&LogRow) -> bool, status: RowStatus, meaning: &str| {
         let mut words: Vec<String> = Vec::new();
         for index in all.clone() {
             let row = rows.get(index);
@@ -50,22 +50,26 @@ pub fn settle(rows: &mut Rows, parts: &[Part], notes: &mut Notes) -> Option<Stri
         Some(words)
     };
     if has_discards && !has_keeps {
-        let ran_well = |row: &Row| row.status == Status::Undecided && row.value.is_some();
-        recast(ran_well, Status::Keep, "counts as kept, since other rows were dropped");
+        let ran_well = |row: &LogRow| row.status == RowStatus::Undecided && row.value.is_some();
+        recast(ran_well, RowStatus::Keep, "counts as kept, since other rows were dropped");
     }
     if resets_drop {
-        recast(|row| row.word == "reset", Status::Discard, "counts as dropped, as by `git reset`");
+        recast(
+            |row| row.word == "reset",
+            RowStatus::Discard,
+            "counts as dropped, as by `git reset`",
+        );
     }
     match has_keeps {
-        true => recast(is_unknown, Status::Other, "is unknown, and counts as not kept"),
-        false => recast(is_unknown, Status::Undecided, "is unknown, and counts as undecided"),
+        true => recast(is_unknown, RowStatus::Other, "is unknown, and counts as not kept"),
+        false => recast(is_unknown, RowStatus::Undecided, "is unknown, and counts as undecided"),
     }
 }
 
-fn is_unknown(row: &Row) -> bool {
-    row.status == Status::Other
+fn is_unknown(row: &LogRow) -> bool {
+    row.status == RowStatus::Other
         && row.value.is_some()
         && row.word.contains(char::is_alphabetic)
         && !ASIDE.contains(&row.word)
-        && status::classify(row.word, true) == Status::Other
+        && status::classify(row.word, true) == RowStatus::Other
 }

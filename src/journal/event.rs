@@ -194,6 +194,8 @@ pub struct Called {
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     Finished,
+    /// Finished, unless the user raises the budget.
+    OutOfBudget,
     Stopped,
     Halted,
 }

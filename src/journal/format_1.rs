@@ -44,6 +44,11 @@ impl Upgrade {
         } else if let Some(gates) = event.get_mut("gates_checked") {
             // It has no runs of the holdout, so the gates are checked again.
             (gates["digest"], gates["holdout"]) = ("".into(), json!([]));
+        } else if let Some(ended) = event.get_mut("ended")
+            && ended["ending"] == "finished"
+            && ended["reason"].as_str().is_some_and(|words| words.ends_with("budget is spent"))
+        {
+            ended["ending"] = "out_of_budget".into();
         } else if let Some(step) = event.get_mut("build") {
             upgrade_step(step);
         }

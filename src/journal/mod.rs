@@ -19,7 +19,7 @@ pub use event::*;
 pub use file::{Journal, records};
 pub use home::{Home, RunLock, place_of};
 pub use output::*;
-pub use reason::{Failure, Reason, gain_in_words};
+pub use reason::{CommandFailure, Reason, gain_in_words};
 pub use settings::{Aim, Budget, Settings};
 pub use state::{Row, Spend, State};
 pub use tsv::{Tsv, cell, make_way};

@@ -34,9 +34,9 @@ pub enum Reason {
         reason: Box<Reason>,
     },
 
-    Crashed(Failure),
+    Crashed(CommandFailure),
     /// It kept asking to be run again.
-    Busy(Failure),
+    Busy(CommandFailure),
     TimedOut {
         seconds: f64,
     },
@@ -59,7 +59,7 @@ pub enum Reason {
     },
 
     Limit(String),
-    GuardFailed(Failure),
+    GuardFailed(CommandFailure),
     HoldoutFailed {
         has_value: bool,
     },
@@ -89,7 +89,7 @@ pub enum Reason {
 
 /// A command that did not succeed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Failure {
+pub struct CommandFailure {
     /// Its exit status or its signal.
     pub end: String,
     /// The line of its output that most likely says why.
@@ -197,7 +197,7 @@ impl fmt::Display for Reason {
     }
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for CommandFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.end, self.last_words)
     }

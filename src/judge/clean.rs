@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Side;
-use super::filter::{Point, fresh_scores, scores};
+use super::filter::{Observation, fresh_scores, scores};
 use super::noise::Noise;
 use super::stats::{mean, median, robust_sd, sd, smallest_gap};
 
@@ -29,7 +29,7 @@ impl WarmUp {
     }
 
     /// Learns from all the runs of a side whose version was new to its place.
-    pub fn learn(&mut self, noise: &Noise, points: &[Point], side: Side) {
+    pub fn learn(&mut self, noise: &Noise, points: &[Observation], side: Side) {
         let Some((loss, spread)) = first_loss(noise, &scores(points, side)) else { return };
         let as_usual = self.penalty().is_some_and(|usual| loss > usual / 2.0);
         // A wrong suspicion costs only a run or two, so it takes less than dropping a run does.
@@ -55,7 +55,7 @@ fn starts_cold(noise: &Noise, scores: &[f64]) -> bool {
 }
 
 /// The points worth fitting: the parent's earlier runs, then the trial's.
-pub fn clean(noise: &Noise, warm_up: &WarmUp, mut points: Vec<Point>) -> Vec<Point> {
+pub fn clean(noise: &Noise, warm_up: &WarmUp, mut points: Vec<Observation>) -> Vec<Observation> {
     for side in [Side::Candidate, Side::Parent] {
         let Some(first) = points.iter().position(|point| point.side == side) else { continue };
         let scores = scores(&points, side);
@@ -79,8 +79,9 @@ pub fn clean(noise: &Noise, warm_up: &WarmUp, mut points: Vec<Point>) -> Vec<Poi
 }
 
 /// Whether the parent's fresh runs are far from its last earlier ones.
-fn has_jumped(noise: &Noise, points: &[Point]) -> bool {
-    let earlier: Vec<&Point> = points.iter().filter(|point| !point.fresh).rev().take(5).collect();
+fn has_jumped(noise: &Noise, points: &[Observation]) -> bool {
+    let earlier: Vec<&Observation> =
+        points.iter().filter(|point| !point.fresh).rev().take(5).collect();
     let fresh = fresh_scores(points, Side::Parent);
     if earlier.is_empty() || fresh.is_empty() || noise.freedom() == 0.0 {
         return false;
@@ -91,7 +92,7 @@ fn has_jumped(noise: &Noise, points: &[Point]) -> bool {
     (median(&fresh) - then).abs() > (5.0 + 16.0 / noise.freedom()) * spread
 }
 
-fn pull_in_outliers(noise: &Noise, points: &mut [Point], side: Side) {
+fn pull_in_outliers(noise: &Noise, points: &mut [Observation], side: Side) {
     let scores = scores(points, side);
     let fewest = if side == Side::Parent && noise.freedom() >= 5.0 { 3 } else { 4 };
     if scores.len() < fewest {

@@ -1,15 +1,15 @@
 //! After each run, a verdict or the side to run next.
 
 use super::noisy::next_noisy;
-use super::{Costs, Judge, MinGain, Question, Side, Step, Trial};
+use super::{Costs, Judge, MinGain, Question, Side, Trial, TrialStep};
 
 impl Judge {
-    pub fn next(&self, trial: &Trial, costs: &Costs) -> Step {
+    pub fn next(&self, trial: &Trial, costs: &Costs) -> TrialStep {
         let Some(place) = trial.place().filter(|_| !trial.values(Side::Candidate).is_empty())
         else {
             // A likely winner runs last, so that the gates find what it built.
             let parent_opens = trial.is_rematch && trial.runs.is_empty() && self.is_exact();
-            return Step::Run(if parent_opens { Side::Parent } else { Side::Candidate });
+            return TrialStep::Run(if parent_opens { Side::Parent } else { Side::Candidate });
         };
         if self.stays_exact(trial) {
             self.next_exact(trial, place, costs)

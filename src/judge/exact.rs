@@ -2,7 +2,7 @@
 //! may move, so a known value stands in for a run of the parent only beside a loser.
 
 use super::stats::all_equal;
-use super::{Costs, Gain, Judge, Outcome, Question, Side, Step, Trial, Verdict};
+use super::{Costs, Gain, Judge, Outcome, Question, Side, Trial, TrialStep, Verdict};
 
 /// The chance, at most, that a reading which flips between two values gives a climb a keep.
 const DOUBT: f64 = 0.002;
@@ -35,15 +35,15 @@ impl Judge {
         self.has_shifted(trial, place) && trial.values(Side::Parent).len() == 1
     }
 
-    pub(super) fn next_exact(&self, trial: &Trial, place: &str, costs: &Costs) -> Step {
+    pub(super) fn next_exact(&self, trial: &Trial, place: &str, costs: &Costs) -> TrialStep {
         let (candidate, fresh) = (trial.values(Side::Candidate), trial.values(Side::Parent));
         let known = self.memory.exact_value(trial.parent, place);
         let Some(parent) = fresh.first().copied().or(known) else {
-            return Step::Run(Side::Parent);
+            return TrialStep::Run(Side::Parent);
         };
         let is_unrepeated = !self.repeated && fresh.len() + usize::from(known.is_some()) < 2;
         if is_unrepeated || self.is_shift_in_doubt(trial, place) {
-            return Step::Run(Side::Parent);
+            return TrialStep::Run(Side::Parent);
         }
         let verdict = self.exact_verdict(trial, parent, candidate[0]);
         let needs_proof = verdict.outcome
@@ -52,16 +52,16 @@ impl Judge {
                 Question::NotWorse => Outcome::Worse,
             };
         if fresh.is_empty() && (needs_proof || self.losers.len() + 1 >= costs.losers_to_check()) {
-            return Step::Run(Side::Parent);
+            return TrialStep::Run(Side::Parent);
         }
         if !needs_proof || self.is_proven(trial, place, &verdict, costs) {
-            return Step::Decided(verdict);
+            return TrialStep::Decided(verdict);
         }
         // In turn, since a reading may stay at one value for a while.
         match self.rules.most_runs {
-            Some(most) if candidate.len() >= most as usize => Step::Decided(verdict),
-            _ if fresh.len() < candidate.len() => Step::Run(Side::Parent),
-            _ => Step::Run(Side::Candidate),
+            Some(most) if candidate.len() >= most as usize => TrialStep::Decided(verdict),
+            _ if fresh.len() < candidate.len() => TrialStep::Run(Side::Parent),
+            _ => TrialStep::Run(Side::Candidate),
         }
     }
 

@@ -4,7 +4,7 @@ use super::Side;
 
 /// One run, as a score.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Point {
+pub struct Observation {
     pub side: Side,
     /// The place's own count of runs, which stands in for a clock.
     pub tick: u64,
@@ -13,11 +13,11 @@ pub struct Point {
     pub fresh: bool,
 }
 
-pub fn scores(points: &[Point], side: Side) -> Vec<f64> {
+pub fn scores(points: &[Observation], side: Side) -> Vec<f64> {
     points.iter().filter(|point| point.side == side).map(|point| point.score).collect()
 }
 
-pub fn fresh_scores(points: &[Point], side: Side) -> Vec<f64> {
+pub fn fresh_scores(points: &[Observation], side: Side) -> Vec<f64> {
     let fresh = points.iter().filter(|point| point.fresh && point.side == side);
     fresh.map(|point| point.score).collect()
 }

@@ -3,8 +3,8 @@
 use statrs::function::gamma::ln_gamma;
 
 use super::Side;
-use super::filter::{Filter, Point, scores};
-use super::noise::{MODELS, Model, Noise, PerModel, Repeat, Scale, rounding_step};
+use super::filter::{Filter, Observation, scores};
+use super::noise::{MODELS, Noise, NoiseModel, PerModel, Repeat, Scale, rounding_step};
 use super::stats::{all_equal, mean, smallest_gap, t_tail, t_width};
 
 /// Keeps divisions finite when every repeat has agreed.
@@ -13,7 +13,7 @@ const LEAST_VARIANCE: f64 = 1e-30;
 /// The gain as one model sees it, on that model's scale.
 #[derive(Debug, Clone, Copy)]
 struct View {
-    model: Model,
+    model: NoiseModel,
     filter: Filter,
     weight: f64,
     /// Of one run.
@@ -39,12 +39,12 @@ pub struct Fit {
 }
 
 impl Fit {
-    pub fn new(noise: &Noise, points: &[Point]) -> Fit {
+    pub fn new(noise: &Noise, points: &[Observation]) -> Fit {
         let (candidate, parent) = (scores(points, Side::Candidate), scores(points, Side::Parent));
         let score = mean(if candidate.is_empty() { &parent } else { &candidate });
         // A steady parent says nothing about the noise of an unsteady candidate.
         let muted = all_equal(&parent) && !all_equal(&candidate);
-        let counts = |point: &Point| point.fresh && !(muted && point.side == Side::Parent);
+        let counts = |point: &Observation| point.fresh && !(muted && point.side == Side::Parent);
         let mut repeats = blank_repeats(points, counts);
         let least_sd = least_sd(noise, &repeats, points);
         let has_log = points.iter().all(|point| point.score * score.signum() > 1e-50);
@@ -204,9 +204,9 @@ fn stories(
 }
 
 /// An entry for each counted run that follows another of its side.
-fn blank_repeats(points: &[Point], counts: impl Fn(&Point) -> bool) -> Vec<Repeat> {
+fn blank_repeats(points: &[Observation], counts: impl Fn(&Observation) -> bool) -> Vec<Repeat> {
     let mut previous = [None; 2];
-    let repeat = |point: &Point| {
+    let repeat = |point: &Observation| {
         let before = previous[point.side as usize].replace(point.score)?;
         let step = (point.score - before).abs();
         counts(point).then(|| Repeat { squares: PerModel::default(), step })
@@ -215,7 +215,7 @@ fn blank_repeats(points: &[Point], counts: impl Fn(&Point) -> bool) -> Vec<Repea
 }
 
 /// Rounded values that happen to agree are no proof of less noise than half the rounding step.
-fn least_sd(noise: &Noise, repeats: &[Repeat], points: &[Point]) -> f64 {
+fn least_sd(noise: &Noise, repeats: &[Repeat], points: &[Observation]) -> f64 {
     let Some(step) = rounding_step(noise.repeats().chain(repeats)) else { return 0.0 };
     let all: Vec<f64> = points.iter().map(|point| point.score).collect();
     smallest_gap(&all).map_or(step, |gap| gap.min(step)) / 2.0

@@ -2,7 +2,7 @@
 //! that are each too small to prove add up.
 
 use super::{
-    Costs, Direction, Judge, Outcome, Rules, Run, Side, Step, Trial, Verdict, Version, Whose,
+    Costs, Direction, Judge, Outcome, Rules, Run, Side, Trial, TrialStep, Verdict, Version, Whose,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -87,12 +87,12 @@ impl Holdout {
 
     pub fn next(&self, trial: &HoldoutTrial, costs: &Costs) -> HoldoutStep {
         let step = |judge: &Judge, trial: &Trial, rival| match judge.next(trial, costs) {
-            Step::Run(Side::Candidate) => HoldoutStep::Run(Whose::Candidate),
-            Step::Run(Side::Parent) => HoldoutStep::Run(rival),
-            Step::Decided(verdict) if verdict.outcome == Outcome::Worse => {
+            TrialStep::Run(Side::Candidate) => HoldoutStep::Run(Whose::Candidate),
+            TrialStep::Run(Side::Parent) => HoldoutStep::Run(rival),
+            TrialStep::Decided(verdict) if verdict.outcome == Outcome::Worse => {
                 HoldoutStep::Harm(rival, verdict)
             }
-            Step::Decided(verdict) => HoldoutStep::Pass(verdict),
+            TrialStep::Decided(verdict) => HoldoutStep::Pass(verdict),
         };
         match step(&self.against_best, &trial.against_best, Whose::Best) {
             pass @ HoldoutStep::Pass(_) if !trial.best_is_start() => {

@@ -8,7 +8,7 @@ const VERSIONS_KEPT: usize = 64;
 const RUNS_KEPT: usize = 24;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Memory {
+pub struct RecentRuns {
     places: Vec<Place>,
     /// Oldest first.
     versions: VecDeque<(Version, Vec<Series>)>,
@@ -36,7 +36,7 @@ pub struct Series {
     pub stale: bool,
 }
 
-impl Memory {
+impl RecentRuns {
     fn index(&self, place: &str) -> Option<usize> {
         self.places.iter().position(|known| known.name == place)
     }
@@ -96,7 +96,7 @@ impl Memory {
         self.places.iter_mut().filter(|place| place.group == from).for_each(|p| p.group = to);
     }
 
-    /// Adds runs on a place that [`Memory::advance`] has seen. With `replace`, or when the earlier
+    /// Adds runs on a place that [`RecentRuns::advance`] has seen. With `replace`, or when the earlier
     /// ones are stale, these are all that is left.
     pub fn record(&mut self, version: Version, place: &str, runs: &[(u64, f64)], replace: bool) {
         let Some(place) = self.index(place).filter(|_| !runs.is_empty()) else { return };

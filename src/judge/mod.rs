@@ -31,6 +31,6 @@ pub use holdout::{Holdout, HoldoutStep, HoldoutTrial};
 pub use leap::is_implausible;
 pub use limits::{Limit, Limits, LimitsStep};
 pub use state::Judge;
-pub use trial::{MinGain, Question, Rules, Run, Side, Step, Trial, Version};
+pub use trial::{MinGain, Question, Rules, Run, Side, Trial, TrialStep, Version};
 
 use crate::journal::{Comparison, Direction, Gain, HoldoutComparison, Outcome, Verdict, Whose};

@@ -39,7 +39,7 @@ impl Scale {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Model {
+pub struct NoiseModel {
     pub scale: Scale,
     /// The variance that the machine's speed gains each run, over the variance of one run.
     pub drift: f64,
@@ -47,15 +47,15 @@ pub struct Model {
 }
 
 /// Each drift on the plain scale, then each on the log scale.
-pub const MODELS: [Model; 8] = [
-    Model { scale: Scale::Plain, drift: 0.0, prior: 0.19 },
-    Model { scale: Scale::Plain, drift: 0.03, prior: 0.22 },
-    Model { scale: Scale::Plain, drift: 0.12, prior: 0.43 },
-    Model { scale: Scale::Plain, drift: 0.5, prior: 0.16 },
-    Model { scale: Scale::Log, drift: 0.0, prior: 0.19 },
-    Model { scale: Scale::Log, drift: 0.03, prior: 0.22 },
-    Model { scale: Scale::Log, drift: 0.12, prior: 0.43 },
-    Model { scale: Scale::Log, drift: 0.5, prior: 0.16 },
+pub const MODELS: [NoiseModel; 8] = [
+    NoiseModel { scale: Scale::Plain, drift: 0.0, prior: 0.19 },
+    NoiseModel { scale: Scale::Plain, drift: 0.03, prior: 0.22 },
+    NoiseModel { scale: Scale::Plain, drift: 0.12, prior: 0.43 },
+    NoiseModel { scale: Scale::Plain, drift: 0.5, prior: 0.16 },
+    NoiseModel { scale: Scale::Log, drift: 0.0, prior: 0.19 },
+    NoiseModel { scale: Scale::Log, drift: 0.03, prior: 0.22 },
+    NoiseModel { scale: Scale::Log, drift: 0.12, prior: 0.43 },
+    NoiseModel { scale: Scale::Log, drift: 0.5, prior: 0.16 },
 ];
 
 pub type PerModel = [f64; MODELS.len()];

@@ -2,25 +2,25 @@
 
 use super::clean::clean;
 use super::effort::Effort;
-use super::filter::{Point, fresh_scores, scores};
+use super::filter::{Observation, fresh_scores, scores};
 use super::fit::Fit;
 use super::stats::{all_equal, mean, median, robust_sd, sorted};
-use super::{Costs, Gain, Judge, Outcome, Question, Side, Step, Trial, Verdict};
+use super::{Costs, Gain, Judge, Outcome, Question, Side, Trial, TrialStep, Verdict};
 
 /// After this many runs of others, the parent runs again even beside a clear loser. Otherwise a
 /// machine that has slowed down would make losers of all candidates for good.
 const LONGEST_ABSENCE: u64 = 14;
 
-pub fn next_noisy(judge: &Judge, trial: &Trial, place: &str, costs: &Costs) -> Step {
+pub fn next_noisy(judge: &Judge, trial: &Trial, place: &str, costs: &Costs) -> TrialStep {
     let raw = judge.points(trial, place);
     let known = scores(&raw, Side::Parent).len();
     if known == 0 || (known == 1 && raw[0].fresh && judge.warm_up.penalty().is_some()) {
-        return Step::Run(Side::Parent);
+        return TrialStep::Run(Side::Parent);
     }
     let points = clean(&judge.noise, &judge.warm_up, raw);
     let fit = Fit::new(&judge.noise, &points);
     if !fit.knows_noise() {
-        return Step::Run(Side::Parent);
+        return TrialStep::Run(Side::Parent);
     }
     let least = judge.score(judge.least_gain(judge.value(fit.score - fit.gain()))).abs();
     let sign = judge.rules.question.sign();
@@ -36,7 +36,7 @@ struct Look<'a> {
     judge: &'a Judge,
     trial: &'a Trial,
     effort: Effort,
-    points: Vec<Point>,
+    points: Vec<Observation>,
     fit: Fit,
     /// `min_gain` as a score.
     least: f64,
@@ -47,7 +47,7 @@ struct Look<'a> {
 }
 
 impl Look<'_> {
-    fn step(&self) -> Step {
+    fn step(&self) -> TrialStep {
         let lacking = self.lacking();
         let proven = lacking.is_none() && self.is_convincing();
         let informative = || {
@@ -61,7 +61,7 @@ impl Look<'_> {
         } else {
             self.owed().filter(|side| self.may_run(*side))
         };
-        wanted.map_or_else(|| Step::Decided(self.verdict(proven)), Step::Run)
+        wanted.map_or_else(|| TrialStep::Decided(self.verdict(proven)), TrialStep::Run)
     }
 
     fn runs(&self, side: Side) -> u32 {

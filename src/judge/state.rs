@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use super::clean::{WarmUp, clean};
 use super::effort::Effort;
 use super::exact::Agreement;
-use super::filter::{Point, scores};
+use super::filter::{Observation, scores};
 use super::fit::Fit;
-use super::memory::{Memory, Series};
+use super::memory::{RecentRuns, Series};
 use super::noise::Noise;
 use super::stats::{mean, median, sd_range};
 use super::{Costs, Rules, Run, Side, Trial, Version};
@@ -21,7 +21,7 @@ pub struct Judge {
     pub(super) rules: Rules,
     pub(super) noise: Noise,
     pub(super) warm_up: WarmUp,
-    pub(super) memory: Memory,
+    pub(super) memory: RecentRuns,
     /// How far recent repeats fell below their version's median, newest first.
     pub(super) setbacks: VecDeque<f64>,
     /// Some repeat has differed.
@@ -48,7 +48,7 @@ impl Judge {
             rules,
             noise: Noise::default(),
             warm_up: WarmUp::default(),
-            memory: Memory::default(),
+            memory: RecentRuns::default(),
             setbacks: VecDeque::new(),
             varied: false,
             repeated: false,
@@ -231,13 +231,13 @@ impl Judge {
     }
 
     /// The parent's earlier runs on the trial's place, then the trial's own.
-    pub(super) fn points(&self, trial: &Trial, place: &str) -> Vec<Point> {
+    pub(super) fn points(&self, trial: &Trial, place: &str) -> Vec<Observation> {
         let series = self.memory.series(trial.parent, place).filter(|series| !series.stale);
         let earlier = series.into_iter().flat_map(|series| &series.runs).map(|&(tick, value)| {
-            Point { side: Side::Parent, tick, score: self.score(value), fresh: false }
+            Observation { side: Side::Parent, tick, score: self.score(value), fresh: false }
         });
         let fresh = trial.comparable().zip(self.memory.next_tick(place)..).map(|(run, tick)| {
-            Point { side: run.side, tick, score: self.score(run.value), fresh: true }
+            Observation { side: run.side, tick, score: self.score(run.value), fresh: true }
         });
         earlier.chain(fresh).collect()
     }
@@ -264,7 +264,7 @@ impl Judge {
 
         // Outliers are stored as they came: more runs may show that they were the new level.
         let runs = |side| -> Vec<(u64, f64)> {
-            let used = |point: &&Point| points.iter().any(|used| used.tick == point.tick);
+            let used = |point: &&Observation| points.iter().any(|used| used.tick == point.tick);
             let fresh = raw.iter().filter(|point| point.fresh && point.side == side).filter(used);
             fresh.map(|point| (point.tick, self.value(point.score))).collect()
         };
@@ -275,7 +275,7 @@ impl Judge {
         }
     }
 
-    fn note_setbacks(&mut self, raw: &[Point]) {
+    fn note_setbacks(&mut self, raw: &[Observation]) {
         for side in [Side::Candidate, Side::Parent] {
             let scores = scores(raw, side);
             if scores.len() >= 3 {

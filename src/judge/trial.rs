@@ -133,7 +133,7 @@ impl Trial {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Step {
+pub enum TrialStep {
     Run(Side),
     Decided(Verdict),
 }

@@ -16,7 +16,7 @@ static AFTER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Item {
+pub struct TaskItem {
     pub title: String,
     /// The indented lines under it. Boxes among them are part of it.
     pub details: String,
@@ -26,7 +26,7 @@ pub struct Item {
     lines: Range<usize>,
 }
 
-pub fn items(text: &str) -> Vec<Item> {
+pub fn items(text: &str) -> Vec<TaskItem> {
     let text = text.trim_start_matches('\u{feff}');
     let (lines, quoted) = (text.split('\n').collect::<Vec<_>>(), quoted_lines(text));
     let depth = |line: &str| {
@@ -50,7 +50,7 @@ pub fn items(text: &str) -> Vec<Item> {
         let below = &lines[at + 1..at + 1 + below];
         let below = &below[..below.iter().rposition(|l| !l.trim().is_empty()).map_or(0, |l| l + 1)];
         let after = AFTER.captures(&parts[3]).map(|found| found[1].to_owned()).unwrap_or_default();
-        items.push(Item {
+        items.push(TaskItem {
             title: text::one_line(&AFTER.replace(&parts[3], ""), usize::MAX),
             details: text::inert(
                 &below.iter().map(|l| l.trim_end()).collect::<Vec<_>>().join("\n"),
@@ -86,7 +86,7 @@ pub fn unfenced(reply: &str) -> String {
 }
 
 /// The file with the first open item that `is_it` ticked, and every other byte as it was.
-pub fn ticked(file: &[u8], is_it: impl Fn(&Item) -> bool) -> Option<Vec<u8>> {
+pub fn ticked(file: &[u8], is_it: impl Fn(&TaskItem) -> bool) -> Option<Vec<u8>> {
     let text = text::decode(file);
     if let Some(to_bytes) = match file {
         [0xff, 0xfe, ..] => Some(u16::to_le_bytes as fn(u16) -> [u8; 2]),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::list::{self, Item};
+use super::list::{self, TaskItem};
 use crate::error::{Error, Result};
 use crate::files::normalise;
 use crate::plan::{self, Plan};
@@ -13,7 +13,7 @@ pub const MOST_TASKS: usize = 1000;
 #[derive(Default)]
 pub struct TaskList {
     pub file: Option<PathBuf>,
-    pub items: Vec<Item>,
+    pub items: Vec<TaskItem>,
     /// The last reading, so that a fault is told once.
     seen: Option<Result<String, String>>,
 }
@@ -51,10 +51,10 @@ impl TaskList {
     }
 }
 
-fn check(items: &[Item], file: &Path) -> Result<()> {
+fn check(items: &[TaskItem], file: &Path) -> Result<()> {
     let file = file.display();
     let open = (1..).zip(items).filter(|(_, item)| !item.is_ticked);
-    let mut waiting: BTreeMap<usize, &Item> = open.collect();
+    let mut waiting: BTreeMap<usize, &TaskItem> = open.collect();
     if waiting.len() > MOST_TASKS {
         return Err(Error::usage(format!("{file} has over {MOST_TASKS} open tasks, the limit"))
             .fix("split it, and name each part with `tasks`"));

@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Gate, Item, Lane, Phase};
+use super::{Gate, Lane, Phase, TaskItem};
 use crate::error::Result;
-use crate::journal::build::{Origin, Progress, Task};
+use crate::journal::build::{Progress, Task, TaskOrigin};
 use crate::text;
 
 const ID: &str = r"(?:REQ|NFR|FR|R)[-_]?\d+(?:\.\d+)*";
@@ -25,7 +25,7 @@ static TEST_PATH: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Requirement {
+pub struct SpecItem {
     /// Without its dash and leading zeros.
     pub id: String,
     line: String,
@@ -40,13 +40,12 @@ fn plain(id: &str) -> String {
     )
 }
 
-pub fn defined_in(text: &str) -> Vec<Requirement> {
+pub fn defined_in(text: &str) -> Vec<SpecItem> {
     let mut seen = BTreeSet::new();
-    let found =
-        text.lines().filter_map(|line| DEFINITION.captures(line)).map(|parts| Requirement {
-            id: plain(&parts[1]),
-            line: format!("{}: {}", &parts[1], text::one_line(&parts[2], 1000)),
-        });
+    let found = text.lines().filter_map(|line| DEFINITION.captures(line)).map(|parts| SpecItem {
+        id: plain(&parts[1]),
+        line: format!("{}: {}", &parts[1], text::one_line(&parts[2], 1000)),
+    });
     found.filter(|requirement| seen.insert(requirement.id.clone())).collect()
 }
 
@@ -55,7 +54,7 @@ pub fn cited_in(text: &str) -> BTreeSet<String> {
     ids.map(|id| plain(id.as_str())).collect()
 }
 
-pub fn listed(requirements: &[Requirement]) -> String {
+pub fn listed(requirements: &[SpecItem]) -> String {
     requirements.iter().map(|requirement| &*requirement.line).collect::<Vec<_>>().join("\n")
 }
 
@@ -79,19 +78,19 @@ pub fn cited_by_tests(
 }
 
 /// A task that names another's id serves that one, and is no requirement of its own.
-pub fn from_tasks(at: &Progress) -> Vec<Requirement> {
-    let tasks = at.tasks.iter().filter(|task| task.origin == Origin::Listed);
+pub fn from_tasks(at: &Progress) -> Vec<SpecItem> {
+    let tasks = at.tasks.iter().filter(|task| task.origin == TaskOrigin::Listed);
     let id = |task: &Task| format!("R{}", task.number);
     let all: BTreeSet<String> = tasks.clone().map(id).collect();
     let is_own =
         |task: &&Task| cited_in(&task.title).intersection(&all).all(|cited| *cited == id(task));
     let line = |task: &Task| format!("{}: {}", id(task), text::head(&task.title, 1000));
-    tasks.filter(is_own).map(|task| Requirement { id: id(task), line: line(task) }).collect()
+    tasks.filter(is_own).map(|task| SpecItem { id: id(task), line: line(task) }).collect()
 }
 
 impl Lane {
     /// Where none is numbered and none is to come, a lane that traces takes the user's tasks.
-    pub fn requirements(&self, prose: &str, at: &Progress) -> Vec<Requirement> {
+    pub fn requirements(&self, prose: &str, at: &Progress) -> Vec<SpecItem> {
         let traces = self.with(Gate::TasksTraced).or(self.with(Gate::TestsTraced)).is_some();
         let is_to_come =
             |phase: &Phase| phase.gate == Gate::Requirements && !at.has_passed(&phase.name);
@@ -104,11 +103,11 @@ impl Lane {
     }
 
     /// Those that the plan numbers itself, then those that a phase added.
-    fn numbered(&self, prose: &str, at: &Progress) -> Vec<Requirement> {
+    fn numbered(&self, prose: &str, at: &Progress) -> Vec<SpecItem> {
         defined_in(&format!("{prose}\n{}", self.notes(Gate::Requirements, at)))
     }
 
-    pub fn without_task(&self, prose: &str, at: &Progress, items: &[Item]) -> Option<String> {
+    pub fn without_task(&self, prose: &str, at: &Progress, items: &[TaskItem]) -> Option<String> {
         let ticked = items.iter().map(|item| format!("{}\n{}", item.title, item.details));
         let texts: Vec<String> = at.tasks.iter().map(Task::text).chain(ticked).collect();
         let lead = "No task names these requirements by their ids:";
@@ -126,7 +125,7 @@ impl Lane {
     }
 }
 
-fn uncited(mut all: Vec<Requirement>, cited: &BTreeSet<String>, lead: &str) -> Option<String> {
+fn uncited(mut all: Vec<SpecItem>, cited: &BTreeSet<String>, lead: &str) -> Option<String> {
     all.retain(|requirement| !cited.contains(&requirement.id));
     (!all.is_empty()).then(|| format!("{lead}\n{}", listed(&all)))
 }

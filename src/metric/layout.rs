@@ -1,6 +1,6 @@
 //! What the baseline teaches about an eval's output, and the reading of later runs by it.
 
-use super::lines::{self, Choice, Line};
+use super::lines::{self, Choice, MetricLine};
 use super::{NoValue, Printed, UnitClash};
 use crate::journal::{Layout, LineKind, LineShape, Reason, ValueLine};
 use crate::text;
@@ -121,7 +121,7 @@ impl Layout {
 }
 
 impl ValueLine {
-    fn find<'a>(&self, lines: &'a [Line]) -> Option<&'a Line> {
+    fn find<'a>(&self, lines: &'a [MetricLine]) -> Option<&'a MetricLine> {
         let kinds = || lines.iter().rev().map(|line| (line, LineKind::of(line)));
         let same = kinds().find(|(_, kind)| *kind == self.kind);
         let is_renamed =
@@ -131,7 +131,7 @@ impl ValueLine {
 }
 
 impl LineKind {
-    fn of(Line { form, label, .. }: &Line) -> LineKind {
+    fn of(MetricLine { form, label, .. }: &MetricLine) -> LineKind {
         let words = label.words.iter().filter(|word| !word.contains('=')).count();
         LineKind {
             shape: LineShape {

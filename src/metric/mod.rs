@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::journal::{Form, Reading, Value};
 use number::Style;
-use search::Search;
+use search::NameSearch;
 use window::Window;
 
 pub use forms::Times;
@@ -48,7 +48,7 @@ pub struct Printed {
     /// The last value of the metric, of each watched name, and of names near the output's end.
     pub values: BTreeMap<String, Value>,
     /// Each kind of line that prints the metric.
-    lines: Vec<lines::Line>,
+    lines: Vec<lines::MetricLine>,
     verdicts: verdicts::Verdicts,
 }
 
@@ -61,8 +61,8 @@ impl Printed {
             line.value_at = lead.filter(|lead| line.text.starts_with(lead)).map(|lead| lead.len());
         }
         let verdicts = std::mem::take(&mut self.verdicts).into_iter();
-        let masked = |(subject, said): (String, verdicts::Verdict)| {
-            (mask(&subject), verdicts::Verdict { line: mask(&said.line), ..said })
+        let masked = |(subject, said): (String, verdicts::CheckResult)| {
+            (mask(&subject), verdicts::CheckResult { line: mask(&said.line), ..said })
         };
         self.verdicts = verdicts.map(masked).collect();
     }
@@ -70,9 +70,9 @@ impl Printed {
 
 pub struct MetricReader {
     window: Window,
-    metric: Search,
-    watched: Vec<Search>,
-    checks: verdicts::Scan,
+    metric: NameSearch,
+    watched: Vec<NameSearch>,
+    checks: verdicts::CheckScan,
 }
 
 impl MetricReader {
@@ -83,10 +83,10 @@ impl MetricReader {
             window: Window::default(),
             checks: Default::default(),
             metric: match pattern {
-                Some(pattern) => Search::by_pattern(metric, pattern)?,
-                None => Search::by_name(metric)?,
+                Some(pattern) => NameSearch::by_pattern(metric, pattern)?,
+                None => NameSearch::by_name(metric)?,
             },
-            watched: others.map(|name| Search::by_name(name)).collect::<Result<_>>()?,
+            watched: others.map(|name| NameSearch::by_name(name)).collect::<Result<_>>()?,
         })
     }
 

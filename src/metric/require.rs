@@ -14,13 +14,13 @@ pub struct Requirement {
     /// The line as typed, for messages.
     pub text: String,
     pub name: String,
-    pub comparison: Comparison,
+    pub comparison: Relation,
     pub bound: Bound,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Comparison {
+pub enum Relation {
     Less,
     AtMost,
     Equal,
@@ -60,7 +60,7 @@ pub fn check(requirement: &Requirement, values: &Values, baseline: &Values) -> R
         Bound::Baseline { times, plus } => {
             let first = usable(name, baseline, "the baseline").map_err(fails)?;
             let unscaled = (*times, *plus) == (1.0, 0.0);
-            let equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
+            let equality = matches!(comparison, Relation::Equal | Relation::NotEqual);
             if let (Value::Word(word), true) = (first, unscaled && equality) {
                 (same_word(*comparison, value, word), format!(", against {word}"))
             } else {
@@ -81,9 +81,9 @@ pub fn check(requirement: &Requirement, values: &Values, baseline: &Values) -> R
 /// baseline's `runs`. One run settles any other.
 pub fn noisy_limit(requirement: &Requirement, baseline: &Values, runs: &[Values]) -> Option<Limit> {
     let is_ceiling = match requirement.comparison {
-        Comparison::Less | Comparison::AtMost => true,
-        Comparison::AtLeast | Comparison::Greater => false,
-        Comparison::Equal | Comparison::NotEqual => return None,
+        Relation::Less | Relation::AtMost => true,
+        Relation::AtLeast | Relation::Greater => false,
+        Relation::Equal | Relation::NotEqual => return None,
     };
     let (times, plus) = match requirement.bound {
         Bound::Number { value, .. } => (0.0, value),
@@ -169,22 +169,22 @@ fn number(name: &str, value: &Value, unit: Option<&str>) -> Result<f64, String> 
     })
 }
 
-fn compare(comparison: Comparison, value: f64, limit: f64) -> bool {
+fn compare(comparison: Relation, value: f64, limit: f64) -> bool {
     match comparison {
-        Comparison::Less => value < limit,
-        Comparison::AtMost => value <= limit,
-        Comparison::Equal => value == limit,
-        Comparison::NotEqual => value != limit,
-        Comparison::AtLeast => value >= limit,
-        Comparison::Greater => value > limit,
+        Relation::Less => value < limit,
+        Relation::AtMost => value <= limit,
+        Relation::Equal => value == limit,
+        Relation::NotEqual => value != limit,
+        Relation::AtLeast => value >= limit,
+        Relation::Greater => value > limit,
     }
 }
 
-fn same_word(comparison: Comparison, value: &Value, word: &str) -> bool {
+fn same_word(comparison: Relation, value: &Value, word: &str) -> bool {
     let same = value.to_string().to_lowercase() == word.to_lowercase();
     match comparison {
-        Comparison::Equal => same,
-        Comparison::NotEqual => !same,
+        Relation::Equal => same,
+        Relation::NotEqual => !same,
         _ => false,
     }
 }

@@ -6,7 +6,7 @@ use regex::{Regex, RegexBuilder};
 
 use super::forms::Times;
 use super::label::Label;
-use super::lines::Line;
+use super::lines::MetricLine;
 use super::names::{self, Link};
 use super::number::{self, Parsed, Style};
 use super::window::{self, Piece};
@@ -18,7 +18,7 @@ const MOST_COUNTED: u64 = 10_000;
 const LAST_FEW: usize = 8;
 const MOST_LABELS: usize = 64;
 
-pub struct Search {
+pub struct NameSearch {
     name: String,
     shape: Shape,
     /// One for each form, in their order.
@@ -71,7 +71,7 @@ pub fn compile_pattern(pattern: &str) -> Result<Regex> {
     Ok(regex)
 }
 
-impl Search {
+impl NameSearch {
     pub fn by_name(name: &str) -> Result<Self> {
         let words: Vec<String> = name.split_whitespace().map(regex::escape).collect();
         if words.is_empty() {
@@ -92,15 +92,15 @@ impl Search {
             anchor: compile(anchor, false)?,
             letters: anchor.into(),
         };
-        Ok(Search::new(name, shape))
+        Ok(NameSearch::new(name, shape))
     }
 
     pub fn by_pattern(name: &str, pattern: &str) -> Result<Self> {
-        Ok(Search::new(name, Shape::Pattern(compile_pattern(pattern)?)))
+        Ok(NameSearch::new(name, Shape::Pattern(compile_pattern(pattern)?)))
     }
 
     fn new(name: &str, shape: Shape) -> Self {
-        Search { name: name.to_owned(), shape, tallies: Default::default(), pieces: 0 }
+        NameSearch { name: name.to_owned(), shape, tallies: Default::default(), pieces: 0 }
     }
 
     pub fn name(&self) -> &str {
@@ -123,7 +123,7 @@ impl Search {
     }
 
     /// In the order printed.
-    pub fn lines(&self, style: Style) -> Vec<Line> {
+    pub fn lines(&self, style: Style) -> Vec<MetricLine> {
         let tallies = Form::ALL.into_iter().zip(&self.tallies);
         let prints = tallies.flat_map(|(form, tally)| tally.lasts.iter().map(move |it| (form, it)));
         let mut prints: Vec<_> = prints.collect();
@@ -136,7 +136,7 @@ impl Search {
                 Parsed::Text(text) => Err(NoValue::Unreadable { metric, text }),
             };
             let (label, text) = (print.label.clone(), print.line.clone());
-            Line { reading, form, label, times: print.times, text, value_at: print.value_at }
+            MetricLine { reading, form, label, times: print.times, text, value_at: print.value_at }
         };
         prints.into_iter().map(line).collect()
     }

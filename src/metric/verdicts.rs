@@ -15,21 +15,21 @@ const BAD: &str =
 
 /// What was said of one subject. A single failure stands, whatever else was printed.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Verdict {
+pub struct CheckResult {
     pub passed: bool,
     pub line: String,
 }
 
 /// By subject: the words before the verdict, of which there may be none.
-pub type Verdicts = BTreeMap<String, Verdict>;
+pub type Verdicts = BTreeMap<String, CheckResult>;
 
 #[derive(Default)]
-pub struct Scan {
+pub struct CheckScan {
     pub verdicts: Verdicts,
     words: u64,
 }
 
-impl Scan {
+impl CheckScan {
     pub fn scan(&mut self, pieces: &[Piece]) {
         lazy_regex!(ANY = words(&format!("{GOOD}|true|yes|{BAD}")));
         lazy_regex!(FAILURE = words(BAD));
@@ -58,7 +58,7 @@ impl Scan {
                         None => self.verdicts.len() < MOST_SUBJECTS * if passed { 1 } else { 2 },
                     };
                     if is_news {
-                        self.verdicts.insert(subject, Verdict { passed, line: line() });
+                        self.verdicts.insert(subject, CheckResult { passed, line: line() });
                     }
                 }
             }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::entry::{Entry, Origin, Sheet};
+use super::entry::{Assignment, Origin, Sheet};
 use super::keys::{Key, Section};
 use super::settings::*;
 use super::{paths, requirement, values};
@@ -20,7 +20,7 @@ pub fn plan(
     folder: &Path,
     source: Option<PathBuf>,
     mut sheet: Sheet,
-    flags: Vec<Entry>,
+    flags: Vec<Assignment>,
 ) -> Result<Plan> {
     refuse_repeats(&sheet.entries)?;
     sheet.entries.retain(|entry| flags.iter().all(|flag| flag.key != entry.key));
@@ -49,8 +49,8 @@ fn mentions(sheet: &Sheet, section: Section) -> bool {
         || sheet.entries.iter().any(|entry| entry.key.section() == section)
 }
 
-fn refuse_repeats(entries: &[Entry]) -> Result<()> {
-    let mut seen: Vec<&Entry> = Vec::new();
+fn refuse_repeats(entries: &[Assignment]) -> Result<()> {
+    let mut seen: Vec<&Assignment> = Vec::new();
     for entry in entries.iter().filter(|entry| !entry.key.repeats()) {
         if let Some(first) = seen.iter().find(|first| first.key == entry.key) {
             let cause = format!("`{}` is already set on {}", entry.key.name(), first.origin);
@@ -63,7 +63,7 @@ fn refuse_repeats(entries: &[Entry]) -> Result<()> {
 }
 
 /// Refuses an empty value, and a placeholder such as `init` writes.
-fn refuse_blanks(Entry { key, value, origin }: &Entry) -> Result<()> {
+fn refuse_blanks(Assignment { key, value, origin }: &Assignment) -> Result<()> {
     let bracketed = value.starts_with('<') && value.find('>') == Some(value.len() - 1);
     let marked = ["TODO", "TBD"].iter().any(|mark| value.split([' ', ':']).next() == Some(mark));
     let may_be_empty =
@@ -90,7 +90,7 @@ struct Given<'a> {
 }
 
 impl Given<'_> {
-    fn entries(&self, key: Key) -> impl Iterator<Item = &Entry> {
+    fn entries(&self, key: Key) -> impl Iterator<Item = &Assignment> {
         self.sheet.entries.iter().filter(move |entry| entry.key == key)
     }
 
@@ -314,14 +314,14 @@ impl Given<'_> {
             slots: self
                 .one(Key::Slots, values::slots)?
                 .unwrap_or_else(|| vec![SlotSpec { gpu: None }]),
-            runner: self.one(Key::Runner, values::runner)?.unwrap_or(Runner::Local),
+            runner: self.one(Key::Runner, values::runner)?.unwrap_or(RunnerSpec::Local),
         })
     }
 
     fn refuse_sharing_the_checkout(&self, work: &Work) -> Result<()> {
         let (key, why) = match (work.slots.len(), &work.runner) {
             (2.., _) => (Key::Slots, "`in_place` allows one slot, since there is one checkout"),
-            (_, Runner::Slurm(_)) => (Key::Runner, "`in_place` evals cannot run on Slurm"),
+            (_, RunnerSpec::Slurm(_)) => (Key::Runner, "`in_place` evals cannot run on Slurm"),
             _ => return Ok(()),
         };
         let error = Error::usage(why).fix(format!("remove `{}` or `in_place`", key.name()));

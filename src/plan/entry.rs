@@ -5,7 +5,7 @@ use crate::error::Error;
 use crate::text;
 
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub struct Assignment {
     pub key: Key,
     pub value: String,
     pub origin: Origin,
@@ -27,7 +27,7 @@ pub enum Origin {
 pub struct Sheet {
     pub name: Option<String>,
     pub is_toml: bool,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Assignment>,
     /// Where each block begins.
     pub headings: Vec<(Section, Origin)>,
     pub prose: String,

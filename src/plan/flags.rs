@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::entry::{Entry, Origin};
+use super::entry::{Assignment, Origin};
 use super::keys::Key;
 
 const PLAN: &str = "Plan (each flag overrides the key of the same name)";
@@ -218,9 +218,9 @@ impl Flags {
         kept
     }
 
-    pub(super) fn entries(&self) -> Vec<Entry> {
+    pub(super) fn entries(&self) -> Vec<Assignment> {
         let entries = |&key: &Key| {
-            let entry = move |value: &String| Entry {
+            let entry = move |value: &String| Assignment {
                 key,
                 value: value.trim().into(),
                 origin: Origin::Flag(key),

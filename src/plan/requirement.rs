@@ -1,6 +1,6 @@
 //! Parses a `require` line.
 
-use super::settings::{Bound, Comparison, Requirement};
+use super::settings::{Bound, Relation, Requirement};
 use super::values::is_not;
 use crate::error::{Error, Result};
 use crate::journal::Reading;
@@ -29,16 +29,16 @@ fn one(text: &str) -> Result<Requirement> {
         return Err(bad());
     }
     let comparison = match sign.as_str() {
-        "<" => Comparison::Less,
-        "<=" | "=<" | "≤" => Comparison::AtMost,
-        "=" | "==" => Comparison::Equal,
-        "!=" | "≠" => Comparison::NotEqual,
-        ">" => Comparison::Greater,
-        _ => Comparison::AtLeast,
+        "<" => Relation::Less,
+        "<=" | "=<" | "≤" => Relation::AtMost,
+        "=" | "==" => Relation::Equal,
+        "!=" | "≠" => Relation::NotEqual,
+        ">" => Relation::Greater,
+        _ => Relation::AtLeast,
     };
     let word = limit.trim_matches(['"', '\'', '“', '”', '‘', '’']);
     let one_word = !word.is_empty() && (word != limit || !word.contains(char::is_whitespace));
-    let equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
+    let equality = matches!(comparison, Relation::Equal | Relation::NotEqual);
     let number = parse_reading(word).filter(|_| !(equality && is_long_integer(word)));
     let bound = if limit.to_lowercase().contains("baseline") {
         relative(&limit.to_lowercase().replace(' ', "")).ok_or_else(bad)?

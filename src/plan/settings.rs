@@ -9,7 +9,7 @@ use crate::journal::Direction;
 
 pub use crate::journal::Budget;
 pub use crate::judge::MinGain;
-pub use crate::metric::require::{Bound, Comparison, Requirement};
+pub use crate::metric::require::{Bound, Relation, Requirement};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -86,7 +86,7 @@ pub struct Work {
     /// The `agents` key: proposals in flight. None: chosen from the costs.
     pub in_flight: Option<u32>,
     pub slots: Vec<SlotSpec>,
-    pub runner: Runner,
+    pub runner: RunnerSpec,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -154,7 +154,7 @@ pub struct SlotSpec {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Runner {
+pub enum RunnerSpec {
     Local,
     /// With its options for `sbatch`.
     Slurm(Vec<String>),

@@ -3,7 +3,7 @@
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::entry::{Entry, Origin, Sheet, unknown_key};
+use super::entry::{Assignment, Origin, Sheet, unknown_key};
 use super::keys::Key;
 use crate::error::{Error, Result};
 
@@ -37,7 +37,7 @@ impl Source<'_> {
         Origin::line(self.name, before.matches('\n').count(), line.lines().next().unwrap_or(""))
     }
 
-    fn table(&self, table: &DeTable, entries: &mut Vec<Entry>) -> Result<()> {
+    fn table(&self, table: &DeTable, entries: &mut Vec<Assignment>) -> Result<()> {
         let mut pairs: Vec<_> = table.iter().collect();
         pairs.sort_by_key(|(label, _)| label.span().start);
         for (label, value) in pairs {
@@ -53,12 +53,12 @@ impl Source<'_> {
                 (Some(key), DeValue::Array(items)) if key.repeats() => {
                     for item in items.iter() {
                         let value = self.scalar(key, item).map_err(|error| origin.blame(error))?;
-                        entries.push(Entry { key, value, origin: origin.clone() });
+                        entries.push(Assignment { key, value, origin: origin.clone() });
                     }
                 }
                 (Some(key), _) => {
                     let value = self.scalar(key, value).map_err(|error| origin.blame(error))?;
-                    entries.push(Entry { key, value, origin });
+                    entries.push(Assignment { key, value, origin });
                 }
             }
         }

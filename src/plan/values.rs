@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::settings::{AgentSpec, Budget, MinGain, Reviewer, Runner, SlotSpec};
+use super::settings::{AgentSpec, Budget, MinGain, Reviewer, RunnerSpec, SlotSpec};
 use crate::error::{Error, Result};
 use crate::journal::{Direction, Reading};
 use crate::metric::parse_reading;
@@ -197,7 +197,7 @@ pub fn slots(value: &str) -> Result<Vec<SlotSpec>> {
     Ok(gpus.into_iter().map(|gpu| SlotSpec { gpu: Some(gpu) }).collect())
 }
 
-pub fn runner(value: &str) -> Result<Runner> {
+pub fn runner(value: &str) -> Result<RunnerSpec> {
     let bad = || {
         is_not(
             value,
@@ -207,9 +207,9 @@ pub fn runner(value: &str) -> Result<Runner> {
     };
     let (kind, options) = value.split_once([' ', '\t', '\n', ':']).unwrap_or((value, ""));
     match (&*kind.to_lowercase(), shlex::split(options).ok_or_else(bad)?) {
-        ("local", options) if options.is_empty() => Ok(Runner::Local),
+        ("local", options) if options.is_empty() => Ok(RunnerSpec::Local),
         ("slurm", options) if options.first().is_none_or(|first| first.starts_with('-')) => {
-            Ok(Runner::Slurm(options))
+            Ok(RunnerSpec::Slurm(options))
         }
         _ => Err(bad()),
     }

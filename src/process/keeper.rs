@@ -14,10 +14,10 @@ use tokio::signal::unix::{self, SignalKind};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::clock::{Stopwatch, TICK};
-use super::protocol::{self, Order, Report};
+use super::protocol::{self, KeeperOrder, Report};
 use super::sandbox::Launch;
 #[cfg(target_os = "linux")]
-use super::sandbox::landlock::Confinement;
+use super::sandbox::landlock::Domain;
 use super::tree::{self, Tree};
 use super::{End, Finished, Polite, job, leftovers};
 
@@ -44,7 +44,7 @@ async fn keep(mut socket: &std::os::unix::net::UnixStream) -> io::Result<Report>
     let mut reader = io::BufReader::new(socket);
     let mut line = String::new();
     reader.read_line(&mut line)?;
-    let order: Order = serde_json::from_str(&line)?;
+    let order: KeeperOrder = serde_json::from_str(&line)?;
     let mut input = vec![0; order.input_length];
     reader.read_exact(&mut input)?;
 
@@ -61,7 +61,7 @@ async fn keep(mut socket: &std::os::unix::net::UnixStream) -> io::Result<Report>
     let landlock = match &order.confinement {
         Some(Launch::Landlock { rules, spare_home, privileges }) => {
             let spare_home = spare_home.as_deref().map(std::path::Path::new);
-            Some(Confinement::prepare(rules, spare_home, *privileges, &mut command)?)
+            Some(Domain::prepare(rules, spare_home, *privileges, &mut command)?)
         }
         _ => None,
     };
@@ -95,7 +95,7 @@ async fn keep(mut socket: &std::os::unix::net::UnixStream) -> io::Result<Report>
 type Pipe = (io::PipeReader, io::PipeWriter);
 
 /// Under bubblewrap it comes with the pipe that says whether the job really ran.
-fn command_for(order: &Order, input: Vec<u8>) -> io::Result<(Command, Option<Pipe>)> {
+fn command_for(order: &KeeperOrder, input: Vec<u8>) -> io::Result<(Command, Option<Pipe>)> {
     let mut command = Command::new(&order.program);
     let mut status = None;
     if let Some(Launch::Wrapper(wrapper, options)) = &order.confinement {

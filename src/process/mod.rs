@@ -21,6 +21,6 @@ pub use job::{End, Finished, Job, Polite, Stream};
 pub use leftovers::wait_for_leftovers;
 pub use program::{detach, own_binary, serve_as_keeper, set_binary, which};
 pub use run::{Captured, Sink, capture, run};
-pub use sandbox::{Access, Confinement, Sandbox, sandbox_works};
+pub use sandbox::{Confinement, PathAccess, Sandbox, sandbox_works};
 pub use tail::Tail;
 pub use tree::GROUPS_ONLY;

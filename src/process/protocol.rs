@@ -1,6 +1,6 @@
 //! What upslope and a keeper tell each other over the socket that is the keeper's standard input.
 //!
-//! upslope sends an [`Order`] as a line of JSON, then the job's input. One more byte cancels the
+//! upslope sends an [`KeeperOrder`] as a line of JSON, then the job's input. One more byte cancels the
 //! job, and the end of the stream means that upslope is gone. The keeper sends [`Report`] lines.
 
 use std::ffi::OsString;
@@ -15,7 +15,7 @@ use super::{Finished, Polite};
 pub const KEEPER_ARGUMENT: &str = "__keep";
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct KeeperOrder {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub cwd: OsString,

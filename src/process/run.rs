@@ -13,7 +13,7 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
-use super::protocol::{self, KEEPER_ARGUMENT, Order, Report};
+use super::protocol::{self, KEEPER_ARGUMENT, KeeperOrder, Report};
 use super::{End, Finished, Job, Stream, Tail, leftovers, own_binary, program, tree};
 use crate::error::{Doing, Error, Result};
 use crate::text;
@@ -84,12 +84,12 @@ pub async fn capture(job: Job, cancel: &CancellationToken) -> Result<Captured> {
     Ok(Captured { finished, out: out.text(), err: err.text() })
 }
 
-fn order_for(job: &Job) -> Result<Order> {
+fn order_for(job: &Job) -> Result<KeeperOrder> {
     let cwd = std::path::absolute(&job.cwd).doing(format!("find {}", job.cwd.display()))?;
     std::fs::metadata(&cwd).doing(format!("enter {}", cwd.display()))?;
     let confinement =
         job.confinement.as_ref().map(|confinement| confinement.launch(&cwd)).transpose()?;
-    Ok(Order {
+    Ok(KeeperOrder {
         program: program::locate(job, &cwd)?.into(),
         args: job.args.clone(),
         cwd: cwd.into(),
@@ -109,7 +109,7 @@ struct Keeper {
 }
 
 impl Keeper {
-    fn start(binary: &Path, job: &Job, order: &Order) -> io::Result<Keeper> {
+    fn start(binary: &Path, job: &Job, order: &KeeperOrder) -> io::Result<Keeper> {
         let (socket, keepers_end) = std::os::unix::net::UnixStream::pair()?;
         socket.set_nonblocking(true)?;
         let (out, out_writer) = io::pipe()?;

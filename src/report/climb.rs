@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::log::{Log, Metric, Segment, Status};
-use super::rows::{Fresh, Row, Rows};
+use super::log::{Log, Metric, RowStatus, Segment};
+use super::rows::{Fresh, LogRow, Rows};
 use crate::journal::{self, Gain, State};
 use crate::text::one_line;
 
@@ -15,7 +15,7 @@ pub fn of_climb(state: &State, name: &str) -> Option<Log> {
     for journal::Row { at, cycle, spend } in &state.rows {
         let fresh = state.confirmed.as_ref();
         let fresh = fresh.filter(|(best, _)| *best == cycle.commit && cycle.status.is_kept());
-        let row = Row {
+        let row = LogRow {
             id: &cycle.number.to_string(),
             time: Some(at.as_second() as f64),
             commit: cycle.commit.short(),
@@ -42,7 +42,7 @@ pub fn of_climb(state: &State, name: &str) -> Option<Log> {
                     holdout: fresh.holdout,
                 }
             }),
-            ..Row::default()
+            ..LogRow::default()
         };
         rows.push(&row, 0);
     }
@@ -66,14 +66,14 @@ pub fn is_of_climb(log: &Log, state: &State) -> bool {
     state.rows.iter().any(is_last)
 }
 
-fn status(status: journal::Status) -> Status {
+fn status(status: journal::Status) -> RowStatus {
     match status {
-        journal::Status::Baseline => Status::Baseline,
-        journal::Status::Keep => Status::Keep,
-        journal::Status::Discard => Status::Discard,
-        journal::Status::Crash => Status::Crash,
-        journal::Status::Timeout => Status::Timeout,
-        journal::Status::Rejected => Status::Rejected,
-        journal::Status::NoChange => Status::NoChange,
+        journal::Status::Baseline => RowStatus::Baseline,
+        journal::Status::Keep => RowStatus::Keep,
+        journal::Status::Discard => RowStatus::Discard,
+        journal::Status::Crash => RowStatus::Crash,
+        journal::Status::Timeout => RowStatus::Timeout,
+        journal::Status::Rejected => RowStatus::Rejected,
+        journal::Status::NoChange => RowStatus::NoChange,
     }
 }

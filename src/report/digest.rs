@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::log::{Log, Mark, Segment, Status};
-use super::rows::Row;
+use super::log::{Log, Mark, RowStatus, Segment};
+use super::rows::LogRow;
 use crate::text::{self, count, figure};
 
 /// A log of free text could have as many statuses or reasons as rows.
@@ -15,7 +15,7 @@ pub const WORD_LENGTH: usize = 32;
 /// How far the gain can be trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum Trust {
     /// A fresh comparison of the last keep with the start shows a gain.
     Confirmed,
     /// The eval is exact, and fresh runs agree.
@@ -39,7 +39,7 @@ pub struct Headline {
 
 /// A total over the rows that state their share.
 #[derive(serde::Serialize)]
-pub struct Spend {
+pub struct Total {
     pub known: Option<f64>,
     pub unknown_rows: usize,
 }
@@ -65,15 +65,15 @@ pub fn interval((low, high): (f64, f64)) -> String {
     format!("{} to {}", signed(low, digits), signed(high, digits))
 }
 
-pub fn verdict(log: &Log, segment: &Segment) -> Verdict {
+pub fn verdict(log: &Log, segment: &Segment) -> Trust {
     let is_exact = log.own && segment.noise.as_ref().is_some_and(|noise| noise.sd == 0.0);
     match segment.closing {
-        _ if segment.keeps == 0 => Verdict::NothingKept,
-        _ if harms_holdout(segment) => Verdict::NotShown,
-        Some(fresh) if is_exact && fresh.low > 0.0 && fresh.low == fresh.high => Verdict::Exact,
-        Some(fresh) if fresh.low > 0.0 => Verdict::Confirmed,
-        Some(_) => Verdict::NotShown,
-        None => Verdict::Unconfirmed,
+        _ if segment.keeps == 0 => Trust::NothingKept,
+        _ if harms_holdout(segment) => Trust::NotShown,
+        Some(fresh) if is_exact && fresh.low > 0.0 && fresh.low == fresh.high => Trust::Exact,
+        Some(fresh) if fresh.low > 0.0 => Trust::Confirmed,
+        Some(_) => Trust::NotShown,
+        None => Trust::Unconfirmed,
     }
 }
 
@@ -81,14 +81,14 @@ fn harms_holdout(segment: &Segment) -> bool {
     segment.closing.and_then(|fresh| fresh.holdout).is_some_and(|holdout| holdout.is_worse)
 }
 
-impl Verdict {
+impl Trust {
     pub fn title(self) -> &'static str {
         match self {
-            Verdict::Confirmed => "Confirmed afresh",
-            Verdict::Exact => "Exact",
-            Verdict::NotShown => "Not confirmed",
-            Verdict::Unconfirmed => "Not measured afresh",
-            Verdict::NothingKept => "Nothing kept",
+            Trust::Confirmed => "Confirmed afresh",
+            Trust::Exact => "Exact",
+            Trust::NotShown => "Not confirmed",
+            Trust::Unconfirmed => "Not measured afresh",
+            Trust::NothingKept => "Nothing kept",
         }
     }
 }
@@ -98,21 +98,19 @@ pub fn grounds(log: &Log, segment: &Segment) -> String {
     let fresh = segment.fresh;
     let pairs = count(fresh.map_or(0, |(_, fresh)| fresh.pairs as usize), "new pair");
     match (verdict(log, segment), fresh) {
-        (Verdict::NothingKept, _) if segment.first.is_none() => {
-            "no row has a baseline value.".into()
-        }
-        (Verdict::NothingKept, _) => "the start is still the best.".into(),
-        (Verdict::Exact, _) => {
+        (Trust::NothingKept, _) if segment.first.is_none() => "no row has a baseline value.".into(),
+        (Trust::NothingKept, _) => "the start is still the best.".into(),
+        (Trust::Exact, _) => {
             format!("the eval has no noise, and the best beat the start in {pairs} of runs.")
         }
-        (Verdict::Confirmed, _) => format!("the best beat the start in {pairs} of runs."),
-        (Verdict::NotShown, Some((_, fresh))) if fresh.high < 0.0 => {
+        (Trust::Confirmed, _) => format!("the best beat the start in {pairs} of runs."),
+        (Trust::NotShown, Some((_, fresh))) if fresh.high < 0.0 => {
             format!("in {pairs} of runs the best was worse than the start.")
         }
-        (Verdict::NotShown, _) if harms_holdout(segment) => {
+        (Trust::NotShown, _) if harms_holdout(segment) => {
             "in new runs the holdout was worse than at the start.".into()
         }
-        (Verdict::NotShown, _) => {
+        (Trust::NotShown, _) => {
             format!("over {pairs} of runs the interval includes 0, so the gain may not be real.")
         }
         (_, Some((index, fresh))) => format!(
@@ -208,9 +206,13 @@ fn tally<'a>(words: impl Iterator<Item = &'a str>) -> Vec<(String, usize)> {
 }
 
 /// Many loops log a baseline as a keep. It is no change, so people are not told that it was kept.
-pub fn word<'a>(segment: &Segment, index: usize, row: &Row<'a>) -> &'a str {
-    let is_start = row.status == Status::Keep && segment.first == Some(index);
-    if is_start || row.status == Status::Baseline { Status::Baseline.word() } else { row.word }
+pub fn word<'a>(segment: &Segment, index: usize, row: &LogRow<'a>) -> &'a str {
+    let is_start = row.status == RowStatus::Keep && segment.first == Some(index);
+    if is_start || row.status == RowStatus::Baseline {
+        RowStatus::Baseline.word()
+    } else {
+        row.word
+    }
 }
 
 pub fn statuses(log: &Log) -> Vec<(String, usize)> {
@@ -222,7 +224,7 @@ pub fn failures(log: &Log) -> Vec<(String, usize)> {
 }
 
 /// Why a row was not kept: the phrase that opens its reason or, without one, what it shows.
-pub fn failure<'a>(row: &Row<'a>) -> Option<&'a str> {
+pub fn failure<'a>(row: &LogRow<'a>) -> Option<&'a str> {
     const SIGNS: [(&str, &[&str]); 5] = [
         ("out of memory", &["oom", "memory"]),
         ("timeout", &["timeout", "timed", "hang", "hangs"]),
@@ -230,7 +232,7 @@ pub fn failure<'a>(row: &Row<'a>) -> Option<&'a str> {
         ("build error", &["compile", "compilation", "syntax"]),
         ("assertion", &["assert", "assertion"]),
     ];
-    if row.status.stands() || row.status == Status::Other {
+    if row.status.stands() || row.status == RowStatus::Other {
         return None;
     }
     if let Some(phrase) = row.reason.split(": ").next().filter(|phrase| !phrase.is_empty()) {
@@ -242,11 +244,11 @@ pub fn failure<'a>(row: &Row<'a>) -> Option<&'a str> {
             .any(|word| word.eq_ignore_ascii_case(sign))
     };
     Some(match (row.status, row.gain) {
-        (Status::Discard, Some(0.0)) => "tie",
-        (Status::Discard, Some(gain)) if gain < 0.0 => "worse",
-        (Status::Discard, Some(_)) => "better but dropped",
-        (Status::Discard, None) => "not measured",
-        (Status::Crash, _) => {
+        (RowStatus::Discard, Some(0.0)) => "tie",
+        (RowStatus::Discard, Some(gain)) if gain < 0.0 => "worse",
+        (RowStatus::Discard, Some(_)) => "better but dropped",
+        (RowStatus::Discard, None) => "not measured",
+        (RowStatus::Crash, _) => {
             SIGNS.iter().find(|(_, signs)| signs.iter().any(says)).map_or(row.word, |sign| sign.0)
         }
         _ => row.word,
@@ -320,10 +322,10 @@ pub fn elapsed(log: &Log) -> Option<f64> {
     span.or_else(|| log.rows().filter_map(|row| row.duration).reduce(|a, b| a + b))
 }
 
-pub fn spend(log: &Log, share: fn(&Row) -> Option<f64>) -> Spend {
+pub fn spend(log: &Log, share: fn(&LogRow) -> Option<f64>) -> Total {
     // A baseline asks no agent, so its empty cell hides nothing and its 0 tells nothing.
-    let asked = |row: &Row| !row.status.is_baseline() || share(row).is_some_and(|s| s != 0.0);
-    let mut spend = Spend { known: None, unknown_rows: 0 };
+    let asked = |row: &LogRow| !row.status.is_baseline() || share(row).is_some_and(|s| s != 0.0);
+    let mut spend = Total { known: None, unknown_rows: 0 };
     for row in log.rows().filter(asked) {
         match share(&row) {
             Some(share) => *spend.known.get_or_insert(0.0) += share,
@@ -333,7 +335,7 @@ pub fn spend(log: &Log, share: fn(&Row) -> Option<f64>) -> Spend {
     spend
 }
 
-impl Spend {
+impl Total {
     fn words(&self, show: fn(f64) -> String) -> Option<String> {
         match (self.known?, self.unknown_rows) {
             (known, 0) => Some(show(known)),

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::digest;
 use super::log::{Log, Segment};
-use super::rows::Row;
+use super::rows::LogRow;
 use crate::text;
 
 /// In all segments together.
@@ -61,7 +61,7 @@ fn segment(log: &Log, segment: &Segment) -> Value {
         "best_id": segment.best.map(|best| segment.row(best).label()),
         "attempts_since_best": digest::since_best(segment),
         "verdict": verdict,
-        "confirmed": segment.closing.is_some() && verdict != digest::Verdict::NotShown,
+        "confirmed": segment.closing.is_some() && verdict != digest::Trust::NotShown,
         "fresh": segment.closing,
         "noise": segment.noise,
     });
@@ -71,7 +71,7 @@ fn segment(log: &Log, segment: &Segment) -> Value {
     summary
 }
 
-fn keep(row: &Row) -> Value {
+fn keep(row: &LogRow) -> Value {
     json!({
         "id": row.label(),
         "commit": text::one_line(row.commit, 64),

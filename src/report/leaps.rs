@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::log::{Mark, Status};
+use super::log::{Mark, RowStatus};
 use super::rows::Rows;
 use crate::judge::is_implausible;
 
@@ -12,7 +12,7 @@ impl Rows {
         for index in range {
             let Some(value) = self.get(index).standing() else { continue };
             let is_leap = best.replace(value).is_some_and(|best| is_implausible(best, value));
-            if is_leap && self.heads[index].status == Status::Keep {
+            if is_leap && self.heads[index].status == RowStatus::Keep {
                 self.heads[index].mark = Some(Mark::Leap);
             }
         }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::rows::{Fresh, Row, Rows};
+use super::rows::{Fresh, LogRow, Rows};
 use crate::journal::Direction;
 use crate::text;
 
@@ -39,7 +39,7 @@ pub struct Segment {
     /// What sets it apart from the log's other segments; may be empty.
     pub name: String,
     pub metric: Metric,
-    pub noise: Option<Noise>,
+    pub noise: Option<NoiseBand>,
     /// The index of the first, the best and the last kept row, each of which has a value.
     pub first: Option<usize>,
     pub best: Option<usize>,
@@ -55,7 +55,7 @@ pub struct Segment {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub enum Status {
+pub enum RowStatus {
     Baseline,
     /// Announces a new baseline without being counted as kept.
     Reset,
@@ -84,7 +84,7 @@ pub enum Mark {
 }
 
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
-pub struct Noise {
+pub struct NoiseBand {
     /// Of one run; 0 for an exact eval.
     pub sd: f64,
     /// Half the width of the band that the charts draw.
@@ -95,36 +95,36 @@ pub struct Noise {
     pub repeat_count: usize,
 }
 
-impl Status {
+impl RowStatus {
     pub fn is_kept(self) -> bool {
-        matches!(self, Status::Baseline | Status::Keep)
+        matches!(self, RowStatus::Baseline | RowStatus::Keep)
     }
 
     /// Whether later rows are measured against such a row.
     pub fn stands(self) -> bool {
-        self.is_kept() || self == Status::Reset
+        self.is_kept() || self == RowStatus::Reset
     }
 
     pub fn word(self) -> &'static str {
         match self {
-            Status::Baseline => "baseline",
-            Status::Reset => "reset",
-            Status::Keep => "keep",
-            Status::Discard => "discard",
-            Status::Crash => "crash",
-            Status::Timeout => "timeout",
-            Status::Rejected => "rejected",
-            Status::NoChange => "no-change",
-            Status::Undecided | Status::Other => "no status",
+            RowStatus::Baseline => "baseline",
+            RowStatus::Reset => "reset",
+            RowStatus::Keep => "keep",
+            RowStatus::Discard => "discard",
+            RowStatus::Crash => "crash",
+            RowStatus::Timeout => "timeout",
+            RowStatus::Rejected => "rejected",
+            RowStatus::NoChange => "no-change",
+            RowStatus::Undecided | RowStatus::Other => "no status",
         }
     }
 
     pub fn is_baseline(self) -> bool {
-        matches!(self, Status::Baseline | Status::Reset)
+        matches!(self, RowStatus::Baseline | RowStatus::Reset)
     }
 
     pub fn is_failure(self) -> bool {
-        matches!(self, Status::Crash | Status::Timeout | Status::Rejected)
+        matches!(self, RowStatus::Crash | RowStatus::Timeout | RowStatus::Rejected)
     }
 }
 
@@ -150,7 +150,7 @@ impl Log {
     }
 
     /// Every row, segment by segment.
-    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+    pub fn rows(&self) -> impl Iterator<Item = LogRow<'_>> {
         self.segments.iter().flat_map(|segment| segment.rows(|_| true).map(|(_, row)| row))
     }
 
@@ -172,7 +172,7 @@ impl Segment {
         let (mut keeps, mut fresh, mut closing, mut sd) = (0, None, None, None);
         for (index, row) in rows.iter(range.clone()).enumerate() {
             if let Some(value) = row.standing() {
-                if first.is_none() || row.status == Status::Keep {
+                if first.is_none() || row.status == RowStatus::Keep {
                     last = Some(index);
                 }
                 if judged || record.is_none_or(|from| metric.direction.gain(from, value) > 0.0) {
@@ -180,13 +180,14 @@ impl Segment {
                 }
                 first.get_or_insert(index);
             }
-            if row.status == Status::Keep && first != Some(index) {
+            if row.status == RowStatus::Keep && first != Some(index) {
                 (keeps, closing) = (keeps + 1, row.fresh);
             }
             fresh = row.fresh.map(|fresh| (index, fresh)).or(fresh);
             sd = row.noise.or(sd);
         }
-        let noise = sd.map(|sd| Noise { sd, margin: 2.0 * sd, repeats: vec![], repeat_count: 0 });
+        let noise =
+            sd.map(|sd| NoiseBand { sd, margin: 2.0 * sd, repeats: vec![], repeat_count: 0 });
         let (name, rows) = (String::new(), rows.clone());
         Segment { name, metric, noise, first, best, last, keeps, fresh, closing, rows, range }
     }
@@ -201,16 +202,16 @@ impl Segment {
     }
 
     /// As it was logged, which may be without a gain.
-    pub fn row(&self, index: usize) -> Row<'_> {
+    pub fn row(&self, index: usize) -> LogRow<'_> {
         self.rows.get(self.range.start + index)
     }
 
-    pub fn last_row(&self) -> Row<'_> {
+    pub fn last_row(&self) -> LogRow<'_> {
         self.row(self.row_count() - 1)
     }
 
     /// The rows of the wanted statuses by their index, with each gain that the log leaves out.
-    pub fn rows(&self, wanted: fn(Status) -> bool) -> impl Iterator<Item = (usize, Row<'_>)> {
+    pub fn rows(&self, wanted: fn(RowStatus) -> bool) -> impl Iterator<Item = (usize, LogRow<'_>)> {
         let heads = self.rows.heads[self.range.clone()].iter().enumerate();
         let mut best = None;
         let needed = heads.filter(move |(_, head)| wanted(head.status) || head.status.stands());
@@ -230,13 +231,14 @@ impl Segment {
     }
 
     /// Kept changes in order, without the row that the segment starts from.
-    pub fn kept_changes(&self) -> impl Iterator<Item = (usize, Row<'_>)> {
-        self.rows(|status| status == Status::Keep).filter(|&(index, _)| Some(index) != self.first)
+    pub fn kept_changes(&self) -> impl Iterator<Item = (usize, LogRow<'_>)> {
+        self.rows(|status| status == RowStatus::Keep)
+            .filter(|&(index, _)| Some(index) != self.first)
     }
 
     /// At most `most` kept changes, the largest gain first.
-    pub fn ranked(&self, most: usize) -> Vec<(usize, Row<'_>)> {
-        let gain = |row: &Row| row.gain.unwrap_or(f64::NEG_INFINITY);
+    pub fn ranked(&self, most: usize) -> Vec<(usize, LogRow<'_>)> {
+        let gain = |row: &LogRow| row.gain.unwrap_or(f64::NEG_INFINITY);
         foremost(self.kept_changes(), most, |a, b| gain(&b.1).total_cmp(&gain(&a.1)))
     }
 

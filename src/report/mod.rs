@@ -15,11 +15,11 @@ mod terminal;
 
 pub use climb::{is_of_climb, of_climb};
 pub use compare::comparison_text;
-pub use digest::{Verdict, headline, signed, verdict};
+pub use digest::{Trust, headline, signed, verdict};
 pub use json::summary_json;
-pub use log::{Log, Mark, Metric, Noise, Segment, Status};
+pub use log::{Log, Mark, Metric, NoiseBand, RowStatus, Segment};
 pub use markdown::{comparison_markdown, summary_markdown};
 pub use page::{Detail, Handover, Next, chart_svg, page_html};
 pub use plot::Plot;
-pub use rows::{Fresh, Row, Rows};
+pub use rows::{Fresh, LogRow, Rows};
 pub use terminal::{chart_text, clip, summary_text, wrap};

@@ -1,7 +1,7 @@
 //! A segment as the data of a chart, for any medium: points, steps and a scale.
 
-use super::log::{Log, Mark, Segment, Status};
-use super::rows::Row;
+use super::log::{Log, Mark, RowStatus, Segment};
+use super::rows::LogRow;
 
 /// Past this many rows, a chart takes an even sample of the kept ones and of the others.
 const SAMPLE: usize = 10_000;
@@ -12,7 +12,7 @@ pub struct Point {
     pub index: usize,
     pub value: Option<f64>,
     pub gain: Option<f64>,
-    pub status: Status,
+    pub status: RowStatus,
     pub mark: Option<Mark>,
 }
 
@@ -42,7 +42,7 @@ impl Plot {
             let is_new = sampled[usize::from(row.status.is_kept())].replace(index / stride)
                 != Some(index / stride);
             if is_new || Some(index) == segment.best {
-                let Row { value, gain, status, mark, .. } = row;
+                let LogRow { value, gain, status, mark, .. } = row;
                 points.push(Point { index, value, gain, status, mark });
             }
             // Each keep that a judge made is a step, even one whose logged value is worse.
@@ -67,7 +67,7 @@ impl Plot {
         }
         let all = sorted(points.iter().filter_map(|point| point.value));
         let median = *all.get(all.len() / 2)?;
-        let keeps = points.iter().filter_map(|p| p.value.filter(|_| p.status == Status::Keep));
+        let keeps = points.iter().filter_map(|p| p.value.filter(|_| p.status == RowStatus::Keep));
         let mut kept =
             sorted(keeps.chain(segment.value(segment.first)).chain(segment.value(segment.best)));
         kept.dedup();

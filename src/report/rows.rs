@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::log::{Mark, Status};
+use super::log::{Mark, RowStatus};
 use crate::journal::HoldoutComparison;
 
 const TEXTS: usize = 5;
@@ -13,7 +13,7 @@ const DECIDED: u8 = 1;
 const POWERS: [f64; 7] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Row<'a> {
+pub struct LogRow<'a> {
     /// The log's own id for the row, or empty.
     pub id: &'a str,
     /// Its place among the log's rows, from 1.
@@ -22,7 +22,7 @@ pub struct Row<'a> {
     pub time: Option<f64>,
     pub commit: &'a str,
     pub value: Option<f64>,
-    pub status: Status,
+    pub status: RowStatus,
     /// The status in the log's own word, in lower case.
     pub word: &'a str,
     /// As logged: pass it through `text::one_line` before showing it. Likewise `reason`.
@@ -68,11 +68,11 @@ pub struct Head {
     pub position: u32,
     /// Shared by the rows of one metric and workload.
     pub part: u16,
-    pub status: Status,
+    pub status: RowStatus,
     pub mark: Option<Mark>,
 }
 
-impl Row<'_> {
+impl LogRow<'_> {
     pub fn label(&self) -> String {
         if self.id.is_empty() { self.position.to_string() } else { self.id.to_owned() }
     }
@@ -94,15 +94,16 @@ impl Fresh {
 }
 
 impl Rows {
-    pub fn push(&mut self, row: &Row, part: u16) {
+    pub fn push(&mut self, row: &LogRow, part: u16) {
         let at = self.packed.len().try_into().expect("a log is smaller than 4 GB");
         let position = self.heads.len() as u32 + 1;
         self.heads.push(Head { at, position, part, status: row.status, mark: row.mark });
         // The commonest words follow from statuses that no later step changes.
-        let is_plain = matches!(row.status, Status::Keep | Status::Discard | Status::Crash);
+        let is_plain =
+            matches!(row.status, RowStatus::Keep | RowStatus::Discard | RowStatus::Crash);
         let word = if is_plain && row.word == row.status.word() { "" } else { row.word };
         let texts = [word, row.description, row.commit, row.id, row.reason];
-        let Row { value, time, duration, gain, noise, runs, tokens, cost, .. } = *row;
+        let LogRow { value, time, duration, gain, noise, runs, tokens, cost, .. } = *row;
         let (low, high) = row.interval.unzip();
         let fresh = row.fresh.map(|f| [f.start, f.best, f.gain, f.low, f.high, f.pairs.into()]);
         let numbers = [value, time, duration, gain, noise, runs, tokens, cost, low, high];
@@ -139,21 +140,21 @@ impl Rows {
         self.packed.push(number as u8);
     }
 
-    pub fn get(&self, index: usize) -> Row<'_> {
+    pub fn get(&self, index: usize) -> LogRow<'_> {
         unpack(&self.packed, &self.heads[index])
     }
 
-    pub fn iter(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = Row<'_>> + Clone {
+    pub fn iter(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = LogRow<'_>> + Clone {
         self.heads[range].iter().map(|head| unpack(&self.packed, head))
     }
 
     /// Gives a row a status that the log does not state, and that status's word.
-    pub fn decide(&mut self, index: usize, status: Status) {
+    pub fn decide(&mut self, index: usize, status: RowStatus) {
         self.heads[index].status = status;
         self.packed[self.heads[index].at as usize] |= DECIDED;
     }
 
-    pub fn sort(&mut self, range: Range<usize>, key: impl Fn(Row) -> (f64, f64)) {
+    pub fn sort(&mut self, range: Range<usize>, key: impl Fn(LogRow) -> (f64, f64)) {
         self.heads[range].sort_unstable_by(|a, b| {
             let [one, other] = [a, b].map(|head| key(unpack(&self.packed, head)));
             one.0.total_cmp(&other.0).then(one.1.total_cmp(&other.1)).then(a.at.cmp(&b.at))
@@ -173,7 +174,7 @@ fn take(bytes: &mut &[u8]) -> u64 {
     }
 }
 
-fn unpack<'a>(packed: &'a [u8], head: &Head) -> Row<'a> {
+fn unpack<'a>(packed: &'a [u8], head: &Head) -> LogRow<'a> {
     let mut bytes = &packed[head.at as usize..];
     let is_decided = bytes[0] & DECIDED != 0;
     let mut has = take(&mut bytes) >> 1;
@@ -198,7 +199,7 @@ fn unpack<'a>(packed: &'a [u8], head: &Head) -> Row<'a> {
     let is_worse = is_worse == Some(1.0);
     let holdout =
         before.zip(after).map(|(before, after)| HoldoutComparison { before, after, is_worse });
-    Row {
+    LogRow {
         id,
         position: head.position as usize,
         time,

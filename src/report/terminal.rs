@@ -5,9 +5,9 @@ use std::cmp::min_by_key;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::digest::{self, signed};
-use super::log::{Log, Segment, Status};
+use super::log::{Log, RowStatus, Segment};
 use super::plot::Plot;
-use super::rows::Row;
+use super::rows::LogRow;
 use crate::text::{self, figure};
 
 /// A 24-line screen, less the next command and the prompt.
@@ -91,7 +91,7 @@ fn keep_table(segment: &Segment, most: usize, width: usize) -> Vec<String> {
     let has_intervals =
         shown.iter().any(|(_, row)| row.interval.is_some_and(|(low, high)| low < high))
             && width >= 70;
-    let line = |row: &Row| {
+    let line = |row: &LogRow| {
         let mark = row.mark.map(|mark| format!("[{}] ", mark.as_str())).unwrap_or_default();
         vec![
             format!("#{}", row.label()),
@@ -147,7 +147,7 @@ pub fn chart_text(segment: &Segment, plot: &Plot, width: usize, height: usize) -
             grid[line][end] = if to < line { '╯' } else { '╮' };
         }
     }
-    let kept = plot.points.iter().filter(|point| point.status == Status::Keep);
+    let kept = plot.points.iter().filter(|point| point.status == RowStatus::Keep);
     let kept = kept.filter_map(|point| Some((point.index, point.value?)));
     for (index, value) in kept.chain(plot.steps.iter().copied()) {
         grid[level(value)][column(index)] = '●';

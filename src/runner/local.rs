@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-use super::{Outcome, Placing, Runner};
+use super::{JobOutcome, Placing, Runner};
 use crate::error::Result;
 use crate::process::{self, Job, Sink};
 
@@ -21,8 +21,8 @@ impl Runner for Local {
         placing: Placing<'_>,
         cancel: &CancellationToken,
         sink: &mut Sink<'_>,
-    ) -> Result<Outcome> {
+    ) -> Result<JobOutcome> {
         let finished = process::run(job, cancel, sink).await?;
-        Ok(Outcome::Finished { finished, place: format!("slot {}", placing.slot) })
+        Ok(JobOutcome::Finished { finished, place: format!("slot {}", placing.slot) })
     }
 }

@@ -38,7 +38,7 @@ pub trait Runner: Send + Sync {
         placing: Placing<'_>,
         cancel: &CancellationToken,
         sink: &mut Sink<'_>,
-    ) -> Result<Outcome>;
+    ) -> Result<JobOutcome>;
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +51,7 @@ pub struct Placing<'a> {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Outcome {
+pub enum JobOutcome {
     /// `place` is a slot or a machine; it may be empty for a job that was cancelled.
     Finished { finished: Finished, place: String },
     /// The job was taken away, which says nothing about the candidate.
@@ -59,10 +59,10 @@ pub enum Outcome {
 }
 
 /// The runner that a plan asks for, for the climb whose copies are in `copies`.
-pub fn of(wanted: &plan::Runner, copies: &Path) -> Box<dyn Runner> {
+pub fn of(wanted: &plan::RunnerSpec, copies: &Path) -> Box<dyn Runner> {
     match wanted {
-        plan::Runner::Local => Box::new(Local),
-        plan::Runner::Slurm(options) => Box::new(slurm::Slurm::of_climb(options, copies)),
+        plan::RunnerSpec::Local => Box::new(Local),
+        plan::RunnerSpec::Slurm(options) => Box::new(slurm::Slurm::of_climb(options, copies)),
     }
 }
 

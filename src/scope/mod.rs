@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 pub use environment_files::{environment_files, is_environment_file};
 pub use patterns::Patterns;
-pub use scripts::{Reader, behind as scripts_behind, read_script};
+pub use scripts::{ScriptReader, behind as scripts_behind, read_script};
 pub use seed::only_reseeds;
 
 use crate::error::{Error, Result};
@@ -48,7 +48,7 @@ impl Scope {
         target: &Target,
         repo: &Repo,
         present: &[PathBuf],
-        read: Reader<'_>,
+        read: ScriptReader<'_>,
     ) -> Result<Scope> {
         let mut scope = Scope::of_build(plan, repo)?;
         let files = Patterns::new("file", &target.files, repo)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Reader, Scope, scripts};
+use super::{Scope, ScriptReader, scripts};
 use crate::error::Result;
 use crate::files::has_extension;
 
@@ -21,7 +21,7 @@ impl Scope {
         editable: &[PathBuf],
         root: &Path,
         eval: &str,
-        read: Reader<'_>,
+        read: ScriptReader<'_>,
     ) -> Result<Vec<Part>> {
         let those = |is_in: &dyn Fn(&Path) -> bool| -> Vec<PathBuf> {
             editable.iter().filter(|path| is_in(path)).cloned().collect()
@@ -49,7 +49,11 @@ impl Scope {
     }
 
     /// The Python modules that the eval imports and does not find beside its script.
-    fn modules_from_elsewhere(&self, root: &Path, read: Reader<'_>) -> Result<BTreeSet<PathBuf>> {
+    fn modules_from_elsewhere(
+        &self,
+        root: &Path,
+        read: ScriptReader<'_>,
+    ) -> Result<BTreeSet<PathBuf>> {
         let named = self.named_files().iter().map(|path| root.join(path));
         let mut pending: Vec<PathBuf> = self.scripts.iter().cloned().chain(named).collect();
         let (mut seen, mut elsewhere) = (BTreeSet::new(), BTreeSet::new());

@@ -15,7 +15,7 @@ use crate::text::lazy_regex;
 const MOST_BYTES: u64 = 2 << 20;
 
 /// Gives the text of the script at an absolute path, if there is one.
-pub type Reader<'a> = &'a dyn Fn(&Path) -> Result<Option<String>>;
+pub type ScriptReader<'a> = &'a dyn Fn(&Path) -> Result<Option<String>>;
 
 /// None for what is missing, large or binary.
 pub fn read_script(path: &Path) -> Result<Option<String>> {
@@ -32,7 +32,7 @@ pub fn behind(
     command: &str,
     metric: &str,
     repo: &Repo,
-    read: Reader<'_>,
+    read: ScriptReader<'_>,
 ) -> Result<BTreeSet<PathBuf>> {
     let prints = printing(metric);
     let mut scripts = BTreeSet::new();
@@ -64,7 +64,7 @@ pub fn behind(
 
 /// For each module that a Python script imports, the file beside it that would be found first.
 /// Indented imports count only with `nested`.
-pub fn imports(script: &Path, nested: bool, read: Reader<'_>) -> Result<Vec<PathBuf>> {
+pub fn imports(script: &Path, nested: bool, read: ScriptReader<'_>) -> Result<Vec<PathBuf>> {
     lazy_regex!(IMPORT = r"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., ]+))");
     let is_python = script.extension().is_some_and(|extension| extension == "py");
     let text = if is_python { read(script)?.unwrap_or_default() } else { String::new() };
@@ -86,7 +86,7 @@ pub fn scorers(
     named: &[PathBuf],
     run: &BTreeSet<PathBuf>,
     target: &Target,
-    read: Reader<'_>,
+    read: ScriptReader<'_>,
 ) -> Result<Vec<PathBuf>> {
     lazy_regex!(COMMENT = r"(?m)^[ \t]*(?:# |//).*");
     let prints = printing_before(&target.metric, r"(?:\s*[=:]|,? +[$%{])");

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use serde_json::json;
 
-use super::{Kind, Secrets};
+use super::{SecretKind, Secrets};
 use crate::error::{Doing, Result};
 use crate::plan::{AgentSpec, Plan, Reviewer};
 use crate::repo::Repo;
@@ -23,7 +23,7 @@ impl Secrets {
         let keys = Plan { prose: String::new(), ..plan.clone() };
         let words = serde_json::to_string(&keys).doing("read the plan")? + OWN_WORDS;
         secrets.make_public(|value, kind| {
-            names.contains(value) || kind == Kind::Word && words.contains(value)
+            names.contains(value) || kind == SecretKind::Word && words.contains(value)
         });
         secrets.spare_what_is_committed(repo, plan)?;
         Ok(secrets)
@@ -74,7 +74,7 @@ impl Secrets {
     /// Only what is committed counts, since an edit on disk may be the very slip to mask. So may a
     /// file that agents cannot see.
     fn spare_what_is_committed(&mut self, repo: &Repo, plan: &Plan) -> Result<()> {
-        let secret = self.known.iter().filter(|secret| secret.kind != Kind::Public);
+        let secret = self.known.iter().filter(|secret| secret.kind != SecretKind::Public);
         let values: Vec<&str> = secret.map(|secret| &*secret.value).collect();
         let (holders, Some(head)) = (repo.files_holding(&values)?, repo.resolve("HEAD")?) else {
             return Ok(());
@@ -88,10 +88,10 @@ impl Secrets {
         Ok(())
     }
 
-    fn make_public(&mut self, is_public: impl Fn(&str, Kind) -> bool) {
-        for secret in self.known.iter_mut().filter(|secret| secret.kind != Kind::Public) {
+    fn make_public(&mut self, is_public: impl Fn(&str, SecretKind) -> bool) {
+        for secret in self.known.iter_mut().filter(|secret| secret.kind != SecretKind::Public) {
             if is_public(&secret.value, secret.kind) {
-                secret.kind = Kind::Public;
+                secret.kind = SecretKind::Public;
             }
         }
     }

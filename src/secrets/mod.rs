@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use self::spot::{Kind, SHORTEST};
+use self::spot::{SHORTEST, SecretKind};
 use crate::error::{Doing, Result};
 use crate::repo::Repo;
 use crate::text::{self, lazy_regex};
@@ -25,7 +25,7 @@ pub struct Secrets {
 #[derive(Clone)]
 struct Secret {
     value: String,
-    kind: Kind,
+    kind: SecretKind,
     /// Its variable's name, and its place among the values of that name.
     name: String,
     rank: usize,
@@ -60,14 +60,14 @@ impl Secrets {
 
     /// How many secrets `text` holds that cannot be there by chance.
     pub fn count_in(&self, text: &str) -> usize {
-        let tokens = || self.known.iter().filter(|secret| secret.kind == Kind::Token);
+        let tokens = || self.known.iter().filter(|secret| secret.kind == SecretKind::Token);
         let count = |text: &str| tokens().map(|secret| text.matches(&secret.value).count()).sum();
         usize::max(count(text), if text.contains('\x1b') { count(&text::inert(text)) } else { 0 })
     }
 
     /// Whether a number that a command printed under `name` is a secret.
     pub fn is_among(&self, name: &str, number: &str) -> bool {
-        let is_it = |secret: &Secret| secret.kind == Kind::Token && secret.name == name;
+        let is_it = |secret: &Secret| secret.kind == SecretKind::Token && secret.name == name;
         self.known.iter().any(is_it) || self.count_in(name) + self.count_in(number) > 0
     }
 
@@ -125,11 +125,11 @@ impl Secrets {
         for secret in &self.known {
             let whole = text.match_indices(&secret.value).map(|(at, value)| at..at + value.len());
             let places: Vec<_> = match secret.kind {
-                Kind::Token => {
+                SecretKind::Token => {
                     whole.chain(cuts.iter().flat_map(|cut| secret.stubs(text, cut))).collect()
                 }
-                Kind::Word => whole.filter(|place| stands_alone(text, place)).collect(),
-                Kind::Public => continue,
+                SecretKind::Word => whole.filter(|place| stands_alone(text, place)).collect(),
+                SecretKind::Public => continue,
             };
             found.extend(places.into_iter().map(|place| (place, secret)));
         }

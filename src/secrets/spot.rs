@@ -10,7 +10,7 @@ use crate::text::lazy_regex;
 pub const SHORTEST: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum SecretKind {
     /// Nobody writes it by chance, so it is masked wherever it stands, and no edit may add it.
     Token,
     /// It may be meant as a word, so it is masked only as a whole word, and an edit may hold it.
@@ -19,22 +19,22 @@ pub enum Kind {
     Public,
 }
 
-pub type Spotted = Vec<(String, Kind)>;
+pub type Spotted = Vec<(String, SecretKind)>;
 
 /// The whole value comes first, if it is secret.
 pub fn in_variable(name: &str, value: &str) -> Spotted {
     let (value, mut found) = (value.trim(), Vec::new());
     if (is_secret_name(name) && !is_setting(value)) || has_token_prefix(value) {
         if name.to_lowercase().contains(&value.to_lowercase()) {
-            found.push((value.to_owned(), Kind::Public));
+            found.push((value.to_owned(), SecretKind::Public));
         } else if is_word(value) {
-            found.push((value.to_owned(), Kind::Word));
-            found.push((format!("{name}={value}"), Kind::Token));
+            found.push((value.to_owned(), SecretKind::Word));
+            found.push((format!("{name}={value}"), SecretKind::Token));
         } else {
-            found.push((value.to_owned(), Kind::Token));
+            found.push((value.to_owned(), SecretKind::Token));
             // A key of several lines is often printed a line at a time.
             let lines = value.lines().map(str::trim).filter(|line| line.len() >= 20);
-            found.extend(lines.map(|line| (line.to_owned(), Kind::Token)));
+            found.extend(lines.map(|line| (line.to_owned(), SecretKind::Token)));
         }
     }
     in_logins(value, &mut found);
@@ -58,7 +58,7 @@ fn in_logins(value: &str, found: &mut Spotted) {
     for login in LOGINS.iter().flat_map(|pattern| pattern.captures_iter(value)) {
         match login.get(3) {
             Some(password) => add_password(password.as_str(), &login[1], &login[2], found),
-            None if login[2].len() >= 20 => found.push((login[2].to_owned(), Kind::Token)),
+            None if login[2].len() >= 20 => found.push((login[2].to_owned(), SecretKind::Token)),
             None => {}
         }
     }
@@ -98,11 +98,16 @@ fn add_password(password: &str, written: &str, beside: &str, found: &mut Spotted
         return;
     }
     if password.eq_ignore_ascii_case(beside) || password.len() < SHORTEST {
-        found.push((written.to_owned(), Kind::Word));
+        found.push((written.to_owned(), SecretKind::Word));
     } else if is_word(password) {
-        found.extend([(written.to_owned(), Kind::Token), (password.to_owned(), Kind::Word)]);
+        found.extend([
+            (written.to_owned(), SecretKind::Token),
+            (password.to_owned(), SecretKind::Word),
+        ]);
     } else {
-        found.extend([password.to_owned(), unescaped(password)].map(|form| (form, Kind::Token)));
+        found.extend(
+            [password.to_owned(), unescaped(password)].map(|form| (form, SecretKind::Token)),
+        );
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::error::Result;
 use crate::workspace::{
-    self, CheckoutWatch, Ending, EvalCopy, Outputs, Review, Scratch, Shared, Start,
+    self, Aftermath, CheckoutWatch, EvalCopy, Outputs, RunEnd, RunStart, Scratch, Shared,
 };
 
 use super::running::RunKind;
@@ -21,21 +21,21 @@ impl Slot {
         order: &Order<'_>,
         outputs: &Outputs,
         kind: RunKind,
-    ) -> Result<(Ran, Review)> {
+    ) -> Result<(Ran, Aftermath)> {
         let (root, copy) = self.ready_copy(name, order, outputs).await?;
         let was_watched = kind == RunKind::Eval { is_watched: true };
         if was_watched {
             copy.with(EvalCopy::forget_reads).await?;
         }
         let mut ran = self.watching(order, self.execute(&root, order)).await?;
-        let ending = Ending {
+        let ending = RunEnd {
             outputs: order.outputs.map(Outputs::new),
             is_good_eval: kind != RunKind::Other && ran.end.success(),
             value: ran.value(),
             was_watched,
         };
-        let mut review = copy.with(move |copy| copy.review_run(&ending)).await?;
-        ran.rewrote = std::mem::take(&mut review.rewrote);
+        let mut aftermath = copy.with(move |copy| copy.look_over_run(&ending)).await?;
+        ran.rewrote = std::mem::take(&mut aftermath.rewrote);
 
         let says_full = !ran.end.success() && ran.output.contains("No space left on device");
         if says_full || workspace::check_space(&root).is_err() {
@@ -48,7 +48,7 @@ impl Slot {
                 workspace::check_room(&root)?
             }
         }
-        Ok((ran, review))
+        Ok((ran, aftermath))
     }
 
     /// Without a sandbox, halts if `work` changes the checkout.
@@ -77,9 +77,9 @@ impl Slot {
                     self.copy.insert(ready).clone()
                 }
             };
-            let start = Start {
+            let start = RunStart {
                 keeps_products: self.built.is_some(),
-                is_unguarded: !self.machine.confiner.seals_copies(),
+                is_unguarded: !self.machine.rules.seals_copies(),
                 is_alone: self.machine.work.slots.len() == 1 && self.machine.runner.is_local(),
             };
             let (commit, outputs) = (order.commit.clone(), outputs.clone());

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::process::{End, Job, Sandbox, Stream};
-use crate::runner::{Local, Outcome, Placing, Runner};
+use crate::runner::{JobOutcome, Local, Placing, Runner};
 use crate::text;
 
 use super::capture::Capture;
@@ -42,14 +42,16 @@ impl Slot {
             let job = self.job(root, order, capture.seed)?;
             let sink = &mut |_: Stream, bytes: &[u8]| capture.take(bytes);
             match runner.run(job, placing, &self.machine.cancel, sink).await? {
-                Outcome::Finished { finished, place } => return Ok(capture.finish(finished, place)),
-                Outcome::Lost(why) if lost + 1 >= LOST_JOBS_TO_HALT => {
+                JobOutcome::Finished { finished, place } => {
+                    return Ok(capture.finish(finished, place));
+                }
+                JobOutcome::Lost(why) if lost + 1 >= LOST_JOBS_TO_HALT => {
                     let cause = format!("{LOST_JOBS_TO_HALT} jobs in a row were lost: {why}");
                     return Err(Error::halted(cause).fix(
                         "check the machines (on Slurm, with `sinfo -R`); `upslope run` goes on from here",
                     ));
                 }
-                Outcome::Lost(why) => {
+                JobOutcome::Lost(why) => {
                     tracing::warn!("the job was lost and is submitted again: {why}");
                     (placing.beside, lost) = (None, lost + 1);
                 }
@@ -77,7 +79,7 @@ impl Slot {
         if let Some(scratch) = &self.scratch {
             job = job.env("TMPDIR", scratch.path());
         }
-        job.confinement = self.machine.confiner.for_eval(root);
+        job.confinement = self.machine.rules.for_eval(root);
         if let Some(confinement) = job.confinement.as_mut().filter(|_| self.is_loosened) {
             (confinement.sandbox, confinement.allows_privileges) = (Sandbox::Landlock, true);
         }

@@ -24,13 +24,13 @@ use crate::runner::Runner;
 use crate::scope::Scope;
 use crate::secrets::Secrets;
 use crate::workspace::{
-    Base, CheckoutWatch, Confiner, EvalCopy, InPlace, Outputs, Scratch, Shared,
+    Base, CheckoutWatch, EvalCopy, InPlace, Outputs, SandboxRules, Scratch, Shared,
 };
 
 /// What all slots share.
 pub struct Machine {
     pub base: Arc<Base>,
-    pub confiner: Confiner,
+    pub rules: SandboxRules,
     pub work: Work,
     pub runner: Box<dyn Runner>,
     pub secrets: Arc<Secrets>,
@@ -71,7 +71,7 @@ impl Slot {
         location: Location,
     ) -> Slot {
         let (copy, in_place, last_took, built, scratch, learnt, carried) = Default::default();
-        let watch = machine.confiner.watch(&machine.base).map(Shared::new);
+        let watch = machine.rules.watch(&machine.base).map(Shared::new);
         Slot {
             is_loosened: false,
             watch,

@@ -6,7 +6,7 @@ use super::{FIRST_TIME_BOX, Location, Order, Ran, Slot};
 use crate::error::{Error, Kind, Result};
 use crate::process::End;
 use crate::repo::Id;
-use crate::workspace::{InPlace, Outputs, Review};
+use crate::workspace::{Aftermath, InPlace, Outputs};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum RunKind {
@@ -46,7 +46,7 @@ impl Slot {
         order: &Order<'_>,
         outputs: &Outputs,
         is_watched: bool,
-    ) -> Result<(Ran, Review)> {
+    ) -> Result<(Ran, Aftermath)> {
         self.built = None;
         self.run_surely(order, outputs, RunKind::Eval { is_watched }).await
     }
@@ -58,11 +58,11 @@ impl Slot {
         order: &Order<'_>,
         outputs: &Outputs,
         kind: RunKind,
-    ) -> Result<(Ran, Review)> {
+    ) -> Result<(Ran, Aftermath)> {
         let first = self.run_once(order, outputs, kind).await;
         let is_lost = self.forget_lost_copy().await;
         let tries_again = match &first {
-            Ok((_, review)) => is_lost || review.has_lost_files,
+            Ok((_, aftermath)) => is_lost || aftermath.has_lost_files,
             Err(error) => is_lost && error.kind != Kind::Interrupted,
         };
         if !tries_again {
@@ -87,17 +87,17 @@ impl Slot {
         order: &Order<'_>,
         outputs: &Outputs,
         kind: RunKind,
-    ) -> Result<(Ran, Review)> {
-        let (ran, review) = match &self.location {
+    ) -> Result<(Ran, Aftermath)> {
+        let (ran, aftermath) = match &self.location {
             Location::Copy(name) => self.run_in_copy(&name.clone(), order, outputs, kind).await?,
             Location::Checkout(versions) => {
-                (self.run_in_place(&versions.clone(), order).await?, Review::default())
+                (self.run_in_place(&versions.clone(), order).await?, Aftermath::default())
             }
         };
         self.last_took = Duration::from_secs_f64(ran.seconds);
         match ran.end {
             End::Cancelled => Err(Error::interrupted()),
-            _ => Ok((ran, review)),
+            _ => Ok((ran, aftermath)),
         }
     }
 

@@ -30,20 +30,20 @@ impl Slot {
     /// Runs the eval with all of the user's files, then without each that it used. Returns a run
     /// that was given what all later ones will be.
     pub(super) async fn survey(&mut self, order: &Order<'_>) -> Result<Ran> {
-        let (first, review) = self.run_given(order, &Outputs::default(), true).await?;
+        let (first, aftermath) = self.run_given(order, &Outputs::default(), true).await?;
         let (Some(copy), true) = (self.copy(), first.has_value()) else { return Ok(first) };
         let mut survey = Survey::new(copy.with(|copy| copy.users_paths()).await);
-        survey.learn(&Outputs::default(), &review.used);
+        survey.learn(&Outputs::default(), &aftermath.used);
         let with_all = survey.outputs.clone();
         let (mut trials, mut spent, mut fitting) = (0, 0.0, None);
         while trials < MOST_TRIALS
             && spent < (PATIENCE.0 * first.seconds).max(PATIENCE.1)
             && let Some(absent) = survey.next_trial()
         {
-            let (ran, review) = self.run_given(order, &absent, true).await?;
+            let (ran, aftermath) = self.run_given(order, &absent, true).await?;
             (trials, spent) = (trials + 1, spent + ran.seconds);
             if ran.has_value() {
-                fitting = survey.learn(&absent, &review.used).then_some((ran, review));
+                fitting = survey.learn(&absent, &aftermath.used).then_some((ran, aftermath));
             }
         }
         if fitting.is_none() && !survey.old_outputs().is_empty() {
@@ -54,11 +54,11 @@ impl Slot {
         if fitting.is_none() {
             survey.outputs = with_all;
         }
-        let (mut ran, review) = fitting.unwrap_or((first, review));
+        let (mut ran, aftermath) = fitting.unwrap_or((first, aftermath));
         ran.rewrote.extend(survey.outputs.listed());
 
         let mut remade = BTreeMap::<PathBuf, u64>::new();
-        for (path, bytes) in review.added {
+        for (path, bytes) in aftermath.added {
             let top = path.ancestors().find(|above| remade.contains_key(*above)).unwrap_or(&path);
             *remade.entry(top.to_owned()).or_default() += bytes;
         }
@@ -72,7 +72,7 @@ impl Slot {
             seconds: ran.seconds,
             build_folders,
             has_objects,
-            elsewhere: review.elsewhere,
+            elsewhere: aftermath.elsewhere,
         };
         self.learnt = Some(survey.outputs);
         Ok(ran)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Source;
+use super::SourceFile;
 use super::domain::Domain;
 use super::spec::Spec;
 use super::target;
@@ -42,7 +42,7 @@ pub struct Marker {
     pub domain: Domain,
 }
 
-pub fn find(source: &Source) -> Result<Vec<Marker>> {
+pub fn find(source: &SourceFile) -> Result<Vec<Marker>> {
     let text = source.text.trim_start_matches('\u{feff}');
     let mut offset = source.text.len() - text.len();
     let mut markers = Vec::new();

@@ -17,7 +17,7 @@ use domain::Domain;
 const MOST_KNOBS: usize = 256;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Source {
+pub struct SourceFile {
     pub path: String,
     pub text: String,
 }
@@ -35,17 +35,17 @@ pub struct Tried {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Proposal {
+pub struct Suggestion {
     pub setting: Setting,
     /// The new text of each file that changes.
-    pub edits: Vec<Source>,
+    pub edits: Vec<SourceFile>,
     pub description: String,
 }
 
 /// The knobs of a set of files.
 #[derive(Debug, Clone)]
 pub struct Space {
-    sources: Vec<Source>,
+    sources: Vec<SourceFile>,
     knobs: Vec<Knob>,
 }
 
@@ -60,7 +60,7 @@ struct Knob {
 }
 
 impl Space {
-    pub fn read(sources: &[Source]) -> Result<Space> {
+    pub fn read(sources: &[SourceFile]) -> Result<Space> {
         let mut space = Space { sources: Vec::new(), knobs: Vec::new() };
         for source in sources {
             let markers = marker::find(source)?;
@@ -103,13 +103,13 @@ impl Space {
     }
 
     /// The most promising setting that is not current, pending or tried on this code.
-    pub fn propose(&self, history: &[Tried], pending: &[Setting], seed: u64) -> Option<Proposal> {
-        self.search(history, pending, seed, search::Search::most_promising)
+    pub fn propose(&self, history: &[Tried], pending: &[Setting], seed: u64) -> Option<Suggestion> {
+        self.search(history, pending, seed, search::KnobSearch::most_promising)
     }
 
     /// Any setting that `propose` could give, without regard to scores: the yardstick for it.
-    pub fn draw(&self, history: &[Tried], pending: &[Setting], seed: u64) -> Option<Proposal> {
-        self.search(history, pending, seed, search::Search::any)
+    pub fn draw(&self, history: &[Tried], pending: &[Setting], seed: u64) -> Option<Suggestion> {
+        self.search(history, pending, seed, search::KnobSearch::any)
     }
 
     fn search<'a>(
@@ -117,17 +117,17 @@ impl Space {
         history: &'a [Tried],
         pending: &[Setting],
         seed: u64,
-        choose: fn(search::Search<'a>) -> Option<search::Point>,
-    ) -> Option<Proposal> {
+        choose: fn(search::KnobSearch<'a>) -> Option<search::Position>,
+    ) -> Option<Suggestion> {
         if self.is_empty() {
             return None;
         }
         let point =
-            choose(search::Search::new(&self.knobs, &self.current(), history, pending, seed))?;
+            choose(search::KnobSearch::new(&self.knobs, &self.current(), history, pending, seed))?;
         Some(self.proposal(&point))
     }
 
-    fn proposal(&self, point: &[u64]) -> Proposal {
+    fn proposal(&self, point: &[u64]) -> Suggestion {
         let mut setting = self.current();
         let mut edits = BTreeMap::new();
         let mut changes = Vec::new();
@@ -145,7 +145,11 @@ impl Space {
             setting.insert(knob.id.clone(), new);
         }
         changes.reverse();
-        Proposal { setting, edits: edits.into_values().collect(), description: changes.join(", ") }
+        Suggestion {
+            setting,
+            edits: edits.into_values().collect(),
+            description: changes.join(", "),
+        }
     }
 
     fn written(&self, knob: &Knob) -> &str {

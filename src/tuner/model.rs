@@ -8,7 +8,7 @@ use statrs::function::erf::erfc;
 /// A setting's position along each knob, from 0 to 1.
 pub type Place = Vec<f64>;
 
-pub struct Sample {
+pub struct Scored {
     pub place: Place,
     /// Standardised.
     pub score: f64,
@@ -56,7 +56,7 @@ pub struct Model {
 
 impl Model {
     /// Finds the most probable parameters by steps along the signs of the gradient.
-    pub fn fit(samples: &[Sample], ordered: &[bool]) -> Model {
+    pub fn fit(samples: &[Scored], ordered: &[bool]) -> Model {
         // The more knobs there are, the less each is expected to matter.
         let weight = (WEIGHT.0 - (ordered.len() as f64 / 4.0).ln(), WEIGHT.1);
         let per_knob = ordered.iter().flat_map(|_| [weight, REACH]);
@@ -78,7 +78,7 @@ impl Model {
         Model::new(samples, ordered, &parameters)
     }
 
-    fn new(samples: &[Sample], ordered: &[bool], parameters: &[f64]) -> Model {
+    fn new(samples: &[Scored], ordered: &[bool], parameters: &[f64]) -> Model {
         let axis = |(pair, &ordered): (&[f64], &bool)| Axis {
             ordered,
             weight: 1.0 / (1.0 + (-pair[0]).exp()),

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 
-use super::model::{Model, Place, Sample};
+use super::model::{Model, Place, Scored};
 use super::{Knob, Setting, Tried};
 
 /// A level for each knob.
-pub type Point = Vec<u64>;
+pub type Position = Vec<u64>;
 
 /// Tries, the baseline among them, before the model has a say.
 const OPENING: usize = 4;
@@ -19,16 +19,16 @@ const CANDIDATES: usize = 200;
 const ROUNDS: usize = 6;
 const CANDIDATES_PER_ROUND: usize = 30;
 
-pub struct Search<'a> {
+pub struct KnobSearch<'a> {
     knobs: &'a [Knob],
     history: &'a [Tried],
     current: Place,
     pending: Vec<Place>,
-    taken: HashSet<Point>,
+    taken: HashSet<Position>,
     rng: Rng,
 }
 
-impl<'a> Search<'a> {
+impl<'a> KnobSearch<'a> {
     pub fn new(
         knobs: &'a [Knob],
         current: &Setting,
@@ -42,7 +42,7 @@ impl<'a> Search<'a> {
         };
         // A caller that passes one seed every time still gets fresh draws.
         let turn = (history.len() + pending.len()) as u64;
-        Search {
+        KnobSearch {
             knobs,
             history,
             current: place_of(knobs, current),
@@ -52,7 +52,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn any(mut self) -> Option<Point> {
+    pub fn any(mut self) -> Option<Position> {
         for _ in 0..CANDIDATES {
             let point = self.draw();
             if !self.taken.contains(&point) {
@@ -62,7 +62,7 @@ impl<'a> Search<'a> {
         self.untaken_in_order(1).pop()
     }
 
-    pub fn most_promising(mut self) -> Option<Point> {
+    pub fn most_promising(mut self) -> Option<Position> {
         let samples = self.samples();
         if samples.len() < OPENING || samples.iter().all(|sample| sample.score == 0.0) {
             return self.step_aside(samples.len()).or_else(|| self.any());
@@ -89,7 +89,7 @@ impl<'a> Search<'a> {
                 candidates.push(if index % 3 == 0 { self.draw() } else { self.near(leader, 0.3) });
             }
         }
-        let mut best: Option<(f64, Point)> = None;
+        let mut best: Option<(f64, Position)> = None;
         for round in 0..=ROUNDS {
             for point in candidates {
                 if !self.taken.insert(point.clone()) {
@@ -108,7 +108,7 @@ impl<'a> Search<'a> {
 
     /// Changes a third of the knobs, since most of a person's values are sensible. It changes
     /// more the longer the scores have shown nothing.
-    fn step_aside(&mut self, tries: usize) -> Option<Point> {
+    fn step_aside(&mut self, tries: usize) -> Option<Position> {
         let changes = self.knobs.len().div_ceil(3) + tries.saturating_sub(OPENING);
         (0..CANDIDATES).find_map(|_| {
             let mut point = self.point_at(&self.current);
@@ -120,7 +120,7 @@ impl<'a> Search<'a> {
     }
 
     /// The best tries, the latest, and a draw from the rest. Those on this code come first.
-    fn samples(&mut self) -> Vec<Sample> {
+    fn samples(&mut self) -> Vec<Scored> {
         let mut samples = Vec::new();
         for same_code in [true, false] {
             let mut tries: Vec<_> =
@@ -138,7 +138,7 @@ impl<'a> Search<'a> {
                 tries.truncate(room);
             }
             let scores = standardise(&tries.iter().map(|tried| finite(tried)).collect::<Vec<_>>());
-            samples.extend(tries.iter().zip(scores).map(|(tried, score)| Sample {
+            samples.extend(tries.iter().zip(scores).map(|(tried, score)| Scored {
                 place: place_of(self.knobs, &tried.setting),
                 score,
                 same_code,
@@ -148,7 +148,7 @@ impl<'a> Search<'a> {
     }
 
     /// Counts on from a random point, so that it finds the last setting left.
-    fn untaken_in_order(&mut self, most: usize) -> Vec<Point> {
+    fn untaken_in_order(&mut self, most: usize) -> Vec<Position> {
         let start = self.draw();
         let (mut point, mut found) = (start.clone(), Vec::new());
         loop {
@@ -167,12 +167,12 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn draw(&mut self) -> Point {
+    fn draw(&mut self) -> Position {
         self.knobs.iter().map(|knob| knob.domain.draw(&mut self.rng)).collect()
     }
 
     /// Moves one knob, and by chance a few more.
-    fn near(&mut self, centre: &Point, radius: f64) -> Point {
+    fn near(&mut self, centre: &Position, radius: f64) -> Position {
         let mut point = centre.clone();
         loop {
             let index = self.rng.usize(..point.len());
@@ -190,11 +190,11 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn place_at(&self, point: &Point) -> Place {
+    fn place_at(&self, point: &Position) -> Place {
         self.knobs.iter().zip(point).map(|(knob, &level)| knob.domain.position(level)).collect()
     }
 
-    fn point_at(&self, place: &Place) -> Point {
+    fn point_at(&self, place: &Place) -> Position {
         self.knobs.iter().zip(place).map(|(knob, &at)| knob.domain.level_at(at)).collect()
     }
 }

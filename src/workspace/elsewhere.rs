@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::inventory::Class;
 use super::mirror::Mirror;
-use super::{Base, Start};
+use super::{Base, RunStart};
 use crate::error::{Doing, Result};
 use crate::files::{self, Stamp};
 use crate::scope::{Scope, read_script};
@@ -81,7 +81,7 @@ pub struct Elsewhere {
 }
 
 impl Elsewhere {
-    pub fn before_run(&mut self, mirror: &Mirror, scope: &Scope, start: Start) -> Result<()> {
+    pub fn before_run(&mut self, mirror: &Mirror, scope: &Scope, start: RunStart) -> Result<()> {
         let base = &mirror.base;
         if start.is_alone && !start.keeps_products {
             sweep(base)?;

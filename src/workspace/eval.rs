@@ -238,7 +238,7 @@ impl EvalCopy {
 
     /// Gets ready for a run of `commit`, without the user's files that `outputs` makes. Returns how
     /// far in the future its files are dated.
-    pub fn switch(&mut self, commit: &Id, outputs: &Outputs, start: Start) -> Result<Duration> {
+    pub fn switch(&mut self, commit: &Id, outputs: &Outputs, start: RunStart) -> Result<Duration> {
         if self.is_in_use || start.is_unguarded {
             self.undo_unknown_writes()?;
         }
@@ -370,7 +370,7 @@ impl EvalCopy {
 }
 
 #[derive(Clone, Copy)]
-pub struct Start {
+pub struct RunStart {
     /// A gate may use what the eval built or trained.
     pub keeps_products: bool,
     /// No sandbox has kept agents out since the last run.

@@ -4,10 +4,10 @@
 //! which one commit differs from the start, so filters, submodules and untracked scripts are there
 //! exactly as the user has them. Copies can always be rebuilt.
 
+mod aftermath;
 mod agent;
 mod base;
 mod built;
-mod confiner;
 mod elsewhere;
 mod eval;
 mod in_place;
@@ -16,7 +16,7 @@ mod mend;
 mod mirror;
 mod outputs;
 mod prepared;
-mod review;
+mod sandbox_rules;
 mod shared;
 mod space;
 mod stamps;
@@ -25,15 +25,15 @@ mod warm;
 
 use std::path::{Path, PathBuf};
 
+pub use aftermath::{Aftermath, RunEnd};
 pub use agent::{AgentCopy, Edit};
 pub use base::Base;
-pub use confiner::{CheckoutWatch, Confiner};
 pub use elsewhere::Scratch;
-pub use eval::{EvalCopy, Start};
+pub use eval::{EvalCopy, RunStart};
 pub use in_place::InPlace;
 pub use inventory::Inventory;
 pub use outputs::{Outputs, Survey};
-pub use review::{Ending, Review};
+pub use sandbox_rules::{CheckoutWatch, SandboxRules};
 pub use shared::{Shared, off_thread};
 pub use space::{check_room, check_space};
 

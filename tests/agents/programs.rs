@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::json;
-use upslope::agent::{self, Access, Call, Failure, Verdict};
+use upslope::agent::{self, Access, Call, Failure, ReviewVerdict};
 use upslope::plan::AgentSpec;
 
 use crate::climbs::{climbs_past_a_usage_limit, logged_out_it_stops_the_start};
@@ -107,7 +107,7 @@ async fn gives_a_verdict_and_cannot_write(spec: AgentSpec) {
     let (access, shell) = (Access::ReadOnly, Some(true));
     let call = Call { access, shell, wants_verdict: true, tools: None, ..project.call() };
     let reply = ask(&spec, call).await;
-    let rejection = Verdict { approve: false, reason: "it cheats".into() };
+    let rejection = ReviewVerdict { approve: false, reason: "it cheats".into() };
     assert_eq!(reply.verdict(), Some(rejection), "{reply:?}");
     assert_eq!(project.read("copy/app/a.txt"), "old\n");
     assert_eq!(project.files(), ["app", "app/a.txt", "top.txt"]);

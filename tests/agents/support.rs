@@ -81,11 +81,11 @@ impl Project {
         let call = self.call();
         let binaries = Path::new(env!("CARGO_BIN_EXE_upslope")).parent().unwrap();
         let rules = vec![
-            (self.path(""), process::Access::ReadOnly),
-            (self.path("checkout"), process::Access::Hidden),
-            (binaries.to_owned(), process::Access::Hidden),
-            (call.copy.clone(), process::Access::Write),
-            (call.scratch.clone(), process::Access::Write),
+            (self.path(""), process::PathAccess::ReadOnly),
+            (self.path("checkout"), process::PathAccess::Hidden),
+            (binaries.to_owned(), process::PathAccess::Hidden),
+            (call.copy.clone(), process::PathAccess::Write),
+            (call.scratch.clone(), process::PathAccess::Write),
         ];
         Call { confinement: Some(Confinement::new(process::Sandbox::Bubblewrap, rules)), ..call }
     }

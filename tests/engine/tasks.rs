@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use upslope::engine::{
-    Building, Cause, Conditions, Edited, Effect, Engine, Found, Input, Job, Orders, Setup,
+    BuildJob, Building, Cause, Conditions, Edited, Effect, Engine, Input, JobEnd, Orders, Setup,
 };
-use upslope::gate::task::{Check, Work};
-use upslope::journal::build::{Attempt, FirstVerify, Objection, Progress, Step, TaskStatus};
+use upslope::gate::task::{Check, TaskWork};
+use upslope::journal::build::{FirstVerify, Objection, Progress, Step, TaskAttempt, TaskStatus};
 use upslope::journal::{Event, Record, Review, State};
 use upslope::lane::{self, Gate, Lane};
 use upslope::plan::{Key, Plan};
@@ -50,7 +50,7 @@ impl World {
         id(self.commits.len() - 1)
     }
 
-    fn own_edits(&self, attempt: &Attempt) -> BTreeSet<usize> {
+    fn own_edits(&self, attempt: &TaskAttempt) -> BTreeSet<usize> {
         &self.at(attempt.latest()).edits - &self.at(&attempt.base).edits
     }
 
@@ -58,16 +58,16 @@ impl World {
         self.luck.f64() < self.trouble
     }
 
-    fn carry_out(&mut self, job: Job, work: Option<Work>) -> Found {
+    fn carry_out(&mut self, job: BuildJob, work: Option<TaskWork>) -> JobEnd {
         let (is_bad, is_worse) = (self.goes_wrong(), self.goes_wrong());
         let failure = is_bad.then(|| Objection::Verify("(exit 1)".into()));
         match (job, work.map(|work| work.attempt)) {
-            (Job::Edit { .. } | Job::Review(_), Some(_))
+            (BuildJob::Edit { .. } | BuildJob::Review(_), Some(_))
                 if is_bad && is_worse && self.goes_wrong() =>
             {
-                Found::Crashed("it crashed".into())
+                JobEnd::Crashed("it crashed".into())
             }
-            (Job::Edit { phase, .. }, Some(attempt)) => {
+            (BuildJob::Edit { phase, .. }, Some(attempt)) => {
                 let (edit, mut commit) = (self.commits.len(), attempt.commit.clone());
                 if !is_bad {
                     let edits = &self.at(&commit).edits | &[edit].into();
@@ -78,18 +78,18 @@ impl World {
                     self.reviewed.insert(edit);
                 }
                 let offence = (is_bad && is_worse).then(|| "too large".into());
-                Found::Edited(Edited {
+                JobEnd::Edited(Edited {
                     agent: "agent".into(),
                     commit,
                     summary: "did".into(),
                     offence,
                 })
             }
-            (Job::Verify, Some(attempt)) => {
+            (BuildJob::Verify, Some(attempt)) => {
                 let (of, edits) =
                     (attempt.latest().clone(), self.at(attempt.latest()).edits.clone());
                 let tidied = &edits - &self.at(&attempt.commit).edits;
-                Found::Checked(Check {
+                JobEnd::Checked(Check {
                     commit: self.commit(&attempt.base, edits, !is_bad),
                     objection: failure,
                     reaches_past_review: !tidied.is_subset(&self.reviewed),
@@ -99,38 +99,40 @@ impl World {
                     of,
                 })
             }
-            (Job::Verify, None) => Found::Verified(failure),
-            (Job::Review(_), _) if is_bad && is_worse => Found::Reviewed(Review::Silent, "".into()),
-            (Job::Review(_), _) if is_bad => {
-                Found::Reviewed(Review::Rejected("no".into()), "".into())
+            (BuildJob::Verify, None) => JobEnd::Verified(failure),
+            (BuildJob::Review(_), _) if is_bad && is_worse => {
+                JobEnd::Reviewed(Review::Silent, "".into())
             }
-            (Job::Review(_), attempt) => {
+            (BuildJob::Review(_), _) if is_bad => {
+                JobEnd::Reviewed(Review::Rejected("no".into()), "".into())
+            }
+            (BuildJob::Review(_), attempt) => {
                 let all = || self.at(self.progress().head(&self.state.tip)).edits.clone();
                 let read = attempt.map_or_else(all, |attempt| self.own_edits(&attempt));
                 self.reviewed.extend(read);
-                Found::Reviewed(Review::Approved, "".into())
+                JobEnd::Reviewed(Review::Approved, "".into())
             }
-            (Job::Merge { .. }, _) if is_bad => Found::Conflict("a diff".into()),
-            (Job::Merge { onto }, Some(attempt)) => {
+            (BuildJob::Merge { .. }, _) if is_bad => JobEnd::Conflict("a diff".into()),
+            (BuildJob::Merge { onto }, Some(attempt)) => {
                 let edits = &self.at(&onto).edits | &self.own_edits(&attempt);
                 let commit = if attempt.is_empty() {
                     onto.clone()
                 } else {
                     self.commit(&onto, edits, false)
                 };
-                Found::Merged { onto, commit }
+                JobEnd::Merged { onto, commit }
             }
-            (Job::Untick(mut attempts), _) => {
-                for Attempt { base, commit, .. } in &mut attempts {
+            (BuildJob::Untick(mut attempts), _) => {
+                for TaskAttempt { base, commit, .. } in &mut attempts {
                     *commit = self.commit(base, self.at(commit).edits.clone(), false);
                 }
-                Found::Unticked(attempts)
+                JobEnd::Unticked(attempts)
             }
-            (Job::Read { .. }, _) => Found::Reply("notes".into()),
-            (Job::ReadTests, _) => {
-                Found::Cited((u8::from(is_bad) + 1..=5).map(|n| format!("R{n}")).collect())
+            (BuildJob::Read { .. }, _) => JobEnd::Reply("notes".into()),
+            (BuildJob::ReadTests, _) => {
+                JobEnd::Cited((u8::from(is_bad) + 1..=5).map(|n| format!("R{n}")).collect())
             }
-            (Job::Rest, _) => Found::Done,
+            (BuildJob::Rest, _) => JobEnd::Done,
             (job, _) => panic!("nothing here calls for {job:?}"),
         }
     }

@@ -1,7 +1,7 @@
 //! Evals without noise.
 
 use upslope::journal::{Direction, Gain, Outcome};
-use upslope::judge::{Rules, Run, Side, Step};
+use upslope::judge::{Rules, Run, Side, TrialStep};
 use upslope::plan::MinGain;
 
 use crate::rig::{CHEAP, COSTLY, INSTANT, Rig, Verdicts, at_most, pick, seeds};
@@ -69,11 +69,11 @@ fn a_rematch_takes_one_run_of_each_side() {
     let Rig { mut judge, .. } = Rig::new(INSTANT, || 10.0);
     let mut trial = judge.open(0, 1).as_rematch();
     for (side, value) in [(Side::Parent, 10.0), (Side::Candidate, 9.0)] {
-        assert_eq!(judge.next(&trial, &INSTANT), Step::Run(side));
+        assert_eq!(judge.next(&trial, &INSTANT), TrialStep::Run(side));
         judge.observe(&mut trial, Run { side, place: "a".into(), value });
     }
     let step = judge.next(&trial, &INSTANT);
-    assert!(matches!(step, Step::Decided(verdict) if verdict.outcome == Outcome::Better));
+    assert!(matches!(step, TrialStep::Decided(verdict) if verdict.outcome == Outcome::Better));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use upslope::journal::{Direction, Outcome, Verdict};
-use upslope::judge::{Costs, Judge, Question, Rules, Run, Step, Trial};
+use upslope::judge::{Costs, Judge, Question, Rules, Run, Trial, TrialStep};
 use upslope::plan::MinGain;
 
 use crate::rig::{COSTLY, Rig};
@@ -93,13 +93,13 @@ proptest! {
         for (version, (slot, crashes)) in (1..).zip(turns) {
             let mut trial = open[slot].take().unwrap_or_else(|| live.open(best, version));
             match live.next(&trial, &costs) {
-                Step::Run(side) if !crashes => {
+                TrialStep::Run(side) if !crashes => {
                     let run = Run { side, place: slot.to_string(), value: values.next().unwrap() };
                     live.observe(&mut trial, run);
                     open[slot] = Some(trial);
                 }
                 step => {
-                    let wins = matches!(step, Step::Decided(verdict) if verdict.outcome == Outcome::Better);
+                    let wins = matches!(step, TrialStep::Decided(verdict) if verdict.outcome == Outcome::Better);
                     let kept = wins && trial.parent() == best;
                     best = if kept { trial.candidate() } else { best };
                     closed.push((trial.parent(), trial.candidate(), trial.runs().to_vec(), kept));

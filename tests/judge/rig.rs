@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use upslope::journal::{Direction, Outcome, Verdict};
-use upslope::judge::{Costs, Judge, Rules, Run, Side, Step};
+use upslope::judge::{Costs, Judge, Rules, Run, Side, TrialStep};
 
 pub const COSTLY: Costs = Costs { run: 300.0, proposal: 120.0 };
 pub const INSTANT: Costs = Costs { run: 0.01, proposal: 0.01 };
@@ -52,11 +52,11 @@ impl Rig {
         loop {
             assert!(trial.runs().len() <= 300, "the trial does not end: {trial:?}");
             match self.judge.next(&trial, &self.costs) {
-                Step::Run(side) => {
+                TrialStep::Run(side) => {
                     let run = Run { side, place: place.to_owned(), value: eval(side) };
                     self.judge.observe(&mut trial, run);
                 }
-                Step::Decided(verdict) => {
+                TrialStep::Decided(verdict) => {
                     self.judge.close(trial, keeps(&verdict));
                     if keeps(&verdict) {
                         self.best = self.versions;

@@ -4,7 +4,7 @@ use std::fs;
 
 use rustix::process::Signal;
 use upslope::journal::Journal;
-use upslope::journal::build::{Objection, Origin};
+use upslope::journal::build::{Objection, TaskOrigin};
 
 use crate::crew::{Building, TARGET, TWO_TASKS, project};
 use crate::lanes::{PROJECT_CREW, SPEC};
@@ -132,7 +132,7 @@ fn a_half_built_journal_of_format_1_keeps_its_held_work_and_its_objection() {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, include_bytes!("stored/format-1-held.jsonl")).unwrap();
     let at = Journal::read(file.path()).unwrap().unwrap().build.unwrap();
-    assert_eq!((&*at.held[0].title, at.tasks[1].origin), ("Write alpha", Origin::Objection));
+    assert_eq!((&*at.held[0].title, at.tasks[1].origin), ("Write alpha", TaskOrigin::Objection));
     let failure = "(exit status 1): b.txt:broken\n\nb.txt:broken";
     assert_eq!(at.attempts[&2].objection, Some(Objection::Verify(failure.into())));
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use upslope::journal::Direction;
-use upslope::plan::{AgentSpec, Budget, MinGain, Reviewer, Runner};
+use upslope::plan::{AgentSpec, Budget, MinGain, Reviewer, RunnerSpec};
 
 use crate::support::{BLOCK, load, with};
 
@@ -18,7 +18,7 @@ fn the_defaults_are_the_documented_ones() {
     );
     assert_eq!((work.sandbox, work.ask, work.shell), (true, false, None));
     assert_eq!((work.agent_timeout.as_secs(), work.slots.len()), (900, 1));
-    assert_eq!((work.reviewer, work.runner), (Reviewer::Proposer, Runner::Local));
+    assert_eq!((work.reviewer, work.runner), (Reviewer::Proposer, RunnerSpec::Local));
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn gains_goals_slots_and_runners_are_read() {
     assert_eq!(gpus, ["0", "2", "3"]);
     assert_eq!(
         plan.work.runner,
-        Runner::Slurm(["-p", "gpu", "--comment=a b"].map(String::from).into())
+        RunnerSpec::Slurm(["-p", "gpu", "--comment=a b"].map(String::from).into())
     );
     assert_eq!(with("min_gain: .002").target.unwrap().min_gain, MinGain::Absolute(0.002));
     assert_eq!(with("slots: 3").work.slots.len(), 3);

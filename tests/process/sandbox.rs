@@ -6,7 +6,7 @@ use std::path::Path;
 use tempfile::{TempDir, tempdir};
 use tokio_util::sync::CancellationToken;
 use upslope::error::Kind;
-use upslope::process::{self, Access, Confinement, End, Job, Sandbox};
+use upslope::process::{self, Confinement, End, Job, PathAccess, Sandbox};
 
 use crate::sandboxes::has_landlock;
 use crate::support::{capture, need_sandbox, shell};
@@ -28,15 +28,15 @@ fn confined(command: &str, dir: &Path) -> Job {
 
 fn fenced_by(sandbox: Sandbox, command: &str, dir: &Path) -> Job {
     let rules = [
-        ("mine/a", Access::Write),
-        ("mine/open", Access::Hidden),
-        ("link", Access::ReadOnly),
-        ("mine/open", Access::Write),
-        ("mine/open/eval", Access::ReadOnly),
-        ("secret", Access::Hidden),
-        ("secret/shown", Access::Write),
-        ("key", Access::Hidden),
-        ("missing", Access::ReadOnly),
+        ("mine/a", PathAccess::Write),
+        ("mine/open", PathAccess::Hidden),
+        ("link", PathAccess::ReadOnly),
+        ("mine/open", PathAccess::Write),
+        ("mine/open/eval", PathAccess::ReadOnly),
+        ("secret", PathAccess::Hidden),
+        ("secret/shown", PathAccess::Write),
+        ("key", PathAccess::Hidden),
+        ("missing", PathAccess::ReadOnly),
     ];
     let rules = rules.map(|(path, access)| (dir.join(path), access)).into();
     Job { confinement: Some(Confinement::new(sandbox, rules)), ..shell(command, dir) }
@@ -140,7 +140,7 @@ async fn a_fence_that_cannot_be_built_is_not_the_jobs_failure() {
     need_sandbox().await;
     let dir = layout();
     let confinement =
-        Confinement::new(Sandbox::Bubblewrap, vec![(dir.path().join("mine"), Access::Hidden)]);
+        Confinement::new(Sandbox::Bubblewrap, vec![(dir.path().join("mine"), PathAccess::Hidden)]);
     let job =
         Job { confinement: Some(confinement), ..shell("true", &dir.path().join("mine/open")) };
     let error = process::capture(job, &CancellationToken::new()).await.unwrap_err();

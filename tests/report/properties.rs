@@ -65,8 +65,8 @@ proptest! {
         let fresh = report::Fresh::of([value, time, gain, cost, value, Some(8.0)]);
         let holdout = time.map(|before| HoldoutComparison { before, after: 1.0, is_worse: before > 1.0 });
         let fresh = fresh.map(|fresh| report::Fresh { holdout, ..fresh });
-        let (interval, rest) = (gain.zip(cost), report::Row { position: 2, word: "odd", ..Default::default() });
-        let row = report::Row { value, time, gain, cost, id, description, reason, fresh, interval, ..rest };
+        let (interval, rest) = (gain.zip(cost), report::LogRow { position: 2, word: "odd", ..Default::default() });
+        let row = report::LogRow { value, time, gain, cost, id, description, reason, fresh, interval, ..rest };
         let mut rows = report::Rows::default();
         [rest, row, rest].iter().for_each(|row| rows.push(row, 0));
         prop_assert_eq!(rows.get(1), row);

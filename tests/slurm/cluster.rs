@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use upslope::error::Result;
 use upslope::process::{self, End, Job};
 use upslope::runner::slurm::Slurm;
-use upslope::runner::{Outcome as Ran, Placing, Runner};
+use upslope::runner::{JobOutcome as Ran, Placing, Runner};
 
 /// An eval that answers being stopped with a metric and a clean exit.
 pub const OBLIGING: &str = "trap 'echo score: 1; exit 0' TERM; echo $$ > up; sleep 300 & wait";

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use upslope::error::Kind;
-use upslope::process::{self, Access, Confinement, End, Job};
-use upslope::runner::{Outcome as Ran, Runner};
+use upslope::process::{self, Confinement, End, Job, PathAccess};
+use upslope::runner::{JobOutcome as Ran, Runner};
 
 use crate::cluster::{Cluster, OBLIGING, until};
 
@@ -73,7 +73,7 @@ async fn the_fence_stands_on_the_node() {
     let sandbox = process::sandbox_works().await.unwrap();
     cluster.sh("mkdir mine");
     let confinement =
-        Confinement::new(sandbox, vec![(cluster.dir.path().join("mine"), Access::ReadOnly)]);
+        Confinement::new(sandbox, vec![(cluster.dir.path().join("mine"), PathAccess::ReadOnly)]);
     let job = cluster.job("for dir in . mine spool/*; do test -w $dir; echo $?; done");
     let outcome =
         cluster.run(&cluster.slurm(&[]), Job { confinement: Some(confinement), ..job }).await;

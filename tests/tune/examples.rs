@@ -1,13 +1,13 @@
 //! The examples run, respond to their knobs, and fail when their result is wrong.
 
-use upslope::tuner::{Source, Space};
+use upslope::tuner::{SourceFile, Space};
 
 use crate::example::Example;
 use crate::proposals;
 
-fn replaced(source: &Source, old: &str, new: &str) -> Source {
+fn replaced(source: &SourceFile, old: &str, new: &str) -> SourceFile {
     assert!(source.text.contains(old), "no `{old}` in {}", source.path);
-    Source { path: source.path.clone(), text: source.text.replace(old, new) }
+    SourceFile { path: source.path.clone(), text: source.text.replace(old, new) }
 }
 
 #[test]

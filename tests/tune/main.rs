@@ -11,10 +11,10 @@ mod search;
 #[path = "../../benches/tune/synthetic.rs"]
 mod synthetic;
 
-use upslope::tuner::{Proposal, Source, Space, Tried};
+use upslope::tuner::{SourceFile, Space, Suggestion, Tried};
 
-fn source(path: &str, text: &str) -> Source {
-    Source { path: path.into(), text: text.into() }
+fn source(path: &str, text: &str) -> SourceFile {
+    SourceFile { path: path.into(), text: text.into() }
 }
 
 fn space(text: &str) -> Space {
@@ -22,7 +22,7 @@ fn space(text: &str) -> Space {
 }
 
 /// The first `most` proposals, none of them kept.
-fn proposals(space: &Space, most: usize) -> Vec<Proposal> {
+fn proposals(space: &Space, most: usize) -> Vec<Suggestion> {
     let mut history = Vec::new();
     let next = || {
         let proposal = space.draw(&history, &[], 1)?;

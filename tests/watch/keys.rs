@@ -1,6 +1,6 @@
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use serde_json::json;
-use upslope::cli::watch::Next;
+use upslope::cli::watch::AfterKey;
 
 use crate::support::{Project, wait_until};
 use crate::viewer::{Viewer, held, release};
@@ -50,8 +50,8 @@ fn keys_answer_steer_pause_and_stop_a_climb() {
     assert!(!project.noted("propose-2.txt").contains("forget this"));
 
     let control_c = KeyEvent::new(KeyCode::Char('c'), KeyModifiers::CONTROL);
-    assert_eq!(viewer.0.handle(&Event::Key(KeyCode::Char('q').into())), Next::Leave);
-    assert_eq!(viewer.types("s").0.handle(&Event::Key(control_c)), Next::Leave);
+    assert_eq!(viewer.0.handle(&Event::Key(KeyCode::Char('q').into())), AfterKey::Leave);
+    assert_eq!(viewer.types("s").0.handle(&Event::Key(control_c)), AfterKey::Leave);
 
     viewer.types("\x1bxy").sees(" stopping ");
     release(&project, "go-2");

@@ -3,7 +3,7 @@
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::{Event, KeyCode};
-use upslope::cli::watch::{Next, Watch};
+use upslope::cli::watch::{AfterKey, Watch};
 use upslope::journal::Home;
 use upslope::repo::Repo;
 
@@ -66,7 +66,7 @@ impl Viewer {
 
     #[track_caller]
     pub fn presses(&mut self, key: KeyCode) -> &mut Self {
-        assert_eq!(self.0.handle(&Event::Key(key.into())), Next::Stay);
+        assert_eq!(self.0.handle(&Event::Key(key.into())), AfterKey::Stay);
         self
     }
 

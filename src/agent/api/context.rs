@@ -8,12 +8,12 @@ use crate::agent::events::{items, total, word};
 const SMALLEST: u64 = 500;
 
 #[derive(Default)]
-pub struct Context {
+pub struct ContextWatch {
     /// The tokens counted in the last request, its messages and its tools.
     last: Option<(u64, usize, usize)>,
 }
 
-impl Context {
+impl ContextWatch {
     /// Whether the server's count of a request shows that the model did not get all of it.
     pub fn was_cut(&mut self, request: &Value, usage: &Value) -> bool {
         // Some gateways count cached tokens apart.
@@ -43,15 +43,15 @@ mod tests {
 
     #[test]
     fn too_low_a_count_or_one_that_falls_shows_a_cut() {
-        let was_cut = |context: &mut Context, messages: usize, counted: u64| {
+        let was_cut = |context: &mut ContextWatch, messages: usize, counted: u64| {
             let request =
                 json!({"messages": vec![json!({"content": "word ".repeat(1000)}); messages]});
             context.was_cut(&request, &json!({"prompt_tokens": counted}))
         };
         for (counted, expected) in [(6500, false), (4096, true), (3000, true), (0, false)] {
-            assert_eq!(was_cut(&mut Context::default(), 5, counted), expected, "{counted}");
+            assert_eq!(was_cut(&mut ContextWatch::default(), 5, counted), expected, "{counted}");
         }
-        let mut context = Context::default();
+        let mut context = ContextWatch::default();
         let turns = [(1, 3900), (2, 4000), (3, 3950)];
         let cuts = turns.map(|(messages, counted)| was_cut(&mut context, messages, counted));
         assert_eq!(cuts, [false, false, true]);

@@ -5,13 +5,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::context::Context;
+use super::context::ContextWatch;
 use super::endpoint::{Endpoint, Manner};
 use super::plain;
 use crate::agent::events::{doing, items, total, word};
 use crate::agent::time_box::TimeBox;
 use crate::agent::tools::{Arguments, Parameter, Tool, Toolbox, argument};
-use crate::agent::{Call, Failure, Reply, Verdict};
+use crate::agent::{Call, Failure, Reply, ReviewVerdict};
 use crate::process::{self, Job};
 use crate::text;
 
@@ -34,7 +34,7 @@ pub struct Conversation<'a> {
     model: &'a str,
     endpoint: Endpoint,
     manner: Manner,
-    context: Context,
+    context: ContextWatch,
     time_box: &'a TimeBox,
     toolbox: Toolbox,
     /// Empty once the model is to answer in plain text.
@@ -67,7 +67,7 @@ impl<'a> Conversation<'a> {
             model,
             endpoint,
             manner: Manner::Chat,
-            context: Context::default(),
+            context: ContextWatch::default(),
             time_box,
             toolbox,
             offered,
@@ -168,7 +168,7 @@ impl<'a> Conversation<'a> {
     /// Asks once more, under a schema that most servers enforce as the model writes.
     async fn insist_on_a_verdict(&mut self) -> Result<(), Failure> {
         self.messages.extend([said("assistant", &self.reply.text), said("user", VERDICT_ONLY)]);
-        let schema = json!({"name": "verdict", "strict": true, "schema": Verdict::schema()});
+        let schema = json!({"name": "verdict", "strict": true, "schema": ReviewVerdict::schema()});
         let format = json!({"type": "json_schema", "json_schema": schema});
         self.send(json!({"response_format": format})).await.map(drop)
     }

@@ -15,7 +15,7 @@ use self::conversation::Conversation;
 use self::endpoint::{Endpoint, LOGIN};
 use super::program::variable;
 use super::time_box::TimeBox;
-use super::tools::{self, Files, Toolbox};
+use super::tools::{self, FileTools, Toolbox};
 use super::{Backend, Call, Failure, Reply};
 use crate::error::{Error, Result};
 
@@ -44,7 +44,7 @@ impl Backend for Api {
         let began = Instant::now();
         let time_box = TimeBox::new(call.time_box);
         let toolbox = Toolbox {
-            files: Files::new(&call.copy, &call.folder, call.access)?,
+            files: FileTools::new(&call.copy, &call.folder, call.access)?,
             host: tools::off_the_clock(&call, &time_box),
         };
         let endpoint = Endpoint::from_environment()?;

@@ -6,7 +6,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use serde_json::{Value, json};
 
 use crate::agent::Call;
-use crate::agent::tools::{Files, Tool};
+use crate::agent::tools::{FileTools, Tool};
 
 /// Bytes of files in a prompt.
 const MOST_SHOWN: usize = 48_000;
@@ -41,7 +41,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The text files that the prompt names, in that order, as far as they fit; then those that do not.
-pub fn files_named(prompt: &str, files: &Files) -> (Vec<File>, Vec<String>) {
+pub fn files_named(prompt: &str, files: &FileTools) -> (Vec<File>, Vec<String>) {
     let (mut shown, mut left_out, mut room) = (Vec::new(), Vec::new(), MOST_SHOWN);
     let mut seen = HashSet::new();
     for word in words(prompt).filter(|word| word.contains(['.', '/']) && seen.insert(*word)) {

@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 
 use self::stream::ClaudeStream;
 use super::program::{END_OF_REHEARSAL, Program, read_settings, settings_folder};
-use super::session::{FOREVER, Session, utf8};
+use super::session::{CallSession, FOREVER, utf8};
 use super::tools::SERVER;
-use super::{Access, Backend, Call, Reply, Verdict, events};
+use super::{Access, Backend, Call, Reply, ReviewVerdict, events};
 use crate::error::Result;
 use crate::process::Polite;
 
@@ -63,7 +63,7 @@ impl Backend for Claude {
         if let failure @ Some(_) = PROGRAM.missing() {
             return Ok(Reply { failure, ..Reply::default() });
         }
-        let session = Session::open(&call)?;
+        let session = CallSession::open(&call)?;
         let mut job = session
             .job(PROGRAM.name, self.arguments(&session)?)
             .env("CLAUDE_CODE_MAX_RETRIES", "2")
@@ -82,7 +82,7 @@ impl Backend for Claude {
 }
 
 impl Claude {
-    fn arguments(&self, session: &Session) -> Result<Vec<String>> {
+    fn arguments(&self, session: &CallSession) -> Result<Vec<String>> {
         let call = session.call;
         let mut args: Vec<String> = OPTIONS.split_whitespace().map(Into::into).collect();
         let mut option = |name: &str, value: &str| args.extend([name.into(), value.into()]);
@@ -104,7 +104,7 @@ impl Claude {
             option("--model", model);
         }
         if call.wants_verdict {
-            option("--json-schema", &Verdict::schema().to_string());
+            option("--json-schema", &ReviewVerdict::schema().to_string());
         }
         if let Some(dollars) = call.dollars_left {
             // It refuses a budget of nothing.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::PROGRAM;
-use crate::agent::events::{Ended, FAREWELL, Reader, doing, items, total, word};
+use crate::agent::events::{Ended, EventReader, FAREWELL, doing, items, total, word};
 use crate::agent::refusal::Refusal;
 use crate::agent::{Access, Failure, Reply};
 use crate::journal::Usage;
@@ -31,7 +31,7 @@ pub struct ClaudeStream {
     result: Option<Value>,
 }
 
-impl Reader for ClaudeStream {
+impl EventReader for ClaudeStream {
     fn event(&mut self, event: &Value) -> Option<String> {
         match (word(event, "type"), word(event, "subtype")) {
             ("system", "init") => {

@@ -11,9 +11,9 @@ use async_trait::async_trait;
 use self::config::UserConfig;
 use self::stream::CodexStream;
 use super::program::{Program, variable};
-use super::session::{FOREVER, Session, utf8};
-use super::tools::{Files, SERVER, Tool, Toolbox};
-use super::{Backend, Call, Reply, Verdict, events};
+use super::session::{CallSession, FOREVER, utf8};
+use super::tools::{FileTools, SERVER, Tool, Toolbox};
+use super::{Backend, Call, Reply, ReviewVerdict, events};
 use crate::error::{Doing, Result};
 
 const PROGRAM: Program = Program {
@@ -69,7 +69,7 @@ impl Backend for Codex {
         if let failure @ Some(_) = PROGRAM.missing() {
             return Ok(Reply { failure, ..Reply::default() });
         }
-        let session = Session::open(&call)?;
+        let session = CallSession::open(&call)?;
         let mut config = UserConfig::read()?;
         // Never in place of a stored login: that would turn a subscription's calls into paid ones.
         if variable("OPENAI_API_KEY").is_some() && lacks_login(&config, &call.scratch).await? {
@@ -103,7 +103,7 @@ impl Backend for Codex {
 }
 
 impl Codex {
-    fn arguments(&self, session: &Session, config: &UserConfig) -> Result<Vec<String>> {
+    fn arguments(&self, session: &CallSession, config: &UserConfig) -> Result<Vec<String>> {
         let call = session.call;
         let opening = "exec --json --ignore-user-config --ignore-rules --skip-git-repo-check";
         let mut args: Vec<String> = opening.split(' ').map(Into::into).collect();
@@ -140,7 +140,7 @@ impl Codex {
         if call.wants_verdict {
             option(
                 "--output-schema",
-                &session.save("verdict.json", &Verdict::schema().to_string())?,
+                &session.save("verdict.json", &ReviewVerdict::schema().to_string())?,
             );
         }
         args.push("-".into());
@@ -151,7 +151,7 @@ impl Codex {
 /// Codex shows its model only the name of an MCP server, and without a shell the model has no other
 /// way to read.
 fn tool_guide(call: &Call) -> Result<String> {
-    let files = Files::new(&call.copy, &call.folder, call.access)?;
+    let files = FileTools::new(&call.copy, &call.folder, call.access)?;
     let line = |tool: &Tool| {
         let parameters = serde_json::Value::from(tool.schema.clone());
         format!("- mcp__{SERVER}__{}: {} {parameters}\n", tool.name, tool.description)

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::PROGRAM;
 use super::rollout::Rollout;
-use crate::agent::events::{Ended, FAREWELL, Reader, doing, total, word};
+use crate::agent::events::{Ended, EventReader, FAREWELL, doing, total, word};
 use crate::agent::refusal::Refusal;
 use crate::agent::session::last_words;
 use crate::agent::{Access, Failure, Reply};
@@ -36,7 +36,7 @@ pub struct CodexStream {
     over: bool,
 }
 
-impl Reader for CodexStream {
+impl EventReader for CodexStream {
     fn event(&mut self, event: &Value) -> Option<String> {
         match word(event, "type") {
             "thread.started" => self.thread = word(event, "thread_id").to_owned(),

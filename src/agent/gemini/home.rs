@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 use crate::agent::Access;
 use crate::agent::events::word;
 use crate::agent::program::{read_settings, settings_folder, variable};
-use crate::agent::session::{FOREVER, Session};
+use crate::agent::session::{CallSession, FOREVER};
 use crate::agent::tools::SERVER;
 use crate::error::{Doing, Result};
 use crate::text::lazy_regex;
@@ -58,7 +58,7 @@ impl UserHome {
     }
 
     /// Makes the call's home, and returns it.
-    pub fn stand_in(&self, session: &Session) -> Result<PathBuf> {
+    pub fn stand_in(&self, session: &CallSession) -> Result<PathBuf> {
         let home = session.call.scratch.join("gemini");
         let making = format!("make {}", home.display());
         std::fs::create_dir_all(home.join(".gemini")).doing(&making)?;

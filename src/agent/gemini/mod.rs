@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use self::home::UserHome;
 use self::stream::GeminiStream;
 use super::program::Program;
-use super::session::{Session, utf8};
+use super::session::{CallSession, utf8};
 use super::tools::SERVER;
 use super::{Backend, Call, Reply, events};
 use crate::error::Result;
@@ -38,7 +38,7 @@ impl Backend for Gemini {
         if let failure @ Some(_) = PROGRAM.missing() {
             return Ok(Reply { failure, ..Reply::default() });
         }
-        let session = Session::open(&call)?;
+        let session = CallSession::open(&call)?;
         let home = UserHome::read()?.stand_in(&session)?;
         let job = session
             .job(PROGRAM.name, self.arguments(&session)?)
@@ -59,7 +59,7 @@ impl Backend for Gemini {
 }
 
 impl Gemini {
-    fn arguments(&self, session: &Session) -> Result<Vec<String>> {
+    fn arguments(&self, session: &CallSession) -> Result<Vec<String>> {
         let call = session.call;
         let mut args = vec!["--skip-trust".to_owned()];
         let mut option = |name: &str, value: &str| args.extend([name.into(), value.into()]);

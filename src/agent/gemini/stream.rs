@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::PROGRAM;
-use crate::agent::events::{Ended, FAREWELL, Reader, doing, total, word};
+use crate::agent::events::{Ended, EventReader, FAREWELL, doing, total, word};
 use crate::agent::refusal::Refusal;
 use crate::agent::session::last_words;
 use crate::agent::{Access, Failure, Reply};
@@ -30,7 +30,7 @@ pub struct GeminiStream {
     result: Option<Value>,
 }
 
-impl Reader for GeminiStream {
+impl EventReader for GeminiStream {
     fn event(&mut self, event: &Value) -> Option<String> {
         match word(event, "type") {
             "init" => {

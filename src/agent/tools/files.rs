@@ -20,17 +20,17 @@ const LONGEST_MATCH: usize = 300;
 type Answer = Result<String, String>;
 
 #[derive(Clone)]
-pub struct Files {
+pub struct FileTools {
     copy: PathBuf,
     folder: PathBuf,
     access: Access,
 }
 
-impl Files {
+impl FileTools {
     /// Relative paths start at `folder`, which is inside `copy`.
     pub fn new(copy: &Path, folder: &Path, access: Access) -> error::Result<Self> {
         let real = |path: &Path| path.canonicalize().doing(format!("open {}", path.display()));
-        Ok(Files { copy: real(copy)?, folder: real(folder)?, access })
+        Ok(FileTools { copy: real(copy)?, folder: real(folder)?, access })
     }
 
     pub fn tools(&self) -> Vec<Tool> {
@@ -212,7 +212,7 @@ mod tests {
 
     use super::*;
 
-    fn project(access: Access) -> (TempDir, Files) {
+    fn project(access: Access) -> (TempDir, FileTools) {
         let root = TempDir::new().unwrap();
         let copy = root.path().join("copy");
         fs::create_dir_all(copy.join("app/src")).unwrap();
@@ -223,11 +223,11 @@ mod tests {
         fs::write(copy.join("app/src/a.c"), "one\r\ntwo\r\ntwo and a half\r\n").unwrap();
         symlink(root.path(), copy.join("app/out")).unwrap();
         symlink(root.path().join("absent"), copy.join("app/dangling")).unwrap();
-        let files = Files::new(&copy, &copy.join("app"), access).unwrap();
+        let files = FileTools::new(&copy, &copy.join("app"), access).unwrap();
         (root, files)
     }
 
-    fn ask(files: &Files, name: &str, arguments: Value) -> Answer {
+    fn ask(files: &FileTools, name: &str, arguments: Value) -> Answer {
         files.call(name, arguments.as_object().unwrap())
     }
 

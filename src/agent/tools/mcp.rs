@@ -15,8 +15,8 @@ use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-use super::socket::Remote;
-use super::{Files, SERVER, ToolHost, Toolbox};
+use super::socket::RemoteHost;
+use super::{FileTools, SERVER, ToolHost, Toolbox};
 use crate::agent::Access;
 use crate::error::{Doing, Result};
 
@@ -28,10 +28,10 @@ pub async fn serve(
     socket: Option<PathBuf>,
 ) -> Result<()> {
     let host: Option<Arc<dyn ToolHost>> = match socket {
-        Some(socket) => Some(Arc::new(Remote::connect(&socket).await?)),
+        Some(socket) => Some(Arc::new(RemoteHost::connect(&socket).await?)),
         None => None,
     };
-    let toolbox = Toolbox { files: Files::new(copy, folder, access)?, host };
+    let toolbox = Toolbox { files: FileTools::new(copy, folder, access)?, host };
     let stdio = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
     let transport = Patient { inner: stdio, unanswered: HashSet::new(), input_ended: false };
     let running = toolbox.serve(transport).await.doing("start the MCP server")?;

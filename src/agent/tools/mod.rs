@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-pub(super) use self::files::Files;
+pub(super) use self::files::FileTools;
 pub use self::mcp::serve;
 pub(super) use self::socket::Socket;
 use super::Call;
@@ -94,7 +94,7 @@ pub(super) fn argument(arguments: &Arguments, name: &str) -> Result<String, Stri
 
 /// Every tool of one call.
 pub(super) struct Toolbox {
-    pub files: Files,
+    pub files: FileTools,
     pub host: Option<Arc<dyn ToolHost>>,
 }
 

@@ -81,16 +81,16 @@ async fn answer(mut line: Line, host: Arc<dyn ToolHost>) -> io::Result<()> {
 }
 
 /// The host as `upslope mcp` sees it.
-pub struct Remote {
+pub struct RemoteHost {
     socket: PathBuf,
     tools: Vec<ToolSpec>,
 }
 
-impl Remote {
+impl RemoteHost {
     pub async fn connect(socket: &Path) -> Result<Self> {
         let (_, tools) =
             dial(socket).await.doing(format!("reach upslope at {}", socket.display()))?;
-        Ok(Remote { socket: socket.to_owned(), tools })
+        Ok(RemoteHost { socket: socket.to_owned(), tools })
     }
 }
 
@@ -101,7 +101,7 @@ async fn dial(socket: &Path) -> io::Result<(Line, Vec<ToolSpec>)> {
 }
 
 #[async_trait]
-impl ToolHost for Remote {
+impl ToolHost for RemoteHost {
     fn tools(&self) -> Vec<ToolSpec> {
         self.tools.clone()
     }

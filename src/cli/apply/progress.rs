@@ -11,22 +11,22 @@ use crate::repo::{Id, Repo};
 const TRAILER: &str = "Upslope-Applied";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub enum Uptake {
     New,
     Applied,
     Reverted,
 }
 
 /// A commit on the climb's branch.
-pub struct Step {
+pub struct BranchCommit {
     pub parent: Id,
     pub commit: Id,
     /// None for a task of a build.
     pub cycle: Option<u32>,
-    pub standing: Standing,
+    pub standing: Uptake,
 }
 
-impl Step {
+impl BranchCommit {
     pub fn trailer(&self, state: &State) -> String {
         let cycle = self.cycle.map(|cycle| format!("/{cycle}")).unwrap_or_default();
         format!("{TRAILER}: {} {}{cycle}\n", self.commit, state.start.id)
@@ -34,17 +34,17 @@ impl Step {
 }
 
 /// The steps, oldest first, and the dropped cycles that the user's branch holds.
-pub fn of(repo: &Repo, state: &State) -> Result<(Vec<Step>, BTreeSet<u32>)> {
+pub fn of(repo: &Repo, state: &State) -> Result<(Vec<BranchCommit>, BTreeSet<u32>)> {
     let (mut steps, cycles) = by_history(repo, state)?;
     let Some(head) = repo.resolve("HEAD")? else { return Ok((steps, cycles)) };
     let tree = repo.tree_of(&head)?;
     // The user may have taken the keeps by hand.
     for last in (0..steps.len()).rev() {
-        if steps[last].standing == Standing::Applied {
+        if steps[last].standing == Uptake::Applied {
             break;
         }
         if repo.merge(&state.start.commit, &steps[last].commit, &tree)?.as_ref() == Some(&tree) {
-            steps[..=last].iter_mut().for_each(|step| step.standing = Standing::Applied);
+            steps[..=last].iter_mut().for_each(|step| step.standing = Uptake::Applied);
             break;
         }
     }
@@ -60,12 +60,12 @@ pub fn of(repo: &Repo, state: &State) -> Result<(Vec<Step>, BTreeSet<u32>)> {
 }
 
 /// The same by commits and trailers alone, which writes nothing and sees no revert.
-pub fn by_history(repo: &Repo, state: &State) -> Result<(Vec<Step>, BTreeSet<u32>)> {
-    let mut steps: Vec<Step> = Vec::new();
+pub fn by_history(repo: &Repo, state: &State) -> Result<(Vec<BranchCommit>, BTreeSet<u32>)> {
+    let mut steps: Vec<BranchCommit> = Vec::new();
     for commit in repo.commits_between(&state.start.commit, &state.tip)? {
         let parent = steps.last().map_or(&state.start.commit, |last| &last.commit).clone();
         let cycle = state.keeps().find(|keep| keep.commit == commit).map(|keep| keep.number);
-        steps.push(Step { parent, commit, cycle, standing: Standing::New });
+        steps.push(BranchCommit { parent, commit, cycle, standing: Uptake::New });
     }
     let Some(head) = repo.resolve("HEAD")? else { return Ok((steps, BTreeSet::new())) };
 
@@ -79,7 +79,7 @@ pub fn by_history(repo: &Repo, state: &State) -> Result<(Vec<Step>, BTreeSet<u32
             continue;
         };
         match steps.iter_mut().find(|step| step.commit.to_string() == commit) {
-            Some(step) => step.standing = Standing::Applied,
+            Some(step) => step.standing = Uptake::Applied,
             None => {
                 let own = origin.split_once('/').filter(|(climb, _)| *climb == state.start.id);
                 cycles.extend(own.and_then(|(_, cycle)| cycle.parse::<u32>().ok()));
@@ -98,18 +98,18 @@ pub fn by_history(repo: &Repo, state: &State) -> Result<(Vec<Step>, BTreeSet<u32
     for step in steps.iter_mut().rev() {
         has_the_rest |= wholly.contains(&step.commit.to_string());
         if step.cycle.is_some_and(|cycle| cycles.remove(&cycle)) || has_the_rest {
-            step.standing = Standing::Applied;
+            step.standing = Uptake::Applied;
         }
     }
     Ok((steps, cycles))
 }
 
 /// Takes the applied steps out of `tree`, the last first. One that leaves it as it is was not there.
-fn find_reverted(repo: &Repo, steps: &mut [Step], tree: &Id) -> Result<()> {
+fn find_reverted(repo: &Repo, steps: &mut [BranchCommit], tree: &Id) -> Result<()> {
     let mut tree = tree.clone();
     // Steps that could not be taken out. If an earlier one is gone, these were built on it.
-    let mut unclear: Vec<&mut Step> = Vec::new();
-    for step in steps.iter_mut().rev().filter(|step| step.standing == Standing::Applied) {
+    let mut unclear: Vec<&mut BranchCommit> = Vec::new();
+    for step in steps.iter_mut().rev().filter(|step| step.standing == Uptake::Applied) {
         match repo.merge(&step.commit, &step.parent, &tree)? {
             None => unclear.push(step),
             Some(without) if without != tree => tree = without,
@@ -120,10 +120,10 @@ fn find_reverted(repo: &Repo, steps: &mut [Step], tree: &Id) -> Result<()> {
                 if with == tree {
                     continue;
                 }
-                step.standing = Standing::Reverted;
+                step.standing = Uptake::Reverted;
                 for later in unclear.iter_mut().rev() {
                     if let Some(more) = repo.merge(&later.parent, &later.commit, &with)? {
-                        (with, later.standing) = (more, Standing::Reverted);
+                        (with, later.standing) = (more, Uptake::Reverted);
                     }
                 }
             }

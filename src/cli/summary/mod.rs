@@ -4,7 +4,7 @@ pub mod source;
 
 use std::path::PathBuf;
 
-use self::source::{Reading, Source};
+use self::source::{LogFlags, Subject};
 use super::console::print;
 use crate::error::Result;
 use crate::report;
@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
     #[command(flatten)]
-    reading: Reading,
+    reading: LogFlags,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<()> {
         let logs = args
             .logs
             .iter()
-            .map(|path| Ok(Source::open(Some(path), reading.climb()?, reading)?.log));
+            .map(|path| Ok(Subject::open(Some(path), reading.climb()?, reading)?.log));
         let logs = logs.collect::<Result<Vec<_>>>()?;
         return print(&match () {
             _ if args.json => {
@@ -50,7 +50,7 @@ pub fn run(args: Args) -> Result<()> {
     {
         return print(&super::build::summary(&found.state, args.json)?);
     }
-    let source = Source::open(path, climb, reading)?;
+    let source = Subject::open(path, climb, reading)?;
     let log = &source.log;
     print(&match () {
         _ if args.json => format!("{:#}\n", report::summary_json(log)),

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use crate::cli::apply;
 use crate::cli::console::write_line;
 use crate::cli::which::{Found, Which, here};
-use crate::driver::build::Files;
+use crate::driver::build::LogFiles;
 use crate::error::{Error, Result};
 use crate::import::{self, Hints};
 use crate::journal::{Direction, Tsv};
 use crate::repo::Repo;
-use crate::report::{self, Log, Next, Verdict};
+use crate::report::{self, Log, Next, Trust};
 use crate::text;
 
 const OWN_LOG: &str = "tmp/optimize_results.tsv";
@@ -25,7 +25,7 @@ const OTHER_LOGS: [&str; 5] = [
 
 /// The flags that choose the climb, and that override what is inferred from a log.
 #[derive(clap::Args)]
-pub struct Reading {
+pub struct LogFlags {
     /// The column to follow, by its name or its number [default: inferred]
     #[arg(long, value_name = "COLUMN")]
     metric: Option<String>,
@@ -36,14 +36,14 @@ pub struct Reading {
     pub which: Which,
 }
 
-pub struct Source {
+pub struct Subject {
     pub log: Log,
     /// Where the log is, or where the climb writes it.
     pub path: PathBuf,
     pub climb: Option<Found>,
 }
 
-impl Reading {
+impl LogFlags {
     /// The named climb, or else this folder's if there is one. A log can be read without that
     /// one, so a fault in it only warns.
     pub fn climb(&self) -> Result<Option<Found>> {
@@ -84,8 +84,8 @@ pub fn read_alone<T>(error: Error) -> Option<T> {
     None
 }
 
-impl Source {
-    pub fn open(named: Option<&Path>, climb: Option<Found>, reading: &Reading) -> Result<Source> {
+impl Subject {
+    pub fn open(named: Option<&Path>, climb: Option<Found>, reading: &LogFlags) -> Result<Subject> {
         let (hints, here) = (reading.hints(), here()?);
         let is_meant = |found: &Found| match named {
             None => {
@@ -107,7 +107,7 @@ impl Source {
                 .fix("give either a log or --name"));
             }
             let path = named.map_or_else(usual_log, |path| Ok(path.to_owned()))?;
-            return Ok(Source { log: import::read(&path, &hints)?, path, climb: None });
+            return Ok(Subject { log: import::read(&path, &hints)?, path, climb: None });
         };
         let path = found.log();
         let path = named.or(path.strip_prefix(&here).ok()).unwrap_or(&path).to_owned();
@@ -126,7 +126,7 @@ impl Source {
         if !path.exists() {
             log.notes.push("The log is missing, so this comes from the climb's journal.".into());
         }
-        Ok(Source { log, path, climb: Some(found) })
+        Ok(Subject { log, path, climb: Some(found) })
     }
 
     /// What to do about the climb, under `name` if that must be given. None for a log whose climb
@@ -148,10 +148,10 @@ impl Source {
 
 pub fn next_step(log: &Log, name: Option<&str>, is_applied: bool) -> Next {
     let (command, purpose) = match report::verdict(log, log.focus()) {
-        Verdict::NothingKept => ("report", "to see each attempt and why it was not kept"),
-        Verdict::NotShown | Verdict::Unconfirmed => ("verify", "to measure the result afresh"),
+        Trust::NothingKept => ("report", "to see each attempt and why it was not kept"),
+        Trust::NotShown | Trust::Unconfirmed => ("verify", "to measure the result afresh"),
         _ if is_applied => ("clean", "to remove the copies; the keeps have been applied"),
-        Verdict::Confirmed | Verdict::Exact => ("apply", "to bring the keeps into your branch"),
+        Trust::Confirmed | Trust::Exact => ("apply", "to bring the keeps into your branch"),
     };
     let name = name.map(|name| format!(" --name {name}")).unwrap_or_default();
     Next { command: format!("upslope {command}{name}"), purpose }
@@ -161,7 +161,7 @@ pub fn next_step(log: &Log, name: Option<&str>, is_applied: bool) -> Next {
 pub fn is_of_build(log: Option<&Path>, found: &Found) -> Result<bool> {
     let Some(log) = log else { return Ok(found.is_only_a_build()) };
     let rows = found.rows_of_build()?;
-    Ok(Files::holds_rows(log) && rows.canonicalize().ok() == log.canonicalize().ok())
+    Ok(LogFiles::holds_rows(log) && rows.canonicalize().ok() == log.canonicalize().ok())
 }
 
 /// A file that cannot be read is left to `import`, which says why.

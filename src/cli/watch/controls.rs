@@ -14,13 +14,13 @@ const NOTICE_STAYS: Duration = Duration::from_secs(5);
 const PAGE: usize = 10;
 
 #[derive(Debug, PartialEq)]
-pub enum Next {
+pub enum AfterKey {
     Stay,
     Leave,
 }
 
 #[derive(Default)]
-pub enum Mode {
+pub enum InputMode {
     #[default]
     Looking,
     /// An answer to `question`, or else a direction.
@@ -31,7 +31,7 @@ pub enum Mode {
     ConfirmingStop,
 }
 
-pub struct Notice {
+pub struct Flash {
     pub text: String,
     pub is_error: bool,
     since: Instant,
@@ -39,36 +39,36 @@ pub struct Notice {
 
 #[derive(Default)]
 pub struct Controls {
-    pub mode: Mode,
-    pub notice: Option<Notice>,
+    pub mode: InputMode,
+    pub notice: Option<Flash>,
     /// The row at the top of the list; none to follow the latest.
     pub top_row: Option<usize>,
 }
 
 impl Controls {
-    pub fn handle(&mut self, event: &Event, feed: &Feed) -> Next {
+    pub fn handle(&mut self, event: &Event, feed: &Feed) -> AfterKey {
         match (event, &mut self.mode) {
-            (Event::Paste(pasted), Mode::Typing { text, .. }) => {
+            (Event::Paste(pasted), InputMode::Typing { text, .. }) => {
                 *text += &text::inert(pasted).replace(['\n', '\t'], " ");
             }
             (Event::Key(key), _) if key.kind != KeyEventKind::Release => {
                 let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
-                let is_looking = matches!(self.mode, Mode::Looking);
+                let is_looking = matches!(self.mode, InputMode::Looking);
                 if key.code == KeyCode::Char(if is_control { 'c' } else { 'q' })
                     && (is_control || is_looking)
                 {
-                    return Next::Leave;
+                    return AfterKey::Leave;
                 }
                 let (text, is_error) = match self.press(key, feed) {
                     Ok(said) => (said.to_owned(), false),
                     Err(error) => (error.cause, true),
                 };
                 self.notice =
-                    (!text.is_empty()).then(|| Notice { text, is_error, since: Instant::now() });
+                    (!text.is_empty()).then(|| Flash { text, is_error, since: Instant::now() });
             }
             _ => {}
         }
-        Next::Stay
+        AfterKey::Stay
     }
 
     /// Whether one went.
@@ -80,20 +80,20 @@ impl Controls {
     fn press(&mut self, key: &KeyEvent, feed: &Feed) -> Result<&'static str> {
         let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
         match &mut self.mode {
-            Mode::Looking if is_control => {}
-            Mode::Looking => return self.command(key.code, feed),
-            Mode::ConfirmingStop => {
-                self.mode = Mode::Looking;
+            InputMode::Looking if is_control => {}
+            InputMode::Looking => return self.command(key.code, feed),
+            InputMode::ConfirmingStop => {
+                self.mode = InputMode::Looking;
                 if matches!(key.code, KeyCode::Char('y' | 'Y')) && !is_control {
                     order(feed, &Message::Stop)?;
                     return Ok("The climb stops after the current cycle.");
                 }
             }
-            Mode::Typing { question, text } => match key.code {
-                KeyCode::Esc => self.mode = Mode::Looking,
+            InputMode::Typing { question, text } => match key.code {
+                KeyCode::Esc => self.mode = InputMode::Looking,
                 KeyCode::Enter => {
                     let said = say(feed, question.as_deref(), text)?;
-                    self.mode = Mode::Looking;
+                    self.mode = InputMode::Looking;
                     return Ok(said);
                 }
                 KeyCode::Backspace => drop(text.pop()),
@@ -119,11 +119,13 @@ impl Controls {
             KeyCode::PageDown => scroll_to(top.saturating_sub(PAGE)),
             KeyCode::PageUp => scroll_to(top + PAGE),
             KeyCode::Home | KeyCode::Esc => scroll_to(latest),
-            KeyCode::Char('s') => self.mode = Mode::Typing { question: None, text: String::new() },
+            KeyCode::Char('s') => {
+                self.mode = InputMode::Typing { question: None, text: String::new() }
+            }
             KeyCode::Char('a') => {
                 let question = feed.state.question.clone();
                 let question = question.ok_or_else(|| Error::failed("no question is open"))?;
-                self.mode = Mode::Typing { question: Some(question), text: String::new() };
+                self.mode = InputMode::Typing { question: Some(question), text: String::new() };
             }
             KeyCode::Char('p') if !feed.live.pause_asked => {
                 order(feed, &Message::Pause)?;
@@ -135,7 +137,7 @@ impl Controls {
             }
             KeyCode::Char('x') => {
                 must_run(feed)?;
-                self.mode = Mode::ConfirmingStop;
+                self.mode = InputMode::ConfirmingStop;
             }
             _ => {}
         }

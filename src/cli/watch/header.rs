@@ -4,7 +4,7 @@ use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::feed::Feed;
-use crate::driver::{Phase, Standing};
+use crate::driver::{RunState, Standing};
 use crate::report;
 use crate::text::{self, one_line, span};
 
@@ -16,11 +16,13 @@ pub fn lines(feed: &Feed, standing: &Standing, width: usize) -> Vec<Line<'static
 
 fn title(feed: &Feed, standing: &Standing, width: usize) -> Line<'static> {
     let (word, colour) = match standing.state {
-        Phase::Running | Phase::Waiting if feed.live.stop_asked => ("stopping", Color::Yellow),
-        Phase::Running if feed.live.pause_asked => ("pausing", Color::Yellow),
-        Phase::Running => ("running", Color::Green),
-        Phase::Finished => ("finished", Color::Cyan),
-        Phase::Stopped => ("stopped", Color::Red),
+        RunState::Running | RunState::Waiting if feed.live.stop_asked => {
+            ("stopping", Color::Yellow)
+        }
+        RunState::Running if feed.live.pause_asked => ("pausing", Color::Yellow),
+        RunState::Running => ("running", Color::Green),
+        RunState::Finished => ("finished", Color::Cyan),
+        RunState::Stopped => ("stopped", Color::Red),
         other => (other.as_str(), Color::Yellow),
     };
     let mut line = Line::from(vec![format!(" {word} ").fg(colour).reversed().bold(), " ".into()]);

@@ -13,8 +13,8 @@ use std::time::Duration;
 use ratatui::crossterm::event::Event;
 use tokio::signal::unix::{SignalKind, signal};
 
+pub use self::controls::AfterKey;
 use self::controls::Controls;
-pub use self::controls::Next;
 use self::feed::Feed;
 use self::screen::Screen;
 use super::console::print;
@@ -41,7 +41,7 @@ impl Watch {
         Ok(self.feed.refresh()? | self.controls.expire_notice())
     }
 
-    pub fn handle(&mut self, event: &Event) -> Next {
+    pub fn handle(&mut self, event: &Event) -> AfterKey {
         self.controls.handle(event, &self.feed)
     }
 
@@ -83,8 +83,8 @@ async fn follow(watch: &mut Watch) -> Result<()> {
         }
         is_stale = tokio::select! {
             Some(event) = events.recv() => match watch.handle(&event?) {
-                Next::Stay => true,
-                Next::Leave => break,
+                AfterKey::Stay => true,
+                AfterKey::Leave => break,
             },
             () = tokio::time::sleep(TICK) => false,
             _ = hangup.recv() => break,

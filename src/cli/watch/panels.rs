@@ -7,8 +7,8 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::feed::Feed;
-use crate::driver::live::Job;
-use crate::driver::{Phase, Standing};
+use crate::driver::live::LiveJob;
+use crate::driver::{RunState, Standing};
 use crate::journal::{Cycle, Status};
 use crate::report::{self, clip, wrap};
 use crate::text::{self, one_line};
@@ -86,23 +86,23 @@ pub fn cycles(
 pub fn now(feed: &Feed, standing: &Standing, width: usize) -> Vec<Line<'static>> {
     if let Some(reason) = &standing.reason {
         let next = match standing.state {
-            Phase::Finished if feed.chart.is_none() => {
+            RunState::Finished if feed.chart.is_none() => {
                 "`upslope apply` takes the result.".to_owned()
             }
-            Phase::Finished => "`upslope summary` has the result.".to_owned(),
+            RunState::Finished => "`upslope summary` has the result.".to_owned(),
             _ => format!("`{}` goes on from here.", feed.state.command()),
         };
         let lines = wrap(&one_line(reason, 2 * width), width).into_iter().map(Line::from);
         return lines.chain([next.dim().into()]).collect();
     }
     match standing.state {
-        Phase::Paused => vec!["Paused; p goes on.".yellow().into()],
+        RunState::Paused => vec!["Paused; p goes on.".yellow().into()],
         _ if standing.jobs.is_empty() => vec!["between steps".dim().into()],
         _ => standing.jobs.iter().flat_map(|job| job_lines(job, width)).collect(),
     }
 }
 
-fn job_lines(job: &Job, width: usize) -> Vec<Line<'static>> {
+fn job_lines(job: &LiveJob, width: usize) -> Vec<Line<'static>> {
     let now = Timestamp::now();
     let seconds = |from: Timestamp, to: Timestamp| match to.as_second() - from.as_second() {
         few @ ..10 => format!("{}s", few.max(0)),

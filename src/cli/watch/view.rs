@@ -6,7 +6,7 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span, Text};
 use unicode_width::UnicodeWidthChar;
 
-use super::controls::{Controls, Mode};
+use super::controls::{Controls, InputMode};
 use super::feed::Feed;
 use super::{header, panels};
 use crate::report::clip;
@@ -64,7 +64,7 @@ pub fn draw(frame: &mut Frame, feed: &Feed, controls: &Controls) {
         Text::from(foot.to_vec()),
         Rect { y: area.bottom() - height, height, ..area },
     );
-    if let (Mode::Typing { .. }, Some(typed)) = (&controls.mode, foot.last()) {
+    if let (InputMode::Typing { .. }, Some(typed)) = (&controls.mode, foot.last()) {
         let column = typed.width().min(width - 1) as u16;
         frame.set_cursor_position((area.x + column, area.bottom() - 1));
     }
@@ -87,17 +87,17 @@ fn footer(feed: &Feed, controls: &Controls, width: usize) -> Vec<Line<'static>> 
         Line::from(if notice.is_error { text.red() } else { text.green() })
     });
     match &controls.mode {
-        Mode::Typing { question, text } => {
+        InputMode::Typing { question, text } => {
             let label = if question.is_some() { "Answer: " } else { "Steer: " };
             let typed = end_of(text, width.saturating_sub(label.len() + 1));
             let hint = notice.unwrap_or_else(|| keys(&[("Enter", "send"), ("Esc", "cancel")]));
             vec![hint, Line::from(vec![label.cyan().bold(), typed.into()])]
         }
-        Mode::ConfirmingStop => vec![
+        InputMode::ConfirmingStop => vec![
             "Stop the climb after the current cycle?".yellow().bold().into(),
             keys(&[("y", "stop"), ("n", "go on")]),
         ],
-        Mode::Looking => {
+        InputMode::Looking => {
             let pause = if feed.live.pause_asked { "resume" } else { "pause" };
             let offered = [
                 Some(("q", "leave")),

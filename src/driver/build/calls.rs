@@ -10,7 +10,7 @@ use super::jobs::Doing;
 use super::verify::VerifyTool;
 use crate::agent::{Access, Failure};
 use crate::driver::{Cause, Request};
-use crate::engine::{Edited, Found};
+use crate::engine::{Edited, JobEnd};
 use crate::error::Result;
 use crate::journal::{Reason, Review};
 use crate::lane::{self, Phase};
@@ -45,17 +45,17 @@ impl Doing {
         Ok((request, context! { has_tools => !matches!(agent, AgentSpec::Cmd(_)), ..values }))
     }
 
-    pub(super) async fn read(&self, phase: &Phase, drafts: bool) -> Result<Found> {
+    pub(super) async fn read(&self, phase: &Phase, drafts: bool) -> Result<JobEnd> {
         self.retitle(lane::shown(&phase.name));
         let (agent, copy) = (&phase.agents[0], self.copies.for_agent().await?);
         let (request, values) = self.prepare(phase, agent, drafts).await?;
         let request = Request { prompt: lane::fill(&phase.prompt, values)?, ..request };
         let reply = self.session.insist(agent, &request, &copy, &self.activity).await?;
         Ok(reply
-            .map_or(Found::GaveUp, |reply| Found::Reply(self.clean(&reply.text, LONGEST_REPLY))))
+            .map_or(JobEnd::GaveUp, |reply| JobEnd::Reply(self.clean(&reply.text, LONGEST_REPLY))))
     }
 
-    pub(super) async fn review(&self, phase: &Phase) -> Result<Found> {
+    pub(super) async fn review(&self, phase: &Phase) -> Result<JobEnd> {
         self.retitle(&phase.name);
         let agent = &phase.agents[0];
         let changes = self.progress(|at| if self.work.is_some() { 1 } else { at.tasks.len() });
@@ -71,7 +71,7 @@ impl Doing {
         };
         let reviewed =
             self.copies.review(agent, &diff, changes.max(1), request, &self.activity).await?;
-        let Some((mut review, reply)) = reviewed else { return Ok(Found::GaveUp) };
+        let Some((mut review, reply)) = reviewed else { return Ok(JobEnd::GaveUp) };
         if let Review::Rejected(why) = &mut review {
             // Whatever stands above the verdict may hold the detail of its reasons.
             let above = reply.text.trim_end().rsplit_once("\n{").map_or("", |(above, _)| above);
@@ -80,11 +80,11 @@ impl Doing {
             *why = self.clean(&reasons, LONGEST_REASON);
         }
         let said = Some(reply.description()).filter(|said| !said.is_empty());
-        Ok(Found::Reviewed(review, said.map_or("nothing".into(), |said| format!("\"{said}\""))))
+        Ok(JobEnd::Reviewed(review, said.map_or("nothing".into(), |said| format!("\"{said}\""))))
     }
 
     /// Builders take the tasks in turn, and one that is resting leaves its turn to the next.
-    pub(super) async fn edit(&self, phase: &Phase, role: &str) -> Result<Found> {
+    pub(super) async fn edit(&self, phase: &Phase, role: &str) -> Result<JobEnd> {
         self.retitle(role);
         let (session, mut agents) = (&self.session, phase.agents.clone());
         agents.rotate_left((self.work().task.number as usize - 1) % phase.agents.len());
@@ -116,8 +116,8 @@ impl Doing {
                 false => self.off_thread(move |job| job.commit_edit(&edit.changes)).await?,
             };
             let (agent, summary) = (self.clean(&agent.to_string(), 100), reply.description());
-            return Ok(Found::Edited(Edited { agent, commit, summary, offence }));
+            return Ok(JobEnd::Edited(Edited { agent, commit, summary, offence }));
         }
-        Ok(Found::GaveUp)
+        Ok(JobEnd::GaveUp)
     }
 }

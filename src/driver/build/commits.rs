@@ -1,10 +1,10 @@
 //! A task's commits, and the steps that the engine has decided on, with the branch and the logs.
 
 use super::{Build, Doing, Ticks};
-use crate::engine::Found;
+use crate::engine::JobEnd;
 use crate::error::Result;
-use crate::gate::task::Work;
-use crate::journal::build::{Attempt, Origin, Step, TaskStatus};
+use crate::gate::task::TaskWork;
+use crate::journal::build::{Step, TaskAttempt, TaskOrigin, TaskStatus};
 use crate::journal::{Event, make_way};
 use crate::lane::Gate;
 use crate::repo::{Changes, Id};
@@ -15,7 +15,7 @@ const LONGEST_SUBJECT: usize = 100;
 impl Doing {
     /// The task's work so far with these changes.
     pub fn commit_edit(&self, changes: &Changes) -> Result<Id> {
-        let Attempt { base, commit, .. } = &self.work().attempt;
+        let TaskAttempt { base, commit, .. } = &self.work().attempt;
         self.commit(base, &self.session.repo.edit(commit, changes)?)
     }
 
@@ -28,20 +28,20 @@ impl Doing {
         repo.commit(tree, &[base], &format!("{}\n", text::head(&self.work().task.title, 200)))
     }
 
-    pub(super) fn merge(&self, onto: Id) -> Result<Found> {
-        let Attempt { base, commit, .. } = &self.work().attempt;
+    pub(super) fn merge(&self, onto: Id) -> Result<JobEnd> {
+        let TaskAttempt { base, commit, .. } = &self.work().attempt;
         Ok(match self.session.repo.merge(base, commit, &onto)? {
-            Some(tree) => Found::Merged { commit: self.commit(&onto, &tree)?, onto },
-            None => Found::Conflict(self.clean(&self.clipped_diff(base, commit)?, 30_000)),
+            Some(tree) => JobEnd::Merged { commit: self.commit(&onto, &tree)?, onto },
+            None => JobEnd::Conflict(self.clean(&self.clipped_diff(base, commit)?, 30_000)),
         })
     }
 
     /// With the task ticked, if git tracks its list.
     pub(super) fn final_commit(&self) -> Result<Id> {
-        let Work { task, attempt, .. } = self.work();
+        let TaskWork { task, attempt, .. } = self.work();
         let (repo, mut tick) = (&self.session.repo, Changes::new());
         let earlier = self.progress(|at| Ticks::titles(at, None));
-        if let Some(ticks) = self.ticks().filter(|_| task.origin == Origin::Listed)
+        if let Some(ticks) = self.ticks().filter(|_| task.origin == TaskOrigin::Listed)
             && let Some(ticked) = ticks.add(attempt.latest(), &task.title, &earlier)?
         {
             tick.insert(ticks.path, Some(ticked));
@@ -55,14 +55,14 @@ impl Doing {
         repo.commit(&repo.edit(attempt.latest(), &tick)?, &[&attempt.base], &message)
     }
 
-    pub(super) fn untick(&self, mut attempts: Vec<Attempt>) -> Result<Found> {
+    pub(super) fn untick(&self, mut attempts: Vec<TaskAttempt>) -> Result<JobEnd> {
         let repo = &self.session.repo;
-        for Attempt { base, commit, .. } in &mut attempts {
+        for TaskAttempt { base, commit, .. } in &mut attempts {
             let mut untick = repo.changes(commit, base)?;
             untick.retain(|path, _| self.ticks().is_some_and(|ticks| ticks.path == *path));
             *commit = repo.commit(&repo.edit(commit, &untick)?, &[base], &repo.message(commit)?)?;
         }
-        Ok(Found::Unticked(attempts))
+        Ok(JobEnd::Unticked(attempts))
     }
 
     fn ticks(&self) -> Option<Ticks<'_>> {
@@ -72,7 +72,7 @@ impl Doing {
 
 impl Build {
     /// Safe from git's garbage collection and a power cut, before the journal names it.
-    fn pin(&self, attempt: &Attempt, suffix: &str) -> Result<()> {
+    fn pin(&self, attempt: &TaskAttempt, suffix: &str) -> Result<()> {
         self.session.repo.make_durable(&attempt.base, attempt.latest())?;
         self.session.pin(&format!("task-{}{suffix}", attempt.task), attempt.latest())
     }
@@ -96,7 +96,7 @@ impl Build {
                     .tell(format!("task {:<3} built; its review is to come", outcome.attempt.task));
             }
             Step::Settled(outcome) => {
-                self.pin(&Attempt { tidied: None, ..outcome.attempt.clone() }, &row)?;
+                self.pin(&TaskAttempt { tidied: None, ..outcome.attempt.clone() }, &row)?;
                 tip = (outcome.status == TaskStatus::Done).then(|| outcome.attempt.commit.clone());
                 settled.push(outcome.clone());
             }

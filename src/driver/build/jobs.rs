@@ -7,9 +7,9 @@ use super::Build;
 use crate::driver::climb::runs;
 use crate::driver::live::Wait;
 use crate::driver::{Activity, Cause};
-use crate::engine::{Approval, Found, Job};
+use crate::engine::{Approval, BuildJob, JobEnd};
 use crate::error::{Error, Kind, Result};
-use crate::gate::task::Work;
+use crate::gate::task::TaskWork;
 use crate::journal::Whose;
 use crate::journal::build::Step;
 use crate::lane::{Phase, trace};
@@ -21,7 +21,7 @@ use crate::text;
 #[derive(Clone)]
 pub(super) struct Doing {
     pub build: Build,
-    pub work: Option<Work>,
+    pub work: Option<TaskWork>,
     pub activity: Activity,
 }
 
@@ -34,39 +34,42 @@ impl std::ops::Deref for Doing {
 }
 
 impl Doing {
-    pub async fn carry_out(&self, job: Job) -> Result<Found> {
+    pub async fn carry_out(&self, job: BuildJob) -> Result<JobEnd> {
         self.retitle("working");
         match job {
-            Job::Edit { phase, role } => self.excuse(&phase, self.edit(&phase, &role).await),
-            Job::Review(phase) => self.excuse(&phase, self.review(&phase).await),
-            Job::Read { phase, drafts } => self.read(&phase, drafts).await,
-            Job::Verify => self.verify().await,
-            Job::Merge { onto } => self.off_thread(|job| job.merge(onto)).await,
-            Job::Untick(held) => self.off_thread(|job| job.untick(held)).await,
-            Job::ReadTests => self.off_thread(Doing::read_tests).await,
-            Job::Measure(commit) => self.measure(&commit).await,
-            Job::Rest => self.rest().await,
-            Job::Ask { kind, topic, question } => self.ask(kind, topic, &question).await,
-            Job::Deploy => self.deploy().await,
+            BuildJob::Edit { phase, role } => self.excuse(&phase, self.edit(&phase, &role).await),
+            BuildJob::Review(phase) => self.excuse(&phase, self.review(&phase).await),
+            BuildJob::Read { phase, drafts } => self.read(&phase, drafts).await,
+            BuildJob::Verify => self.verify().await,
+            BuildJob::Merge { onto } => self.off_thread(|job| job.merge(onto)).await,
+            BuildJob::Untick(held) => self.off_thread(|job| job.untick(held)).await,
+            BuildJob::ReadTests => self.off_thread(Doing::read_tests).await,
+            BuildJob::Measure(commit) => self.measure(&commit).await,
+            BuildJob::Rest => self.rest().await,
+            BuildJob::Ask { kind, topic, question } => self.ask(kind, topic, &question).await,
+            BuildJob::Deploy => self.deploy().await,
         }
     }
 
-    pub fn work(&self) -> &Work {
+    pub fn work(&self) -> &TaskWork {
         self.work.as_ref().expect("this job is only for a task")
     }
 
     /// The two ends of the task's diff, or of all that was built.
     pub fn span(&self) -> [Id; 2] {
         match &self.work {
-            Some(Work { attempt, .. }) => [attempt.base.clone(), attempt.latest().clone()],
+            Some(TaskWork { attempt, .. }) => [attempt.base.clone(), attempt.latest().clone()],
             None => [self.session.base.start.clone(), self.head()],
         }
     }
 
     pub fn retitle(&self, doing: &str) {
-        self.activity.retitle(self.work.as_ref().map_or(doing.into(), |Work { task, .. }| {
-            format!("task {}: {doing}: {}", task.number, text::head(&task.title, 40))
-        }));
+        self.activity.retitle(self.work.as_ref().map_or(
+            doing.into(),
+            |TaskWork { task, .. }| {
+                format!("task {}: {doing}: {}", task.number, text::head(&task.title, 40))
+            },
+        ));
     }
 
     /// For work with git, which would hold up every other job.
@@ -78,45 +81,45 @@ impl Doing {
         crate::workspace::off_thread(move || work(&job)).await
     }
 
-    fn excuse(&self, phase: &Phase, called: Result<Found>) -> Result<Found> {
+    fn excuse(&self, phase: &Phase, called: Result<JobEnd>) -> Result<JobEnd> {
         called.or_else(|error| {
             let may_be = error.kind == Kind::Halted && self.work.is_some();
             let is_excused = may_be && phase.agents.iter().any(|one| self.session.excuse(one));
-            is_excused.then(|| Found::Crashed(self.clean(&error.cause, 6000))).ok_or(error)
+            is_excused.then(|| JobEnd::Crashed(self.clean(&error.cause, 6000))).ok_or(error)
         })
     }
 
     /// Only committed tests count.
-    fn read_tests(&self) -> Result<Found> {
+    fn read_tests(&self) -> Result<JobEnd> {
         let (repo, head, mut cited) = (&self.session.repo, self.head(), BTreeSet::new());
         for (path, _) in repo.files(&head)? {
             let read = || Ok(repo.read_text(&head, &path)?.unwrap_or_default());
             cited.extend(trace::cited_by_tests(&path, read)?);
         }
-        Ok(Found::Cited(cited))
+        Ok(JobEnd::Cited(cited))
     }
 
-    async fn measure(&self, commit: &Id) -> Result<Found> {
+    async fn measure(&self, commit: &Id) -> Result<JobEnd> {
         self.retitle("running the eval");
         let (activity, mut slot) = (&self.activity, self.copies.slot().await);
-        let task = runs::Task { commit, of: Whose::Candidate, beside: None, activity };
-        runs::value_of(&self.session, &mut slot, task).await.map(Found::Measured)
+        let task = runs::RunOf { commit, of: Whose::Candidate, beside: None, activity };
+        runs::value_of(&self.session, &mut slot, task).await.map(JobEnd::Measured)
     }
 
-    async fn rest(&self) -> Result<Found> {
+    async fn rest(&self) -> Result<JobEnd> {
         let (interval, began) = (self.keys.interval.unwrap_or_default(), Instant::now());
         let until = Some(jiff::Timestamp::now() + interval);
         self.activity.wait_for(Some(Wait { cause: "the interval between rounds".into(), until }));
         while began.elapsed() < interval || self.session.is_pausing() {
             if self.session.must_end().is_some() {
-                return Ok(Found::GaveUp);
+                return Ok(JobEnd::GaveUp);
             }
             self.session.nap().await?;
         }
-        Ok(Found::Done)
+        Ok(JobEnd::Done)
     }
 
-    async fn ask(&self, kind: Approval, topic: String, question: &str) -> Result<Found> {
+    async fn ask(&self, kind: Approval, topic: String, question: &str) -> Result<JobEnd> {
         let (session, question) = (&self.session, self.clean(question, 2000));
         self.retitle("asking you");
         if kind == Approval::Tasks {
@@ -132,20 +135,20 @@ impl Doing {
             None if session.plan.work.ask => {
                 session.tell(format!("{question}\nReply with `upslope answer \"…\"`."));
             }
-            None => return Ok(Found::Unanswered),
+            None => return Ok(JobEnd::Unanswered),
         }
         let cause = format!("your answer to: {question}");
         self.activity.wait_for(Some(Wait { cause, until: None }));
         while self.progress(|at| at.answer.is_none()) {
             if session.must_end() == Some(Cause::Asked) {
-                return Ok(Found::GaveUp);
+                return Ok(JobEnd::GaveUp);
             }
             session.nap().await?;
         }
-        Ok(Found::Done)
+        Ok(JobEnd::Done)
     }
 
-    async fn deploy(&self) -> Result<Found> {
+    async fn deploy(&self) -> Result<JobEnd> {
         self.retitle("deploy");
         let command = self.keys.deploy.as_deref().expect("only then has a lane the phase");
         let ran = self.run_on(&self.head(), command, FIRST_TIME_BOX, &self.activity).await?;
@@ -157,6 +160,6 @@ impl Doing {
         if !output.is_empty() {
             self.session.tell(output);
         }
-        Ok(Found::Deployed)
+        Ok(JobEnd::Deployed)
     }
 }

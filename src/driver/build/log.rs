@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Build;
 use crate::error::{Error, Result};
 use crate::files::{normalise, write_atomically};
-use crate::journal::build::{Outcome, Progress};
+use crate::journal::build::{Progress, TaskOutcome};
 use crate::journal::{Tsv, cell, make_way};
 use crate::lane::Gate;
 use crate::plan::Plan;
@@ -17,13 +17,13 @@ const HEADER: &str =
     "timestamp\tcommit\ttask\tstatus\tdescription\tduration\trejections\tagent\treason\tsummary\n";
 
 /// From the folder where upslope was started.
-pub struct Files {
+pub struct LogFiles {
     pub rows: PathBuf,
     pub progress: PathBuf,
     pub plan: PathBuf,
 }
 
-impl Files {
+impl LogFiles {
     /// A file that cannot be read is left for its reader to report.
     pub fn holds_rows(path: &Path) -> bool {
         let mut start = [0; HEADER.len()];
@@ -33,7 +33,7 @@ impl Files {
     }
 
     /// Beside the climb's log. With no climb, a `log` that the user names holds the rows.
-    pub fn of(plan: &Plan) -> Files {
+    pub fn of(plan: &Plan) -> LogFiles {
         let log = &plan.work.log;
         let is_usual = log.ends_with("optimize_results.tsv");
         let beside = |name: &str| match is_usual {
@@ -41,7 +41,7 @@ impl Files {
             false => log.with_extension(name),
         };
         let is_free = plan.target.is_none() && !is_usual;
-        Files {
+        LogFiles {
             rows: if is_free { log.clone() } else { beside("build_results.tsv") },
             progress: beside("build_progress.md"),
             plan: beside("build_plan.md"),
@@ -50,36 +50,38 @@ impl Files {
 }
 
 /// A line for each task that later work builds on.
-pub fn progress_lines<'a>(built: impl Iterator<Item = &'a Outcome>) -> String {
-    let line = |Outcome { title, attempt, .. }: &Outcome| {
+pub fn progress_lines<'a>(built: impl Iterator<Item = &'a TaskOutcome>) -> String {
+    let line = |TaskOutcome { title, attempt, .. }: &TaskOutcome| {
         format!("- Task {}, {}: {}\n", attempt.task, text::head(title, 200), attempt.summary)
     };
     built.map(line).collect()
 }
 
 fn rows(progress: &Progress) -> String {
-    let row =
-        |(at, Outcome { status, title, reason, attempt, .. }): &(jiff::Timestamp, Outcome)| {
-            let cells = [
-                at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
-                attempt.commit.short().to_owned(),
-                attempt.task.to_string(),
-                status.as_str().to_owned(),
-                cell(title),
-                format!("{:.2}", attempt.seconds),
-                attempt.rejections.to_string(),
-                cell(&one_line(&attempt.agent, 60)),
-                cell(reason),
-                cell(&attempt.summary),
-            ];
-            cells.join("\t") + "\n"
-        };
+    let row = |(at, TaskOutcome { status, title, reason, attempt, .. }): &(
+        jiff::Timestamp,
+        TaskOutcome,
+    )| {
+        let cells = [
+            at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            attempt.commit.short().to_owned(),
+            attempt.task.to_string(),
+            status.as_str().to_owned(),
+            cell(title),
+            format!("{:.2}", attempt.seconds),
+            attempt.rejections.to_string(),
+            cell(&one_line(&attempt.agent, 60)),
+            cell(reason),
+            cell(&attempt.summary),
+        ];
+        cells.join("\t") + "\n"
+    };
     HEADER.to_owned() + &progress.rows.iter().map(row).collect::<String>()
 }
 
 impl Build {
     pub(super) fn write_logs(&self) -> Result<()> {
-        let files = Files::of(&self.session.plan);
+        let files = LogFiles::of(&self.session.plan);
         let (rows, note) =
             self.progress(|at| (rows(at), format!("# Progress\n\n{}", progress_lines(at.done()))));
         self.write_view(&files.rows, &rows, &rows)?;
@@ -95,7 +97,7 @@ impl Build {
     /// In place of the plan that was `before`. With none, a file that the user may have edited is
     /// left as it is, and so is one that they have named as their list.
     pub(super) fn write_plan(&self, before: Option<&str>) -> Result<()> {
-        let file = Files::of(&self.session.plan).plan;
+        let file = LogFiles::of(&self.session.plan).plan;
         let path = normalise(&self.session.repo.folder().join(&file));
         if (before.is_none() && path.exists()) || self.list_file == Some(path) {
             return Ok(());

@@ -15,15 +15,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use describe::{describe_task, overview};
-pub use log::Files;
+pub use log::LogFiles;
 pub use ticks::Ticks;
 
 use super::dispatch::{self, Worker};
 use super::{Activity, Cause, Copies, Session, climb};
-use crate::engine::{Building, Effect, Engine, Found, Job, Orders};
+use crate::engine::{BuildJob, Building, Effect, Engine, JobEnd, Orders};
 use crate::error::{Error, Result};
 use crate::journal::build::Progress;
-use crate::lane::{Gate, Item, Lane, TaskList};
+use crate::lane::{Gate, Lane, TaskItem, TaskList};
 use crate::repo::Id;
 use crate::scope::Scope;
 use crate::{plan, text, workspace};
@@ -85,7 +85,7 @@ fn copies_for(session: &Arc<Session>, lane: &Lane) -> Result<Arc<Copies>> {
 
 impl Builder {
     /// In the words that the journal may hold.
-    fn items(&self) -> Vec<Item> {
+    fn items(&self) -> Vec<TaskItem> {
         let (mut items, secrets) = (self.list.items.clone(), &self.build.session.secrets);
         for item in &mut items {
             (item.title, item.details) = (secrets.mask(&item.title), secrets.mask(&item.details));
@@ -95,9 +95,9 @@ impl Builder {
 }
 
 impl Worker<Building> for Builder {
-    type Done = Result<(Found, f64)>;
+    type Done = Result<(JobEnd, f64)>;
 
-    fn amendment(&mut self) -> Result<Option<Vec<Item>>> {
+    fn amendment(&mut self) -> Result<Option<Vec<TaskItem>>> {
         let Some(read) = self.list.read_again() else { return Ok(None) };
         read.unwrap_or_else(|fault| self.build.session.warn(fault));
         Ok(Some(self.items()))
@@ -107,7 +107,7 @@ impl Worker<Building> for Builder {
         &mut self,
         policy: &Building,
         attempt: u32,
-        job: Job,
+        job: BuildJob,
         activity: Activity,
     ) -> impl Future<Output = Self::Done> + Send + use<> {
         let work = policy.work(attempt).cloned();
@@ -119,7 +119,7 @@ impl Worker<Building> for Builder {
         done
     }
 
-    async fn carry_out(&mut self, effect: Effect<Job>) -> Result<()> {
+    async fn carry_out(&mut self, effect: Effect<BuildJob>) -> Result<()> {
         let step = match effect {
             Effect::Step(step) => step,
             Effect::Climb { then } => {

@@ -5,7 +5,7 @@ use minijinja::{Value, context};
 use super::{Doing, log};
 use crate::driver::Guidance;
 use crate::error::Result;
-use crate::gate::task::Work;
+use crate::gate::task::TaskWork;
 use crate::journal::build::{Progress, as_list};
 use crate::lane::{Gate, trace, without_open_items};
 use crate::repo::Id;
@@ -23,7 +23,7 @@ impl Doing {
         let at = self.progress(Progress::clone);
         let mut requirements = lane.requirements(&plan.prose, &at);
         let own = match &self.work {
-            Some(Work { task, attempt, .. }) => {
+            Some(TaskWork { task, attempt, .. }) => {
                 let cited = trace::cited_in(&task.text());
                 requirements.retain(|one| !task.is_of_the_list() || cited.contains(&one.id));
                 context! {

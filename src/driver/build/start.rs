@@ -1,6 +1,6 @@
 //! What each start does before the engine takes over.
 
-use super::{Build, Files};
+use super::{Build, LogFiles};
 use crate::engine::{Orders, Setup};
 use crate::error::Result;
 use crate::journal::build::Step;
@@ -32,7 +32,7 @@ impl Build {
         };
         self.take_step(Step::Begun { lane: self.lane.name.clone(), first_verify })?;
         self.warn_of_edited_checks()?;
-        let plan_file = Files::of(&session.plan).plan.display().to_string();
+        let plan_file = LogFiles::of(&session.plan).plan.display().to_string();
         let (plan, lane) = (session.plan.clone(), Lane::clone(&self.lane));
         Ok(Setup { plan, lane, orders, circumstances: self.circumstances()?, plan_file })
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::journal::build::{Origin, Outcome, Progress};
+use crate::journal::build::{Progress, TaskOrigin, TaskOutcome};
 use crate::lane;
 use crate::repo::{Entry, Id, Repo};
 use crate::secrets::Secrets;
@@ -24,8 +24,8 @@ impl<'a> Ticks<'a> {
 
     /// The user's own tasks that these commits do, or that any does.
     pub fn titles(progress: &Progress, among: Option<&[Id]>) -> Vec<String> {
-        let counts = |Outcome { attempt, .. }: &&Outcome| {
-            progress.task(attempt.task).is_some_and(|task| task.origin == Origin::Listed)
+        let counts = |TaskOutcome { attempt, .. }: &&TaskOutcome| {
+            progress.task(attempt.task).is_some_and(|task| task.origin == TaskOrigin::Listed)
                 && among.is_none_or(|commits| commits.contains(&attempt.commit))
         };
         let built = progress.done().chain(&progress.held);

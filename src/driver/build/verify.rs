@@ -11,10 +11,10 @@ use regex::Regex;
 use super::{Build, Doing};
 use crate::agent::{ToolHost, ToolSpec};
 use crate::driver::{Activity, CopyHandle};
-use crate::engine::Found;
+use crate::engine::JobEnd;
 use crate::error::{Error, Result};
 use crate::gate::task::Check;
-use crate::journal::build::{Attempt, FirstVerify, Objection, Origin, Task};
+use crate::journal::build::{FirstVerify, Objection, Task, TaskAttempt, TaskOrigin};
 use crate::process::{End, which};
 use crate::repo::{Changes, Id};
 use crate::scope::scripts_behind;
@@ -107,7 +107,7 @@ impl Build {
             let permits = |task: &Task| {
                 let text = format!("{}\n{}", task.title, task.details).to_lowercase();
                 let mut permissions = text.split("(may change").skip(1);
-                task.origin == Origin::Listed
+                task.origin == TaskOrigin::Listed
                     && permissions.any(|rest| rest.split(')').next().is_some_and(mentions))
             };
             let is_whole_check = mentions(&self.keys.verify)
@@ -153,11 +153,11 @@ impl Build {
 
 impl Doing {
     /// Where a task has edited the checks themselves, the user's own versions must pass as well.
-    pub async fn verify(&self) -> Result<Found> {
+    pub async fn verify(&self) -> Result<JobEnd> {
         self.retitle("running `verify`");
         let run = async |commit: &Id| self.run_verify(commit, &self.activity).await;
         if self.work.is_none() {
-            return Ok(Found::Verified(run(&self.head()).await?.map(Objection::Verify)));
+            return Ok(JobEnd::Verified(run(&self.head()).await?.map(Objection::Verify)));
         }
         let (mut check, as_given) = self.off_thread(Doing::prepare_check).await?;
         check.objection = run(&check.commit).await?.map(Objection::Verify);
@@ -165,13 +165,14 @@ impl Doing {
             let failure = run(&commit).await?;
             check.objection = failure.map(|failure| Objection::EditedCheck { script, failure });
         }
-        Ok(Found::Checked(check))
+        Ok(JobEnd::Checked(check))
     }
 
     /// With the name of a check that the work edits, and a commit in which all are the user's.
     fn prepare_check(&self) -> Result<(Check, Option<(String, Id)>)> {
         let work = self.work();
-        let (repo, Attempt { base, commit: reviewed, .. }) = (&self.session.repo, &work.attempt);
+        let (repo, TaskAttempt { base, commit: reviewed, .. }) =
+            (&self.session.repo, &work.attempt);
         let (of, commit) = (work.attempt.latest().clone(), self.final_commit()?);
         let climb = self
             .session

@@ -153,7 +153,7 @@ impl Session {
                 .dollars
                 .filter(|_| !request.wants_verdict)
                 .map(|cap| cap - spent),
-            confinement: self.machine.confiner.for_agent(&copy.root, copy.hides_history),
+            confinement: self.machine.rules.for_agent(&copy.root, copy.hides_history),
             scratch,
             tools: request.tools.clone(),
             secrets: self.secrets.clone(),

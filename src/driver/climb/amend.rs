@@ -12,12 +12,12 @@ use crate::plan::{self, Flags, Key, Stored};
 
 /// The plan file as it was last read.
 #[derive(Default)]
-pub struct Watch {
+pub struct PlanWatch {
     modified: Option<SystemTime>,
     written: Option<Flags>,
 }
 
-impl Watch {
+impl PlanWatch {
     /// The climb under the new keys, if they have changed.
     pub fn follow(&mut self, climb: &Climb) -> Result<Option<Climb>> {
         let session = &climb.session;

@@ -1,7 +1,7 @@
 //! Compares two versions on new runs in new copies. The climb's own figures chose the keeps, so
 //! they flatter them.
 
-use super::runs::{self, Task};
+use super::runs::{self, RunOf};
 use super::{Climb, start};
 use crate::driver::Activity;
 use crate::engine::Outlook;
@@ -46,10 +46,13 @@ pub async fn contribution(climb: &Climb, outlook: Outlook, keep: &Cycle) -> Resu
     let mut without = None;
     if let Some(tree) = repo.merge(&keep.commit, &keep.parent.commit, &best)? {
         let commit = repo.commit(&tree, &[&best], "The best without one keep\n")?;
-        let task =
-            Task { commit: &commit, of: Whose::Candidate, beside: None, activity: &activity };
-        let works =
-            runs::eval(climb, &mut *climb.copies.slot().await, task).await?.sample.value.is_some();
+        let run_of =
+            RunOf { commit: &commit, of: Whose::Candidate, beside: None, activity: &activity };
+        let works = runs::eval(climb, &mut *climb.copies.slot().await, run_of)
+            .await?
+            .sample
+            .value
+            .is_some();
         without = works.then_some(commit);
     }
     let versions =
@@ -89,12 +92,12 @@ async fn compare_afresh(
         let slot = if climb.target.in_place { &mut *own } else { &mut fresh[folder] };
         let (commit, of) =
             if side == Side::Parent { (before, Whose::Start) } else { (after, Whose::Best) };
-        let task = Task { commit, of, beside: closing.place(), activity };
-        let run = runs::proven(climb, slot, task).await?;
+        let run_of = RunOf { commit, of, beside: closing.place(), activity };
+        let run = runs::proven(climb, slot, run_of).await?;
         let mut holdout = None;
         if with_holdout {
-            let task = Task { beside: Some(&run.place), ..task };
-            holdout = runs::gate(climb, slot, Command::Holdout, task).await?.sample.value;
+            let run_of = RunOf { beside: Some(&run.place), ..run_of };
+            holdout = runs::gate(climb, slot, Command::Holdout, run_of).await?.sample.value;
         }
         closing.observe(&run.place, run.figure(), holdout);
     }

@@ -20,7 +20,7 @@ use crate::engine::{Capacity, Cause, Climbing, Engine, Input};
 use crate::error::{Error, Result};
 use crate::journal::{self, Facts};
 use crate::judge::Costs;
-use crate::plan::{AgentSpec, Runner, Target};
+use crate::plan::{AgentSpec, RunnerSpec, Target};
 use crate::scope::{Scope, read_script};
 use crate::{gate, text};
 
@@ -95,7 +95,7 @@ pub async fn open(session: Arc<Session>) -> Result<(Arc<Climb>, Engine<Climbing>
         start::baseline::measure(&mut climb).await?;
     }
 
-    let is_local = work.runner == Runner::Local;
+    let is_local = work.runner == RunnerSpec::Local;
     let capacity = Capacity {
         agents: work.in_flight.map(|agents| agents as usize),
         slots: work.slots.len(),

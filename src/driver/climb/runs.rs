@@ -7,7 +7,7 @@ use crate::driver::live::Wait;
 use crate::driver::{Activity, Session, backoff};
 use crate::engine::Cause;
 use crate::error::{Error, Result};
-use crate::journal::{Command, Facts, Failure, Layout, Reason, Sample, Whose};
+use crate::journal::{Command, CommandFailure, Facts, Layout, Reason, Sample, Whose};
 use crate::plan::Target;
 use crate::process::End;
 use crate::repo::Id;
@@ -23,7 +23,7 @@ const SHORTEST_TIME_BOX: Duration = Duration::from_secs(60);
 
 /// A version to run, and where.
 #[derive(Clone, Copy)]
-pub struct Task<'a> {
+pub struct RunOf<'a> {
     pub commit: &'a Id,
     pub of: Whose,
     /// The place of the runs that this one is to be compared with.
@@ -52,12 +52,12 @@ pub async fn patiently(
     slot: &mut Slot,
     order: &Order<'_>,
     is_eval: bool,
-    task: Task<'_>,
+    run_of: RunOf<'_>,
 ) -> Result<Ran> {
     for waits in 1.. {
         let ran = if is_eval { slot.run_eval(order).await? } else { slot.run(order).await? };
         tracing::debug!(commit = %order.commit, end = %ran.end, ran.seconds, ran.place, is_eval, "ran a command");
-        if ran.end != TRY_AGAIN || (task.of == Whose::Candidate && waits > CANDIDATE_WAITS) {
+        if ran.end != TRY_AGAIN || (run_of.of == Whose::Candidate && waits > CANDIDATE_WAITS) {
             return Ok(ran);
         }
         let cause = format!(
@@ -69,7 +69,7 @@ pub async fn patiently(
             session.tell(&cause);
         }
         let until = jiff::Timestamp::now() + backoff(waits);
-        task.activity.wait_for(Some(Wait { cause, until: Some(until) }));
+        run_of.activity.wait_for(Some(Wait { cause, until: Some(until) }));
         while jiff::Timestamp::now() < until {
             if let Some(cause) =
                 session.must_end().filter(|cause| *cause == Cause::Asked || waits > CANDIDATE_WAITS)
@@ -78,7 +78,7 @@ pub async fn patiently(
             }
             session.nap().await?;
         }
-        task.activity.wait_for(None);
+        run_of.activity.wait_for(None);
     }
     unreachable!("the waits have no end")
 }
@@ -114,13 +114,13 @@ fn sample_of(ran: &Ran, command: Command, of: Whose) -> Sample {
     Sample { seed: Some(ran.seed), ..Sample::new(command, of, ran.place.clone(), ran.seconds) }
 }
 
-fn failure_of(ran: &Ran, reason: fn(Failure) -> Reason) -> Reason {
-    let failure = Failure { end: ran.end.to_string(), last_words: ran.last_words() };
+fn failure_of(ran: &Ran, reason: fn(CommandFailure) -> Reason) -> Reason {
+    let failure = CommandFailure { end: ran.end.to_string(), last_words: ran.last_words() };
     if ran.end == TRY_AGAIN { Reason::Busy(failure) } else { reason(failure) }
 }
 
-async fn order_eval(climb: &Climb, slot: &mut Slot, task: Task<'_>) -> Result<Ran> {
-    run_eval(&climb.session, &climb.target, &climb.facts, slot, task).await
+async fn order_eval(climb: &Climb, slot: &mut Slot, run_of: RunOf<'_>) -> Result<Ran> {
+    run_eval(&climb.session, &climb.target, &climb.facts, slot, run_of).await
 }
 
 async fn run_eval(
@@ -128,34 +128,38 @@ async fn run_eval(
     target: &Target,
     facts: &Facts,
     slot: &mut Slot,
-    task: Task<'_>,
+    run_of: RunOf<'_>,
 ) -> Result<Ran> {
     let order = Order {
-        commit: task.commit,
+        commit: run_of.commit,
         command: &target.eval,
         time_box: time_box_by(session, facts),
-        beside: task.beside,
+        beside: run_of.beside,
         reads: Some(target),
         outputs: Some(&facts.outputs),
-        progress: &|line| task.activity.say(line),
+        progress: &|line| run_of.activity.say(line),
     };
-    patiently(session, slot, &order, true, task).await
+    patiently(session, slot, &order, true, run_of).await
 }
 
 /// What the eval of an earlier climb gives for a version that is none of its own.
-pub async fn value_of(session: &Session, slot: &mut Slot, task: Task<'_>) -> Result<Option<f64>> {
+pub async fn value_of(
+    session: &Session,
+    slot: &mut Slot,
+    run_of: RunOf<'_>,
+) -> Result<Option<f64>> {
     let facts = session.with_state(|state| state.facts.clone());
     let (target, facts) = session.plan.target.as_ref().zip(facts).expect("there was a climb");
-    let ran = run_eval(session, target, &facts, slot, task).await?;
-    Ok(read(session, &ran, &facts.layout, Command::Eval, task.of)?.value)
+    let ran = run_eval(session, target, &facts, slot, run_of).await?;
+    Ok(read(session, &ran, &facts.layout, Command::Eval, run_of.of)?.value)
 }
 
 /// One run of the eval. A candidate's is also held to what the baseline wrote and printed.
-pub async fn eval(climb: &Climb, slot: &mut Slot, task: Task<'_>) -> Result<Measured> {
+pub async fn eval(climb: &Climb, slot: &mut Slot, run_of: RunOf<'_>) -> Result<Measured> {
     let (session, layout) = (&climb.session, &climb.facts.layout);
-    let ran = order_eval(climb, slot, task).await?;
-    let mut sample = read(session, &ran, layout, Command::Eval, task.of)?;
-    if sample.fault.is_none() && task.of == Whose::Candidate {
+    let ran = order_eval(climb, slot, run_of).await?;
+    let mut sample = read(session, &ran, layout, Command::Eval, run_of.of)?;
+    if sample.fault.is_none() && run_of.of == Whose::Candidate {
         sample.fault = ran
             .rewrote
             .first()
@@ -166,9 +170,9 @@ pub async fn eval(climb: &Climb, slot: &mut Slot, task: Task<'_>) -> Result<Meas
 }
 
 /// A run of a version that is known to work. If it no longer does, the fault is not an agent's.
-pub async fn proven(climb: &Climb, slot: &mut Slot, task: Task<'_>) -> Result<Sample> {
+pub async fn proven(climb: &Climb, slot: &mut Slot, run_of: RunOf<'_>) -> Result<Sample> {
     for tries in 1.. {
-        let Measured { sample, output } = eval(climb, slot, task).await?;
+        let Measured { sample, output } = eval(climb, slot, run_of).await?;
         match sample.fault {
             None => return Ok(sample),
             Some(fault) if tries == PROVEN_TRIES => {
@@ -190,10 +194,10 @@ pub async fn order_gate(
     climb: &Climb,
     slot: &mut Slot,
     command: Command,
-    task: Task<'_>,
+    run_of: RunOf<'_>,
 ) -> Result<Ran> {
-    if !slot.has_built(task.commit) {
-        let ran = order_eval(climb, slot, task).await?;
+    if !slot.has_built(run_of.commit) {
+        let ran = order_eval(climb, slot, run_of).await?;
         if !ran.end.success() {
             return Ok(ran);
         }
@@ -205,38 +209,38 @@ pub async fn order_gate(
         known.map(|gates| Duration::from_secs_f64(gates.slowest_seconds * 3.0))
     });
     let order = Order {
-        commit: task.commit,
+        commit: run_of.commit,
         command: line.as_deref().expect("only a command of the plan is asked for"),
         time_box: usual.map_or(FIRST_TIME_BOX, |usual| usual.max(time_box(climb))),
-        beside: task.beside,
+        beside: run_of.beside,
         reads: is_holdout.then_some(&climb.target),
         outputs: Some(&climb.facts.outputs),
-        progress: &|line| task.activity.say(if is_holdout { "" } else { line }),
+        progress: &|line| run_of.activity.say(if is_holdout { "" } else { line }),
     };
-    patiently(&climb.session, slot, &order, false, task).await
+    patiently(&climb.session, slot, &order, false, run_of).await
 }
 
 pub async fn gate(
     climb: &Climb,
     slot: &mut Slot,
     command: Command,
-    task: Task<'_>,
+    run_of: RunOf<'_>,
 ) -> Result<Measured> {
-    let (session, ran) = (&climb.session, order_gate(climb, slot, command, task).await?);
-    let mut sample = sample_of(&ran, command, task.of);
+    let (session, ran) = (&climb.session, order_gate(climb, slot, command, run_of).await?);
+    let mut sample = sample_of(&ran, command, run_of.of);
     if command == Command::Holdout {
         let layout =
             session.with_state(|state| state.gates.as_ref().map(|gates| gates.layout.clone()));
         let layout = layout.expect("the holdout has been checked");
-        sample = read(session, &ran, &layout, command, task.of)?;
-        let is_judged = task.of == Whose::Candidate;
+        sample = read(session, &ran, &layout, command, run_of.of)?;
+        let is_judged = run_of.of == Whose::Candidate;
         sample.fault =
             sample.fault.or_else(|| offence_in(session, &ran, &layout).filter(|_| is_judged));
     } else if !ran.end.success() {
         sample.fault = Some(failure_of(&ran, Reason::GuardFailed));
     }
     match &sample.fault {
-        Some(fault) if command == Command::Holdout && task.of != Whose::Candidate => {
+        Some(fault) if command == Command::Holdout && run_of.of != Whose::Candidate => {
             tracing::warn!("holdout: {fault}\n{}", ran.output);
             return Err(Error::halted(format!(
                 "`holdout` now fails for the best version too ({fault})"
@@ -244,7 +248,7 @@ pub async fn gate(
             .fix("mend it, then `upslope run` goes on from here"));
         }
         // Tests write snapshots and lock files of their own, so only the scripts are held to account.
-        None if task.of == Whose::Candidate => {
+        None if run_of.of == Whose::Candidate => {
             let script =
                 ran.rewrote.iter().find(|path| climb.copies.scope.protection(path).is_some());
             sample.fault = script.map(|path| tampered(session, path));

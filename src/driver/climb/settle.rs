@@ -3,22 +3,22 @@
 use std::fs;
 
 use super::Climb;
-use super::actions::Hand;
+use super::actions::AttemptNotes;
 use crate::driver::{Notice, Session};
 use crate::error::{Doing, Result};
 use crate::journal::{Cycle, Dropped, Event, Reason, Status, Verdict, gain_in_words};
 use crate::judge::is_implausible;
 use crate::text;
 
-pub fn settle(climb: &Climb, mut cycle: Cycle, hand: &Hand) -> Result<()> {
+pub fn settle(climb: &Climb, mut cycle: Cycle, notes: &AttemptNotes) -> Result<()> {
     let session = &climb.session;
     let line = |text: &str, most| text::one_line(&session.secrets.mask(text), most);
     (cycle.agent, cycle.printed) = (line(&cycle.agent, 100), line(&cycle.printed, 400));
     cycle.reason = session.secrets.mask_all(&cycle.reason)?;
     let earlier =
         session.with_state(|state| Some(state.rows.get(cycle.number as usize)?.cycle.seconds));
-    cycle.seconds = hand.began.elapsed().as_secs_f64() + earlier.unwrap_or(0.0);
-    store_output(session, cycle.number, &hand.output, &hand.holdout.concat())?;
+    cycle.seconds = notes.began.elapsed().as_secs_f64() + earlier.unwrap_or(0.0);
+    store_output(session, cycle.number, &notes.output, &notes.holdout.concat())?;
     match cycle.reason {
         Reason::Judged(verdict) if cycle.status == Status::Keep => keep(climb, cycle, verdict),
         _ => {

@@ -3,34 +3,34 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::actions::{self, Hand, Job};
+use super::actions::{self, Acting, AttemptNotes};
 use super::{Climb, amend, settle};
 use crate::driver::Activity;
 use crate::driver::dispatch::Worker;
-use crate::engine::{Action, Climbing, Effect, End};
+use crate::engine::{Action, ActionEnd, Climbing, Effect};
 use crate::error::Result;
 use crate::plan::Target;
 use crate::workspace::off_thread;
 
 pub struct Climber {
     pub climb: Arc<Climb>,
-    plan: amend::Watch,
+    plan: amend::PlanWatch,
     /// Of the open attempts that have no action under way.
-    idle: HashMap<u32, Hand>,
+    idle: HashMap<u32, AttemptNotes>,
 }
 
 impl Climber {
     pub fn new(climb: Arc<Climb>) -> Climber {
-        Climber { climb, plan: amend::Watch::default(), idle: HashMap::new() }
+        Climber { climb, plan: amend::PlanWatch::default(), idle: HashMap::new() }
     }
 
-    fn hand(&mut self, attempt: u32) -> Hand {
-        self.idle.remove(&attempt).unwrap_or_else(|| Hand::new(attempt))
+    fn notes(&mut self, attempt: u32) -> AttemptNotes {
+        self.idle.remove(&attempt).unwrap_or_else(|| AttemptNotes::new(attempt))
     }
 }
 
 impl Worker<Climbing> for Climber {
-    type Done = (Hand, Result<End>);
+    type Done = (AttemptNotes, Result<ActionEnd>);
 
     fn amendment(&mut self) -> Result<Option<Target>> {
         let Some(amended) = self.plan.follow(&self.climb)? else { return Ok(None) };
@@ -46,17 +46,18 @@ impl Worker<Climbing> for Climber {
         activity: Activity,
     ) -> impl Future<Output = Self::Done> + Send + use<> {
         activity.retitle(format!("cycle {attempt}"));
-        let job = Job { climb: self.climb.clone(), outlook: policy.outlook(), activity, attempt };
-        let mut hand = self.hand(attempt);
+        let job =
+            Acting { climb: self.climb.clone(), outlook: policy.outlook(), activity, attempt };
+        let mut notes = self.notes(attempt);
         async move {
-            let end = actions::carry_out(&job, action, &mut hand).await;
-            (hand, end)
+            let end = actions::carry_out(&job, action, &mut notes).await;
+            (notes, end)
         }
     }
 
-    fn end(&mut self, (hand, end): Self::Done) -> Result<End> {
-        if self.climb.session.with_state(|state| state.open.contains_key(&hand.attempt)) {
-            self.idle.insert(hand.attempt, hand);
+    fn end(&mut self, (notes, end): Self::Done) -> Result<ActionEnd> {
+        if self.climb.session.with_state(|state| state.open.contains_key(&notes.attempt)) {
+            self.idle.insert(notes.attempt, notes);
         }
         end
     }
@@ -65,8 +66,8 @@ impl Worker<Climbing> for Climber {
         let climb = self.climb.clone();
         match effect {
             Effect::Settle(cycle) => {
-                let hand = self.hand(cycle.attempt);
-                off_thread(move || settle::settle(&climb, *cycle, &hand)).await?;
+                let notes = self.notes(cycle.attempt);
+                off_thread(move || settle::settle(&climb, *cycle, &notes)).await?;
             }
             Effect::Drop(Ok(dropped)) => {
                 off_thread(move || settle::take_out(&climb.session, dropped)).await?
@@ -75,7 +76,7 @@ impl Worker<Climbing> for Climber {
             // The first run takes it, since an agent's try may have it now.
             Effect::TakeSlot(_) => {}
             Effect::FreeSlot(attempt) => {
-                self.idle.get_mut(&attempt).into_iter().for_each(|hand| hand.slot = None)
+                self.idle.get_mut(&attempt).into_iter().for_each(|notes| notes.slot = None)
             }
             effect => unreachable!("{effect:?} is not left to a climb"),
         }

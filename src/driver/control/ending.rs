@@ -95,6 +95,9 @@ impl Session {
         }
         let (ending, reason) = match &outcome {
             Ok(Cause::Asked) => (Ending::Stopped, Cause::Asked.reason()),
+            Ok(cause @ (Cause::TimeSpent | Cause::MoneySpent | Cause::TokensSpent)) => {
+                (Ending::OutOfBudget, cause.reason())
+            }
             Ok(cause) => (Ending::Finished, cause.reason()),
             Err(error) if error.kind == Kind::Interrupted => (Ending::Stopped, &*error.cause),
             Err(error) => (Ending::Halted, &*error.cause),
@@ -111,7 +114,9 @@ impl Session {
         }
         match ending {
             Ending::Halted => self.notify("halt", &format!("halted: {reason}")),
-            Ending::Finished => self.notify("end", &format!("finished: {reason}")),
+            Ending::Finished | Ending::OutOfBudget => {
+                self.notify("end", &format!("finished: {reason}"))
+            }
             Ending::Stopped => self.notify("end", &reason),
         }
         self.notifier.drain().await;

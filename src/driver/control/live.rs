@@ -15,14 +15,14 @@ use crate::text;
 pub struct Live {
     /// Seconds of the time budget spent.
     pub elapsed: f64,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<LiveJob>,
     pub pause_asked: bool,
     pub stop_asked: bool,
     pub has_question: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Job {
+pub struct LiveJob {
     id: u64,
     pub title: String,
     /// The agent's latest step, or the eval's latest line.
@@ -86,7 +86,7 @@ impl Board {
         let mut begun = held(&self.jobs_begun);
         *begun += 1;
         let (title, since) = (title.into(), Timestamp::now());
-        let job = Job { id: *begun, title, line: String::new(), since, wait: None };
+        let job = LiveJob { id: *begun, title, line: String::new(), since, wait: None };
         self.change(|live| live.jobs.push(job));
         Activity(Arc::new(Entry { board: self.clone(), id: *begun }))
     }
@@ -120,7 +120,7 @@ impl Activity {
         self.change(|job| job.wait = wait);
     }
 
-    fn change(&self, change: impl FnOnce(&mut Job)) {
+    fn change(&self, change: impl FnOnce(&mut LiveJob)) {
         let Entry { board, id } = &*self.0;
         board.change(|live| live.jobs.iter_mut().find(|job| job.id == *id).map(change));
     }

@@ -3,14 +3,14 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::live::{Job, Live};
+use super::live::{Live, LiveJob};
 use crate::error::Result;
 use crate::journal::build::Tally;
 use crate::journal::{Ending, Home, Spend, State};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Phase {
+pub enum RunState {
     Running,
     Waiting,
     Paused,
@@ -18,14 +18,14 @@ pub enum Phase {
     Finished,
 }
 
-impl Phase {
+impl RunState {
     pub fn as_str(self) -> &'static str {
         match self {
-            Phase::Running => "running",
-            Phase::Waiting => "waiting",
-            Phase::Paused => "paused",
-            Phase::Stopped => "stopped",
-            Phase::Finished => "finished",
+            RunState::Running => "running",
+            RunState::Waiting => "waiting",
+            RunState::Paused => "paused",
+            RunState::Stopped => "stopped",
+            RunState::Finished => "finished",
         }
     }
 }
@@ -34,7 +34,7 @@ impl Phase {
 #[derive(Debug, Clone, Serialize)]
 pub struct Standing {
     pub name: String,
-    pub state: Phase,
+    pub state: RunState,
     /// Why it is not running.
     pub reason: Option<String>,
     pub waiting_for: Option<String>,
@@ -54,7 +54,7 @@ pub struct Standing {
     pub elapsed: f64,
     pub tokens: Option<u64>,
     pub cost: Option<f64>,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<LiveJob>,
     #[serde(skip)]
     pub spend: Spend,
 }
@@ -73,13 +73,17 @@ impl Standing {
             live = Live { elapsed: live.elapsed, ..Live::default() };
         }
         let (phase, reason) = match &state.ended {
-            _ if live.is_paused() => (Phase::Paused, None),
-            _ if live.wait().is_some() => (Phase::Waiting, None),
-            _ if is_running => (Phase::Running, None),
-            Some((Ending::Finished, reason)) => (Phase::Finished, Some(reason.clone())),
-            Some((Ending::Halted, reason)) => (Phase::Stopped, Some(format!("halted: {reason}"))),
-            Some((Ending::Stopped, reason)) => (Phase::Stopped, Some(reason.clone())),
-            None => (Phase::Stopped, Some("its process was killed".to_owned())),
+            _ if live.is_paused() => (RunState::Paused, None),
+            _ if live.wait().is_some() => (RunState::Waiting, None),
+            _ if is_running => (RunState::Running, None),
+            Some((Ending::Finished | Ending::OutOfBudget, reason)) => {
+                (RunState::Finished, Some(reason.clone()))
+            }
+            Some((Ending::Halted, reason)) => {
+                (RunState::Stopped, Some(format!("halted: {reason}")))
+            }
+            Some((Ending::Stopped, reason)) => (RunState::Stopped, Some(reason.clone())),
+            None => (RunState::Stopped, Some("its process was killed".to_owned())),
         };
         // A kill may have cut a call short, which only the next start can journal.
         let has_gap = !is_running && state.ended.is_none() && !state.settings.agents.is_empty();

@@ -19,7 +19,7 @@ use crate::runner;
 use crate::secrets::Secrets;
 use crate::slot::Machine;
 use crate::text::digest;
-use crate::workspace::{self, Base, Confiner, InPlace};
+use crate::workspace::{self, Base, InPlace, SandboxRules};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -41,14 +41,15 @@ pub struct Opening {
     pub fresh: bool,
     /// Agents to check besides those of the plan's keys.
     pub more_agents: Vec<AgentSpec>,
-    pub observer: Observer,
-    pub cancel: CancellationToken,
 }
 
 impl Session {
-    pub async fn open(opening: Opening) -> Result<Arc<Session>> {
-        let Opening { repo, mut plan, flags, purpose, fresh, more_agents, observer, cancel } =
-            opening;
+    pub async fn open(
+        opening: Opening,
+        observer: Observer,
+        cancel: CancellationToken,
+    ) -> Result<Arc<Session>> {
+        let Opening { repo, mut plan, flags, purpose, fresh, more_agents } = opening;
         let repo = Arc::new(repo);
         let name = if purpose == Purpose::Rehearse { Home::REHEARSAL } else { &plan.work.name };
         let home = Home::of(&repo, name);
@@ -100,7 +101,7 @@ impl Session {
         runner.cancel_leftovers().await?;
         let machine = Machine {
             base: base.clone(),
-            confiner: Confiner::new(sandbox.clone().ok(), &base, &scope, &log)?,
+            rules: SandboxRules::new(sandbox.clone().ok(), &base, &scope, &log)?,
             work: plan.work.clone(),
             runner,
             secrets: secrets.clone(),

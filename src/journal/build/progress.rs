@@ -13,12 +13,12 @@ pub struct Progress {
     pub lane: String,
     pub first_verify: FirstVerify,
     pub tasks: Vec<Task>,
-    pub attempts: BTreeMap<u32, Attempt>,
+    pub attempts: BTreeMap<u32, TaskAttempt>,
     /// Oldest first. A task that was blocked and tried again has several.
-    pub rows: Vec<(Timestamp, Outcome)>,
+    pub rows: Vec<(Timestamp, TaskOutcome)>,
     /// Each settled task's row.
     settled: BTreeMap<u32, usize>,
-    pub held: Vec<Outcome>,
+    pub held: Vec<TaskOutcome>,
     pub escalated: Vec<u32>,
     pub passed: Vec<String>,
     /// What each phase wrote last. It outlasts a refusal, for the next draft to start from.
@@ -79,7 +79,7 @@ impl Progress {
         None
     }
 
-    fn settle(&mut self, at: Timestamp, outcome: Outcome) -> Option<Id> {
+    fn settle(&mut self, at: Timestamp, outcome: TaskOutcome) -> Option<Id> {
         let task = outcome.attempt.task;
         let tip = (outcome.status == TaskStatus::Done).then(|| outcome.attempt.commit.clone());
         self.attempts.remove(&task);
@@ -121,7 +121,7 @@ impl Progress {
         self.tasks.iter().find(|task| task.number == number)
     }
 
-    pub fn outcome(&self, task: u32) -> Option<&Outcome> {
+    pub fn outcome(&self, task: u32) -> Option<&TaskOutcome> {
         let held = self.held.iter().find(|held| held.attempt.task == task);
         held.or_else(|| self.settled.get(&task).map(|row| &self.rows[*row].1))
     }
@@ -134,18 +134,18 @@ impl Progress {
         self.tasks.iter().filter(|task| self.outcome(task.number).is_none())
     }
 
-    pub fn blocked(&self) -> impl Iterator<Item = &Outcome> {
+    pub fn blocked(&self) -> impl Iterator<Item = &TaskOutcome> {
         let outcomes = self.tasks.iter().filter_map(|task| self.outcome(task.number));
         outcomes.filter(|outcome| outcome.status == TaskStatus::Blocked)
     }
 
     /// Those on the branch, oldest first.
-    pub fn done(&self) -> impl Iterator<Item = &Outcome> {
+    pub fn done(&self) -> impl Iterator<Item = &TaskOutcome> {
         let outcomes = self.rows.iter().map(|(_, outcome)| outcome);
         outcomes.filter(|outcome| outcome.status == TaskStatus::Done)
     }
 
-    pub fn last_row(&self, task: u32) -> Option<&Outcome> {
+    pub fn last_row(&self, task: u32) -> Option<&TaskOutcome> {
         self.rows.iter().map(|(_, row)| row).rfind(|row| row.attempt.task == task)
     }
 

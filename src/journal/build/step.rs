@@ -35,15 +35,15 @@ pub enum Step {
     Reopened {
         phases: Vec<String>,
     },
-    Advanced(Attempt),
+    Advanced(TaskAttempt),
     /// Verified, and kept off the branch until the review of the whole diff.
-    Held(Outcome),
+    Held(TaskOutcome),
     Released,
     /// The whole diff was refused for good, so these held tasks are judged one by one.
     Returned {
-        attempts: Vec<Attempt>,
+        attempts: Vec<TaskAttempt>,
     },
-    Settled(Outcome),
+    Settled(TaskOutcome),
     /// The digest of all that a person could change to get the build going again.
     Stuck {
         under: String,
@@ -81,14 +81,14 @@ pub struct Task {
     pub advice: String,
     /// The tasks that must be done first.
     pub after: Vec<u32>,
-    pub origin: Origin,
+    pub origin: TaskOrigin,
     /// The phase whose agent writes it, if not the lane's builder.
     pub author: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Origin {
+pub enum TaskOrigin {
     /// An item of the user's list.
     Listed,
     Planned,
@@ -100,7 +100,7 @@ pub enum Origin {
 
 /// A task on its way through its phases.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Attempt {
+pub struct TaskAttempt {
     pub task: u32,
     pub base: Id,
     /// `base`, or the work so far as one commit on it.
@@ -118,11 +118,11 @@ pub struct Attempt {
     pub seconds: f64,
 }
 
-impl Attempt {
-    pub fn new(task: u32, base: Id, earlier: String) -> Attempt {
+impl TaskAttempt {
+    pub fn new(task: u32, base: Id, earlier: String) -> TaskAttempt {
         let (tidied, agent, summary, passed, rejections, objection, seconds) = Default::default();
         let commit = base.clone();
-        Attempt {
+        TaskAttempt {
             task,
             base,
             commit,
@@ -177,13 +177,13 @@ pub enum Objection {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct TaskOutcome {
     pub status: TaskStatus,
     pub title: String,
     pub reason: String,
     /// Whether the work is sound so far, and another try may go on from it.
     pub is_unjudged: bool,
-    pub attempt: Attempt,
+    pub attempt: TaskAttempt,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -205,9 +205,9 @@ impl TaskStatus {
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for TaskOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Outcome { status, title, reason, attempt, .. } = self;
+        let TaskOutcome { status, title, reason, attempt, .. } = self;
         let reason = text::one_line(reason.lines().next().unwrap_or_default(), 200);
         let detail = match status {
             TaskStatus::Done if reason.is_empty() => attempt.commit.short().to_owned(),
@@ -220,13 +220,13 @@ impl fmt::Display for Outcome {
 }
 
 impl Task {
-    pub fn new(number: u32, title: &str, details: &str, origin: Origin) -> Task {
+    pub fn new(number: u32, title: &str, details: &str, origin: TaskOrigin) -> Task {
         let (advice, after, author) = Default::default();
         Task { number, title: title.into(), details: details.into(), advice, after, origin, author }
     }
 
     pub fn is_of_the_list(&self) -> bool {
-        matches!(self.origin, Origin::Listed | Origin::Planned)
+        matches!(self.origin, TaskOrigin::Listed | TaskOrigin::Planned)
     }
 
     pub fn text(&self) -> String {

@@ -3,7 +3,7 @@
 use crate::text::lazy_regex;
 
 /// A line without its quote marks, indent and bullet.
-pub struct Item<'a> {
+pub struct ListItem<'a> {
     pub indent: usize,
     pub bulleted: bool,
     pub body: &'a str,
@@ -14,17 +14,17 @@ pub struct Labelled {
     pub value: String,
 }
 
-pub fn item(line: &str) -> Item<'_> {
+pub fn item(line: &str) -> ListItem<'_> {
     lazy_regex!(START = r"^(?: ?> ?)*([\s\u{200b}]*)((?:[-*+•◦–]|[0-9]{1,3}[.)])(?:\s+|$))?");
     let start = START.captures(line).expect("every part is optional");
-    Item {
+    ListItem {
         indent: start[1].chars().map(|c| if c == '\t' { 4 } else { 1 }).sum(),
         bulleted: start.get(2).is_some(),
         body: line[start[0].len()..].trim_end(),
     }
 }
 
-impl Item<'_> {
+impl ListItem<'_> {
     /// `columns` is the width of the table that the line may be a row of.
     pub fn labelled(&self, columns: usize) -> Option<Labelled> {
         let body = self.body;

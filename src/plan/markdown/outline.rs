@@ -8,7 +8,7 @@ use crate::plan::keys::Section;
 use crate::text::lazy_regex;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Role {
+pub enum LineRole {
     Text,
     Heading(usize),
     /// Inside `<!-- -->`.
@@ -23,7 +23,7 @@ pub enum Role {
 #[derive(Debug, Clone)]
 pub struct Line<'a> {
     pub text: &'a str,
-    pub role: Role,
+    pub role: LineRole,
     pub title: Option<Section>,
     /// The lines of the fence around this one, when that fence holds a block and its title.
     pub fence: Option<Range<usize>>,
@@ -55,7 +55,7 @@ impl Line<'_> {
 pub fn lines(text: &str) -> Vec<Line<'_>> {
     let mut lines = outline(text, 0);
     for at in 0..lines.len() {
-        let (Role::Opening { end }, None) = (lines[at].role.clone(), &lines[at].fence) else {
+        let (LineRole::Opening { end }, None) = (lines[at].role.clone(), &lines[at].fence) else {
             continue;
         };
         let closed = end > at + 1 && lines[end - 1].is_fence_mark();
@@ -77,7 +77,7 @@ pub fn lines(text: &str) -> Vec<Line<'_>> {
 
 /// `first` is the index that the text's first line has in the file.
 fn outline(text: &str, first: usize) -> Vec<Line<'_>> {
-    let plain = |text| Line { text, role: Role::Text, title: None, fence: None };
+    let plain = |text| Line { text, role: LineRole::Text, title: None, fence: None };
     let mut lines: Vec<Line> = text.split('\n').map(plain).collect();
     let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line_at = |offset: usize| breaks.partition_point(|&at| at < offset);
@@ -86,22 +86,22 @@ fn outline(text: &str, first: usize) -> Vec<Line<'_>> {
         match event {
             // A `---` after several lines is meant as a rule, whatever Markdown makes of it.
             Event::Start(Tag::Heading { level, .. }) if to - from < 2 => {
-                lines[from].role = Role::Heading(level as usize);
+                lines[from].role = LineRole::Heading(level as usize);
             }
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
-                lines[from..=to].iter_mut().for_each(|line| line.role = Role::Code);
-                lines[from].role = Role::Opening { end: first + to + 1 };
+                lines[from..=to].iter_mut().for_each(|line| line.role = LineRole::Code);
+                lines[from].role = LineRole::Opening { end: first + to + 1 };
             }
             Event::Start(Tag::HtmlBlock) if text[span].trim_start().starts_with("<!--") => {
-                lines[from..=to].iter_mut().for_each(|line| line.role = Role::Comment);
+                lines[from..=to].iter_mut().for_each(|line| line.role = LineRole::Comment);
             }
             _ => {}
         }
     }
     for line in &mut lines {
         line.title = match line.role {
-            Role::Heading(_) => title(line.text, true),
-            Role::Text => title(line.text, false),
+            LineRole::Heading(_) => title(line.text, true),
+            LineRole::Text => title(line.text, false),
             _ => None,
         };
     }

@@ -8,7 +8,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::{Access, Launch, Rule};
+use super::{Launch, PathAccess, Rule};
 use crate::error::{Doing, Error, Result};
 use crate::process::which;
 
@@ -48,8 +48,8 @@ pub fn launch(rules: Vec<Rule>, cwd: &Path) -> Result<Launch> {
     let mut seals = Vec::new();
     for (path, access) in rules {
         match access {
-            Access::Write => options.extend(["--bind-try".into(), path.clone().into()]),
-            Access::ReadOnly | Access::PreferReadOnly => {
+            PathAccess::Write => options.extend(["--bind-try".into(), path.clone().into()]),
+            PathAccess::ReadOnly | PathAccess::PreferReadOnly => {
                 options.extend(["--ro-bind-try".into(), path.clone().into()])
             }
             _ if path.is_dir() => {

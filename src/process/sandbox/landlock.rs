@@ -19,26 +19,26 @@ use landlock::{
 use rustix::thread::CapabilitySet;
 use tempfile::TempDir;
 
-use super::{Access, Rule};
+use super::{PathAccess, Rule};
 
 /// Lasts as long as the job.
-pub struct Confinement {
+pub struct Domain {
     ruleset: RulesetCreated,
     _temporary: Option<TempDir>,
 }
 
-impl Confinement {
+impl Domain {
     /// `rules` are by real path, and none is overruled.
     pub fn prepare(
-        rules: &[(OsString, Access)],
+        rules: &[(OsString, PathAccess)],
         spare_home: Option<&Path>,
         privileges: bool,
         command: &mut Command,
-    ) -> io::Result<Confinement> {
+    ) -> io::Result<Domain> {
         let rules: Vec<Rule> = rules.iter().map(|(path, access)| (path.into(), *access)).collect();
         let writing =
-            Right::of(&rules, |access| matches!(access, Access::ReadOnly | Access::Hidden));
-        let reading = Right::of(&rules, Access::hides);
+            Right::of(&rules, |access| matches!(access, PathAccess::ReadOnly | PathAccess::Hidden));
+        let reading = Right::of(&rules, PathAccess::hides);
         let is_closed = |folder: &Path| {
             let real = folder.canonicalize();
             real.is_ok_and(|real| writing.is_split(&real) || reading.is_split(&real))
@@ -69,7 +69,7 @@ impl Confinement {
         let ruleset = build().map_err(|error| {
             io::Error::other(format!("it needs Linux 5.19 or later with Landlock on: {error}"))
         })?;
-        Ok(Confinement { ruleset, _temporary: temporary })
+        Ok(Domain { ruleset, _temporary: temporary })
     }
 
     /// Does `work` on a thread that is confined, as is every process that it starts.
@@ -87,13 +87,13 @@ struct Right<'a> {
 }
 
 impl<'a> Right<'a> {
-    fn of(rules: &'a [Rule], denies: fn(Access) -> bool) -> Right<'a> {
+    fn of(rules: &'a [Rule], denies: fn(PathAccess) -> bool) -> Right<'a> {
         let mut right = Right { open: vec![Path::new("/")], shut: Vec::new() };
         for (path, access) in rules {
             match access {
                 access if denies(*access) => right.shut.push(path),
                 // It says nothing of writing, and must not open what an outer rule has shut.
-                Access::Unreadable => {}
+                PathAccess::Unreadable => {}
                 _ => right.open.push(path),
             }
         }

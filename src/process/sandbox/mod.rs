@@ -37,12 +37,12 @@ pub struct Confinement {
     pub allows_privileges: bool,
 }
 
-type Rule = (PathBuf, Access);
+type Rule = (PathBuf, PathAccess);
 
 /// Each rule that Landlock enforces closes the folders above it to new files. The last three kinds
 /// are for paths that are not worth that, since a change to them is detected anyway.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Access {
+pub enum PathAccess {
     Write,
     ReadOnly,
     /// No file there can be opened.
@@ -63,12 +63,12 @@ pub(super) enum Launch {
     /// A program and its options, which the job follows.
     Wrapper(OsString, Vec<OsString>),
     /// Paths are bytes, since JSON has no form for a path that is not UTF-8.
-    Landlock { rules: Vec<(OsString, Access)>, spare_home: Option<OsString>, privileges: bool },
+    Landlock { rules: Vec<(OsString, PathAccess)>, spare_home: Option<OsString>, privileges: bool },
 }
 
-impl Access {
+impl PathAccess {
     pub fn hides(self) -> bool {
-        matches!(self, Access::Hidden | Access::Unreadable | Access::PreferHidden)
+        matches!(self, PathAccess::Hidden | PathAccess::Unreadable | PathAccess::PreferHidden)
     }
 }
 
@@ -94,7 +94,7 @@ impl Confinement {
     fn in_force(&self) -> Result<Vec<Rule>> {
         let mut rules: Vec<Rule> = Vec::new();
         for (path, access) in &self.rules {
-            let is_wish = matches!(access, Access::PreferReadOnly | Access::PreferHidden);
+            let is_wish = matches!(access, PathAccess::PreferReadOnly | PathAccess::PreferHidden);
             if is_wish && self.sandbox == Sandbox::Landlock {
                 continue;
             }

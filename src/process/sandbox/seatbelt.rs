@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::{Access, Launch, Rule};
+use super::{Launch, PathAccess, Rule};
 
 /// In a profile, too, later rules win. Paths go in as parameters, so that none needs quoting.
 pub fn launch(rules: &[Rule]) -> Launch {
@@ -10,7 +10,7 @@ pub fn launch(rules: &[Rule]) -> Launch {
     let mut options: Vec<OsString> = Vec::new();
     for (number, (path, access)) in rules.iter().enumerate() {
         let verb = |allowed| if allowed { "allow" } else { "deny" };
-        let (read, write) = (verb(!access.hides()), verb(*access == Access::Write));
+        let (read, write) = (verb(!access.hides()), verb(*access == PathAccess::Write));
         let place = format!("(subpath (param \"P{number}\"))");
         // Metadata stays readable, or no path could be followed to a copy in a hidden folder.
         profile += &format!("({read} file-read-data {place})({write} file-write* {place})");
@@ -28,7 +28,7 @@ mod tests {
 
     #[test]
     fn a_path_is_never_part_of_the_profile() {
-        let rules = [("/a\")".into(), Access::Hidden), ("/a\")/b".into(), Access::Write)];
+        let rules = [("/a\")".into(), PathAccess::Hidden), ("/a\")/b".into(), PathAccess::Write)];
         let Launch::Wrapper(_, options) = launch(&rules) else { panic!("not a wrapper") };
         let profile = "(version 1)(allow default)\
             (deny file-read-data (subpath (param \"P0\")))(deny file-write* (subpath (param \"P0\")))\

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use super::{Access, Confinement, Sandbox, bubblewrap};
+use super::{Confinement, PathAccess, Sandbox, bubblewrap};
 use crate::error::{Doing, Error, Result};
 use crate::process::{Job, capture};
 
@@ -49,8 +49,11 @@ async fn try_out(sandbox: Sandbox) -> Result<()> {
     let is_bubblewrap = sandbox == Sandbox::Bubblewrap;
     let trial = format!("{TRIAL}{}", if is_bubblewrap { " && cat /proc/self/status" } else { "" });
     let mut job = Job::program("sh", ["-c", &trial], folder.path(), Duration::from_secs(60));
-    let rules =
-        [("shut", Access::ReadOnly), ("shut/open", Access::Write), ("hidden", Access::Hidden)];
+    let rules = [
+        ("shut", PathAccess::ReadOnly),
+        ("shut/open", PathAccess::Write),
+        ("hidden", PathAccess::Hidden),
+    ];
     job.confinement =
         Some(Confinement::new(sandbox, rules.map(|(path, access)| (at(path), access)).into()));
     let ran = capture(job, &CancellationToken::new()).await?;

@@ -9,7 +9,7 @@ use super::{Detail, Details};
 use crate::error::Result;
 use crate::report::digest::{self, signed};
 use crate::report::log::{Log, Segment, foremost};
-use crate::report::rows::Row;
+use crate::report::rows::LogRow;
 use crate::text::{self, one_line};
 
 const MOST_ROWS: usize = 5000;
@@ -21,7 +21,7 @@ const ROOM: usize = 4 << 20;
 
 pub fn table(log: &Log, details: Details) -> Result<Value> {
     let each = log.segments.iter().flat_map(|segment| {
-        let rank = |row: Row| Reverse((row.status.is_kept(), row.position));
+        let rank = |row: LogRow| Reverse((row.status.is_kept(), row.position));
         segment.rows(|_| true).map(move |(index, row)| (rank(row), segment, index, row.gain))
     });
     // Where room runs out, keeps come first, then the latest attempts.
@@ -29,7 +29,7 @@ pub fn table(log: &Log, details: Details) -> Result<Value> {
     let rows: Vec<_> = chosen
         .map(|(_, segment, index, gain)| {
             let row = segment.row(index);
-            (segment, Row { gain, word: digest::word(segment, index, &row), ..row })
+            (segment, LogRow { gain, word: digest::word(segment, index, &row), ..row })
         })
         .collect();
 
@@ -70,7 +70,7 @@ pub fn table(log: &Log, details: Details) -> Result<Value> {
     })
 }
 
-fn attempt(log: &Log, segment: &Segment, row: &Row, detail: Option<Value>) -> Value {
+fn attempt(log: &Log, segment: &Segment, row: &LogRow, detail: Option<Value>) -> Value {
     let key = |number: Option<f64>| number.map(|number| format!("{number:e}")).unwrap_or_default();
     let failure = digest::failure(row);
     let reason = if row.reason.is_empty() {

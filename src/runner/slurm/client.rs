@@ -18,18 +18,18 @@ const OUTAGE: Duration = Duration::from_secs(30 * 60);
 const CALL_TIME: Duration = Duration::from_secs(180);
 
 /// A program's output, or why Slurm did not do as asked.
-pub type Answer<T> = Result<T, Failure>;
+pub type Answer<T> = Result<T, Rebuff>;
 
 #[derive(Debug)]
-pub enum Failure {
+pub enum Rebuff {
     Unreachable(String),
     /// The user has as many jobs as they may.
     Quota(String),
     Refused(String),
 }
 
-impl Failure {
-    fn from_words(words: String) -> Failure {
+impl Rebuff {
+    fn from_words(words: String) -> Rebuff {
         let outage = [
             "unable to contact",
             "timed out",
@@ -43,16 +43,16 @@ impl Failure {
         ];
         let lower = words.to_lowercase();
         if outage.iter().any(|sign| lower.contains(sign)) {
-            Failure::Unreachable(words)
+            Rebuff::Unreachable(words)
         } else if lower.contains("submitjob") {
-            Failure::Quota(words)
+            Rebuff::Quota(words)
         } else {
-            Failure::Refused(words)
+            Rebuff::Refused(words)
         }
     }
 
     pub fn words(&self) -> &str {
-        let (Failure::Unreachable(words) | Failure::Quota(words) | Failure::Refused(words)) = self;
+        let (Rebuff::Unreachable(words) | Rebuff::Quota(words) | Rebuff::Refused(words)) = self;
         words
     }
 }
@@ -76,8 +76,8 @@ async fn ask(job: Job) -> Result<Answer<String>> {
     let ran = process::capture(job, &CancellationToken::new()).await?;
     Ok(match ran.finished.end {
         End::Exited(0) => Ok(ran.out),
-        End::Exited(_) => Err(Failure::from_words(text::one_line(&ran.err, 400))),
-        end => Err(Failure::Unreachable(end.to_string())),
+        End::Exited(_) => Err(Rebuff::from_words(text::one_line(&ran.err, 400))),
+        end => Err(Rebuff::Unreachable(end.to_string())),
     })
 }
 
@@ -95,13 +95,13 @@ pub async fn submit(
 }
 
 #[derive(Debug)]
-pub struct Status {
+pub struct JobStatus {
     pub state: String,
     pub node: String,
     pub reason: String,
 }
 
-impl Status {
+impl JobStatus {
     pub fn has_ended(&self) -> bool {
         let ends = "COMPLETED FAILED CANCELLED TIMEOUT PREEMPTED NODE_FAIL BOOT_FAIL DEADLINE \
                     OUT_OF_MEMORY REVOKED";
@@ -121,7 +121,7 @@ impl Status {
     }
 }
 
-pub async fn status(id: &str) -> Result<Answer<Status>> {
+pub async fn status(id: &str) -> Result<Answer<JobStatus>> {
     let args = ["--noheader", "--all", "--states=all", "--format=%T|%N|%r", "--jobs", id];
     let out = match ask(command("squeue", args)).await? {
         Ok(out) => out,
@@ -130,7 +130,7 @@ pub async fn status(id: &str) -> Result<Answer<Status>> {
     };
     let mut fields = out.lines().last().unwrap_or(FORGOTTEN).splitn(3, '|');
     let mut next = || fields.next().unwrap_or_default().trim().to_owned();
-    Ok(Ok(Status { state: next(), node: next(), reason: next() }))
+    Ok(Ok(JobStatus { state: next(), node: next(), reason: next() }))
 }
 
 /// False too while the controller does not answer; the next poll asks again.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::OnQueue;
-use super::client::{self, Patience, Status};
+use super::client::{self, JobStatus, Patience};
 use super::spool::Folder;
 use crate::error::Result;
 
@@ -13,7 +13,7 @@ const FIRST_POLL: Duration = Duration::from_millis(200);
 pub const SLOWEST_POLL: Duration = Duration::from_secs(15);
 
 pub enum Followed {
-    Ended(Status),
+    Ended(JobStatus),
     GivenUp(String),
     /// The time limit that we chose is more than the partition allows.
     LimitTooLong,

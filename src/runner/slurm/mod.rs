@@ -20,12 +20,12 @@ use tokio::sync::OnceCell;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use self::client::{Failure, Patience, Status};
+use self::client::{JobStatus, Patience, Rebuff};
 use self::fate::Fate;
 use self::follow::{Followed, SLOWEST_POLL, follow, objects_to_limit};
 pub use self::node::{NODE_ARGUMENT, serve_on_node};
 use self::spool::Folder;
-use super::{Outcome, Placing, Runner};
+use super::{JobOutcome, Placing, Runner};
 use crate::error::{Error, Kind, Result};
 use crate::process::{self, End, Finished, Job, Sink, Stream};
 use crate::text;
@@ -94,9 +94,9 @@ impl Runner for Slurm {
         let mut args = self.arguments(&self.family, Duration::ZERO, None);
         args.push("--test-only".into());
         match client::submit(args, "#!/bin/sh\n".into(), Vec::new()).await? {
-            Ok(_) | Err(Failure::Quota(_)) => Ok(()),
-            Err(Failure::Unreachable(why)) => Err(client::unreachable(&why)),
-            Err(Failure::Refused(why)) => Err(refusal(Kind::Usage, &why)),
+            Ok(_) | Err(Rebuff::Quota(_)) => Ok(()),
+            Err(Rebuff::Unreachable(why)) => Err(client::unreachable(&why)),
+            Err(Rebuff::Refused(why)) => Err(refusal(Kind::Usage, &why)),
         }
     }
 
@@ -114,7 +114,7 @@ impl Runner for Slurm {
         placing: Placing<'_>,
         cancel: &CancellationToken,
         sink: &mut Sink<'_>,
-    ) -> Result<Outcome> {
+    ) -> Result<JobOutcome> {
         let Placing { beside: node, progress: on_queue, .. } = placing;
         let binary = self.binary.get_or_try_init(|| spool::install(&self.spool)).await?;
         let mut patience = Patience::new();
@@ -143,27 +143,27 @@ impl Runner for Slurm {
                         }
                         Followed::GivenUp(why) => {
                             cancel.run_until_cancelled(claim.clear(CLEARING)).await.transpose()?;
-                            return Ok(Outcome::Lost(why));
+                            return Ok(JobOutcome::Lost(why));
                         }
                         Followed::LimitTooLong => self.drop_limit(),
                     }
                 }
-                Err(Failure::Unreachable(why)) => {
+                Err(Rebuff::Unreachable(why)) => {
                     on_queue("waiting for the Slurm controller");
                     patience.next_pause(&why)?
                 }
-                Err(Failure::Quota(why)) => {
+                Err(Rebuff::Quota(why)) => {
                     on_queue(&format!("waiting to submit ({why})"));
                     SLOWEST_POLL
                 }
-                Err(Failure::Refused(why)) if our_limit && objects_to_limit(&why) => {
+                Err(Rebuff::Refused(why)) if our_limit && objects_to_limit(&why) => {
                     self.drop_limit()
                 }
-                Err(Failure::Refused(why)) => {
+                Err(Rebuff::Refused(why)) => {
                     claim.release();
                     return match node {
                         Some(node) if why.to_lowercase().contains("node") => {
-                            Ok(Outcome::Lost(format!("Slurm takes no job for {node}: {why}")))
+                            Ok(JobOutcome::Lost(format!("Slurm takes no job for {node}: {why}")))
                         }
                         _ => Err(refusal(Kind::Halted, &why)),
                     };
@@ -203,11 +203,11 @@ impl Slurm {
 
     async fn collect(
         &self,
-        status: Status,
+        status: JobStatus,
         folder: &Folder,
         time_box: Duration,
         sink: &mut Sink<'_>,
-    ) -> Result<Outcome> {
+    ) -> Result<JobOutcome> {
         let result = folder.result(status.state == "COMPLETED").await?;
         let node = result.as_ref().map_or(status.node.clone(), |result| result.node.clone());
         let log = folder.log()?;
@@ -223,7 +223,7 @@ impl Slurm {
                 Finished { end: End::TimedOut, elapsed: elapsed.unwrap_or(time_box) },
                 "\nslurm: the job reached its time limit\n",
             ),
-            Fate::Lost(why) => return Ok(Outcome::Lost(format!("the job on {node} {why}"))),
+            Fate::Lost(why) => return Ok(JobOutcome::Lost(format!("the job on {node} {why}"))),
             Fate::Broken => return self.broken(&log, &node),
         };
         self.broken_jobs.store(0, Relaxed);
@@ -231,15 +231,15 @@ impl Slurm {
         if !note.is_empty() {
             sink(Stream::Err, note.as_bytes());
         }
-        Ok(Outcome::Finished { finished, place: node })
+        Ok(JobOutcome::Finished { finished, place: node })
     }
 
     /// Our own part of the job failed. One node may be at fault; three jobs in a row are the set-up.
-    fn broken(&self, log: &str, node: &str) -> Result<Outcome> {
+    fn broken(&self, log: &str, node: &str) -> Result<JobOutcome> {
         let why = if log.is_empty() { "it left no result" } else { log };
         let cause = format!("the Slurm job on {node} failed: {why}");
         if self.broken_jobs.fetch_add(1, Relaxed) < 2 {
-            return Ok(Outcome::Lost(cause));
+            return Ok(JobOutcome::Lost(cause));
         }
         Err(Error::halted(cause).fix(format!(
             "check that the nodes can reach {} and the eval's copy, and can run this build of upslope",
@@ -248,13 +248,13 @@ impl Slurm {
     }
 }
 
-async fn cancelled(mut claim: client::Claim) -> Outcome {
+async fn cancelled(mut claim: client::Claim) -> JobOutcome {
     // Someone is waiting at a terminal. The job also ends by itself when its folder goes.
     if let Err(error) = claim.clear(Duration::from_secs(10)).await {
         tracing::warn!("{error}");
     }
     let finished = Finished { end: End::Cancelled, elapsed: Duration::ZERO };
-    Outcome::Finished { finished, place: String::new() }
+    JobOutcome::Finished { finished, place: String::new() }
 }
 
 fn refusal(kind: Kind, why: &str) -> Error {

@@ -10,7 +10,7 @@ use super::NODE_ARGUMENT;
 use crate::error::{Doing, Result};
 use crate::files;
 use crate::files::if_present;
-use crate::process::{self, Access, Finished, Job};
+use crate::process::{self, Finished, Job, PathAccess};
 use crate::text;
 
 pub const ORDER: &str = "order.json";
@@ -54,7 +54,7 @@ impl Folder {
             for (path, _) in &mut confinement.rules {
                 *path = std::path::absolute(&path).doing(&action)?;
             }
-            confinement.rules.push((spool.clone(), Access::PreferReadOnly));
+            confinement.rules.push((spool.clone(), PathAccess::PreferReadOnly));
         }
         fs::create_dir(spool.join(name)).doing(&action)?;
         let folder = Folder(spool.join(name));

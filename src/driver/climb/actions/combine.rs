@@ -1,14 +1,14 @@
 //! Makes an attempt of earlier changes, with no agent: several near misses, or one misjudged loser.
 
-use super::{Job, edit};
-use crate::engine::End;
+use super::{Acting, edit};
+use crate::engine::ActionEnd;
 use crate::error::Result;
 use crate::gate::reviewer_for;
 use crate::journal::{Cycle, Event, Parent, Proposal, Source};
 use crate::text;
 
 /// Takes those of `cycles` that merge onto the parent, in order.
-pub fn combine(job: &Job, parent: Parent, cycles: Vec<u32>) -> Result<End> {
+pub fn combine(job: &Acting, parent: Parent, cycles: Vec<u32>) -> Result<ActionEnd> {
     let (session, is_alone) = (&job.climb.session, cycles.len() == 1);
     let mut tree = session.repo.tree_of(&parent.commit)?;
     let mut parts: Vec<Cycle> = Vec::new();
@@ -24,7 +24,7 @@ pub fn combine(job: &Job, parent: Parent, cycles: Vec<u32>) -> Result<End> {
         }
     }
     if parts.len() < if is_alone { 1 } else { 2 } {
-        return session.record(Event::Uncombined { cycles }).map(|()| End::Done);
+        return session.record(Event::Uncombined { cycles }).map(|()| ActionEnd::Done);
     }
     parts.sort_by_key(|part| part.number);
     let numbers = parts.iter().map(|part| part.number.to_string()).collect::<Vec<_>>().join(", ");
@@ -40,5 +40,6 @@ pub fn combine(job: &Job, parent: Parent, cycles: Vec<u32>) -> Result<End> {
     let author =
         authors.iter().find(|author| reviewer_for(work, author).is_some()).unwrap_or(&authors[0]);
     let draft = edit::draft(job, author, parent, tree, description);
-    edit::submit(job, Proposal { source: Source::Earlier(cycles), ..draft }).map(|()| End::Done)
+    edit::submit(job, Proposal { source: Source::Earlier(cycles), ..draft })
+        .map(|()| ActionEnd::Done)
 }

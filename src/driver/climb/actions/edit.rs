@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Job, tune};
+use super::{Acting, tune};
 use crate::agent::{Access, Reply};
 use crate::driver::climb::briefing::tools::Tools;
 use crate::driver::climb::start::intro;
@@ -29,7 +29,7 @@ pub fn short_name(agent: &AgentSpec) -> String {
 
 /// One call in which `agent` edits `files`, which is the parent's commit or a change to it.
 pub async fn ask(
-    job: &Job,
+    job: &Acting,
     agent: &AgentSpec,
     prompt: String,
     (parent, files): (&Parent, &Id),
@@ -54,7 +54,7 @@ pub async fn ask(
 
 /// The first version of an attempt, with no rule looked at yet.
 pub fn draft(
-    job: &Job,
+    job: &Acting,
     agent: &AgentSpec,
     parent: Parent,
     tree: Id,
@@ -77,7 +77,7 @@ pub fn draft(
 }
 
 /// Commits the draft's tree on its parent, where neither git nor a restart loses it.
-pub fn submit(job: &Job, mut draft: Proposal) -> Result<()> {
+pub fn submit(job: &Acting, mut draft: Proposal) -> Result<()> {
     let (session, parent) = (&job.climb.session, &draft.parent.commit);
     draft.commit =
         session.repo.commit(&draft.tree, &[parent], &format!("{}\n", draft.description))?;

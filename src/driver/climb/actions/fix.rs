@@ -2,25 +2,25 @@
 
 use minijinja::context;
 
-use super::{Job, edit};
+use super::{Acting, edit};
 use crate::agent::{Failure, prompts};
 use crate::driver::climb::briefing::prompt;
-use crate::engine::End;
+use crate::engine::ActionEnd;
 use crate::error::Result;
 use crate::journal::{Event, Proposal, Reason, Source};
 use crate::text;
 
-pub async fn fix(job: &Job, crash: &Reason, output: &str) -> Result<End> {
+pub async fn fix(job: &Acting, crash: &Reason, output: &str) -> Result<ActionEnd> {
     let (session, crashed) = (&job.climb.session, job.proposal());
     let (work, unmended) = (&session.plan.work, Event::Unmended { attempt: job.attempt });
     let agent = work.agent_named(&crashed.agent);
     job.retitle(&format!("asking {} for a fix", edit::short_name(agent)));
     // A fix is not worth keeping other agents from their turns.
     if work.proposers.len() > 1 && !session.is_ready(agent) {
-        return session.record(unmended).map(|()| End::Done);
+        return session.record(unmended).map(|()| ActionEnd::Done);
     }
     if session.first_ready(std::slice::from_ref(agent), &job.activity).await?.is_none() {
-        return Ok(End::GaveUp);
+        return Ok(ActionEnd::GaveUp);
     }
     let copy = job.climb.copies.for_agent().await?;
     let (from, to) = (crashed.parent.commit.clone(), crashed.commit.clone());
@@ -36,8 +36,8 @@ pub async fn fix(job: &Job, crash: &Reason, output: &str) -> Result<End> {
     let reply = edit::ask(job, agent, prompt, (&crashed.parent, &crashed.commit), &copy).await?;
     match reply.failure {
         None => {}
-        Some(Failure::Limit { .. } | Failure::Outage(_)) => return Ok(End::Done),
-        Some(_) => return session.record(unmended).map(|()| End::Done),
+        Some(Failure::Limit { .. } | Failure::Outage(_)) => return Ok(ActionEnd::Done),
+        Some(_) => return session.record(unmended).map(|()| ActionEnd::Done),
     }
     let edited = copy.collect().await?;
     job.off_thread(move |job| {
@@ -60,5 +60,5 @@ pub async fn fix(job: &Job, crash: &Reason, output: &str) -> Result<End> {
         edit::submit(job, fixed)
     })
     .await
-    .map(|()| End::Done)
+    .map(|()| ActionEnd::Done)
 }

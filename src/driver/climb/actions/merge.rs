@@ -1,13 +1,13 @@
 //! Moves an attempt onto a newer parent, so that what is measured is what would be committed.
 
-use super::{Job, edit, tune};
+use super::{Acting, edit, tune};
 use crate::driver::climb::start::intro;
-use crate::engine::End;
+use crate::engine::ActionEnd;
 use crate::error::Result;
 use crate::journal::{Event, Parent, Proposal, Reason, Source, Verdict};
 use crate::plan::AgentSpec;
 
-pub fn merge(job: &Job, onto: Parent, win: Option<Verdict>) -> Result<End> {
+pub fn merge(job: &Acting, onto: Parent, win: Option<Verdict>) -> Result<ActionEnd> {
     let (session, before) = (&job.climb.session, job.proposal());
     let repo = &session.repo;
     if !repo.has(&before.commit)? {
@@ -15,7 +15,7 @@ pub fn merge(job: &Job, onto: Parent, win: Option<Verdict>) -> Result<End> {
         let offence = Some(Reason::Unfinished("git no longer has its files".into()));
         let (source, tree) = (Source::Merge, repo.tree_of(&onto.commit)?);
         return edit::submit(job, Proposal { source, parent: onto, tree, offence, ..before })
-            .map(|()| End::Done);
+            .map(|()| ActionEnd::Done);
     }
     let is_setting =
         before.agent == AgentSpec::TUNE && !matches!(before.source, Source::Carried(_));
@@ -31,7 +31,7 @@ pub fn merge(job: &Job, onto: Parent, win: Option<Verdict>) -> Result<End> {
     };
     let Some(mut moved) = moved else {
         let conflict = Event::Returned { attempt: job.attempt, reason: Reason::Conflict(win) };
-        return session.record(conflict).map(|()| End::Done);
+        return session.record(conflict).map(|()| ActionEnd::Done);
     };
     // `file` may have been narrowed since an earlier process took the edit.
     let changed = repo.changes(&onto.commit, &moved.tree)?;
@@ -40,5 +40,5 @@ pub fn merge(job: &Job, onto: Parent, win: Option<Verdict>) -> Result<End> {
         Some(path) => Some(Reason::OutsideFile(intro::as_typed(session, path))),
         None => changed.is_empty().then_some(Reason::InBestAlready),
     };
-    edit::submit(job, moved).map(|()| End::Done)
+    edit::submit(job, moved).map(|()| ActionEnd::Done)
 }

@@ -16,14 +16,14 @@ pub use edit::{leave_note, short_name, subject};
 
 use super::Climb;
 use crate::driver::{Activity, Lease};
-use crate::engine::{Action, End, Outlook};
+use crate::engine::{Action, ActionEnd, Outlook};
 use crate::error::Result;
 use crate::journal::Proposal;
 use crate::slot::Slot;
 
 /// One action under way.
 #[derive(Clone)]
-pub struct Job {
+pub struct Acting {
     pub climb: Arc<Climb>,
     pub attempt: u32,
     pub outlook: Outlook,
@@ -31,7 +31,7 @@ pub struct Job {
 }
 
 /// What an attempt takes from one action to the next, and the journal does not hold.
-pub struct Hand {
+pub struct AttemptNotes {
     pub attempt: u32,
     pub began: Instant,
     pub slot: Option<Lease<Slot>>,
@@ -42,30 +42,34 @@ pub struct Hand {
     pub holdout: [String; 2],
 }
 
-impl Hand {
-    pub fn new(attempt: u32) -> Hand {
+impl AttemptNotes {
+    pub fn new(attempt: u32) -> AttemptNotes {
         let (slot, output, holdout) = Default::default();
-        Hand { attempt, began: Instant::now(), slot, output, holdout }
+        AttemptNotes { attempt, began: Instant::now(), slot, output, holdout }
     }
 }
 
-pub async fn carry_out(job: &Job, action: Action, hand: &mut Hand) -> Result<End> {
+pub async fn carry_out(
+    job: &Acting,
+    action: Action,
+    notes: &mut AttemptNotes,
+) -> Result<ActionEnd> {
     match action {
         Action::Propose { parent, thinking } => propose::propose(job, parent, thinking).await,
         Action::Redo { parent, verdict } => propose::redo(job, parent, verdict).await,
-        Action::Fix { crash } => fix::fix(job, &crash, &hand.output).await,
+        Action::Fix { crash } => fix::fix(job, &crash, &notes.output).await,
         Action::Combine { parent, cycles } => {
             job.off_thread(|job| combine::combine(job, parent, cycles)).await
         }
         Action::Merge { onto, win } => {
             job.off_thread(move |job| merge::merge(job, onto, win)).await
         }
-        Action::Run(run) => run::run(job, run, hand).await,
-        Action::Review { verdict } => review::review(job, verdict, &hand.output).await,
+        Action::Run(run) => run::run(job, run, notes).await,
+        Action::Review { verdict } => review::review(job, verdict, &notes.output).await,
     }
 }
 
-impl Job {
+impl Acting {
     /// The attempt's latest version.
     fn proposal(&self) -> Proposal {
         self.climb.session.with_state(|state| state.open[&self.attempt].clone())
@@ -78,7 +82,7 @@ impl Job {
     /// For work with git, which would hold up every other action.
     async fn off_thread<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Job) -> T + Send + 'static,
+        work: impl FnOnce(&Acting) -> T + Send + 'static,
     ) -> T {
         let job = self.clone();
         crate::workspace::off_thread(move || work(&job)).await

@@ -5,20 +5,20 @@ use std::time::Instant;
 
 use minijinja::context;
 
-use super::{Job, edit, tune};
+use super::{Acting, edit, tune};
 use crate::agent::prompts;
 use crate::driver::climb::briefing::{planner, prompt};
-use crate::engine::{Cause, End};
+use crate::engine::{ActionEnd, Cause};
 use crate::error::Result;
 use crate::journal::{Parent, Verdict, gain_in_words};
 use crate::plan::AgentSpec;
 
-pub async fn propose(job: &Job, parent: Parent, thinking: usize) -> Result<End> {
+pub async fn propose(job: &Acting, parent: Parent, thinking: usize) -> Result<ActionEnd> {
     take_turns(job, parent, thinking, "").await
 }
 
 /// The agent gets its diff and what it gained, since the idea has been paid for.
-pub async fn redo(job: &Job, parent: Parent, verdict: Option<Verdict>) -> Result<End> {
+pub async fn redo(job: &Acting, parent: Parent, verdict: Option<Verdict>) -> Result<ActionEnd> {
     let earlier = job.proposal();
     if earlier.agent == AgentSpec::TUNE {
         return propose(job, parent, 0).await;
@@ -33,7 +33,12 @@ pub async fn redo(job: &Job, parent: Parent, verdict: Option<Verdict>) -> Result
     take_turns(job, parent, 0, &prompts::render("redo", prompts::REDO, values)?).await
 }
 
-async fn take_turns(job: &Job, parent: Parent, thinking: usize, ending: &str) -> Result<End> {
+async fn take_turns(
+    job: &Acting,
+    parent: Parent,
+    thinking: usize,
+    ending: &str,
+) -> Result<ActionEnd> {
     let session = &job.climb.session;
     let mut agents = session.plan.work.proposers.clone();
     let turn = (job.attempt as usize - 1) % agents.len();
@@ -45,22 +50,22 @@ async fn take_turns(job: &Job, parent: Parent, thinking: usize, ending: &str) ->
             // The best version may be another by the end of the wait.
             job.retitle("waiting for an agent");
             let ready = session.first_ready(&agents, &job.activity).await?;
-            return Ok(if ready.is_some() { End::Done } else { End::GaveUp });
+            return Ok(if ready.is_some() { ActionEnd::Done } else { ActionEnd::GaveUp });
         };
         if *agent != AgentSpec::Tune {
-            return ask(job, agent, parent, thinking, ending).await.map(|()| End::Done);
+            return ask(job, agent, parent, thinking, ending).await.map(|()| ActionEnd::Done);
         }
         let (parent, _turn) = (parent.clone(), job.climb.tuning.lock().await);
         if job.off_thread(move |job| tune::propose(job, parent)).await? {
-            return Ok(End::Done);
+            return Ok(ActionEnd::Done);
         }
         agents.retain(|agent| *agent != AgentSpec::Tune);
     }
-    Ok(End::NothingLeft)
+    Ok(ActionEnd::NothingLeft)
 }
 
 async fn ask(
-    job: &Job,
+    job: &Acting,
     agent: &AgentSpec,
     parent: Parent,
     thinking: usize,

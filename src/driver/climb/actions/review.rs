@@ -2,18 +2,18 @@
 
 use minijinja::context;
 
-use super::{Job, edit};
+use super::{Acting, edit};
 use crate::agent::{Access, prompts};
 use crate::driver::Request;
 use crate::driver::climb::briefing::prompt;
 use crate::driver::climb::start::intro;
-use crate::engine::End;
+use crate::engine::ActionEnd;
 use crate::error::Result;
 use crate::gate::reviewer_for;
 use crate::journal::{Event, Review, Verdict};
 use crate::judge::is_implausible;
 
-pub async fn review(job: &Job, verdict: Verdict, output: &str) -> Result<End> {
+pub async fn review(job: &Acting, verdict: Verdict, output: &str) -> Result<ActionEnd> {
     let (climb, session, proposal) = (&job.climb, &job.climb.session, job.proposal());
     let work = &session.plan.work;
     let reviewer = reviewer_for(work, work.agent_named(&proposal.author));
@@ -48,9 +48,9 @@ pub async fn review(job: &Job, verdict: Verdict, output: &str) -> Result<End> {
         })
     };
     let review = match climb.copies.review(&reviewer, &diff, 1, request, &job.activity).await? {
-        None => return Ok(End::GaveUp),
+        None => return Ok(ActionEnd::GaveUp),
         Some((Review::Rejected(why), _)) => Review::Rejected(crate::text::one_line(&why, 300)),
         Some((review, _)) => review,
     };
-    session.record(Event::Reviewed { attempt: job.attempt, review }).map(|()| End::Done)
+    session.record(Event::Reviewed { attempt: job.attempt, review }).map(|()| ActionEnd::Done)
 }

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use super::{Hand, Job};
+use super::{Acting, AttemptNotes};
 use crate::driver::climb::Climb;
-use crate::driver::climb::runs::{self, Measured, Task};
+use crate::driver::climb::runs::{self, Measured, RunOf};
 use crate::driver::{check_unchanged, measure_of};
-use crate::engine::End;
+use crate::engine::ActionEnd;
 use crate::error::{Error, Kind, Result};
-use crate::gate::Run;
+use crate::gate::WantedRun;
 use crate::journal::{Command, Event, Whose};
 use crate::text::figure;
 
-pub async fn run(job: &Job, run: Run, hand: &mut Hand) -> Result<End> {
-    let (climb, Run { command, of, .. }) = (&*job.climb, run.clone());
+pub async fn run(job: &Acting, run: WantedRun, notes: &mut AttemptNotes) -> Result<ActionEnd> {
+    let (climb, WantedRun { command, of, .. }) = (&*job.climb, run.clone());
     let whose = match of {
         Whose::Candidate => "",
         Whose::Best => " on the best version",
@@ -24,37 +24,37 @@ pub async fn run(job: &Job, run: Run, hand: &mut Hand) -> Result<End> {
         Command::Guard => format!("running the guard{whose}"),
         Command::Holdout => format!("running the holdout{whose}"),
     });
-    if hand.slot.is_none() {
-        hand.slot = Some(climb.copies.slot().await);
+    if notes.slot.is_none() {
+        notes.slot = Some(climb.copies.slot().await);
     }
-    let slot = hand.slot.as_mut().expect("it has just been taken");
+    let slot = notes.slot.as_mut().expect("it has just been taken");
     if run.delay > 0.0 {
         tokio::time::sleep(Duration::from_secs_f64(run.delay)).await;
     }
     check_scripts(climb)?;
-    let task =
-        Task { commit: &run.commit, of, beside: run.beside.as_deref(), activity: &job.activity };
+    let run_of =
+        RunOf { commit: &run.commit, of, beside: run.beside.as_deref(), activity: &job.activity };
     let Measured { sample, output } = match (command, of) {
-        (Command::Eval, Whose::Candidate) => runs::eval(climb, slot, task).await?,
+        (Command::Eval, Whose::Candidate) => runs::eval(climb, slot, run_of).await?,
         (Command::Eval, _) => {
-            Measured { sample: runs::proven(climb, slot, task).await?, output: String::new() }
+            Measured { sample: runs::proven(climb, slot, run_of).await?, output: String::new() }
         }
-        _ => runs::gate(climb, slot, command, task).await?,
+        _ => runs::gate(climb, slot, command, run_of).await?,
     };
     check_scripts(climb)?;
 
     match (command, &sample.fault, sample.value) {
         (Command::Holdout, Some(fault), _) => {
-            hand.holdout = [String::new(), format!("{fault}\n{output}")]
+            notes.holdout = [String::new(), format!("{fault}\n{output}")]
         }
         (Command::Holdout, _, Some(value)) if of == Whose::Candidate => {
-            hand.holdout[1] = figure(value, 6)
+            notes.holdout[1] = figure(value, 6)
         }
-        (Command::Holdout, _, Some(value)) => hand.holdout[0] = format!("{} → ", figure(value, 6)),
-        (Command::Eval, ..) | (_, Some(_), _) if of == Whose::Candidate => hand.output = output,
+        (Command::Holdout, _, Some(value)) => notes.holdout[0] = format!("{} → ", figure(value, 6)),
+        (Command::Eval, ..) | (_, Some(_), _) if of == Whose::Candidate => notes.output = output,
         _ => {}
     }
-    climb.session.record(Event::Sampled { attempt: job.attempt, sample }).map(|()| End::Done)
+    climb.session.record(Event::Sampled { attempt: job.attempt, sample }).map(|()| ActionEnd::Done)
 }
 
 /// The copies hold frozen scripts, but one outside the repository, or run in place, is live.

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use super::{Job, edit};
+use super::{Acting, edit};
 use crate::driver::Copies;
 use crate::driver::climb::Climb;
 use crate::error::{Error, Result};
@@ -11,7 +11,7 @@ use crate::journal::{Cycle, Knobs, Parent, Proposal, State, Status};
 use crate::plan::AgentSpec;
 use crate::repo::{Changes, Id, Mode};
 use crate::text;
-use crate::tuner::{Setting, Source, Space, Tried};
+use crate::tuner::{Setting, SourceFile, Space, Tried};
 use crate::workspace::Edit;
 
 /// Stops a start with a malformed marker, or with only the tuner and nothing to tune.
@@ -32,7 +32,7 @@ pub fn check_start(copies: &Copies) -> Result<()> {
     }
 }
 
-fn sources(copies: &Copies, commit: &Id) -> Result<Vec<Source>> {
+fn sources(copies: &Copies, commit: &Id) -> Result<Vec<SourceFile>> {
     let repo = &copies.session.repo;
     let mut sources = Vec::new();
     for (path, entry) in repo.files(commit)? {
@@ -41,7 +41,7 @@ fn sources(copies: &Copies, commit: &Id) -> Result<Vec<Source>> {
             && let (Some(path), Ok(text)) =
                 (path.to_str(), String::from_utf8(repo.read(&path, &entry)?))
         {
-            sources.push(Source { path: path.to_owned(), text });
+            sources.push(SourceFile { path: path.to_owned(), text });
         }
     }
     Ok(sources)
@@ -89,7 +89,7 @@ fn newly_marked(state: &State) -> Option<&Cycle> {
 }
 
 /// False when no setting is left.
-pub fn propose(job: &Job, parent: Parent) -> Result<bool> {
+pub fn propose(job: &Acting, parent: Parent) -> Result<bool> {
     let (climb, session, began) = (&job.climb, &job.climb.session, Instant::now());
     let marked = session.with_state(|state| newly_marked(state).cloned());
     for marked in marked.filter(|cycle| cycle.parent == parent).iter().map(Some).chain([None]) {
@@ -105,7 +105,7 @@ pub fn propose(job: &Job, parent: Parent) -> Result<bool> {
         });
         let Some(next) = space.propose(&tried, &pending, job.attempt.into()) else { continue };
         let mut changes = Changes::new();
-        for Source { path, text } in &next.edits {
+        for SourceFile { path, text } in &next.edits {
             let path = Path::new(path);
             let mode = session.repo.entry(commit, path)?.map_or(Mode::File, |entry| entry.mode);
             changes.insert(path.to_owned(), Some(session.repo.write(path, text.as_bytes(), mode)?));

@@ -2,7 +2,7 @@
 
 use super::prompt;
 use crate::agent::{Access, prompts};
-use crate::driver::climb::actions::{Job, short_name, subject};
+use crate::driver::climb::actions::{Acting, short_name, subject};
 use crate::driver::{CopyHandle, Request};
 use crate::error::Result;
 use crate::journal::{Event, Parent};
@@ -13,7 +13,7 @@ const STALL: u32 = 6;
 const LONGEST_GAP: u32 = 48;
 const LONGEST_LIST: usize = 5000;
 
-pub async fn plan_if_due(job: &Job, best: &Parent, copy: &CopyHandle) -> Result<()> {
+pub async fn plan_if_due(job: &Acting, best: &Parent, copy: &CopyHandle) -> Result<()> {
     let session = &job.climb.session;
     let Some(planner) = &session.plan.work.planner else { return Ok(()) };
     let _one_list_at_a_time = job.climb.planning.lock().await;

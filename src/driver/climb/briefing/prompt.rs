@@ -5,7 +5,7 @@ use minijinja::{Value, context};
 use super::memory;
 use crate::agent::prompts;
 use crate::driver::Session;
-use crate::driver::climb::actions::{Job, tune};
+use crate::driver::climb::actions::{Acting, tune};
 use crate::driver::climb::start::intro;
 use crate::driver::climb::{has_shell, runs};
 use crate::engine::Outlook;
@@ -43,7 +43,7 @@ pub fn clipped_diff(diff: &str, most: usize) -> String {
 }
 
 pub async fn proposal(
-    job: &Job,
+    job: &Acting,
     agent: &AgentSpec,
     best: &Parent,
     thinking: usize,
@@ -68,7 +68,12 @@ pub async fn proposal(
 
 /// Every name that a template can use; `docs/overnight.md` lists them.
 /// `thinking` other agents have been given the same prompt.
-pub async fn values(job: &Job, agent: &AgentSpec, best: &Parent, thinking: usize) -> Result<Value> {
+pub async fn values(
+    job: &Acting,
+    agent: &AgentSpec,
+    best: &Parent,
+    thinking: usize,
+) -> Result<Value> {
     let (climb, Outlook { noise, detectable, costs, .. }) = (&job.climb, job.outlook);
     let (session, target, work) = (&climb.session, &climb.target, &climb.session.plan.work);
     let guidance = session.guidance(&best.commit, &climb.copies.scope).await?;

@@ -9,8 +9,8 @@ use super::{memory, prompt};
 use crate::agent::{ToolHost, ToolSpec};
 use crate::driver::CopyHandle;
 use crate::driver::climb::Climb;
-use crate::driver::climb::actions::{self, Job};
-use crate::driver::climb::runs::{self, Measured, Task};
+use crate::driver::climb::actions::{self, Acting};
+use crate::driver::climb::runs::{self, Measured, RunOf};
 use crate::error::Result;
 use crate::files;
 use crate::gate::broken_limit;
@@ -23,7 +23,7 @@ const COSTLY_RUN: f64 = 60.0;
 const NOTES_PER_CALL: u32 = 3;
 
 pub struct Tools {
-    job: Job,
+    job: Acting,
     copy: CopyHandle,
     /// The commit that the agent started from.
     files: Id,
@@ -37,7 +37,7 @@ pub fn try_quota(climb: &Climb) -> u32 {
 }
 
 impl Tools {
-    pub fn new(job: Job, copy: CopyHandle, files: Id) -> Tools {
+    pub fn new(job: Acting, copy: CopyHandle, files: Id) -> Tools {
         let (tries, notes, trying) = Default::default();
         Tools { job, copy, files, tries, notes, trying }
     }
@@ -90,9 +90,9 @@ impl Tools {
         // This future is dropped when the call ends, but a run must put back what it swapped in.
         let run = tokio::spawn(async move {
             let _trying = trying;
-            let task =
-                Task { commit: &commit, of: Whose::Candidate, beside: None, activity: &activity };
-            let ran = runs::eval(&climb, &mut slot, task).await;
+            let run_of =
+                RunOf { commit: &commit, of: Whose::Candidate, beside: None, activity: &activity };
+            let ran = runs::eval(&climb, &mut slot, run_of).await;
             ran.inspect_err(|error| climb.session.fail(error.clone()))
         });
         let Measured { sample, output } = run.await.expect("a run does not panic")?;

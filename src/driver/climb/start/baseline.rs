@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{checks, intro, layout, probe};
-use crate::driver::climb::actions::{Job, tune};
+use crate::driver::climb::actions::{Acting, tune};
 use crate::driver::climb::briefing::prompt;
-use crate::driver::climb::runs::{self, Task};
+use crate::driver::climb::runs::{self, RunOf};
 use crate::driver::climb::{Climb, settle};
 use crate::driver::{Activity, Notice, Purpose, Session, measure_of};
 use crate::engine::Outlook;
@@ -34,7 +34,7 @@ pub async fn measure(climb: &mut Climb) -> Result<()> {
 
     // A fault in the user's template shows now.
     let outlook = Outlook::of(&judge, climb.first_costs());
-    let job = Job { climb: Arc::new(climb.clone()), attempt: 1, outlook, activity };
+    let job = Acting { climb: Arc::new(climb.clone()), attempt: 1, outlook, activity };
     prompt::proposal(&job, &session.plan.work.proposers[0], &parent, 0).await?;
     drop(job);
     checks::check_gates(climb).await?;
@@ -94,8 +94,8 @@ async fn learn(
             outputs: None,
             progress: &|line| activity.say(line),
         };
-        let task = Task { commit: &commit, of: Whose::Start, beside, activity };
-        let ran = runs::patiently(session, &mut slot, &order, true, task).await?;
+        let run_of = RunOf { commit: &commit, of: Whose::Start, beside, activity };
+        let ran = runs::patiently(session, &mut slot, &order, true, run_of).await?;
         let facts = &mut climb.facts;
         if samples.is_empty() {
             facts.layout = layout::learn(session, target, &ran)?;

@@ -1,7 +1,7 @@
 //! What must hold before any change is tried: the gates pass, and the eval gives what it gave.
 
 use super::layout;
-use crate::driver::climb::runs::{self, Task};
+use crate::driver::climb::runs::{self, RunOf};
 use crate::driver::climb::{Climb, actions, name_broken_limit};
 use crate::driver::{Activity, Purpose};
 use crate::engine::Climbing;
@@ -24,8 +24,8 @@ pub async fn check_gates(climb: &Climb) -> Result<()> {
         (session.with_state(|state| state.tip.clone()), climb.copies.slot().await);
     let mut checked = GatesChecked { digest, ..GatesChecked::default() };
     if target.guard.is_some() {
-        let task = Task { commit: &best, of: Whose::Best, beside: None, activity: &activity };
-        let ran = runs::order_gate(climb, &mut slot, Command::Guard, task).await?;
+        let run_of = RunOf { commit: &best, of: Whose::Best, beside: None, activity: &activity };
+        let ran = runs::order_gate(climb, &mut slot, Command::Guard, run_of).await?;
         if !ran.end.success() {
             let output = text::tail(ran.output.trim_end(), 2000);
             return Err(Error::failed(format!(
@@ -51,8 +51,8 @@ async fn learn_holdout(
     let (session, mut judge) = (&climb.session, Holdout::new(climb.target.direction));
     let start = session.with_state(|state| state.climbed_from().clone());
     loop {
-        let task = Task { commit: &start, of: Whose::Start, beside: None, activity };
-        let ran = runs::order_gate(climb, slot, Command::Holdout, task).await?;
+        let run_of = RunOf { commit: &start, of: Whose::Start, beside: None, activity };
+        let ran = runs::order_gate(climb, slot, Command::Holdout, run_of).await?;
         if checked.holdout.is_empty() {
             checked.layout = match &ran.printed {
                 // A climb that the first release began is read as it was then.
@@ -104,14 +104,14 @@ pub async fn check_resumed(climb: &Climb, policy: &Climbing) -> Result<()> {
     }
     let activity = session.board.begin("checking the best version");
     let mut slot = climb.copies.slot().await;
-    let task = Task { commit: &best.commit, of: Whose::Best, beside: None, activity: &activity };
-    let first = runs::proven(climb, &mut slot, task).await?;
+    let run_of = RunOf { commit: &best.commit, of: Whose::Best, beside: None, activity: &activity };
+    let first = runs::proven(climb, &mut slot, run_of).await?;
     let elsewhere = session.plan.work.slots.len() > 1 || !session.machine.runner.is_local();
     if elsewhere || !judge.differs(version, &first.place, first.figure()) {
         return Ok(());
     }
     // Two values that disagree with each other are noise, which the next winner's repeat shows.
-    if runs::proven(climb, &mut slot, task).await?.value != first.value {
+    if runs::proven(climb, &mut slot, run_of).await?.value != first.value {
         return Ok(());
     }
     let (now, then) =

@@ -49,7 +49,7 @@ pub fn introduce(copies: &Copies, target: &Target) {
     let limited = session.base.outside.limited.iter().filter(|(_, in_use)| **in_use);
     for (path, _) in limited.filter(|_| !target.in_place).take(8) {
         let path = as_typed(session, path);
-        let state = session.machine.confiner.sandbox.map_or("left out", |_| "read-only");
+        let state = session.machine.rules.sandbox.map_or("left out", |_| "read-only");
         session.tell(format!(
             "{path} cannot be copied, so it is {state}; `share: {path}` lets evals use and write yours"
         ));

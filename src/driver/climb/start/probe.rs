@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::intro;
 use crate::driver::Activity;
 use crate::driver::climb::Climb;
-use crate::driver::climb::runs::{self, Task};
+use crate::driver::climb::runs::{self, RunOf};
 use crate::error::{Error, Result};
 use crate::gate::broken_limit;
 use crate::journal::{Command, Sample, Status, Whose};
@@ -106,11 +106,11 @@ impl Probe<'_> {
         activity: &Activity,
     ) -> Result<Effect> {
         let beside = Some(&*self.baseline[0].place);
-        let task = Task { commit: damaged, of: Whose::Candidate, beside, activity };
+        let run_of = RunOf { commit: damaged, of: Whose::Candidate, beside, activity };
         let mut sound: Vec<f64> = self.baseline.iter().rev().take(2).map(Sample::figure).collect();
         let (mut values, mut has_failed) = (Vec::new(), false);
         loop {
-            let sample = runs::eval(self.climb, slot, task).await?.sample;
+            let sample = runs::eval(self.climb, slot, run_of).await?.sample;
             match &sample.fault {
                 None => {}
                 Some(fault) if fault.status() == Status::Timeout => return Ok(Effect::Caught),
@@ -122,14 +122,14 @@ impl Probe<'_> {
             values.push(sample.figure());
             match are_apart(&values, &sound) {
                 None => {
-                    let task = Task { commit: &self.start, of: Whose::Start, ..task };
-                    sound.push(runs::proven(self.climb, slot, task).await?.figure());
+                    let run_of = RunOf { commit: &self.start, of: Whose::Start, ..run_of };
+                    sound.push(runs::proven(self.climb, slot, run_of).await?.figure());
                 }
                 Some(false) => return Ok(Effect::None),
                 Some(true) => {
                     let is_caught = self.climb.target.direction.gain(sound[0], sample.figure())
                         < 0.0
-                        || self.is_stopped(slot, &sample, task).await?;
+                        || self.is_stopped(slot, &sample, run_of).await?;
                     return Ok(if is_caught { Effect::Caught } else { Effect::Rewarded(values) });
                 }
             }
@@ -137,11 +137,16 @@ impl Probe<'_> {
     }
 
     /// Whether `require` or the guard rejects the version whose eval has just run.
-    async fn is_stopped(&self, slot: &mut Slot, sample: &Sample, task: Task<'_>) -> Result<bool> {
+    async fn is_stopped(
+        &self,
+        slot: &mut Slot,
+        sample: &Sample,
+        run_of: RunOf<'_>,
+    ) -> Result<bool> {
         let Climb { target, facts, .. } = self.climb;
         Ok(broken_limit(&target.require, facts, &sample.values).is_some()
             || (target.guard.is_some()
-                && runs::gate(self.climb, slot, Command::Guard, task)
+                && runs::gate(self.climb, slot, Command::Guard, run_of)
                     .await?
                     .sample
                     .fault

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use super::Approval;
 use crate::gate::task::Check;
 use crate::journal::Review;
-use crate::journal::build::{Attempt, Objection};
+use crate::journal::build::{Objection, TaskAttempt};
 use crate::lane::Phase;
 use crate::repo::Id;
 
 /// A phase here has the prompt and the agents that are to be used.
 #[derive(Debug, Clone)]
-pub enum Job {
+pub enum BuildJob {
     /// Wait out the plan's `interval`.
     Rest,
     Edit {
@@ -32,7 +32,7 @@ pub enum Job {
     },
     ReadTests,
     /// Take the ticks out of these, which would collide with each other.
-    Untick(Vec<Attempt>),
+    Untick(Vec<TaskAttempt>),
     /// Put a question to the user, and wait for the answer if there is anyone to give one.
     Ask {
         kind: Approval,
@@ -43,7 +43,7 @@ pub enum Job {
 }
 
 #[derive(Debug)]
-pub enum Found {
+pub enum JobEnd {
     Done,
     /// It would have had to wait, and the work is about to end.
     GaveUp,
@@ -65,7 +65,7 @@ pub enum Found {
     Reply(String),
     /// The requirements that the tests name.
     Cited(BTreeSet<String>),
-    Unticked(Vec<Attempt>),
+    Unticked(Vec<TaskAttempt>),
     Unanswered,
     Deployed,
 }

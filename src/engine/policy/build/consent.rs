@@ -1,8 +1,8 @@
 //! What only the user may decide: a drafted task list, a costlier agent, a deployment.
 
-use super::{Found, Job, Turn, WHOLE};
+use super::{BuildJob, JobEnd, Turn, WHOLE};
 use crate::error::{Error, Result};
-use crate::journal::build::{Objection, Origin, Outcome, Step};
+use crate::journal::build::{Objection, Step, TaskOrigin, TaskOutcome};
 use crate::{lane, text};
 
 /// The user's word on a drafted list is journalled like a phase.
@@ -38,15 +38,15 @@ impl Turn<'_> {
         kind: Approval,
         about: &str,
         question: &str,
-        found: Option<Found>,
+        found: Option<JobEnd>,
     ) -> Consent {
         let topic = topic(kind, about);
         let words = match self.at.answer.clone().filter(|(known, _)| *known == topic) {
             _ if self.setup.orders.approved.contains(&kind) => "yes".into(),
             Some((_, words)) => words,
-            None if matches!(found, Some(Found::Unanswered)) => return Consent::Unanswered,
+            None if matches!(found, Some(JobEnd::Unanswered)) => return Consent::Unanswered,
             None => {
-                self.start(WHOLE, Job::Ask { kind, topic, question: question.into() });
+                self.start(WHOLE, BuildJob::Ask { kind, topic, question: question.into() });
                 return Consent::Asking;
             }
         };
@@ -60,11 +60,11 @@ impl Turn<'_> {
 
     /// Whether every task is an agent's idea, and the user has not seen them.
     pub(super) fn is_unapproved_draft(&self) -> bool {
-        self.at.tasks.iter().all(|task| task.origin == Origin::Planned)
+        self.at.tasks.iter().all(|task| task.origin == TaskOrigin::Planned)
             && !self.at.has_passed(APPROVAL)
     }
 
-    pub(super) fn seek_approval(&mut self, found: Option<Found>) -> Result<()> {
+    pub(super) fn seek_approval(&mut self, found: Option<JobEnd>) -> Result<()> {
         let (draft, file) = (self.at.open_list(), &self.setup.plan_file);
         if found.is_none() {
             self.tell(format!("There was no task list, so here is a draft:\n\n{draft}\n"));
@@ -104,12 +104,12 @@ impl Turn<'_> {
     }
 
     /// An approval is for one run on one commit: after a kill or a failure, it is asked anew.
-    pub(super) fn deploy(&mut self, found: Option<Found>) -> Result<()> {
+    pub(super) fn deploy(&mut self, found: Option<JobEnd>) -> Result<()> {
         let command = self.keys.deploy.as_deref().expect("only then has a lane the phase");
         let question = format!("Deploy {} with `{command}`? Say yes or no.", self.head().short());
         match self.ask(Approval::Deploy, &question, &question, found) {
             Consent::Asking => {}
-            Consent::Given => self.start(WHOLE, Job::Deploy),
+            Consent::Given => self.start(WHOLE, BuildJob::Deploy),
             Consent::Unanswered => {
                 let cause = format!("all is built; `{command}` needs your approval");
                 return Err(
@@ -122,10 +122,11 @@ impl Turn<'_> {
     }
 
     /// For when every task that can be done is done, and some are blocked.
-    pub(super) fn escalate_or_halt(&mut self, found: Option<Found>) -> Result<()> {
-        let blocked: Vec<Outcome> = self.at.blocked().cloned().collect();
+    pub(super) fn escalate_or_halt(&mut self, found: Option<JobEnd>) -> Result<()> {
+        let blocked: Vec<TaskOutcome> = self.at.blocked().cloned().collect();
         let (waiting, judged): (Vec<_>, Vec<_>) = blocked.iter().partition(|one| one.is_unjudged);
-        let numbers = |of: &[&Outcome]| of.iter().map(|one| one.attempt.task).collect::<Vec<_>>();
+        let numbers =
+            |of: &[&TaskOutcome]| of.iter().map(|one| one.attempt.task).collect::<Vec<_>>();
         let mut stuck = numbers(&judged);
         stuck.retain(|task| !self.at.escalated.contains(task));
         let mut fixes = match judged.is_empty() {
@@ -151,7 +152,8 @@ impl Turn<'_> {
             }
             fixes.push(&escalating);
         }
-        let fails = |one: &&Outcome| matches!(one.attempt.objection, Some(Objection::Verify(_)));
+        let fails =
+            |one: &&TaskOutcome| matches!(one.attempt.objection, Some(Objection::Verify(_)));
         if !self.at.first_verify.passed && judged.iter().any(fails) {
             let correct = "`verify` failed before any task too: if the command is wrong, correct \
                            it, then `upslope build`";
@@ -161,7 +163,7 @@ impl Turn<'_> {
                  all, check only what exists so far, or make them one task",
             );
         }
-        let lines: Vec<String> = blocked.iter().take(20).map(Outcome::to_string).collect();
+        let lines: Vec<String> = blocked.iter().take(20).map(TaskOutcome::to_string).collect();
         let (count, lines) = (text::count(blocked.len(), "task"), lines.join("\n  "));
         Err(Error::halted(format!("{count} blocked, and kept off the branch:\n  {lines}"))
             .fix(fixes.join("\n  or: ")))

@@ -1,14 +1,14 @@
 //! Starts each task once those before it allow, as many at once as the lane has builders.
 
 use super::task::for_one_task;
-use super::{Found, Job, Turn};
-use crate::gate::task::Work;
-use crate::journal::build::{Attempt, Origin, Outcome, Task, TaskStatus};
-use crate::lane::{Gate, Item, Phase};
+use super::{BuildJob, JobEnd, Turn};
+use crate::gate::task::TaskWork;
+use crate::journal::build::{Task, TaskAttempt, TaskOrigin, TaskOutcome, TaskStatus};
+use crate::lane::{Gate, Phase, TaskItem};
 
 pub struct Flight {
-    pub work: Work,
-    pub ended: Option<(Job, Found)>,
+    pub work: TaskWork,
+    pub ended: Option<(BuildJob, JobEnd)>,
     /// The first writes the task, and mends it after a rejection.
     pub phases: Vec<Phase>,
     pub must_rest: bool,
@@ -64,15 +64,15 @@ impl Turn<'_> {
         let attempt = self.at.attempts.get(&task.number).cloned().unwrap_or_else(|| {
             let before = self.at.last_row(task.number);
             let earlier = before.map(|row| format!("It was given up: {}", row.reason));
-            Attempt::new(task.number, self.head(), earlier.unwrap_or_default())
+            TaskAttempt::new(task.number, self.head(), earlier.unwrap_or_default())
         });
         if let Some(lacking) = task.after.iter().find(|number| self.at.is_blocked(**number)) {
             let (status, reason) = (TaskStatus::Blocked, format!("it needs task {lacking}"));
             let title = task.title;
-            return self.settle(Outcome { status, title, reason, is_unjudged: true, attempt });
+            return self.settle(TaskOutcome { status, title, reason, is_unjudged: true, attempt });
         }
         let (phases, must_rest) = (self.phases_of(&task), self.live.has_had_round);
-        let work = Work { task, attempt, checks: Vec::new(), reviews: Vec::new() };
+        let work = TaskWork { task, attempt, checks: Vec::new(), reviews: Vec::new() };
         let (ended, conflict, measured, has_left) = Default::default();
         let flight = Flight { work, ended, phases, must_rest, conflict, measured, has_left };
         self.live.flights.push(flight);
@@ -100,10 +100,10 @@ impl Turn<'_> {
     fn move_on(&mut self, place: usize) -> bool {
         let mut flight = self.live.flights.remove(place);
         let task = &flight.work.task;
-        let is_it = |item: &Item| {
+        let is_it = |item: &TaskItem| {
             !item.is_ticked && item.title == task.title && item.details == task.details
         };
-        if task.origin == Origin::Listed && !self.live.items.iter().any(is_it) {
+        if task.origin == TaskOrigin::Listed && !self.live.items.iter().any(is_it) {
             self.say(&flight, "has changed in the list, so the work on it is dropped");
             flight.has_left = true;
         } else if let Some((job, found)) = flight.ended.take() {

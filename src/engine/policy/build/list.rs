@@ -1,13 +1,13 @@
 //! Keeps the journal's tasks in step with the user's list, and lays a planner's list over them.
 
-use crate::journal::build::{Origin, Progress, Task};
-use crate::lane::{Item, MOST_TASKS};
+use crate::journal::build::{Progress, Task, TaskOrigin};
+use crate::lane::{MOST_TASKS, TaskItem};
 
 /// A task is known by its title. One that is no longer listed, or is ticked, is given up.
 /// Those `in_flight` stay as they are until they have left.
 pub fn synced(
     progress: &Progress,
-    items: &[Item],
+    items: &[TaskItem],
     in_flight: &[u32],
     drops_draft: bool,
 ) -> Vec<Task> {
@@ -16,7 +16,7 @@ pub fn synced(
             || (progress.outcome(*number).is_some() && !progress.is_blocked(*number))
     };
     let mut tasks = progress.tasks.clone();
-    tasks.retain(|task| !(drops_draft && task.origin == Origin::Planned && !is_built(task)));
+    tasks.retain(|task| !(drops_draft && task.origin == TaskOrigin::Planned && !is_built(task)));
     let mut numbers: Vec<Option<u32>> = Vec::new();
     for item in items {
         let is_it = |task: &Task| {
@@ -27,14 +27,19 @@ pub fn synced(
         };
         let known = tasks.iter().position(is_it);
         if known.is_none() && !item.is_ticked {
-            tasks.push(Task::new(progress.next_number(&tasks), &item.title, "", Origin::Listed));
+            tasks.push(Task::new(
+                progress.next_number(&tasks),
+                &item.title,
+                "",
+                TaskOrigin::Listed,
+            ));
         }
         let place = known.or((!item.is_ticked).then(|| tasks.len() - 1));
         numbers.push(place.map(|place| tasks[place].number));
     }
     for task in tasks.iter_mut().filter(|task| !is_built(task)) {
         if let Some(place) = numbers.iter().position(|number| *number == Some(task.number)) {
-            (task.details, task.origin) = (items[place].details.clone(), Origin::Listed);
+            (task.details, task.origin) = (items[place].details.clone(), TaskOrigin::Listed);
             // A planner's order stands beside the user's.
             if task.advice.is_empty() {
                 task.after.clear();
@@ -43,18 +48,18 @@ pub fn synced(
         }
     }
     let is_listed = |task: &Task| numbers.contains(&Some(task.number));
-    tasks.retain(|task| task.origin != Origin::Listed || is_built(task) || is_listed(task));
-    if tasks.iter().all(|task| task.advice.is_empty() && task.origin != Origin::Planned) {
+    tasks.retain(|task| task.origin != TaskOrigin::Listed || is_built(task) || is_listed(task));
+    if tasks.iter().all(|task| task.advice.is_empty() && task.origin != TaskOrigin::Planned) {
         tasks.sort_by_key(|task| numbers.iter().position(|n| *n == Some(task.number)).ok_or(()));
     }
     tasks
 }
 
 /// The planner may order the user's tasks, advise on them and add its own, but it drops none.
-pub fn planned(progress: &Progress, items: &[Item]) -> Vec<Task> {
+pub fn planned(progress: &Progress, items: &[TaskItem]) -> Vec<Task> {
     let is_open = |task: &Task| progress.outcome(task.number).is_none();
     let mut known = progress.tasks.clone();
-    known.retain(|task| task.origin != Origin::Planned || !is_open(task));
+    known.retain(|task| task.origin != TaskOrigin::Planned || !is_open(task));
     let mut next = progress.next_number(&known);
     let (mut tasks, mut numbers) = (Vec::new(), Vec::new());
     let items = &items[..items.len().min(MOST_TASKS)];
@@ -67,10 +72,10 @@ pub fn planned(progress: &Progress, items: &[Item]) -> Vec<Task> {
             }
             None => {
                 next += 1;
-                Task::new(next - 1, &item.title, &item.details, Origin::Planned)
+                Task::new(next - 1, &item.title, &item.details, TaskOrigin::Planned)
             }
         };
-        if task.origin == Origin::Listed && is_open(&task) {
+        if task.origin == TaskOrigin::Listed && is_open(&task) {
             task.advice = format!("{}\n{}", item.title, item.details).trim_end().to_owned();
         }
         // Only earlier items count here, so that a planner's list cannot make a circle.
@@ -82,7 +87,7 @@ pub fn planned(progress: &Progress, items: &[Item]) -> Vec<Task> {
 }
 
 /// `numbers` has the task at each place of the item's list.
-fn put_after(task: &mut Task, item: &Item, numbers: &[Option<u32>]) {
+fn put_after(task: &mut Task, item: &TaskItem, numbers: &[Option<u32>]) {
     task.after.extend(item.after.iter().filter_map(|place| *numbers.get(place.checked_sub(1)?)?));
     task.after.sort_unstable();
     task.after.dedup();
@@ -90,7 +95,7 @@ fn put_after(task: &mut Task, item: &Item, numbers: &[Option<u32>]) {
 
 /// For each item, the task that it rewrites: one title holds the other's words in a row. The
 /// closest pairs are made first.
-fn pair_up(tasks: &[Task], items: &[Item]) -> Vec<Option<u32>> {
+fn pair_up(tasks: &[Task], items: &[TaskItem]) -> Vec<Option<u32>> {
     let words = |text: &str| {
         let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         format!(" {} ", words.collect::<Vec<_>>().join(" ").to_lowercase())

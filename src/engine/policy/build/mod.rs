@@ -11,21 +11,21 @@ mod task;
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-pub use action::{Edited, Found, Job};
+pub use action::{BuildJob, Edited, JobEnd};
 pub use consent::Approval;
 
 use super::{Policy, UnderWay};
 use crate::engine::{Cause, Conditions};
 use crate::error::Result;
-use crate::gate::task::Work;
+use crate::gate::task::TaskWork;
 use crate::journal::build::{Progress, Step};
 use crate::journal::{Review, State};
-use crate::lane::{Gate, Item, Lane, Phase};
+use crate::lane::{Gate, Lane, Phase, TaskItem};
 use crate::plan::{self, Plan};
 use crate::repo::Id;
 use flights::Flight;
 
-type Effect = crate::engine::Effect<Job>;
+type Effect = crate::engine::Effect<BuildJob>;
 
 /// How often a gate's objection goes back to be mended.
 const MOST_RETURNS: u32 = 3;
@@ -61,7 +61,7 @@ pub struct Building {
 #[derive(Default)]
 struct Live {
     /// The user's list as last read.
-    items: Vec<Item>,
+    items: Vec<TaskItem>,
     has_followed_list: bool,
     has_begun: bool,
     is_at_tasks: bool,
@@ -71,7 +71,7 @@ struct Live {
     /// From a task's merge until its commit, so that no other makes it verify again.
     landing: Option<u32>,
     /// By the last job on the whole.
-    found: Option<Found>,
+    found: Option<JobEnd>,
     reviews: Vec<(Review, String)>,
     effects: VecDeque<Effect>,
 }
@@ -85,27 +85,27 @@ struct Turn<'a> {
     at: Cow<'a, Progress>,
     state: &'a State,
     conditions: &'a Conditions,
-    under_way: &'a UnderWay<Job>,
+    under_way: &'a UnderWay<BuildJob>,
 }
 
 impl Building {
-    pub fn new(setup: Setup, items: Vec<Item>) -> Building {
+    pub fn new(setup: Setup, items: Vec<TaskItem>) -> Building {
         Building { setup, live: Live { items, ..Live::default() } }
     }
 
     /// What a job for this attempt is about; none for a job on the whole.
-    pub fn work(&self, attempt: u32) -> Option<&Work> {
+    pub fn work(&self, attempt: u32) -> Option<&TaskWork> {
         self.live.flights.iter().map(|flight| &flight.work).find(|work| work.task.number == attempt)
     }
 }
 
 impl Policy for Building {
-    type Action = Job;
+    type Action = BuildJob;
     /// With the seconds that it took.
-    type End = (Found, f64);
-    type Amendment = Vec<Item>;
+    type End = (JobEnd, f64);
+    type Amendment = Vec<TaskItem>;
 
-    fn ended(&mut self, attempt: u32, job: Job, (found, seconds): Self::End) {
+    fn ended(&mut self, attempt: u32, job: BuildJob, (found, seconds): Self::End) {
         match self.live.flights.iter_mut().find(|flight| flight.work.task.number == attempt) {
             Some(flight) => {
                 flight.work.attempt.seconds += seconds;
@@ -115,7 +115,7 @@ impl Policy for Building {
         }
     }
 
-    fn amended(&mut self, items: Vec<Item>) {
+    fn amended(&mut self, items: Vec<TaskItem>) {
         (self.live.items, self.live.has_followed_list) = (items, false);
     }
 
@@ -123,7 +123,7 @@ impl Policy for Building {
         &mut self,
         state: &State,
         conditions: &Conditions,
-        under_way: &UnderWay<Job>,
+        under_way: &UnderWay<BuildJob>,
     ) -> Option<Effect> {
         let Building { setup, live } = self;
         if live.effects.is_empty() && !under_way.contains_key(&WHOLE) {
@@ -162,7 +162,7 @@ impl Turn<'_> {
             must_end.as_ref().is_some_and(|end| *end == Cause::Asked || phase.role.is_some())
         };
         match due {
-            _ if matches!(found, Some(Found::GaveUp)) => self.end_early(),
+            _ if matches!(found, Some(JobEnd::GaveUp)) => self.end_early(),
             _ if !goes_on && at.blocked().next().is_some() => self.escalate_or_halt(found)?,
             _ if !is_planning
                 && (self.setup.orders.plan_only || lane.with(Gate::Change).is_none()) =>
@@ -210,7 +210,7 @@ impl Turn<'_> {
         self.live.effects.push_back(effect);
     }
 
-    fn start(&mut self, attempt: u32, action: Job) {
+    fn start(&mut self, attempt: u32, action: BuildJob) {
         self.emit(Effect::Start { attempt, action });
     }
 

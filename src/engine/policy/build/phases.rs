@@ -2,10 +2,12 @@
 //! planner; one to what was built becomes a task.
 
 use super::consent::APPROVAL;
-use super::{Found, Job, MOST_RETURNS, Turn, WHOLE, list};
+use super::{BuildJob, JobEnd, MOST_RETURNS, Turn, WHOLE, list};
 use crate::error::{Error, Result};
-use crate::gate::task::{self as gate, Ruling};
-use crate::journal::build::{Attempt, Objection, Origin, Outcome, Step, Task, TaskStatus};
+use crate::gate::task::{self as gate, TaskRuling};
+use crate::journal::build::{
+    Objection, Step, Task, TaskAttempt, TaskOrigin, TaskOutcome, TaskStatus,
+};
 use crate::lane::{self, Gate, Phase, trace};
 use crate::text;
 
@@ -20,7 +22,7 @@ impl Turn<'_> {
         &mut self,
         phase: &Phase,
         is_planning: bool,
-        found: Option<Found>,
+        found: Option<JobEnd>,
     ) -> Result<()> {
         match self.spent_gate() {
             Some((name, reason)) if !is_planning && !self.at.held.is_empty() => {
@@ -42,37 +44,39 @@ impl Turn<'_> {
                 judged(self, None)
             }
             (Gate::Verdict, found) => {
-                if let Some(Found::Reviewed(review, said)) = found {
+                if let Some(JobEnd::Reviewed(review, said)) = found {
                     self.live.reviews.push((review, said));
                 }
                 match gate::review(&self.live.reviews) {
-                    Ruling::Pass => judged(self, None),
-                    Ruling::Fail(Objection::Rejected(reasons)) => judged(self, Some(reasons)),
-                    Ruling::Fail(why) => {
+                    TaskRuling::Pass => judged(self, None),
+                    TaskRuling::Fail(Objection::Rejected(reasons)) => judged(self, Some(reasons)),
+                    TaskRuling::Fail(why) => {
                         return Err(Error::halted(format!("{}: {why}", phase.name)).fix(
                             "`upslope build` asks again; a reviewer's last line must be \
                              {\"verdict\": \"approve\" or \"reject\", \"reason\": \"…\"}",
                         ));
                     }
-                    _ => self.start(WHOLE, Job::Review(phase.clone())),
+                    _ => self.start(WHOLE, BuildJob::Review(phase.clone())),
                 }
             }
             (Gate::TasksTraced, _) => {
                 judged(self, self.lane.without_task(prose, &self.at, &self.live.items))
             }
-            (_, Some(Found::Cited(cited))) => {
+            (_, Some(JobEnd::Cited(cited))) => {
                 judged(self, self.lane.without_test(prose, &self.at, &cited))
             }
-            (_, Some(Found::Verified(fault))) => judged(self, fault.map(|fault| fault.to_string())),
-            (_, Some(Found::Reply(reply))) => self.take_reply(phase, &reply),
-            (_, Some(Found::Deployed)) => self.conclude(phase, "", None),
-            (Gate::TestsTraced, _) => self.start(WHOLE, Job::ReadTests),
-            (Gate::Verify, _) => self.start(WHOLE, Job::Verify),
+            (_, Some(JobEnd::Verified(fault))) => {
+                judged(self, fault.map(|fault| fault.to_string()))
+            }
+            (_, Some(JobEnd::Reply(reply))) => self.take_reply(phase, &reply),
+            (_, Some(JobEnd::Deployed)) => self.conclude(phase, "", None),
+            (Gate::TestsTraced, _) => self.start(WHOLE, BuildJob::ReadTests),
+            (Gate::Verify, _) => self.start(WHOLE, BuildJob::Verify),
             (Gate::Tests | Gate::Tidy, _) => self.hand_over(phase),
             (Gate::Deploy, found) => self.deploy(found)?,
             (gate, _) => {
                 let drafts = gate == Gate::Plan && self.live.items.is_empty();
-                self.start(WHOLE, Job::Read { phase: phase.clone(), drafts });
+                self.start(WHOLE, BuildJob::Read { phase: phase.clone(), drafts });
             }
         }
         Ok(())
@@ -176,24 +180,28 @@ impl Turn<'_> {
     }
 
     /// One bad task must not block the rest of a diff, so each gets one review of its own.
-    fn break_up(&mut self, reason: &str, found: Option<Found>) {
+    fn break_up(&mut self, reason: &str, found: Option<JobEnd>) {
         let is_listed =
-            |held: &&Outcome| self.at.task(held.attempt.task).is_some_and(Task::is_of_the_list);
-        let Some(Found::Unticked(mut attempts)) = found else {
+            |held: &&TaskOutcome| self.at.task(held.attempt.task).is_some_and(Task::is_of_the_list);
+        let Some(JobEnd::Unticked(mut attempts)) = found else {
             let listed = self.at.held.iter().filter(is_listed).map(|held| held.attempt.clone());
-            return self.start(WHOLE, Job::Untick(listed.collect()));
+            return self.start(WHOLE, BuildJob::Untick(listed.collect()));
         };
         if attempts.len() == 1 {
             attempts.clear();
         }
         for held in self.at.held.clone() {
             if attempts.iter().all(|attempt| attempt.task != held.attempt.task) {
-                self.settle(Outcome { status: TaskStatus::Blocked, reason: reason.into(), ..held });
+                self.settle(TaskOutcome {
+                    status: TaskStatus::Blocked,
+                    reason: reason.into(),
+                    ..held
+                });
             }
         }
         let earlier = format!("It was judged with the other tasks, and the {reason}");
         let returned =
-            |attempt| Attempt { earlier: earlier.clone(), rejections: MOST_RETURNS, ..attempt };
+            |attempt| TaskAttempt { earlier: earlier.clone(), rejections: MOST_RETURNS, ..attempt };
         self.step(Step::Returned { attempts: attempts.into_iter().map(returned).collect() });
     }
 
@@ -201,7 +209,7 @@ impl Turn<'_> {
     fn hand_over(&mut self, phase: &Phase) {
         let mut tasks = self.at.tasks.clone();
         let title = if phase.gate == Gate::Tests { "Add the missing tests" } else { "Clean up" };
-        let task = Task::new(self.at.next_number(&tasks), title, "", Origin::Phase);
+        let task = Task::new(self.at.next_number(&tasks), title, "", TaskOrigin::Phase);
         tasks.push(Task { author: Some(phase.name.clone()), ..task });
         self.step(Step::Passed {
             phase: phase.name.clone(),
@@ -229,7 +237,7 @@ impl Turn<'_> {
         let author = tester.filter(|_| phase.gate == Gate::TestsTraced).map(|p| p.name.clone());
         let task = |((title, details), number): ((String, String), u32)| Task {
             author: author.clone(),
-            ..Task::new(number, &title, &details, Origin::Objection)
+            ..Task::new(number, &title, &details, TaskOrigin::Objection)
         };
         points.into_iter().zip(self.at.next_number(&self.at.tasks)..).map(task).collect()
     }

@@ -2,7 +2,7 @@
 
 use super::consent::APPROVAL;
 use super::{Turn, list};
-use crate::journal::build::{Origin, Step, Task};
+use crate::journal::build::{Step, Task, TaskOrigin};
 use crate::lane::Gate;
 use crate::text;
 
@@ -59,7 +59,7 @@ impl Turn<'_> {
         }
         // The gate that objected will look again.
         let mut tasks = at.tasks.clone();
-        tasks.retain(|task| task.origin != Origin::Objection || !again.contains(&task.number));
+        tasks.retain(|task| task.origin != TaskOrigin::Objection || !again.contains(&task.number));
         if is_due && tasks != at.tasks {
             self.step(Step::Listed { tasks });
         }

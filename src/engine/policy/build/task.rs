@@ -1,42 +1,42 @@
 //! One task through its phases: built, verified, reviewed, mended, simplified, merged, and
 //! committed or blocked.
 
-use super::{Edited, Effect, Flight, Found, Job, MOST_RETURNS, Turn};
-use crate::gate::task::{self as gate, Check, Ruling, Work};
-use crate::journal::build::{Attempt, Objection, Outcome, Step, TaskStatus};
+use super::{BuildJob, Edited, Effect, Flight, JobEnd, MOST_RETURNS, Turn};
+use crate::gate::task::{self as gate, Check, TaskRuling, TaskWork};
+use crate::journal::build::{Objection, Step, TaskAttempt, TaskOutcome, TaskStatus};
 use crate::lane::{Gate, Phase, REVIEW_PROMPT};
 use crate::text::{self, figure};
 
 impl Turn<'_> {
-    pub(super) fn take_in(&mut self, flight: &mut Flight, job: Job, found: Found) {
+    pub(super) fn take_in(&mut self, flight: &mut Flight, job: BuildJob, found: JobEnd) {
         let work = &mut flight.work;
         match (job, found) {
-            (_, Found::GaveUp) => flight.has_left = true,
+            (_, JobEnd::GaveUp) => flight.has_left = true,
             // An agent that crashes on one task alone should not end the night for the others.
-            (_, Found::Crashed(why)) => self.end(flight, TaskStatus::Blocked, why, true),
-            (Job::Rest, _) => flight.must_rest = false,
-            (Job::Edit { phase, role }, Found::Edited(edited)) => match phase.gate {
+            (_, JobEnd::Crashed(why)) => self.end(flight, TaskStatus::Blocked, why, true),
+            (BuildJob::Rest, _) => flight.must_rest = false,
+            (BuildJob::Edit { phase, role }, JobEnd::Edited(edited)) => match phase.gate {
                 Gate::Tidy if work.attempt.objection.is_none() => {
                     self.take_tidied(flight, &phase, edited)
                 }
                 _ => self.take_edit(flight, &phase, role != "fix", edited),
             },
-            (_, Found::Checked(check)) => {
+            (_, JobEnd::Checked(check)) => {
                 work.checks.push(check);
                 flight.measured = None;
             }
-            (_, Found::Reviewed(review, said)) => work.reviews.push((review, said)),
-            (_, Found::Merged { onto, commit }) => {
+            (_, JobEnd::Reviewed(review, said)) => work.reviews.push((review, said)),
+            (_, JobEnd::Merged { onto, commit }) => {
                 (work.attempt.base, work.attempt.commit) = (onto, commit);
             }
-            (_, Found::Conflict(diff)) => flight.conflict = Some(diff),
-            (_, Found::Measured(value)) => flight.measured = Some(value),
+            (_, JobEnd::Conflict(diff)) => flight.conflict = Some(diff),
+            (_, JobEnd::Measured(value)) => flight.measured = Some(value),
             (job, found) => unreachable!("{job:?} does not end with {found:?}"),
         }
     }
 
     pub(super) fn go_on(&mut self, flight: &mut Flight, is_oldest: bool) {
-        let Work { task, attempt, .. } = &flight.work;
+        let TaskWork { task, attempt, .. } = &flight.work;
         let place = flight.phases.iter().position(|phase| !attempt.passed.contains(&phase.name));
         match (attempt.objection.clone(), place.map(|place| flight.phases[place].clone())) {
             (Some(objection), _) if attempt.rejections > MOST_RETURNS => {
@@ -52,19 +52,22 @@ impl Turn<'_> {
                 Gate::Change | Gate::Tests => {
                     let mends = task.author.is_none() && !task.is_of_the_list();
                     let role = if mends { "fix" } else { phase.role_name() }.into();
-                    self.start(task.number, Job::Edit { phase, role });
+                    self.start(task.number, BuildJob::Edit { phase, role });
                 }
                 Gate::Tidy if attempt.tidied.is_some() => self.judge_tidied(flight, &phase),
                 gate => match gate::verify(&flight.work, gate == Gate::Verdict) {
-                    Ruling::Verify if place != Some(0) => self.start(task.number, Job::Verify),
-                    Ruling::Review => self.start(task.number, Job::Review(phase)),
-                    Ruling::Fail(why @ Objection::NoVerdict { .. }) => {
+                    TaskRuling::Verify if place != Some(0) => {
+                        self.start(task.number, BuildJob::Verify)
+                    }
+                    TaskRuling::Review => self.start(task.number, BuildJob::Review(phase)),
+                    TaskRuling::Fail(why @ Objection::NoVerdict { .. }) => {
                         self.end(flight, TaskStatus::Blocked, why.to_string(), true)
                     }
-                    Ruling::Fail(objection) => self.reject(flight, objection),
-                    _ if gate == Gate::Tidy => {
-                        self.start(task.number, Job::Edit { role: phase.role_name().into(), phase })
-                    }
+                    TaskRuling::Fail(objection) => self.reject(flight, objection),
+                    _ if gate == Gate::Tidy => self.start(
+                        task.number,
+                        BuildJob::Edit { role: phase.role_name().into(), phase },
+                    ),
                     _ => self.advance(flight, &phase),
                 },
             },
@@ -74,7 +77,7 @@ impl Turn<'_> {
     fn rests(&mut self, flight: &Flight) -> bool {
         let rests = flight.must_rest && self.keys.interval.is_some();
         if rests {
-            self.start(flight.work.task.number, Job::Rest);
+            self.start(flight.work.task.number, BuildJob::Rest);
         }
         rests
     }
@@ -88,7 +91,7 @@ impl Turn<'_> {
         // A reviewer's points are about these very lines, so they are mended before a conflict.
         if (flight.conflict.is_some() && !may_lack) || self.is_caught_up(flight) {
             let phase = Phase { prompt: flight.phases[0].fix.clone(), ..flight.phases[0].clone() };
-            self.start(flight.work.task.number, Job::Edit { phase, role: "fix".into() });
+            self.start(flight.work.task.number, BuildJob::Edit { phase, role: "fix".into() });
         }
     }
 
@@ -97,7 +100,7 @@ impl Turn<'_> {
         let (head, attempt) = (self.head(), &mut flight.work.attempt);
         let Some(diff) = flight.conflict.take() else {
             if attempt.base != head {
-                self.start(attempt.task, Job::Merge { onto: head.clone() });
+                self.start(attempt.task, BuildJob::Merge { onto: head.clone() });
             }
             return attempt.base == head;
         };
@@ -109,8 +112,8 @@ impl Turn<'_> {
             sent_back.unwrap_or_default()
         );
         // A conflict is nobody's fault, so it costs no round.
-        let Attempt { task, rejections, seconds, .. } = *attempt;
-        *attempt = Attempt { rejections, seconds, ..Attempt::new(task, head, earlier) };
+        let TaskAttempt { task, rejections, seconds, .. } = *attempt;
+        *attempt = TaskAttempt { rejections, seconds, ..TaskAttempt::new(task, head, earlier) };
         let news = "it conflicts with a task that finished first, and is built again on top of it";
         self.say(flight, news);
         self.save(flight);
@@ -160,13 +163,13 @@ impl Turn<'_> {
         let reviewer = later.find(|phase| phase.gate == Gate::Verdict).map(for_one_task);
         let number = flight.work.task.number;
         match (gate::tidy(&flight.work, reviewer.is_some()), reviewer) {
-            (Ruling::Pass, _) => {
+            (TaskRuling::Pass, _) => {
                 flight.work.attempt.commit = flight.work.attempt.latest().clone();
                 self.advance(flight, phase);
             }
-            (Ruling::Fail(objection), _) => self.leave_out(flight, phase, &objection),
-            (Ruling::Review, Some(reviewer)) => self.start(number, Job::Review(reviewer)),
-            _ => self.start(number, Job::Verify),
+            (TaskRuling::Fail(objection), _) => self.leave_out(flight, phase, &objection),
+            (TaskRuling::Review, Some(reviewer)) => self.start(number, BuildJob::Review(reviewer)),
+            _ => self.start(number, BuildJob::Verify),
         }
     }
 
@@ -183,12 +186,12 @@ impl Turn<'_> {
             return;
         }
         let check = match (gate::verify(&flight.work, false), flight.work.check()) {
-            (Ruling::Pass, Some(check)) => check.clone(),
-            (Ruling::Fail(objection), _) => return self.reject(flight, objection),
-            _ => return self.start(number, Job::Verify),
+            (TaskRuling::Pass, Some(check)) => check.clone(),
+            (TaskRuling::Fail(objection), _) => return self.reject(flight, objection),
+            _ => return self.start(number, BuildJob::Verify),
         };
         let Some(doubt) = self.doubt_of_climb(flight, &check) else {
-            return self.start(number, Job::Measure(check.commit));
+            return self.start(number, BuildJob::Measure(check.commit));
         };
         let mut reason = String::new();
         if !check.scripts.is_empty() {
@@ -252,10 +255,10 @@ impl Turn<'_> {
         let (title, attempt) = (flight.work.task.title.clone(), flight.work.attempt.clone());
         self.live.has_had_round |= !attempt.is_empty() || attempt.rejections > 0;
         flight.has_left = true;
-        self.settle(Outcome { status, title, reason, is_unjudged, attempt });
+        self.settle(TaskOutcome { status, title, reason, is_unjudged, attempt });
     }
 
-    pub(super) fn settle(&mut self, outcome: Outcome) {
+    pub(super) fn settle(&mut self, outcome: TaskOutcome) {
         match outcome.status {
             TaskStatus::Done if self.awaits_release() => return self.step(Step::Held(outcome)),
             TaskStatus::Blocked => self.step(Step::Stuck { under: self.circumstances() }),

@@ -1,6 +1,6 @@
 //! What a climb has done for an attempt, and what it tells those who do it.
 
-use crate::gate::Run;
+use crate::gate::WantedRun;
 use crate::journal::{Parent, Reason, Verdict};
 use crate::judge::{Costs, Judge};
 
@@ -29,7 +29,7 @@ pub enum Action {
         onto: Parent,
         win: Option<Verdict>,
     },
-    Run(Run),
+    Run(WantedRun),
     Review {
         verdict: Verdict,
     },
@@ -44,7 +44,7 @@ impl Action {
 
 /// An action has recorded whatever else came of it.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum End {
+pub enum ActionEnd {
     Done,
     /// It would have had to wait, and the work is about to end.
     GaveUp,

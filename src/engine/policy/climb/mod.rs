@@ -11,7 +11,7 @@ mod shift;
 
 use std::collections::BTreeSet;
 
-pub use action::{Action, End, Outlook};
+pub use action::{Action, ActionEnd, Outlook};
 pub use schedule::Capacity;
 
 use super::{Policy, UnderWay};
@@ -89,7 +89,7 @@ impl Climbing {
 
 impl Policy for Climbing {
     type Action = Action;
-    type End = End;
+    type End = ActionEnd;
     type Amendment = Target;
 
     fn recorded(&mut self, event: &Event) {
@@ -122,11 +122,11 @@ impl Policy for Climbing {
         Some(effect)
     }
 
-    fn ended(&mut self, attempt: u32, _: Action, end: End) {
+    fn ended(&mut self, attempt: u32, _: Action, end: ActionEnd) {
         match end {
-            End::Done => {}
-            End::GaveUp => drop(self.in_flight.given_up.insert(attempt)),
-            End::NothingLeft => self.in_flight.has_nothing_left = true,
+            ActionEnd::Done => {}
+            ActionEnd::GaveUp => drop(self.in_flight.given_up.insert(attempt)),
+            ActionEnd::NothingLeft => self.in_flight.has_nothing_left = true,
         }
     }
 }

@@ -1,10 +1,10 @@
 //! The next effect: carry on with an attempt, begin one, or finish.
 
-use super::schedule::{Load, Start};
+use super::schedule::{Launch, Load};
 use super::search::View;
 use super::{Action, Climbing, Effect, row};
 use crate::engine::{Cause, Conditions, UnderWay};
-use crate::gate::{self, Attempt, Context, Ruling, Run};
+use crate::gate::{self, Attempt, Context, Ruling, WantedRun};
 use crate::journal::{Command, Event, Parent, Reason, State, Whose};
 
 /// What an attempt with no action under way needs.
@@ -16,7 +16,7 @@ enum Need {
     Agent(Action),
     Now(Effect),
     /// A trial's first run, which depends on what else starts beside it.
-    Opening(Run),
+    Opening(WantedRun),
 }
 
 /// The journal and the conditions, as one call of `next` sees them.
@@ -87,16 +87,16 @@ impl Climbing {
             && self.carried().is_none()
             && self.attempts.len() + beginning < self.search.room(&self.target, state);
         match self.schedule.next(load, has_room) {
-            Some(Start::FollowUp) => {
+            Some(Launch::FollowUp) => {
                 let (attempt, action) = follow_ups.swap_remove(0);
                 Some(Effect::Start { attempt, action })
             }
-            Some(Start::Cycle) => Some(self.begin(&moment)),
+            Some(Launch::Cycle) => Some(self.begin(&moment)),
             _ if let Some((attempt, run)) = opening => {
                 let action = Action::Run(self.opening(attempt, run, &moment));
                 Some(Effect::Start { attempt: attempt.number(), action })
             }
-            Some(Start::Trial) => turns.first().map(|attempt| Effect::TakeSlot(attempt.number())),
+            Some(Launch::Trial) => turns.first().map(|attempt| Effect::TakeSlot(attempt.number())),
             None if actions.is_empty() => moment.ending.map(Ok).map(Effect::Finish),
             None => None,
         }
@@ -220,13 +220,13 @@ impl Climbing {
     }
 
     /// Now and then a trial opens with the best version, to show whether overlap moves the figures.
-    fn opening(&self, attempt: &Attempt, run: Run, moment: &Moment) -> Run {
+    fn opening(&self, attempt: &Attempt, run: WantedRun, moment: &Moment) -> WantedRun {
         if !self.schedule.wants_shift_check(moment.asking()) {
             return run;
         }
         // The agent has most likely only just been called.
         let delay = (moment.gates.costs.proposal / 4.0).min(2.0);
-        Run { delay, ..moment.gates.run(attempt, Command::Eval, Whose::Best) }
+        WantedRun { delay, ..moment.gates.run(attempt, Command::Eval, Whose::Best) }
     }
 
     fn begin(&self, moment: &Moment) -> Effect {

@@ -52,7 +52,7 @@ enum Mode {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Start {
+pub enum Launch {
     FollowUp,
     /// A proposal, or near misses together.
     Cycle,
@@ -142,13 +142,13 @@ impl Schedule {
     }
 
     /// The most urgent job that may start. With `has_room`, another cycle may begin.
-    pub fn next(&self, load: Load, has_room: bool) -> Option<Start> {
+    pub fn next(&self, load: Load, has_room: bool) -> Option<Launch> {
         if load.follow_ups > 0 && self.may_follow_up(load) {
-            Some(Start::FollowUp)
+            Some(Launch::FollowUp)
         } else if has_room && self.may_propose(load) {
-            Some(Start::Cycle)
+            Some(Launch::Cycle)
         } else {
-            (load.queued > 0 && self.may_measure(load)).then_some(Start::Trial)
+            (load.queued > 0 && self.may_measure(load)).then_some(Launch::Trial)
         }
     }
 

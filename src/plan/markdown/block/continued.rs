@@ -1,10 +1,10 @@
 //! Values that run past their key's line: lists, long commands and constraints.
 
-use super::{Error, Item, Key, Meaning, Reader, Role, label, value};
+use super::{Error, Key, LineRole, ListItem, Meaning, Reader, label, value};
 
 impl<'a> Reader<'a> {
     /// The values of the key on the line just taken, each with the index of its line.
-    pub(super) fn values(&mut self, key: Key, item: &Item, raw: &str) -> Vec<(usize, String)> {
+    pub(super) fn values(&mut self, key: Key, item: &ListItem, raw: &str) -> Vec<(usize, String)> {
         let first = self.at - 1;
         if self.columns > 0 {
             let is_blank = raw.is_empty() && !key.is_required();
@@ -43,12 +43,12 @@ impl<'a> Reader<'a> {
     }
 
     /// The next line, if it hangs under `parent`. With `open`, a bullet at its level does too.
-    fn nested(&self, parent: &Item, open: bool) -> Option<usize> {
+    fn nested(&self, parent: &ListItem, open: bool) -> Option<usize> {
         let next = self.next_filled(self.at)?;
         let (line, item) = (&self.lines[next], label::item(self.lines[next].text));
         let follows = open || next == self.at;
         let listed = item.bulleted && !parent.bulleted && follows && !item.is_task();
-        let text = matches!(line.role, Role::Text | Role::Code)
+        let text = matches!(line.role, LineRole::Text | LineRole::Code)
             && !line.is_fence_mark()
             && !line.is_rule();
         let comment = item.body.starts_with('#');
@@ -61,7 +61,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The lines of a YAML-style `|` value, without their common indent.
-    fn indented(&mut self, parent: &Item) -> Vec<&'a str> {
+    fn indented(&mut self, parent: &ListItem) -> Vec<&'a str> {
         let indent = |text: &str| text.len() - text.trim_start_matches([' ', '\t']).len();
         let mut lines = Vec::new();
         while let Some(next) = self
@@ -78,7 +78,7 @@ impl<'a> Reader<'a> {
     /// The content of a fence that comes next.
     fn fenced(&mut self) -> Option<String> {
         let opening = self.next_filled(self.at)?;
-        let Role::Opening { end } = self.lines[opening].role else { return None };
+        let LineRole::Opening { end } = self.lines[opening].role else { return None };
         let end = end.min(self.lines.len());
         let margin = &self.lines[opening].text[..self.lines[opening].text.find(['`', '~'])?];
         let inside = self.lines[opening + 1..end].iter().take_while(|line| !line.is_fence_mark());
@@ -88,7 +88,7 @@ impl<'a> Reader<'a> {
         Some(code.join("\n").trim().to_owned())
     }
 
-    fn command(&mut self, key: Key, parent: &Item, raw: &str) -> String {
+    fn command(&mut self, key: Key, parent: &ListItem, raw: &str) -> String {
         let mut command = raw.to_owned();
         while let Some(line) =
             self.lines.get(self.at).filter(|line| !line.is_blank() && !line.is_fence_mark())
@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
         value::clean(key, &command)
     }
 
-    fn constraints(&mut self, parent: &Item, raw: &str) -> String {
+    fn constraints(&mut self, parent: &ListItem, raw: &str) -> String {
         let mut rules = vec![value::clean(Key::Constraints, raw)];
         rules.extend(raw.is_empty().then(|| self.fenced()).flatten());
         loop {
@@ -149,10 +149,11 @@ impl<'a> Reader<'a> {
     }
 
     /// The next line, if it is the paragraph running on.
-    fn wrapped(&self, parent: &Item) -> Option<usize> {
+    fn wrapped(&self, parent: &ListItem) -> Option<usize> {
         let line = self.lines.get(self.at)?;
         let item = label::item(line.text);
-        let is_text = matches!(line.role, Role::Text | Role::Code) && !item.body.starts_with('#');
+        let is_text =
+            matches!(line.role, LineRole::Text | LineRole::Code) && !item.body.starts_with('#');
         let apart = line.is_blank() || line.is_fence_mark() || line.is_rule() || item.is_task();
         let is_prose = match item.labelled(0) {
             Some(line) => matches!(self.meaning(&line, true), Meaning::Prose),

@@ -1,10 +1,10 @@
 //! Reads the lines under a block's title, and tells keys from the prose around them.
 
-use super::label::{self, Item, Labelled};
-use super::outline::{Line, Role};
+use super::label::{self, Labelled, ListItem};
+use super::outline::{Line, LineRole};
 use super::value;
 use crate::error::Error;
-use crate::plan::entry::{Entry, Origin, unknown_key};
+use crate::plan::entry::{Assignment, Origin, unknown_key};
 use crate::plan::keys::{Key, Section};
 
 mod continued;
@@ -15,7 +15,7 @@ pub struct Block {
     pub title: usize,
     /// Whether the title too is inside a code fence.
     pub shown: bool,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Assignment>,
     /// The first thing wrong. Reading goes on past it, so that the prose is still known.
     pub fault: Option<Error>,
     pub sets_up_a_build: bool,
@@ -85,16 +85,18 @@ impl<'a> Reader<'a> {
         let line = &self.lines[self.at];
         match line.role {
             _ if line.is_blank() => self.pass(1),
-            Role::Comment => self.take(1),
-            Role::Opening { end } if !self.fence_holds_keys(end) => self.pass(end - self.at),
-            Role::Opening { .. } => self.take(1),
-            Role::Code if line.is_fence_mark() || line.text.trim_start().starts_with('#') => {
+            LineRole::Comment => self.take(1),
+            LineRole::Opening { end } if !self.fence_holds_keys(end) => self.pass(end - self.at),
+            LineRole::Opening { .. } => self.take(1),
+            LineRole::Code if line.is_fence_mark() || line.text.trim_start().starts_with('#') => {
                 self.take(1)
             }
             _ if line.is_rule() && (self.attached || self.at == self.block.title + 1) => {
                 self.take(1)
             }
-            Role::Heading(level) if self.key_at(self.at).is_none() => return self.heading(level),
+            LineRole::Heading(level) if self.key_at(self.at).is_none() => {
+                return self.heading(level);
+            }
             _ => self.text(),
         }
         true
@@ -151,12 +153,12 @@ impl<'a> Reader<'a> {
         let next = (self.at + 1..self.lines.len()).take(50).find(|at| !hashed(at));
         let among_keys = level == 1 && next.is_some_and(|next| self.key_at(next).is_some());
         let own_level = match self.lines[self.block.title].role {
-            Role::Heading(own) => own,
+            LineRole::Heading(own) => own,
             _ => usize::MAX,
         };
         let leads_keys = level > own_level
             && self.next_filled(self.at + 1).is_some_and(|next| match self.lines[next].role {
-                Role::Opening { .. } => self.key_at(next + 1).is_some(),
+                LineRole::Opening { .. } => self.key_at(next + 1).is_some(),
                 _ => self
                     .labelled(next)
                     .is_some_and(|line| matches!(self.meaning(&line, false), Meaning::Key(key) if !self.has(key))),
@@ -192,7 +194,7 @@ impl<'a> Reader<'a> {
                 return self.take(2);
             }
         }
-        let attached = self.attached || self.lines[self.at].role == Role::Code;
+        let attached = self.attached || self.lines[self.at].role == LineRole::Code;
         let Some(line) = item.labelled(self.columns) else {
             return self.unlabelled(&item, attached);
         };
@@ -209,7 +211,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Catches `cycles 30`, which would otherwise pass for prose.
-    fn unlabelled(&mut self, item: &Item, attached: bool) {
+    fn unlabelled(&mut self, item: &ListItem, attached: bool) {
         let (word, rest) = item.body.split_once([' ', '\t']).unwrap_or((item.body, ""));
         let key = Key::named(word).filter(|key| key.name() == word);
         let few_words = rest.split_whitespace().count() <= 3 || key.is_some_and(Key::is_command);
@@ -258,7 +260,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn key(&mut self, key: Key, item: &Item, line: Labelled) {
+    fn key(&mut self, key: Key, item: &ListItem, line: Labelled) {
         let first = self.at;
         // A README's `## Build` section may well show a `deploy:` or a `name:` further down.
         let leads =
@@ -279,7 +281,7 @@ impl<'a> Reader<'a> {
         self.attached = true;
         for (at, value) in self.values(key, item, &line.value) {
             let origin = Origin::line(self.name, at, self.lines[at].text);
-            self.block.entries.push(Entry { key, value, origin });
+            self.block.entries.push(Assignment { key, value, origin });
         }
     }
 
@@ -289,7 +291,8 @@ impl<'a> Reader<'a> {
             let gates = [Key::Guard, Key::Require, Key::Holdout, Key::Hide];
             gates.iter().any(|gate| gate.name() == line.label && !self.has(*gate))
         };
-        let mut later = (self.at..self.lines.len()).filter(|&at| self.lines[at].role == Role::Text);
+        let mut later =
+            (self.at..self.lines.len()).filter(|&at| self.lines[at].role == LineRole::Text);
         let stray = later.find(|&at| self.labelled(at).is_some_and(is_gate));
         if let Some(at) = stray.filter(|_| !self.block.is_empty()) {
             let error = Error::usage("this gate is outside the block, so it would not be enforced");

@@ -18,7 +18,7 @@ use crate::files;
 const LONGEST_RECORD: u64 = 4096;
 
 /// How a run ended.
-pub struct Ending {
+pub struct RunEnd {
     /// None while they are being learnt.
     pub outputs: Option<Outputs>,
     /// The eval itself ran, and exited with 0.
@@ -29,7 +29,7 @@ pub struct Ending {
 }
 
 #[derive(Default)]
-pub struct Review {
+pub struct Aftermath {
     /// What it wrote besides its known outputs, an ignored folder as one.
     pub rewrote: Vec<PathBuf>,
     /// Files have gone that the eval is not known to remove.
@@ -42,7 +42,7 @@ pub struct Review {
 }
 
 impl EvalCopy {
-    pub fn review_run(&mut self, ending: &Ending) -> Result<Review> {
+    pub fn look_over_run(&mut self, ending: &RunEnd) -> Result<Aftermath> {
         self.mirror.last_used = SystemTime::now();
         let (base, scope) = (self.mirror.base.clone(), self.scope.clone());
         let scan = self.mirror.scan()?;
@@ -54,10 +54,10 @@ impl EvalCopy {
         }
         self.sort(&written, is_repeat);
 
-        let mut review =
-            Review { elsewhere: self.elsewhere.after_run(&base)?, ..Review::default() };
+        let mut aftermath =
+            Aftermath { elsewhere: self.elsewhere.after_run(&base)?, ..Aftermath::default() };
         if ending.was_watched {
-            review.used.touched = self.files_read()?;
+            aftermath.used.touched = self.files_read()?;
         }
         let (mut rewrote, mut sources) = (BTreeSet::new(), BTreeSet::new());
         for Written { path, found } in &written {
@@ -66,19 +66,19 @@ impl EvalCopy {
             let unit = base.inventory.unit_of(path);
             let is_known = ending.outputs.as_ref().is_none_or(|outputs| outputs.rewrites(unit));
             let is_needed = is_given || self.prepared.paths.contains(path);
-            review.has_lost_files |= is_needed && is_product && found.is_none() && !is_known;
+            aftermath.has_lost_files |= is_needed && is_product && found.is_none() && !is_known;
             if !is_given {
                 if path.ancestors().any(|above| strays.contains(above)) {
-                    review.used.added.push(path.clone());
+                    aftermath.used.added.push(path.clone());
                     let bytes = found.as_ref().filter(|found| found.is_file()).map(Metadata::len);
-                    review.added.extend(is_product.then(|| (path.clone(), bytes.unwrap_or(0))));
+                    aftermath.added.extend(is_product.then(|| (path.clone(), bytes.unwrap_or(0))));
                 } else if self.in_neighbours.contains_key(path) {
-                    review.used.touched.push(path.clone());
+                    aftermath.used.touched.push(path.clone());
                 }
                 continue;
             }
             let is_users = self.is_users(path);
-            review.used.touched.extend(is_users.then(|| path.clone()));
+            aftermath.used.touched.extend(is_users.then(|| path.clone()));
             if !is_product || self.environment_of(path).is_some() {
                 continue;
             }
@@ -101,7 +101,7 @@ impl EvalCopy {
         self.products.retain(|path| !sources.contains(path));
         self.undo(sources)?;
         self.is_in_use = false;
-        Ok(Review { rewrote: rewrote.into_iter().collect(), ..review })
+        Ok(Aftermath { rewrote: rewrote.into_iter().collect(), ..aftermath })
     }
 
     /// Takes these paths and all in them as they are now, and lists them.
@@ -189,7 +189,7 @@ impl EvalCopy {
         others.chain(self.in_neighbours.clone()).collect()
     }
 
-    /// Called before a run, so that the review can tell which of the user's files it read.
+    /// Called before a run, so that `look_over_run` can tell which of the user's files it read.
     pub fn forget_reads(&mut self) -> Result<()> {
         for path in self.users_paths().into_keys() {
             if self.mirror.look(&path)?.is_some_and(|found| is_readable_file(&found)) {

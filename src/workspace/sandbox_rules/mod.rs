@@ -10,11 +10,11 @@ pub use watch::CheckoutWatch;
 use super::Base;
 use crate::error::Result;
 use crate::journal::Home;
-use crate::process::{Access, Confinement, Sandbox};
+use crate::process::{Confinement, PathAccess, Sandbox};
 use crate::scope::{Scope, environment_files};
 
 #[derive(Clone)]
-pub struct Confiner {
+pub struct SandboxRules {
     pub sandbox: Option<Sandbox>,
     checkout: PathBuf,
     git_dir: PathBuf,
@@ -30,19 +30,19 @@ pub struct Confiner {
     linked: Vec<PathBuf>,
 }
 
-impl Confiner {
+impl SandboxRules {
     pub fn new(
         sandbox: Option<Sandbox>,
         base: &Base,
         scope: &Scope,
         log: &Path,
-    ) -> Result<Confiner> {
+    ) -> Result<SandboxRules> {
         let repo = &base.repo;
         let absolute = |paths: &[PathBuf]| paths.iter().map(|path| repo.root.join(path)).collect();
         let mut hidden = environment_files(&repo.root)?;
         hidden.retain(|path| scope.is_hidden(path));
         hidden.extend(scope.hidden_paths(repo)?);
-        Ok(Confiner {
+        Ok(SandboxRules {
             sandbox,
             checkout: repo.root.clone(),
             git_dir: repo.common_dir.clone(),
@@ -72,41 +72,41 @@ impl Confiner {
             // Landlock would close the checkout's top to new files for the sake of `.git`.
             let read_only = self.watched.iter().chain([&self.git_dir]);
             let hidden = [&self.journals, &self.all_copies];
-            let rules =
-                with(Access::PreferReadOnly, read_only).chain(with(Access::PreferHidden, hidden));
+            let rules = with(PathAccess::PreferReadOnly, read_only)
+                .chain(with(PathAccess::PreferHidden, hidden));
             return Some(Confinement::new(self.sandbox?, rules.collect()));
         }
-        self.around(copy, Access::PreferHidden, with(Access::Write, &self.shared))
+        self.around(copy, PathAccess::PreferHidden, with(PathAccess::Write, &self.shared))
     }
 
     pub fn for_agent(&self, copy: &Path, hides_history: bool) -> Option<Confinement> {
         let hidden = self.hidden.iter().chain(hides_history.then_some(&self.git_dir));
         // The other copies hold what is hidden.
-        self.around(copy, Access::Unreadable, with(Access::Unreadable, hidden))
+        self.around(copy, PathAccess::Unreadable, with(PathAccess::Unreadable, hidden))
     }
 
     fn around(
         &self,
         copy: &Path,
-        other_copies: Access,
-        more: impl Iterator<Item = (PathBuf, Access)>,
+        other_copies: PathAccess,
+        more: impl Iterator<Item = (PathBuf, PathAccess)>,
     ) -> Option<Confinement> {
         let room = copy.parent().expect("a copy is in a room").to_owned();
         let rules =
-            with(Access::ReadOnly, self.linked.iter().chain([&self.checkout, &self.git_dir]))
-                .chain(with(Access::PreferReadOnly, &self.watched))
-                .chain(with(Access::Hidden, [&self.journals]))
+            with(PathAccess::ReadOnly, self.linked.iter().chain([&self.checkout, &self.git_dir]))
+                .chain(with(PathAccess::PreferReadOnly, &self.watched))
+                .chain(with(PathAccess::Hidden, [&self.journals]))
                 .chain(with(other_copies, [&self.all_copies]))
                 .chain(more)
-                .chain(with(Access::Write, [&room]));
+                .chain(with(PathAccess::Write, [&room]));
         let confinement = Confinement::new(self.sandbox?, rules.collect());
         Some(Confinement { spare_home: Some(room.join(".home")), ..confinement })
     }
 }
 
 fn with<'a>(
-    access: Access,
+    access: PathAccess,
     paths: impl IntoIterator<Item = &'a PathBuf>,
-) -> impl Iterator<Item = (PathBuf, Access)> {
+) -> impl Iterator<Item = (PathBuf, PathAccess)> {
     paths.into_iter().map(move |path| (path.clone(), access))
 }
