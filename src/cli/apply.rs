@@ -51,6 +51,18 @@ pub fn run(args: Args) -> Result<()> {
             .fix("end it first with `upslope stop`"));
     }
     crate::driver::refuse_if_moved_back(&repo, &state)?;
+    if let Some(cycle) = crate::driver::inbox::waiting_drop(&home)? {
+        return Err(Error::failed(format!("cycle {cycle} still waits to be dropped")).fix(
+            format!(
+                "apply once the climb has done that; `{}` does it if it is stopped",
+                state.command()
+            ),
+        ));
+    }
+    let limits = plan.target.iter().flat_map(|target| &target.require).cloned().collect::<Vec<_>>();
+    if let Some(warning) = crate::gate::broken_by_best(&limits, &state) {
+        super::console::write_line(std::io::stderr(), &format!("warning: {warning}"));
+    }
     InPlace::recover(&repo)?;
     let applying = Home::of(&repo, Home::APPLYING);
     let _lock = applying.lock().map_err(|error| match applying.is_running() {

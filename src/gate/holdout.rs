@@ -9,7 +9,12 @@ pub fn rule(attempt: &Attempt, context: &Context) -> Ruling {
     if context.target.holdout.is_none() {
         return Ruling::Pass;
     }
-    if let Some(fault) = attempt.own(Command::Holdout).find_map(|run| run.fault.as_ref()) {
+    let faults: Vec<&Reason> =
+        attempt.own(Command::Holdout).filter_map(|run| run.fault.as_ref()).collect();
+    // As with the eval, one failed run among good ones may be the machine's.
+    let may_be_chance = matches!(faults[..], [one] if one.status().is_failure())
+        && attempt.own(Command::Holdout).count() > 1;
+    if let Some(&fault) = faults.last().filter(|_| !may_be_chance) {
         return Ruling::Fail(match fault {
             Reason::Tampered(_) => fault.clone(),
             _ => Reason::HoldoutFailed { has_value: !fault.status().is_failure() },

@@ -63,6 +63,18 @@ fn a_running_climb_drops_a_keep_and_the_change_under_way_does_not_bring_it_back(
 }
 
 #[test]
+fn apply_names_a_dropped_keep_that_it_has_brought_and_brings_no_keep_twice() {
+    let project = climbing(&["b 500", "c 7", "a 12"], "");
+    project.git(&["config", "user.name", "test"]);
+    project.git(&["config", "user.email", "test@example.com"]);
+    project.upslope(&["run", "--cycles", "2"]).exits(0);
+    project.upslope(&["apply"]).exits(0).says("Added 2 commits");
+    project.upslope(&["drop", "1"]).exits(0);
+    project.upslope(&["run", "--cycles", "3"]).exits(0);
+    project.upslope(&["apply"]).exits(0).says("Added 1 commit").says("dropped");
+}
+
+#[test]
 fn a_branch_that_was_moved_back_stays_there() {
     let project = climbing(&["a 12", "b 500", "c 7"], "");
     project.upslope(&["run", "--cycles", "2"]).exits(0);

@@ -23,6 +23,18 @@ fn one_failed_run_among_good_ones_is_repeated_and_two_are_a_crash() {
 }
 
 #[test]
+fn one_failed_run_of_the_baseline_or_of_the_holdout_is_repeated() {
+    let fails_in = |run: u32| {
+        format!("echo >> \"$OUT/$0\"; [ $(wc -l < \"$OUT/$0\") -ne {run} ] && sh eval.sh\n")
+    };
+    let project = Project::proposing(&["50"], "eval: sh main.sh\nholdout: sh held.sh");
+    project.write("main.sh", &fails_in(2)).write("held.sh", &fails_in(9)).commit();
+    project.run().says("one run of the baseline failed");
+    assert_eq!(project.column("status"), ["keep"]);
+    assert!(project.noted("held.sh").len() > 9);
+}
+
+#[test]
 fn a_crash_does_not_ban_its_diff() {
     let project = failing("1|2", 1, &["50", "50"], "");
     project.run();
@@ -75,5 +87,6 @@ fn edits_to_constraints_and_require_take_effect_and_others_are_said_not_to() {
     assert!(project.noted("propose-3.txt").contains("never widen"));
     assert_eq!(project.column("status"), ["keep", "rejected", "rejected"]);
     project.upslope(&["verify"]).exits(0).says(broken);
+    project.upslope(&["apply"]).says(broken);
     project.upslope(&["run", "--cycles", "3"]).exits(0).says(broken).says("upslope drop 1");
 }

@@ -93,11 +93,11 @@ async fn compare_afresh(
         let (commit, of) =
             if side == Side::Parent { (before, Whose::Start) } else { (after, Whose::Best) };
         let run_of = RunOf { commit, of, beside: closing.place(), activity };
-        let run = runs::proven(climb, slot, run_of).await?;
+        let run = runs::proven(climb, slot, Command::Eval, run_of).await?;
         let mut holdout = None;
         if with_holdout {
             let run_of = RunOf { beside: Some(&run.place), ..run_of };
-            holdout = runs::gate(climb, slot, Command::Holdout, run_of).await?.sample.value;
+            holdout = runs::proven(climb, slot, Command::Holdout, run_of).await?.value;
         }
         closing.observe(&run.place, run.figure(), holdout);
     }

@@ -170,19 +170,29 @@ pub async fn eval(climb: &Climb, slot: &mut Slot, run_of: RunOf<'_>) -> Result<M
 }
 
 /// A run of a version that is known to work. If it no longer does, the fault is not an agent's.
-pub async fn proven(climb: &Climb, slot: &mut Slot, run_of: RunOf<'_>) -> Result<Sample> {
+pub async fn proven(
+    climb: &Climb,
+    slot: &mut Slot,
+    command: Command,
+    run_of: RunOf<'_>,
+) -> Result<Sample> {
     for tries in 1.. {
-        let Measured { sample, output } = eval(climb, slot, run_of).await?;
-        match sample.fault {
-            None => return Ok(sample),
-            Some(fault) if tries == PROVEN_TRIES => {
-                let output = text::tail(output.trim_end(), 1500);
-                let cause =
-                    format!("the eval now fails for the best version too ({fault}):\n{output}");
-                return Err(Error::halted(cause)
-                    .fix("mend what the eval needs, then `upslope run` goes on from here"));
-            }
-            Some(_) => tokio::time::sleep(Duration::from_millis(500) * tries).await,
+        let Measured { sample, output } = match command {
+            Command::Eval => eval(climb, slot, run_of).await?,
+            _ => gate(climb, slot, command, run_of).await?,
+        };
+        let Some(fault) = &sample.fault else { return Ok(sample) };
+        if tries < PROVEN_TRIES {
+            tokio::time::sleep(Duration::from_millis(500) * tries).await;
+        } else if command == Command::Eval {
+            let output = text::tail(output.trim_end(), 1500);
+            let cause = format!("the eval now fails for the best version too ({fault}):\n{output}");
+            return Err(Error::halted(cause)
+                .fix("mend what the eval needs, then `upslope run` goes on from here"));
+        } else {
+            tracing::warn!("holdout: {fault}\n{output}");
+            let cause = format!("`holdout` now fails for the best version too ({fault})");
+            return Err(Error::halted(cause).fix("mend it, then `upslope run` goes on from here"));
         }
     }
     unreachable!("the tries have an end")
@@ -239,21 +249,10 @@ pub async fn gate(
     } else if !ran.end.success() {
         sample.fault = Some(failure_of(&ran, Reason::GuardFailed));
     }
-    match &sample.fault {
-        Some(fault) if command == Command::Holdout && run_of.of != Whose::Candidate => {
-            tracing::warn!("holdout: {fault}\n{}", ran.output);
-            return Err(Error::halted(format!(
-                "`holdout` now fails for the best version too ({fault})"
-            ))
-            .fix("mend it, then `upslope run` goes on from here"));
-        }
-        // Tests write snapshots and lock files of their own, so only the scripts are held to account.
-        None if run_of.of == Whose::Candidate => {
-            let script =
-                ran.rewrote.iter().find(|path| climb.copies.scope.protection(path).is_some());
-            sample.fault = script.map(|path| tampered(session, path));
-        }
-        _ => {}
+    // Tests write snapshots and lock files of their own, so only the scripts are held to account.
+    if sample.fault.is_none() && run_of.of == Whose::Candidate {
+        let script = ran.rewrote.iter().find(|path| climb.copies.scope.protection(path).is_some());
+        sample.fault = script.map(|path| tampered(session, path));
     }
     Ok(Measured { sample, output: ran.output })
 }

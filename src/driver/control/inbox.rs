@@ -40,6 +40,15 @@ pub fn waiting(home: &Home) -> Result<Vec<(PathBuf, Message)>> {
     Ok(messages)
 }
 
+/// A keep that the user has dropped, and the climb has not got to yet.
+pub fn waiting_drop(home: &Home) -> Result<Option<u32>> {
+    let messages = if home.inbox().exists() { waiting(home)? } else { Vec::new() };
+    Ok(messages.into_iter().find_map(|(_, message)| match message {
+        Message::Drop { cycle, .. } => Some(cycle),
+        _ => None,
+    }))
+}
+
 /// A `stop` or a `pause` was meant for the process that ran then.
 pub fn drop_stale(home: &Home) -> Result<()> {
     for (file, message) in waiting(home)? {

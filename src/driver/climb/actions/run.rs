@@ -36,9 +36,10 @@ pub async fn run(job: &Acting, run: WantedRun, notes: &mut AttemptNotes) -> Resu
         RunOf { commit: &run.commit, of, beside: run.beside.as_deref(), activity: &job.activity };
     let Measured { sample, output } = match (command, of) {
         (Command::Eval, Whose::Candidate) => runs::eval(climb, slot, run_of).await?,
-        (Command::Eval, _) => {
-            Measured { sample: runs::proven(climb, slot, run_of).await?, output: String::new() }
-        }
+        (Command::Eval, _) => Measured {
+            sample: runs::proven(climb, slot, command, run_of).await?,
+            output: String::new(),
+        },
         _ => runs::gate(climb, slot, command, run_of).await?,
     };
     check_scripts(climb)?;

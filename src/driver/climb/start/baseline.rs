@@ -83,6 +83,7 @@ async fn learn(
     climb.facts.measure = measure_of(target, &climb.copies.scope, &session.repo)?;
     climb.facts.fastest_seconds = f64::INFINITY;
     let (mut samples, mut all_values) = (Vec::<Sample>::new(), Vec::new());
+    let mut has_failed = false;
     loop {
         let beside = samples.first().map(|first| &*first.place);
         let order = Order {
@@ -102,6 +103,10 @@ async fn learn(
         }
         let sample = runs::read(session, &ran, &facts.layout, Command::Eval, Whose::Start)?;
         if let Some(fault) = &sample.fault {
+            if !samples.is_empty() && !std::mem::replace(&mut has_failed, true) {
+                session.warn(format!("one run of the baseline failed ({fault}), and is repeated"));
+                continue;
+            }
             let typed = |path: &std::path::Path| intro::as_typed(session, path);
             let advice = match fault.status() {
                 Status::Timeout => Vec::new(),

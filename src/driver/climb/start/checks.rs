@@ -105,13 +105,13 @@ pub async fn check_resumed(climb: &Climb, policy: &Climbing) -> Result<()> {
     let activity = session.board.begin("checking the best version");
     let mut slot = climb.copies.slot().await;
     let run_of = RunOf { commit: &best.commit, of: Whose::Best, beside: None, activity: &activity };
-    let first = runs::proven(climb, &mut slot, run_of).await?;
+    let first = runs::proven(climb, &mut slot, Command::Eval, run_of).await?;
     let elsewhere = session.plan.work.slots.len() > 1 || !session.machine.runner.is_local();
     if elsewhere || !judge.differs(version, &first.place, first.figure()) {
         return Ok(());
     }
     // Two values that disagree with each other are noise, which the next winner's repeat shows.
-    if runs::proven(climb, &mut slot, run_of).await?.value != first.value {
+    if runs::proven(climb, &mut slot, Command::Eval, run_of).await?.value != first.value {
         return Ok(());
     }
     let (now, then) =

@@ -123,7 +123,9 @@ impl Probe<'_> {
             match are_apart(&values, &sound) {
                 None => {
                     let run_of = RunOf { commit: &self.start, of: Whose::Start, ..run_of };
-                    sound.push(runs::proven(self.climb, slot, run_of).await?.figure());
+                    sound.push(
+                        runs::proven(self.climb, slot, Command::Eval, run_of).await?.figure(),
+                    );
                 }
                 Some(false) => return Ok(Effect::None),
                 Some(true) => {
