@@ -288,8 +288,12 @@ impl State {
 
     /// The fresh comparison, if it was of today's best.
     pub fn confirmation(&self) -> Option<&Comparison> {
+        self.confirmation_of(self.best()?)
+    }
+
+    pub fn confirmation_of(&self, cycle: &Cycle) -> Option<&Comparison> {
         let (commit, comparison) = self.confirmed.as_ref()?;
-        (*commit == self.best()?.commit).then_some(comparison)
+        (*commit == cycle.commit && cycle.status.is_kept()).then_some(comparison)
     }
 }
 

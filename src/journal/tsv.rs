@@ -139,9 +139,7 @@ fn line(state: &State, Row { at, cycle, spend }: &Row) -> String {
         value => number(value, if exact { 15 } else { 8 }),
     };
     let gain_digits = if exact { 10 } else { 5 };
-    let fresh = state.confirmed.as_ref();
-    let fresh = fresh.filter(|(best, _)| *best == cycle.commit && cycle.status.is_kept());
-    let fresh = fresh.map(|(_, comparison)| comparison);
+    let fresh = state.confirmation_of(cycle);
     [
         at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
         cycle.commit.short().to_owned(),

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use super::flags::Flags;
-use super::keys::{Key, Section};
+use super::keys::{Flags, Key, Section};
 use super::markdown;
 
 /// The keys that a new plan must still be given, in the order to ask for them.

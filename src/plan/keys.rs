@@ -1,4 +1,8 @@
-//! The keys of a plan, and what people type in their place.
+//! The keys of a plan, the flag for each, and what people type in their place.
+
+use serde::{Deserialize, Serialize};
+
+use super::flags::Field;
 
 /// The block that a key belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,10 +20,34 @@ impl Section {
             Section::Build => "## Build",
         }
     }
+
+    fn heading_in_help(self) -> &'static str {
+        match self {
+            Section::Target | Section::Work => {
+                "Plan (each flag overrides the key of the same name)"
+            }
+            Section::Build => "Build block",
+        }
+    }
 }
 
+/// What a key's flag takes.
+#[derive(PartialEq)]
+enum Takes {
+    Plain,
+    /// A negative one too, so that the plan's own check can say what is wrong with it.
+    Number,
+    /// Any text, even if it starts with a hyphen.
+    Free,
+    /// Alone, the flag means `true`.
+    Switch,
+}
+
+/// Each key has its help, its name, `Vec` if its flag repeats, its block, what its flag takes,
+/// and an example.
 macro_rules! keys {
-    ($($key:ident $name:literal $section:ident $example:literal,)*) => {
+    ($(#[$help:meta] $key:ident $name:ident: $many:ident, $section:ident,
+        $takes:ident $value:literal, $example:literal;)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub enum Key { $($key,)* }
 
@@ -27,7 +55,7 @@ macro_rules! keys {
             pub const ALL: &[Key] = &[$(Key::$key,)*];
 
             pub fn name(self) -> &'static str {
-                match self { $(Key::$key => $name,)* }
+                match self { $(Key::$key => stringify!($name),)* }
             }
 
             pub fn section(self) -> Section {
@@ -39,53 +67,120 @@ macro_rules! keys {
                 match self { $(Key::$key => $example,)* }
             }
         }
+
+        #[derive(Debug, Clone, Default, PartialEq, clap::Args, Serialize, Deserialize)]
+        #[serde(default)]
+        #[command(about = None, long_about = None)]
+        pub struct Flags {$(
+            #[$help]
+            #[arg(long, help_heading = Section::$section.heading_in_help(), value_name = $value)]
+            #[arg(allow_negative_numbers = Takes::$takes == Takes::Number)]
+            #[arg(allow_hyphen_values = Takes::$takes == Takes::Free)]
+            #[arg(num_args = usize::from(Takes::$takes != Takes::Switch)..=1)]
+            #[arg(default_missing_value = (Takes::$takes == Takes::Switch).then_some("true"))]
+            pub $name: $many<String>,
+        )*}
+
+        impl Flags {
+            pub fn get(&self, key: Key) -> &[String] {
+                match key { $(Key::$key => self.$name.as_slice(),)* }
+            }
+
+            /// Adds a value to a flag that repeats, or replaces the value of any other.
+            pub fn set(&mut self, key: Key, value: impl Into<String>) {
+                match key { $(Key::$key => self.$name.add(value.into()),)* }
+            }
+        }
     };
 }
 
 keys! {
-    File "file" Target "src/kernel.c",
-    Eval "eval" Target "make -s bench && ./bench",
-    Metric "metric" Target "gflops",
-    Direction "direction" Target "higher",
-    Cycles "cycles" Target "30",
-    Constraints "constraints" Work "results must match the reference",
-    Timeout "timeout" Work "90s",
-    Pattern "pattern" Target r"took ([\d.]+) (\w+)",
-    Setup "setup" Work "uv sync",
-    Share "share" Work "data",
-    Warm "warm" Work "downloads",
-    InPlace "in_place" Target "true",
-    Probe "probe" Target "false",
-    Sandbox "sandbox" Work "false",
-    Agent "agent" Work "claude",
-    Shell "shell" Work "true",
-    AgentTimeout "agent_timeout" Work "15m",
-    Prompt "prompt" Target "prompt.txt",
-    Planner "planner" Work "codex",
-    Ask "ask" Work "true",
-    Notify "notify" Work "./notify.sh",
-    Guard "guard" Target "make test",
-    Require "require" Target "memory <= baseline * 1.05",
-    Holdout "holdout" Target "./bench --held-out",
-    Hide "hide" Work "data",
-    Reviewer "reviewer" Work "codex",
-    MinGain "min_gain" Target "0.5%",
-    Runs "runs" Target "5",
-    Budget "budget" Work "8h",
-    Goal "goal" Target "0.95",
-    Push "push" Work "origin",
-    Agents "agents" Work "2",
-    Slots "slots" Work "gpu:0,1",
-    Runner "runner" Work "slurm --partition=gpu",
-    Log "log" Work "tmp/optimize_results.tsv",
-    Name "name" Work "faster-kernel",
-    Lane "lane" Build "review",
-    Verify "verify" Build "make test",
-    Tasks "tasks" Build "TASKS.md",
-    Tester "tester" Build "codex",
-    Escalate "escalate" Build "claude:opus",
-    Deploy "deploy" Build "make deploy",
-    Interval "interval" Build "5m",
+    /// What the agent may change: paths or globs, comma-separated
+    File file: Vec, Target, Plain "PATHS", "src/kernel.c";
+    /// Shell command that prints the metric
+    Eval eval: Option, Target, Plain "COMMAND", "make -s bench && ./bench";
+    /// The metric's name, as the eval prints it
+    Metric metric: Option, Target, Plain "NAME", "gflops";
+    /// Which way is better
+    Direction direction: Option, Target, Plain "higher|lower", "higher";
+    /// Changes to try (default: 30, or no limit when a budget is set)
+    Cycles cycles: Option, Target, Number "N", "30";
+    /// Rules in prose, for the agent and the reviewer
+    Constraints constraints: Option, Work, Free "TEXT", "results must match the reference";
+    /// Time box for one eval run, such as 90s or 10m
+    Timeout timeout: Option, Work, Number "TIME", "90s";
+    /// Regex for other output shapes: group 1 is the value, group 2 its unit
+    Pattern pattern: Option, Target, Free "REGEX", r"took ([\d.]+) (\w+)";
+    /// Command run once in each copy
+    Setup setup: Option, Work, Plain "COMMAND", "uv sync";
+    /// Large untracked or ignored paths to link into the eval's copies
+    Share share: Vec, Work, Plain "PATHS", "data";
+    /// Ignored paths that the eval fills and that may stay between runs, such as downloads
+    Warm warm: Vec, Work, Plain "PATHS", "downloads";
+    /// Run the eval in the checkout itself, for set-ups tied to its path
+    InPlace in_place: Option, Target, Switch "BOOL", "true";
+    /// Prove that the eval reads `file` (default: true)
+    Probe probe: Option, Target, Switch "BOOL", "false";
+    /// Confine evals and agents where the system allows (default: true)
+    Sandbox sandbox: Option, Work, Switch "BOOL", "false";
+    /// Who proposes: claude, codex or gemini (each with an optional :MODEL), api:MODEL, tune, cmd:COMMAND
+    Agent agent: Vec, Work, Plain "AGENT", "claude";
+    /// Give the agent its own shell
+    Shell shell: Option, Work, Switch "BOOL", "true";
+    /// Time box for one agent call (default: 15m)
+    AgentTimeout agent_timeout: Option, Work, Number "TIME", "15m";
+    /// A prompt template in place of the built-in one
+    Prompt prompt: Option, Target, Plain "FILE", "prompt.txt";
+    /// Agent that lists ideas
+    Planner planner: Option, Work, Plain "AGENT", "codex";
+    /// Let agents ask you questions
+    Ask ask: Option, Work, Switch "BOOL", "true";
+    /// Command told of events
+    Notify notify: Option, Work, Plain "COMMAND", "./notify.sh";
+    /// Command that must pass for a keep
+    Guard guard: Option, Target, Plain "COMMAND", "make test";
+    /// Limit on another printed value, such as 'memory <= baseline * 1.05'
+    Require require: Vec, Target, Plain "LIMIT", "memory <= baseline * 1.05";
+    /// A second eval whose figures the agent never sees
+    Holdout holdout: Option, Target, Plain "COMMAND", "./bench --held-out";
+    /// Paths left out of the agent's copy
+    Hide hide: Vec, Work, Plain "PATHS", "data";
+    /// Agent that reads each would-be keep, or none
+    Reviewer reviewer: Option, Work, Plain "AGENT", "codex";
+    /// Smallest gain worth keeping: a number or a percentage
+    MinGain min_gain: Option, Target, Free "GAIN", "0.5%";
+    /// Most runs of one candidate
+    Runs runs: Option, Target, Number "N", "5";
+    /// Stop after a time or a spend: 8h, '$20', '2M tokens'
+    Budget budget: Vec, Work, Plain "LIMIT", "8h";
+    /// Stop when the metric reaches this value
+    Goal goal: Option, Target, Free "NUMBER", "0.95";
+    /// Remote that gets the branch after each keep
+    Push push: Option, Work, Plain "REMOTE", "origin";
+    /// Proposals in flight
+    Agents agents: Option, Work, Number "N", "2";
+    /// Evals at once: a count, or gpu:0,1
+    Slots slots: Option, Work, Number "SLOTS", "gpu:0,1";
+    /// Where evals run: local, or slurm followed by its options
+    Runner runner: Option, Work, Plain "RUNNER", "slurm --partition=gpu";
+    /// Where the TSV goes (default: tmp/optimize_results.tsv)
+    Log log: Option, Work, Plain "FILE", "tmp/optimize_results.tsv";
+    /// The climb's name (default: the metric's)
+    Name name: Option, Work, Plain "NAME", "faster-kernel";
+    /// A built-in lane, or a lane file (default: review)
+    Lane lane: Option, Build, Plain "LANE", "review";
+    /// Command that must pass for a task to count as done
+    Verify verify: Option, Build, Plain "COMMAND", "make test";
+    /// A task file, in place of the plan's own list
+    Tasks tasks: Option, Build, Plain "FILE", "TASKS.md";
+    /// Agent that writes the tests
+    Tester tester: Option, Build, Plain "AGENT", "codex";
+    /// Costlier agent for a stuck task, once you agree
+    Escalate escalate: Option, Build, Plain "AGENT", "claude:opus";
+    /// Command that deploys the result, once you approve
+    Deploy deploy: Option, Build, Plain "COMMAND", "make deploy";
+    /// Pause between rounds
+    Interval interval: Option, Build, Number "TIME", "5m";
 }
 
 /// Words from other tools and from habit, squeezed as `squeeze` does.

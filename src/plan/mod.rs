@@ -21,8 +21,7 @@ use crate::files::{self, has_extension};
 use crate::text;
 use entry::Sheet;
 
-pub use flags::Flags;
-pub use keys::{Key, Section};
+pub use keys::{Flags, Key, Section};
 pub use settings::*;
 pub use stored::Stored;
 

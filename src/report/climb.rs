@@ -13,8 +13,6 @@ pub fn of_climb(state: &State, name: &str) -> Option<Log> {
     let unit = state.facts.as_ref().and_then(|facts| facts.layout.unit.as_deref());
     let mut rows = Rows::default();
     for journal::Row { at, cycle, spend } in &state.rows {
-        let fresh = state.confirmed.as_ref();
-        let fresh = fresh.filter(|(best, _)| *best == cycle.commit && cycle.status.is_kept());
         let row = LogRow {
             id: &cycle.number.to_string(),
             time: Some(at.as_second() as f64),
@@ -30,7 +28,7 @@ pub fn of_climb(state: &State, name: &str) -> Option<Log> {
             runs: Some(cycle.runs.into()),
             tokens: spend.tokens().map(|tokens| tokens as f64),
             cost: spend.dollars(),
-            fresh: fresh.map(|(_, fresh)| {
+            fresh: state.confirmation_of(cycle).map(|fresh| {
                 let Gain { estimate: gain, low, high } = fresh.gain;
                 Fresh {
                     start: fresh.before,
