@@ -1,6 +1,8 @@
 //! upslope asks an agent for one change at a time, measures it, and commits it only if it is
 //! really better. `docs/architecture.md` explains how the modules fit together.
 
+#![warn(unreachable_pub)]
+
 pub mod agent;
 pub mod cli;
 pub mod driver;

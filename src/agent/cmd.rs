@@ -14,7 +14,7 @@ use crate::process::{self, End, Job, Stream, Tail};
 /// `EX_TEMPFAIL`
 const ASK_AGAIN: i32 = 75;
 
-pub struct Cmd {
+pub(super) struct Cmd {
     pub command: String,
 }
 

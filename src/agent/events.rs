@@ -12,9 +12,9 @@ use crate::process::{End, Job, Stream, Tail};
 /// Longer lines carry a tool's output, which no reader needs.
 const LONGEST_LINE: usize = 16 << 20;
 /// How long a program may stay after its last event.
-pub const FAREWELL: Duration = Duration::from_secs(5);
+pub(super) const FAREWELL: Duration = Duration::from_secs(5);
 
-pub trait EventReader: Send {
+pub(super) trait EventReader: Send {
     /// Takes an event, and returns what the agent is now doing if the event tells.
     fn event(&mut self, event: &Value) -> Option<String>;
 
@@ -26,12 +26,12 @@ pub trait EventReader: Send {
 }
 
 /// How the program ended. `End::Cancelled` may also mean that the reader's patience ran out.
-pub struct Ended {
+pub(super) struct Ended {
     pub end: End,
     pub stderr: String,
 }
 
-pub async fn follow(
+pub(super) async fn follow(
     session: &CallSession<'_>,
     job: Job,
     reader: &mut impl EventReader,
@@ -89,21 +89,21 @@ impl Lines {
 }
 
 /// The text at a key; empty if there is none.
-pub fn word<'a>(event: &'a Value, key: &str) -> &'a str {
+pub(super) fn word<'a>(event: &'a Value, key: &str) -> &'a str {
     event[key].as_str().unwrap_or_default()
 }
 
-pub fn items(list: &Value) -> &[Value] {
+pub(super) fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The sum of those of `keys` that are there.
-pub fn total(counts: &Value, keys: &[&str]) -> Option<u64> {
+pub(super) fn total(counts: &Value, keys: &[&str]) -> Option<u64> {
     keys.iter().filter_map(|&key| counts[key].as_u64()).reduce(u64::saturating_add)
 }
 
 /// A tool call in a few words: `Read kernel.c`.
-pub fn doing(tool: &str, arguments: &Value) -> String {
+pub(super) fn doing(tool: &str, arguments: &Value) -> String {
     let tool = tool.trim_start_matches("mcp__upslope__").trim_start_matches("mcp_upslope_");
     let text = |key: &str| arguments[key].as_str();
     let file = text("file_path").or(text("path")).and_then(|path| path.rsplit('/').next());

@@ -17,9 +17,9 @@ use crate::text;
 
 /// An option that no version knows. A program that names it as its first unknown one has taken all
 /// those before it.
-pub const END_OF_REHEARSAL: &str = "--upslope-rehearsal";
+pub(super) const END_OF_REHEARSAL: &str = "--upslope-rehearsal";
 
-pub struct Program {
+pub(super) struct Program {
     pub name: &'static str,
     pub package: &'static str,
     /// How to log in.
@@ -27,7 +27,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub async fn version(&self, folder: &Path) -> Result<String> {
+    pub(super) async fn version(&self, folder: &Path) -> Result<String> {
         if process::which(self.name).is_none() {
             return Err(Error::halted(self.absence()).fix(self.install()));
         }
@@ -42,7 +42,7 @@ impl Program {
 
     /// Finds out whether this version takes upslope's options, with a call that has them all. It
     /// has no prompt, so the program gives up before it calls a model.
-    pub async fn rehearse(&self, backend: &dyn Backend) -> Result<()> {
+    pub(super) async fn rehearse(&self, backend: &dyn Backend) -> Result<()> {
         let top = tempfile::tempdir().doing("make a temporary folder")?;
         let [copy, folder, scratch] =
             ["copy", "copy/folder", "scratch"].map(|name| top.path().join(name));
@@ -77,23 +77,23 @@ impl Program {
     }
 
     /// Runs one of the program's own commands that calls no model.
-    pub async fn ask(&self, args: &[&str], folder: &Path) -> Result<Captured> {
+    pub(super) async fn ask(&self, args: &[&str], folder: &Path) -> Result<Captured> {
         let job = Job::program(self.name, args, folder, Duration::from_secs(60));
         process::capture(job, &CancellationToken::new()).await
     }
 
     /// A program can vanish in mid-climb, as when it updates itself.
-    pub fn missing(&self) -> Option<Failure> {
+    pub(super) fn missing(&self) -> Option<Failure> {
         let failure = || Failure::Failed(format!("{}; {}", self.absence(), self.install()));
         process::which(self.name).is_none().then(failure)
     }
 
-    pub fn logged_out(&self) -> Error {
+    pub(super) fn logged_out(&self) -> Error {
         Error::halted(format!("`{}` is not logged in", self.name)).fix(self.login)
     }
 
     /// The failure of a program that ended before its last event.
-    pub fn gave_up(&self, Ended { end, stderr }: &Ended) -> Failure {
+    pub(super) fn gave_up(&self, Ended { end, stderr }: &Ended) -> Failure {
         self.mismatch(stderr).unwrap_or_else(|| crashed(self.name, *end, stderr))
     }
 
@@ -129,18 +129,18 @@ impl Program {
 }
 
 /// A variable of the environment, unless it is empty.
-pub fn variable(name: &str) -> Option<String> {
+pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
 /// The folder that `name` gives, or else `default` in the user's home.
-pub fn settings_folder(name: &str, default: &str) -> PathBuf {
+pub(super) fn settings_folder(name: &str, default: &str) -> PathBuf {
     variable(name)
         .map_or_else(|| std::env::home_dir().unwrap_or_default().join(default), Into::into)
 }
 
 /// One of the user's settings files; the default if it is absent or blank.
-pub fn read_settings<T: Default, E: std::error::Error>(
+pub(super) fn read_settings<T: Default, E: std::error::Error>(
     path: &Path,
     parse: impl FnOnce(&str) -> Result<T, E>,
 ) -> Result<T> {

@@ -41,7 +41,7 @@ lazy_regex!(
 );
 
 /// One refusal. The words decide only where the status leaves room.
-pub struct Refusal<'a> {
+pub(super) struct Refusal<'a> {
     pub agent: &'a str,
     /// How to log in.
     pub login: &'a str,
@@ -53,7 +53,7 @@ pub struct Refusal<'a> {
 }
 
 impl Refusal<'_> {
-    pub fn failure(&self) -> Failure {
+    pub(super) fn failure(&self) -> Failure {
         let cause = format!("{}: {}", self.agent, text::one_line(self.message, 600));
         let words = format!("{} {}", self.code, self.message);
         let says = |pattern: &Regex| pattern.is_match(&words);

@@ -17,9 +17,9 @@ use crate::text;
 
 /// For time-outs that the session's own time box replaces. In milliseconds it still fits the 31
 /// bits of a JavaScript timer.
-pub const FOREVER: Duration = Duration::from_secs(20 * 24 * 3600);
+pub(super) const FOREVER: Duration = Duration::from_secs(20 * 24 * 3600);
 
-pub struct CallSession<'a> {
+pub(super) struct CallSession<'a> {
     pub call: &'a Call,
     time_box: TimeBox,
     socket: Option<Socket>,
@@ -27,14 +27,14 @@ pub struct CallSession<'a> {
 }
 
 impl<'a> CallSession<'a> {
-    pub fn open(call: &'a Call) -> Result<Self> {
+    pub(super) fn open(call: &'a Call) -> Result<Self> {
         let time_box = TimeBox::new(call.time_box);
         let socket = tools::off_the_clock(call, &time_box).map(Socket::open).transpose()?;
         Ok(CallSession { call, time_box, socket, began: Instant::now() })
     }
 
     /// The program and arguments that start the MCP server, whose file tools get `access`.
-    pub fn server(&self, access: Access) -> Result<(String, Vec<String>)> {
+    pub(super) fn server(&self, access: Access) -> Result<(String, Vec<String>)> {
         let mut args = vec!["mcp".into(), utf8(&self.call.copy)?, utf8(&self.call.folder)?];
         if let Some(socket) = &self.socket {
             args.extend(["--socket".into(), utf8(&socket.path())?]);
@@ -46,7 +46,7 @@ impl<'a> CallSession<'a> {
     }
 
     /// Saves a file in the scratch folder, for the user's eyes only since it may hold a key.
-    pub fn save(&self, name: &str, content: &str) -> Result<String> {
+    pub(super) fn save(&self, name: &str, content: &str) -> Result<String> {
         let path = self.call.scratch.join(name);
         let mut options = std::fs::File::options();
         let file = options.write(true).create(true).truncate(true).mode(0o600).open(&path);
@@ -56,7 +56,7 @@ impl<'a> CallSession<'a> {
     }
 
     /// A job for an agent program, with the prompt on standard input.
-    pub fn job(&self, program: &str, args: Vec<impl Into<OsString>>) -> Job {
+    pub(super) fn job(&self, program: &str, args: Vec<impl Into<OsString>>) -> Job {
         let mut job = Job::program(program, args, &self.call.folder, FOREVER);
         // The programs take a prompt that starts with a slash for a command of their own.
         let opening = if self.call.prompt.trim_start().starts_with('/') { "Task:\n" } else { "" };
@@ -65,7 +65,7 @@ impl<'a> CallSession<'a> {
     }
 
     /// Runs the job in the sandbox until it ends, its time is up, or `give_up` completes.
-    pub async fn run(
+    pub(super) async fn run(
         &self,
         mut job: Job,
         give_up: impl Future<Output = ()>,
@@ -86,7 +86,7 @@ impl<'a> CallSession<'a> {
     }
 
     /// Completes a reply. What a program says as it is being ended is not the cause of its end.
-    pub fn close(self, mut reply: Reply, end: End) -> Reply {
+    pub(super) fn close(self, mut reply: Reply, end: End) -> Reply {
         reply.seconds = self.began.elapsed().as_secs_f64();
         if self.call.cancel.is_cancelled() {
             reply.failure = Some(Failure::Cancelled);
@@ -112,20 +112,20 @@ impl<'a> CallSession<'a> {
 }
 
 /// The failure of a program that ended without saying why.
-pub fn crashed(name: &str, end: End, stderr: &str) -> Failure {
+pub(super) fn crashed(name: &str, end: End, stderr: &str) -> Failure {
     let how = if end.success() { "it gave no answer".to_owned() } else { end.to_string() };
     Failure::Failed(format!("{name} failed: {how}{}", last_words(stderr)))
 }
 
 /// The end of standard error, to append to a cause.
-pub fn last_words(stderr: &str) -> String {
+pub(super) fn last_words(stderr: &str) -> String {
     match text::tail(text::inert(stderr).trim(), 1500) {
         words if words.is_empty() => words,
         words => format!("\n{words}"),
     }
 }
 
-pub fn utf8(path: &Path) -> Result<String> {
+pub(super) fn utf8(path: &Path) -> Result<String> {
     path.to_str().map(str::to_owned).ok_or_else(|| {
         Error::failed(format!("cannot name {} to an agent: it is not UTF-8", path.display()))
             .fix("rename that folder")

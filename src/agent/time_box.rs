@@ -10,13 +10,13 @@ const STEP: Duration = Duration::from_millis(200);
 const LONGEST_STEP: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
-pub struct TimeBox {
+pub(super) struct TimeBox {
     length: Duration,
     holds: watch::Sender<usize>,
 }
 
 /// Stops the clock until dropped.
-pub struct Hold(watch::Sender<usize>);
+pub(super) struct Hold(watch::Sender<usize>);
 
 impl Drop for Hold {
     fn drop(&mut self) {
@@ -25,17 +25,17 @@ impl Drop for Hold {
 }
 
 impl TimeBox {
-    pub fn new(length: Duration) -> Self {
+    pub(super) fn new(length: Duration) -> Self {
         TimeBox { length, holds: watch::Sender::new(0) }
     }
 
-    pub fn hold(&self) -> Hold {
+    pub(super) fn hold(&self) -> Hold {
         self.holds.send_modify(|holds| *holds += 1);
         Hold(self.holds.clone())
     }
 
     /// Counts down from the first poll.
-    pub async fn runs_out(&self) {
+    pub(super) async fn runs_out(&self) {
         let mut holds = self.holds.subscribe();
         let mut left = self.length;
         while !left.is_zero() {

@@ -17,7 +17,7 @@ use crate::workspace::{self, InPlace};
 use progress::{BranchCommit, Uptake};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// Make one commit instead of one for each keep
     #[arg(long)]
     squash: bool,
@@ -38,12 +38,12 @@ pub struct Args {
 }
 
 /// Whether every keep has been applied to the current branch, if only to be reverted.
-pub fn is_done(repo: &Repo, state: &State) -> Result<bool> {
+pub(super) fn is_done(repo: &Repo, state: &State) -> Result<bool> {
     let (steps, dropped) = progress::of(repo, state)?;
     Ok(dropped.is_empty() && steps.iter().all(|step| step.standing != progress::Uptake::New))
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     let found = args.which.find()?;
     let (plan, Found { repo, state, home }) = (found.plan()?, found);
     if home.is_running()? && plan.target.as_ref().is_some_and(|target| target.in_place) {

@@ -21,7 +21,7 @@ use crate::repo::Repo;
 use crate::text;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// A Markdown or TOML plan [default: this folder's build, or else its one plan]
     plan: Option<PathBuf>,
     /// Start on a drafted task list without asking; this approves nothing else
@@ -55,7 +55,7 @@ pub struct Args {
     flags: Flags,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     match (&args.print_lane, &args.print_prompt) {
         (Some(name), _) => print(lane::built_in_lane(name)?),
         (_, Some(name)) => print(lane::built_in_prompt(name)?),
@@ -108,7 +108,7 @@ fn build(args: Args) -> Result<()> {
 
 /// The plan's lane, its tasks, and every agent that they need. The lane's builder proposes in the
 /// climb too, unless the plan names an agent.
-pub fn lane_of(plan: &mut Plan, folder: &Path) -> Result<(Lane, TaskList, Vec<AgentSpec>)> {
+pub(super) fn lane_of(plan: &mut Plan, folder: &Path) -> Result<(Lane, TaskList, Vec<AgentSpec>)> {
     let keys = plan.build.clone().expect("it has a build");
     let list = TaskList::read(plan, folder)?;
     let lane = Lane::load(&keys.lane, folder)?.fit(plan, list.items.is_empty())?;
@@ -168,14 +168,14 @@ fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
 }
 
 /// The way on for a build that its budget has cut short.
-pub fn more_budget(state: &State) -> Option<&'static str> {
+pub(super) fn more_budget(state: &State) -> Option<&'static str> {
     let ((ending, _), progress) = state.ended.as_ref().zip(state.build.as_ref())?;
     (!progress.is_finished && *ending == Ending::OutOfBudget)
         .then_some("upslope build --budget LIMIT, with a higher limit: what is spent still counts")
 }
 
 /// The summary of a build that has no climb.
-pub fn summary(state: &State, as_json: bool) -> Result<String> {
+pub(super) fn summary(state: &State, as_json: bool) -> Result<String> {
     let Some(progress) = &state.build else { return Ok(String::new()) };
     if as_json {
         let json = serde_json::json!({
@@ -200,7 +200,7 @@ pub fn summary(state: &State, as_json: bool) -> Result<String> {
 }
 
 /// For `run`: the climb of a build goes on only after its tasks, and keeps `verify` as its guard.
-pub fn settle_for_climb(repo: &Repo, plan: &mut Plan, fresh: bool) -> Result<()> {
+pub(super) fn settle_for_climb(repo: &Repo, plan: &mut Plan, fresh: bool) -> Result<()> {
     let state = if fresh { None } else { Home::of(repo, &plan.work.name).state()? };
     plan.build = match state.as_ref().and_then(|state| Some((state, state.build.as_ref()?))) {
         Some((_, progress)) if !progress.is_finished => {

@@ -21,7 +21,7 @@ use crate::{process, text};
 const OWNER: &str = "owner";
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// The climb's name [default: every climb of this repository]
     #[arg(long)]
     name: Option<String>,
@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 /// Says whose the copies are. They are in use for as long as the result is held.
-pub fn label(copies: &Path, home: &Home) -> Result<File> {
+pub(super) fn label(copies: &Path, home: &Home) -> Result<File> {
     let label = || {
         let mut file = File::create(copies.join(OWNER))?;
         file.lock_shared()?;
@@ -40,7 +40,7 @@ pub fn label(copies: &Path, home: &Home) -> Result<File> {
     label().doing(format!("write in {}", copies.display()))
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     let here = which::here()?;
     let repo = match args.name.is_some() || args.attempts {
         true => Some(Repo::open(&here)?),

@@ -13,12 +13,12 @@ To install them:
   bash   upslope completions bash > ~/.local/share/bash-completion/completions/upslope
   zsh    upslope completions zsh > \"${fpath[1]}/_upslope\"
   fish   upslope completions fish > ~/.config/fish/completions/upslope.fish")]
-pub struct Args {
+pub(super) struct Args {
     /// The shell to print them for
     shell: Shell,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     // clap offers hidden commands too, so they are left out beforehand.
     let all = Cli::command();
     let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();

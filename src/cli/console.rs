@@ -14,7 +14,7 @@ use crate::journal::{Cycle, Status};
 use crate::plan::Plan;
 use crate::text;
 
-pub struct Console {
+pub(super) struct Console {
     bar: ProgressBar,
     metric: String,
     cycles: Option<u32>,
@@ -22,7 +22,7 @@ pub struct Console {
 
 impl Console {
     /// `counts` is whether cycles are to come.
-    pub fn new(plan: &Plan, counts: bool) -> Arc<Console> {
+    pub(super) fn new(plan: &Plan, counts: bool) -> Arc<Console> {
         outbox::open();
         let cycles = plan.target.as_ref().and_then(|target| target.cycles).filter(|_| counts);
         let template = match cycles {
@@ -40,16 +40,16 @@ impl Console {
         Arc::new(Console { bar, metric, cycles })
     }
 
-    pub fn observer(self: &Arc<Self>) -> Observer {
+    pub(super) fn observer(self: &Arc<Self>) -> Observer {
         let console = self.clone();
         Arc::new(move |notice| console.show(notice))
     }
 
-    pub fn say(&self, line: &str) {
+    pub(super) fn say(&self, line: &str) {
         self.above_bar(std::io::stdout(), line);
     }
 
-    pub fn finish(&self) {
+    pub(super) fn finish(&self) {
         self.with_bar(ProgressBar::finish_and_clear);
     }
 
@@ -108,7 +108,7 @@ impl Drop for Console {
     }
 }
 
-pub fn write_line(stream: impl AsFd + Send + 'static, line: &str) {
+pub(super) fn write_line(stream: impl AsFd + Send + 'static, line: &str) {
     let line = line.to_owned();
     send_regardless(move || write_now(stream, &line));
 }
@@ -129,7 +129,7 @@ fn write_now(stream: impl AsFd, line: &str) {
 }
 
 /// A reader that has had enough, such as `head`, is no failure.
-pub fn print(text: &str) -> Result<()> {
+pub(super) fn print(text: &str) -> Result<()> {
     let text = text.to_owned();
     outbox::send(move || match outbox::write_all(std::io::stdout(), text.as_bytes()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),

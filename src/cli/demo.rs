@@ -18,12 +18,12 @@ const FILES: [(&str, &str); 4] = [
 ];
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// A new or empty folder for it [default: a new one among the temporary files]
     dir: Option<PathBuf>,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     if process::which("cc").is_none() {
         return Err(Error::failed("the demo builds a C kernel, and there is no `cc`")
             .fix("install a C compiler: `apt install gcc`, or `xcode-select --install` on macOS"));

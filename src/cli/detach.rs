@@ -13,7 +13,7 @@ use crate::repo::Repo;
 /// A baseline that takes longer than this is not waited for.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-pub fn start(repo: &Repo, name: &str) -> Result<()> {
+pub(super) fn start(repo: &Repo, name: &str) -> Result<()> {
     let home = Home::of(repo, name);
     drop(home.lock()?);
     fs::write(home.console(), "").doing("open the file for the climb's output")?;

@@ -16,7 +16,7 @@ const TIME_TO_HEAR: Duration = Duration::from_secs(5);
 const TIME_TO_DIE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
-pub struct Words {
+pub(super) struct Words {
     /// What to say
     #[arg(required = true, allow_hyphen_values = true)]
     text: String,
@@ -24,14 +24,14 @@ pub struct Words {
     which: Which,
 }
 
-pub fn steer(words: Words) -> Result<()> {
+pub(super) fn steer(words: Words) -> Result<()> {
     let found = words.which.find()?;
     let when = when(&found)?;
     send(&found, &Message::Steer(checked(&words.text, &found.state)?))?;
     print(&format!("The next proposal will have that{when}.\n"))
 }
 
-pub fn answer(words: Words) -> Result<()> {
+pub(super) fn answer(words: Words) -> Result<()> {
     let found = words.which.find()?;
     if found.state.question.is_none() {
         return Err(
@@ -43,7 +43,7 @@ pub fn answer(words: Words) -> Result<()> {
     print(&format!("The agent will get your answer{when}.\n"))
 }
 
-pub fn order(which: &Which, message: Message) -> Result<()> {
+pub(super) fn order(which: &Which, message: Message) -> Result<()> {
     let found = which.find()?;
     if !found.home.is_running()? {
         return match message {
@@ -75,7 +75,7 @@ fn when(found: &Found) -> Result<String> {
     Ok(if found.home.is_running()? { String::new() } else { later })
 }
 
-pub fn checked(text: &str, state: &State) -> Result<String> {
+pub(super) fn checked(text: &str, state: &State) -> Result<String> {
     match text.trim().chars().count() {
         0 => Err(Error::usage("the text is empty")),
         1..=LONGEST_TEXT => {
@@ -89,7 +89,7 @@ pub fn checked(text: &str, state: &State) -> Result<String> {
 
 /// Waits a moment for a running climb to take it, so that `status` right afterwards agrees.
 /// Returns whether it has.
-pub fn send(found: &Found, message: &Message) -> Result<bool> {
+pub(super) fn send(found: &Found, message: &Message) -> Result<bool> {
     let file = inbox::send(&found.home, message)?;
     within(TIME_TO_HEAR, || Ok(!file.exists() || !found.home.is_running()?))
 }

@@ -19,14 +19,14 @@ const RUNS_PER_EXACT_CYCLE: f64 = 1.6;
 const SECONDS_PER_MODEL_CALL: f64 = 60.0;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// A Markdown or TOML plan [default: this folder's]
     plan: Option<PathBuf>,
     #[command(flatten)]
     flags: Flags,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     let repo = Repo::open(&which::here()?)?;
     let (mut plan, flags) = plan_for(&repo, args.plan.as_deref(), args.flags, true)?;
     let (next, more_agents) = match plan.build {

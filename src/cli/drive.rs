@@ -15,12 +15,12 @@ use crate::journal::Home;
 use crate::process;
 use crate::repo::Repo;
 
-pub fn runtime() -> Result<tokio::runtime::Runtime> {
+pub(super) fn runtime() -> Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start the runtime")
 }
 
 /// For more work on a climb, by the plan as it last ran.
-pub fn again(Found { repo, state, .. }: Found, purpose: Purpose) -> Result<Opening> {
+pub(super) fn again(Found { repo, state, .. }: Found, purpose: Purpose) -> Result<Opening> {
     let mut plan = recall(&state, &repo)?.plan;
     plan.source = plan.source.map(|path| repo.folder().join(path)).filter(|path| path.exists());
     plan.target.iter_mut().for_each(|target| target.prompt = None);
@@ -29,7 +29,7 @@ pub fn again(Found { repo, state, .. }: Found, purpose: Purpose) -> Result<Openi
 }
 
 /// Opens the session, does `work`, and closes it whatever happens.
-pub fn run(
+pub(super) fn run(
     opening: Opening,
     work: impl AsyncFnOnce(Arc<Session>, &Console) -> Result<Cause>,
 ) -> Result<(Arc<Session>, Cause)> {

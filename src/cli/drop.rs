@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::text::{self, figure};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// The keep's cycle
     cycle: u32,
     /// Why, for the agent and the log
@@ -21,7 +21,7 @@ pub struct Args {
     which: Which,
 }
 
-pub fn run(Args { cycle, reason, which }: Args) -> Result<()> {
+pub(super) fn run(Args { cycle, reason, which }: Args) -> Result<()> {
     let found = which.find()?;
     let why = reason
         .as_deref()

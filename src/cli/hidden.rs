@@ -6,7 +6,7 @@ use crate::process;
 use crate::runner::slurm;
 
 /// Returns only if this process was started by a person.
-pub fn serve() {
+pub(super) fn serve() {
     process::serve_as_keeper();
     crate::repo::serve_swap();
     let mut args = std::env::args_os().skip(1);

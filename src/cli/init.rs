@@ -12,14 +12,14 @@ const VENDORS: [&str; 3] = ["claude", "codex", "gemini"];
 const PROSE_HINT: &str = "<!-- Whatever else you write in this file is guidance for the agent. -->";
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// The Markdown or TOML file to write, or a Markdown file to add the block to (default: plan.md)
     plan: Option<PathBuf>,
     #[command(flatten)]
     flags: Flags,
 }
 
-pub fn run(Args { plan: named, mut flags }: Args) -> Result<()> {
+pub(super) fn run(Args { plan: named, mut flags }: Args) -> Result<()> {
     let folder = std::env::current_dir().doing("find the current folder")?;
     let path = named.clone().unwrap_or_else(|| "plan.md".into());
     let existing = existing_text(&path, named.is_some())?;

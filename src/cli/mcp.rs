@@ -6,7 +6,7 @@ use crate::agent::{Access, tools};
 use crate::error::{Doing, Result};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// The root of the agent's copy
     copy: PathBuf,
     /// The working folder inside it
@@ -19,7 +19,7 @@ pub struct Args {
     edit: bool,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     let access = if args.edit { Access::Edit } else { Access::ReadOnly };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.doing("start the runtime")?;

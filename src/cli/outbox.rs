@@ -43,14 +43,14 @@ fn outbox() -> MutexGuard<'static, Outbox> {
 }
 
 /// From now on nothing waits for the reader, until `empty`.
-pub fn open() {
+pub(super) fn open() {
     if !std::mem::replace(&mut outbox().is_open, true) {
         std::thread::spawn(print_for_ever);
     }
 }
 
 /// Prints at once if the outbox is not open. Otherwise `empty` reports a failure.
-pub fn send(printing: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+pub(super) fn send(printing: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
     let mut outbox = outbox();
     if !outbox.is_open {
         drop(outbox);
@@ -61,19 +61,19 @@ pub fn send(printing: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()
     Ok(())
 }
 
-pub fn send_progress(drawing: impl FnOnce() -> Result<()> + Send + 'static) {
+pub(super) fn send_progress(drawing: impl FnOnce() -> Result<()> + Send + 'static) {
     outbox().progress = Some(Box::new(drawing));
     CHANGED.notify_all();
 }
 
 /// The user wants the process gone, read or not.
-pub fn hurry() {
+pub(super) fn hurry() {
     outbox().is_hurried = true;
     CHANGED.notify_all();
 }
 
 /// Waits until all is printed. Call it last, when nothing is locked or left to clean up.
-pub fn empty() -> Result<()> {
+pub(super) fn empty() -> Result<()> {
     let is_busy = |outbox: &mut Outbox| outbox.is_printing || !outbox.waiting.is_empty();
     let patient = CHANGED.wait_while(outbox(), |outbox| is_busy(outbox) && !outbox.is_hurried);
     let waited = CHANGED.wait_timeout_while(patient.expect(UNPOISONED), LAST_CHANCE, is_busy);
@@ -98,7 +98,7 @@ fn print_for_ever() {
 }
 
 /// Also waits for a stream that another program has made non-blocking, as Node does.
-pub fn write_all(stream: impl AsFd, mut bytes: &[u8]) -> io::Result<()> {
+pub(super) fn write_all(stream: impl AsFd, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         let written = match rustix::io::write(&stream, bytes) {
             Err(Errno::AGAIN) => poll(&mut [PollFd::new(&stream, PollFlags::OUT)], None).map(|_| 0),

@@ -15,7 +15,7 @@ use crate::secrets::Secrets;
 use crate::text;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// A log of upslope or another loop [default: this folder's log]
     log: Option<PathBuf>,
     /// Where to write: NAME.html, NAME.svg for the chart alone, or - for standard output
@@ -26,7 +26,7 @@ pub struct Args {
     reading: LogFlags,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     let mut source = Subject::open(args.log.as_deref(), args.reading.climb()?, &args.reading)?;
     if source.log.own && source.climb.is_none() {
         source.climb = climb_of(&source.path, &source.log).unwrap_or_else(read_alone);

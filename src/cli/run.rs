@@ -14,7 +14,7 @@ use crate::report;
 use crate::text;
 
 #[derive(clap::Args, Default)]
-pub struct Args {
+pub(super) struct Args {
     /// A Markdown or TOML plan [default: this folder's climb, or else its one plan]
     pub plan: Option<PathBuf>,
     /// Start anew, and archive the earlier climb of this name
@@ -27,7 +27,7 @@ pub struct Args {
     pub flags: Flags,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     let repo = Repo::open(&which::here()?)?;
     let (mut plan, flags) = plan_for(&repo, args.plan.as_deref(), args.flags.clone(), args.fresh)?;
     super::build::settle_for_climb(&repo, &mut plan, args.fresh)?;
@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Result<()> {
     closing_words(&session, &cause)
 }
 
-pub fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
+pub(super) fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
     let (ending, log) =
         session.with_state(|state| (state.ended.clone(), report::of_climb(state, state.name())));
     let reason = ending.map(|(_, reason)| reason).unwrap_or_default();

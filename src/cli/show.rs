@@ -10,7 +10,7 @@ use crate::journal::{self, Event, Home};
 use crate::text;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// The cycle's number; 0 is the baseline
     cycle: u32,
     /// Take the number for a task's, as it is anyway until a build's climb begins
@@ -23,7 +23,7 @@ pub struct Args {
     which: Which,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     let found = args.which.find()?;
     let home = &found.home;
     let build = found.state.build.as_ref().filter(|_| args.task || found.state.rows.is_empty());

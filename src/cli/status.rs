@@ -12,7 +12,7 @@ use crate::repo::Repo;
 use crate::text::{self, figure, span};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// Print JSON, for scripts
     #[arg(long)]
     json: bool,
@@ -20,7 +20,7 @@ pub struct Args {
     which: Which,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     let found = args.which.find().or_else(|none| Err(failed_start()?.unwrap_or(none)))?;
     let standing = Standing::of(&found.home, found.state.clone())?;
     if args.json {

@@ -10,7 +10,7 @@ use crate::journal::Comparison;
 use crate::text::{self, figure};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// Also measure what each keep still adds
     #[arg(long)]
     each: bool,
@@ -18,7 +18,7 @@ pub struct Args {
     which: Which,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     let found = args.which.find()?;
     let state = &found.state;
     if state.settings.aim.is_none() {
@@ -84,7 +84,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// A climb that fresh runs show to be worse is no success.
-pub fn refuse_if_worse(fresh: &Comparison) -> Result<()> {
+pub(super) fn refuse_if_worse(fresh: &Comparison) -> Result<()> {
     match fresh.holdout {
         _ if !fresh.is_shown_worse() => Ok(()),
         Some(holdout) if holdout.is_worse => Err(Error::failed(format!(
@@ -98,7 +98,7 @@ pub fn refuse_if_worse(fresh: &Comparison) -> Result<()> {
     }
 }
 
-pub fn gain(Comparison { before, gain, .. }: &Comparison) -> String {
+pub(super) fn gain(Comparison { before, gain, .. }: &Comparison) -> String {
     let share =
         (*before != 0.0).then(|| format!("{}%; ", figure(gain.estimate / before.abs() * 100.0, 3)));
     let (estimate, low, high) =

@@ -11,24 +11,24 @@ use crate::plan::{Plan, Stored};
 use crate::repo::Repo;
 
 #[derive(clap::Args, Default)]
-pub struct Which {
+pub(super) struct Which {
     /// The climb's name [default: this folder's climb]
     #[arg(long)]
     pub name: Option<String>,
 }
 
-pub struct Found {
+pub(super) struct Found {
     pub repo: Repo,
     pub home: Home,
     pub state: State,
 }
 
-pub fn here() -> Result<PathBuf> {
+pub(super) fn here() -> Result<PathBuf> {
     std::env::current_dir().doing("find the current folder")
 }
 
 impl Which {
-    pub fn find(&self) -> Result<Found> {
+    pub(super) fn find(&self) -> Result<Found> {
         self.look(Repo::open(&here()?)?)?.ok_or_else(|| {
             Error::failed("there is no climb in this repository")
                 .fix("start one with `upslope run`")
@@ -36,7 +36,7 @@ impl Which {
     }
 
     /// `repo` of the result stands in the folder where the climb was started.
-    pub fn look(&self, mut repo: Repo) -> Result<Option<Found>> {
+    pub(super) fn look(&self, mut repo: Repo) -> Result<Option<Found>> {
         let Some((home, state)) = find_climb(&repo, self.name.as_deref())? else { return Ok(None) };
         if state.start.place != place_of(&repo) {
             let place = state.start.place.to_string_lossy();
@@ -48,19 +48,19 @@ impl Which {
 
 impl Found {
     /// The plan that it last ran by, with its secrets masked.
-    pub fn plan(&self) -> Result<Plan> {
+    pub(super) fn plan(&self) -> Result<Plan> {
         Ok(Stored::of(&self.state.settings)?.plan)
     }
 
-    pub fn is_only_a_build(&self) -> bool {
+    pub(super) fn is_only_a_build(&self) -> bool {
         self.state.build.is_some() && self.state.rows.is_empty()
     }
 
-    pub fn log(&self) -> PathBuf {
+    pub(super) fn log(&self) -> PathBuf {
         normalise(&self.repo.folder().join(&self.state.settings.log))
     }
 
-    pub fn rows_of_build(&self) -> Result<PathBuf> {
+    pub(super) fn rows_of_build(&self) -> Result<PathBuf> {
         Ok(normalise(&self.repo.folder().join(LogFiles::of(&self.plan()?).rows)))
     }
 }

@@ -8,7 +8,7 @@ use crate::journal::{Event, State};
 use crate::repo::{Id, Repo};
 
 /// Before an event is recorded: where the branch is then to go, if anywhere.
-pub fn check_move<'a>(
+pub(super) fn check_move<'a>(
     session: &Session,
     event: &Event,
     new_tip: Option<&'a Id>,
@@ -38,7 +38,7 @@ pub fn check_move<'a>(
 }
 
 /// At a start: redoes what a kill may have left undone after the journal's last line.
-pub fn catch_up(session: &Session) -> Result<()> {
+pub(super) fn catch_up(session: &Session) -> Result<()> {
     let repo = &session.repo;
     let (branch, tip, before, is_void) = session.with_state(|state| {
         (state.branch(), state.tip.clone(), state.tip_before.clone(), state.is_void())
@@ -128,7 +128,7 @@ fn moved(state: &State, found: Option<&Id>) -> Error {
     ))
 }
 
-pub fn refuse_if_checked_out(repo: &Repo, branch: &str) -> Result<()> {
+pub(super) fn refuse_if_checked_out(repo: &Repo, branch: &str) -> Result<()> {
     match repo.is_checked_out(branch)? {
         true => Err(Error::halted(format!("{branch} is checked out, so upslope will not move it"))
             .fix("switch to another branch, then run again")),
@@ -137,6 +137,6 @@ pub fn refuse_if_checked_out(repo: &Repo, branch: &str) -> Result<()> {
 }
 
 /// The time, and a little more to tell two of one second apart.
-pub fn stamp() -> String {
+pub(super) fn stamp() -> String {
     format!("{}-{:04x}", Timestamp::now().strftime("%Y%m%d-%H%M%S"), fastrand::u16(..))
 }

@@ -9,7 +9,7 @@ use crate::engine::{Cause, Conditions, Effect, Engine, Input, Policy};
 use crate::error::{Error, Result};
 
 /// Carries out what is particular to one policy.
-pub trait Worker<P: Policy> {
+pub(super) trait Worker<P: Policy> {
     /// What an action hands back.
     type Done: Send + 'static;
 
@@ -33,7 +33,7 @@ pub trait Worker<P: Policy> {
     fn let_go(&mut self) {}
 }
 
-pub async fn run<P: Policy + 'static, W: Worker<P> + 'static>(
+pub(super) async fn run<P: Policy + 'static, W: Worker<P> + 'static>(
     session: &Arc<Session>,
     worker: &mut W,
     engine: &mut Engine<P>,

@@ -96,14 +96,14 @@ impl Session {
 
     /// Has `replay` read the journal while nothing is written, and keeps each later line for
     /// `with_news`.
-    pub fn follow_journal(&self, replay: impl FnOnce() -> Result<()>) -> Result<()> {
+    fn follow_journal(&self, replay: impl FnOnce() -> Result<()>) -> Result<()> {
         let mut journal = held(&self.journal);
         journal.1 = Some(Vec::new());
         replay()
     }
 
     /// The state, and the lines that have made it since the last call.
-    pub fn with_news<T>(&self, read: impl FnOnce(&State, Vec<Event>) -> T) -> T {
+    fn with_news<T>(&self, read: impl FnOnce(&State, Vec<Event>) -> T) -> T {
         let (journal, news) = &mut *held(&self.journal);
         read(journal.state(), news.as_mut().map(std::mem::take).unwrap_or_default())
     }
@@ -160,7 +160,7 @@ impl Session {
         self.repo.point(&self.private_ref(label), commit)
     }
 
-    pub fn pin_attempt(&self, attempt: u32, commit: &Id) -> Result<()> {
+    fn pin_attempt(&self, attempt: u32, commit: &Id) -> Result<()> {
         self.pin(&format!("attempt-{attempt}"), commit)
     }
 
@@ -168,7 +168,7 @@ impl Session {
         self.with_state(|state| format!("refs/upslope/{}/{label}", state.start.id))
     }
 
-    pub fn log_path(&self) -> PathBuf {
+    fn log_path(&self) -> PathBuf {
         held(&self.tsv).path.clone()
     }
 

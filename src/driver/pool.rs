@@ -8,7 +8,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::held;
 
-pub struct Pool<T> {
+pub(super) struct Pool<T> {
     free: Arc<Mutex<BTreeMap<usize, T>>>,
     permits: Arc<Semaphore>,
 }
@@ -20,13 +20,13 @@ pub struct Lease<T> {
 }
 
 impl<T> Pool<T> {
-    pub fn new(items: impl IntoIterator<Item = T>) -> Pool<T> {
+    pub(super) fn new(items: impl IntoIterator<Item = T>) -> Pool<T> {
         let free: BTreeMap<usize, T> = items.into_iter().enumerate().collect();
         Pool { permits: Arc::new(Semaphore::new(free.len())), free: Arc::new(Mutex::new(free)) }
     }
 
     /// The first that is free, so that the same few stay warm.
-    pub async fn take(&self) -> Lease<T> {
+    pub(super) async fn take(&self) -> Lease<T> {
         let permit = self.permits.clone().acquire_owned().await.expect("never closed");
         Lease { item: held(&self.free).pop_first(), free: self.free.clone(), _permit: permit }
     }

@@ -17,7 +17,7 @@ use crate::{plan, text};
 const QUICK_FETCH: Duration = Duration::from_secs(3);
 const FETCH_THRIFT: u32 = 10;
 
-pub struct Prose {
+pub(super) struct Prose {
     versions: Versions,
     is_unreadable: bool,
     next_fetch: Instant,
@@ -38,7 +38,7 @@ fn file_in(home: &Home) -> PathBuf {
 }
 
 impl Prose {
-    pub fn resume(home: &Home, plan: &plan::Plan) -> Result<Prose> {
+    pub(super) fn resume(home: &Home, plan: &plan::Plan) -> Result<Prose> {
         let stored =
             plan.work.push.as_ref().map_or(Ok(None), |_| files::read_json(&file_in(home)))?;
         let (current, local) = (plan.prose.clone(), plan.prose.clone());

@@ -20,7 +20,7 @@ const LAST_TIME_BOX: Duration = Duration::from_secs(60);
 /// The label of the tip that was pushed last.
 const SENT: &str = "sent";
 
-pub struct Remote {
+pub(super) struct Remote {
     pub name: String,
     wake: Arc<Notify>,
     /// The tip that the remote is known to have. Its lock makes pushes take turns.
@@ -28,7 +28,7 @@ pub struct Remote {
     pub fetching: tokio::sync::Mutex<()>,
 }
 
-pub fn check(work: &Work, repo: &Repo) -> Result<()> {
+pub(super) fn check(work: &Work, repo: &Repo) -> Result<()> {
     let Some(remote) = work.push.as_ref().filter(|remote| !remote.contains(['/', ':'])) else {
         return Ok(());
     };
@@ -45,7 +45,7 @@ pub fn check(work: &Work, repo: &Repo) -> Result<()> {
 }
 
 /// `push` may be added to a climb that began without it.
-pub fn check_start(work: &Work, earlier: &State) -> Result<()> {
+pub(super) fn check_start(work: &Work, earlier: &State) -> Result<()> {
     if work.push.is_none() || earlier.start.head.as_ref() == Some(&earlier.start.commit) {
         return Ok(());
     }
@@ -54,12 +54,12 @@ pub fn check_start(work: &Work, earlier: &State) -> Result<()> {
 }
 
 impl Remote {
-    pub fn new(name: String) -> Remote {
+    pub(super) fn new(name: String) -> Remote {
         let (wake, pushed, fetching) = Default::default();
         Remote { name, wake, pushed, fetching }
     }
 
-    pub fn wake(&self) {
+    pub(super) fn wake(&self) {
         self.wake.notify_one();
     }
 }

@@ -77,7 +77,7 @@ impl Cause {
     }
 
     /// Whether even the changes that are already paid for go unmeasured.
-    pub fn ends_all_work(&self) -> bool {
+    pub(super) fn ends_all_work(&self) -> bool {
         matches!(self, Cause::TimeSpent | Cause::GoalReached)
     }
 }

@@ -4,7 +4,7 @@ use super::{Attempt, Context, Ruling};
 use crate::journal::{Command, Event, Reason, Whose};
 use crate::judge::{Side, TrialStep};
 
-pub fn rule(attempt: &Attempt, context: &Context) -> Ruling {
+pub(super) fn rule(attempt: &Attempt, context: &Context) -> Ruling {
     if let Some(verdict) = attempt.verdict {
         return if attempt.has_won() {
             Ruling::Pass

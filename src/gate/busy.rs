@@ -4,7 +4,7 @@
 use super::{Attempt, Context, Ruling};
 use crate::journal::{Command, Reason, Whose};
 
-pub fn rule(attempt: &Attempt, context: &Context) -> Ruling {
+pub(super) fn rule(attempt: &Attempt, context: &Context) -> Ruling {
     let mut own = attempt.samples.iter().rev().filter(|run| run.of == Whose::Candidate);
     let Some(last) = own.next().filter(|last| last.is_busy()) else { return Ruling::Pass };
     match &last.fault {

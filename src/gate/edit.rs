@@ -3,6 +3,6 @@
 use super::{Attempt, Context, Ruling};
 
 /// Seeing a breach takes the files, so whoever made the proposal has looked for one.
-pub fn rule(attempt: &Attempt, _: &Context) -> Ruling {
+pub(super) fn rule(attempt: &Attempt, _: &Context) -> Ruling {
     attempt.proposal.offence.clone().map_or(Ruling::Pass, Ruling::Fail)
 }

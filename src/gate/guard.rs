@@ -4,7 +4,7 @@ use super::{Attempt, Context, Ruling};
 use crate::error::Error;
 use crate::journal::{Command, Reason, Whose};
 
-pub fn rule(attempt: &Attempt, context: &Context) -> Ruling {
+pub(super) fn rule(attempt: &Attempt, context: &Context) -> Ruling {
     if context.target.guard.is_none() {
         return Ruling::Pass;
     }

@@ -5,7 +5,7 @@ use super::{Attempt, Context, Ruling};
 use crate::journal::{Command, Reason, Whose};
 use crate::judge::{Costs, HoldoutStep};
 
-pub fn rule(attempt: &Attempt, context: &Context) -> Ruling {
+pub(super) fn rule(attempt: &Attempt, context: &Context) -> Ruling {
     if context.target.holdout.is_none() {
         return Ruling::Pass;
     }

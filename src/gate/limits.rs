@@ -48,13 +48,13 @@ pub fn broken_by_best(limits: &[Requirement], state: &State) -> Option<String> {
     Some(format!("the best version, of cycle {}, breaks a limit: {why}; {fix}", best.number))
 }
 
-pub fn rule_exact(attempt: &Attempt, Context { target, facts, .. }: &Context) -> Ruling {
+pub(super) fn rule_exact(attempt: &Attempt, Context { target, facts, .. }: &Context) -> Ruling {
     let mut good = attempt.own(Command::Eval).filter(|run| run.fault.is_none());
     let broken = good.find_map(|run| broken_limit(&target.require, facts, &run.values));
     broken.map_or(Ruling::Pass, Ruling::Fail)
 }
 
-pub fn rule_noisy(attempt: &Attempt, context: &Context) -> Ruling {
+pub(super) fn rule_noisy(attempt: &Attempt, context: &Context) -> Ruling {
     let Context { target, facts, .. } = context;
     let noisy = target.require.iter().filter_map(|line| Some((line, noisy_limit(line, facts)?)));
     let (lines, limits): (Vec<_>, Vec<_>) = noisy.unzip();

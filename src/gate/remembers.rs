@@ -3,7 +3,7 @@
 use super::{Attempt, Context, Ruling};
 use crate::journal::{Command, Reason, Sample};
 
-pub fn rule(attempt: &Attempt, Context { judges, .. }: &Context) -> Ruling {
+pub(super) fn rule(attempt: &Attempt, Context { judges, .. }: &Context) -> Ruling {
     if !judges.eval.remembers(&judges.trial(attempt, None)) {
         return Ruling::Proven;
     }

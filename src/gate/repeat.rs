@@ -3,7 +3,7 @@
 use super::{Attempt, Context, Ruling};
 use crate::journal::{Cycle, Outcome, Reason, Status};
 
-pub fn rule(attempt: &Attempt, Context { state, .. }: &Context) -> Ruling {
+pub(super) fn rule(attempt: &Attempt, Context { state, .. }: &Context) -> Ruling {
     let proposal = &attempt.proposal;
     if !attempt.samples.is_empty() || attempt.is_second_chance {
         return Ruling::Pass;

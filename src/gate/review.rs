@@ -17,7 +17,7 @@ pub fn reviewer_for(work: &Work, author: &AgentSpec) -> Option<AgentSpec> {
     }
 }
 
-pub fn rule(attempt: &Attempt, Context { work, state, .. }: &Context) -> Ruling {
+pub(super) fn rule(attempt: &Attempt, Context { work, state, .. }: &Context) -> Ruling {
     let author = work.agent_named(&attempt.proposal.author);
     if attempt.revises.is_some() || reviewer_for(work, author).is_none() {
         return Ruling::Pass;

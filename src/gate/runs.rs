@@ -8,7 +8,7 @@ const CHEAP_RUN: f64 = 30.0;
 /// A change that has failed once must work this often, so that a race does not pass by luck.
 const RUNS_TO_OUTWEIGH: usize = 3;
 
-pub fn rule(attempt: &Attempt, context: &Context) -> Ruling {
+pub(super) fn rule(attempt: &Attempt, context: &Context) -> Ruling {
     let run = |of| Ruling::Run(context.run(attempt, Command::Eval, of));
     let faults: Vec<&Reason> =
         attempt.own(Command::Eval).filter_map(|sample| sample.fault.as_ref()).collect();

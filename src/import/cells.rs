@@ -12,7 +12,7 @@ lazy_regex!(
 
 /// The character between a number's whole part and its fraction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Decimal {
+pub(super) enum Decimal {
     Point,
     Comma,
     /// Nothing tells whether `1,234` is about one or about a thousand.
@@ -20,7 +20,7 @@ pub enum Decimal {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum CellValue {
+pub(super) enum CellValue {
     /// With its unit, which may be empty.
     Number(f64, String),
     /// Empty, or a way of saying that there is no value.
@@ -30,7 +30,7 @@ pub enum CellValue {
 }
 
 /// Full-width forms and the typographic minus as ASCII.
-pub fn narrow(c: char) -> char {
+pub(super) fn narrow(c: char) -> char {
     match c {
         '\u{ff01}'..='\u{ff5e}' => char::from((u32::from(c) - 0xfee0) as u8),
         '−' => '-',
@@ -38,18 +38,18 @@ pub fn narrow(c: char) -> char {
     }
 }
 
-pub fn is_number(cell: &str) -> bool {
+pub(super) fn is_number(cell: &str) -> bool {
     matches!(read(cell.trim(), Decimal::Point), CellValue::Number(..))
 }
 
-pub fn number(cell: &str, decimal: Decimal) -> Option<f64> {
+pub(super) fn number(cell: &str, decimal: Decimal) -> Option<f64> {
     match read(cell, decimal) {
         CellValue::Number(value, _) => Some(value),
         _ => None,
     }
 }
 
-pub fn read(cell: &str, decimal: Decimal) -> CellValue {
+pub(super) fn read(cell: &str, decimal: Decimal) -> CellValue {
     let finite = |value: f64, unit: &str| match value.is_finite() {
         true => CellValue::Number(value, unit.to_owned()),
         false => CellValue::Blank,
@@ -103,12 +103,12 @@ fn compound_time(cell: &str) -> CellValue {
 }
 
 /// `value`, written in one unit, in another that measures the same thing.
-pub fn convert(value: f64, from: &str, to: &str) -> Option<f64> {
+pub(super) fn convert(value: f64, from: &str, to: &str) -> Option<f64> {
     journal::Reading { value, unit: Some(from.to_owned()) }.in_unit(Some(to)).ok()
 }
 
 /// Multiplies out the `k` of `1.2k`, so that it compares with `950`.
-pub fn multiplied(reading: CellValue) -> CellValue {
+pub(super) fn multiplied(reading: CellValue) -> CellValue {
     match reading {
         CellValue::Number(value, unit) if matches!(&*unit, "k" | "K" | "M" | "G" | "T") => {
             parse_reading(&format!("{value}{unit}")).map_or(CellValue::Unreadable, |whole| {
@@ -150,7 +150,7 @@ fn proven<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Decimal> {
 }
 
 /// The table's decimal mark, for columns that prove none of their own.
-pub fn table_decimal(table: &Table) -> Decimal {
+pub(super) fn table_decimal(table: &Table) -> Decimal {
     let cells = || table.head.iter().flatten().map(str::trim);
     let has_commas = || cells().any(|cell| cell.contains(',') && is_number(cell));
     match table.delimiter {
@@ -162,12 +162,12 @@ pub fn table_decimal(table: &Table) -> Decimal {
     }
 }
 
-pub fn column_decimal(table: &Table, column: usize, otherwise: Decimal) -> Decimal {
+pub(super) fn column_decimal(table: &Table, column: usize, otherwise: Decimal) -> Decimal {
     proven(table.sample(column)).unwrap_or(otherwise)
 }
 
 /// Seconds from `95`, `95s`, `1.5 min`, `1m 35s` or `0:01:35`.
-pub fn seconds(cell: &str, decimal: Decimal, bare: f64) -> Option<f64> {
+pub(super) fn seconds(cell: &str, decimal: Decimal, bare: f64) -> Option<f64> {
     if cell.contains(':') {
         return cell
             .split(':')
@@ -181,7 +181,7 @@ pub fn seconds(cell: &str, decimal: Decimal, bare: f64) -> Option<f64> {
     }
 }
 
-pub fn unit_seconds(unit: &str) -> Option<f64> {
+pub(super) fn unit_seconds(unit: &str) -> Option<f64> {
     match unit {
         "ms" => Some(0.001),
         "s" | "sec" | "secs" | "seconds" => Some(1.0),

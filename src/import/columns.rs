@@ -7,7 +7,7 @@ use crate::report::RowStatus;
 use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ColumnRole {
+pub(super) enum ColumnRole {
     Id,
     Time,
     Commit,
@@ -69,7 +69,7 @@ const NAMES: [(ColumnRole, &str); 18] = [
     (ColumnRole::Aside, "delta deltapct confidence seed guard guardmetric metricbefore"),
 ];
 
-pub fn key(name: &str) -> String {
+pub(super) fn key(name: &str) -> String {
     name.chars()
         .map(cells::narrow)
         .filter(|c| c.is_alphanumeric())
@@ -78,7 +78,7 @@ pub fn key(name: &str) -> String {
 }
 
 impl ColumnRole {
-    pub fn of(name: &str) -> Option<ColumnRole> {
+    pub(super) fn of(name: &str) -> Option<ColumnRole> {
         ColumnRole::ranked(name).map(|(role, _)| role)
     }
 
@@ -90,7 +90,7 @@ impl ColumnRole {
     }
 }
 
-pub struct Columns {
+pub(super) struct Columns {
     pub metric: usize,
     /// The metric column is the one that the log's own declarations speak of.
     pub primary: bool,
@@ -104,7 +104,7 @@ pub struct Columns {
 }
 
 impl Columns {
-    pub fn of(table: &Table, hints: &Hints, notes: &mut Notes) -> Result<Columns> {
+    pub(super) fn of(table: &Table, hints: &Hints, notes: &mut Notes) -> Result<Columns> {
         let usual = cells::table_decimal(table);
         let all = 0..table.header.len();
         let mut ranked: Vec<_> = all
@@ -140,21 +140,21 @@ impl Columns {
         Ok(columns)
     }
 
-    pub fn at(&self, role: ColumnRole) -> Option<usize> {
+    pub(super) fn at(&self, role: ColumnRole) -> Option<usize> {
         self.roles.iter().find(|&&(has, _)| has == role).map(|&(_, column)| column)
     }
 
     /// `key` is in lower case, without punctuation.
-    pub fn named(&self, key: &str) -> Option<usize> {
+    pub(super) fn named(&self, key: &str) -> Option<usize> {
         self.keys.iter().position(|has| has == key)
     }
 
-    pub fn status(&self) -> Option<usize> {
+    pub(super) fn status(&self) -> Option<usize> {
         self.at(ColumnRole::Status).or(self.at(ColumnRole::Kept)).or(self.at(ColumnRole::Check))
     }
 
     /// A cell of the status column as a word, with yes and no as what they mean there.
-    pub fn word(&self, cell: &str) -> String {
+    pub(super) fn word(&self, cell: &str) -> String {
         let word = status::word(cell);
         match (status::flag(&word), self.status() == self.at(ColumnRole::Check)) {
             (None, _) => word,
@@ -283,7 +283,7 @@ impl Columns {
 }
 
 /// Whether the test holds for at least half of the cells that say something.
-pub fn mostly(table: &Table, column: usize, test: impl Fn(&str) -> bool) -> bool {
+pub(super) fn mostly(table: &Table, column: usize, test: impl Fn(&str) -> bool) -> bool {
     let rows = table.head.iter();
     // A line of prose fills one cell, and says nothing about that column.
     let rows = rows.filter(|record| record.iter().filter(|cell| !cell.is_empty()).nth(1).is_some());

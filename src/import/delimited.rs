@@ -16,7 +16,7 @@ const PREAMBLE: usize = 200;
 // What an agent's `echo` leaves where it meant a tab.
 lazy_regex!(FAILED_TAB = r"\\t| {2,}");
 
-pub fn tables(text: &str, hints: &Hints, skipped: &mut Lines) -> Result<Vec<Table>> {
+pub(super) fn tables(text: &str, hints: &Hints, skipped: &mut Lines) -> Result<Vec<Table>> {
     let (delimiter, first_line, assumed) = layout(text, hints.column())?;
     let mut reader = ReaderBuilder::new()
         .delimiter(delimiter)

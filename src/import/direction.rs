@@ -15,7 +15,7 @@ const HIGHER: &str = "acc accuracy score f1 auc auroc precision recall map iou d
     ops qps rps tps fps bandwidth mfu";
 
 /// `higher`, `lower_is_better`, `maximize`.
-pub fn stated(text: &str) -> Option<Direction> {
+pub(super) fn stated(text: &str) -> Option<Direction> {
     let text = text.trim().to_lowercase();
     let begins = |stems: [&str; 3]| stems.iter().any(|stem| text.starts_with(stem));
     match (begins(["high", "max", "up"]), begins(["low", "min", "down"])) {
@@ -25,7 +25,7 @@ pub fn stated(text: &str) -> Option<Direction> {
     }
 }
 
-pub fn suggested(name: &str) -> Option<Direction> {
+pub(super) fn suggested(name: &str) -> Option<Direction> {
     let name = name.to_lowercase();
     let words: Vec<_> =
         name.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
@@ -47,13 +47,13 @@ pub fn suggested(name: &str) -> Option<Direction> {
 
 /// How keeps and discards stood against the best: below it, level, above it.
 #[derive(Default)]
-pub struct Votes {
+pub(super) struct Votes {
     keeps: [usize; 3],
     discards: [usize; 3],
 }
 
 impl Votes {
-    pub fn count(rows: impl Iterator<Item = (RowStatus, Option<f64>)>) -> Votes {
+    pub(super) fn count(rows: impl Iterator<Item = (RowStatus, Option<f64>)>) -> Votes {
         let mut votes = Votes::default();
         votes.add(rows);
         votes
@@ -81,7 +81,7 @@ impl Votes {
     }
 
     /// The share of decisions that the better direction explains, keeps and discards weighing alike.
-    pub fn fit(&self) -> f64 {
+    pub(super) fn fit(&self) -> f64 {
         let (keeps, discards) =
             (self.keeps.iter().sum::<usize>(), self.discards.iter().sum::<usize>());
         if keeps < 3 || discards == 0 {
@@ -95,7 +95,7 @@ impl Votes {
     }
 
     /// How much of the evidence agrees on one direction.
-    pub fn explained(&self) -> usize {
+    pub(super) fn explained(&self) -> usize {
         self.support(Direction::Higher).max(self.support(Direction::Lower))
     }
 
@@ -132,7 +132,7 @@ impl Votes {
 }
 
 /// Each part's metric, with its direction. Parts that share a metric pool their evidence.
-pub fn settle(
+pub(super) fn settle(
     rows: &Rows,
     parts: &[Part],
     hints: &Hints,

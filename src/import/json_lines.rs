@@ -14,12 +14,12 @@ type Object = Map<String, Value>;
 // Python writes these, though JSON has no such numbers.
 lazy_regex!(NOT_FINITE = r#"":\s*(NaN|-?Infinity)"#);
 
-pub fn recognises(text: &str) -> bool {
+pub(super) fn recognises(text: &str) -> bool {
     let opens = |line: &str| line.trim_start_matches(['[', ' ', '\t']).starts_with('{');
     text.lines().take(20).find(|line| opens(line) || line.contains('\t')).is_some_and(opens)
 }
 
-pub fn tables(text: &str, skipped: &mut Lines) -> Result<Vec<Table>> {
+pub(super) fn tables(text: &str, skipped: &mut Lines) -> Result<Vec<Table>> {
     let room = text.len() / 2 + (1 << 20);
     let mut builder = Builder { tables: vec![Table::default()], places: HashMap::new(), room };
     if let Some(mut rest) = text.trim_start().strip_prefix('[') {

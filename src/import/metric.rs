@@ -18,7 +18,7 @@ fn has_word(name: &str, list: &str) -> bool {
     words.any(|word| list.split(' ').any(|known| known.eq_ignore_ascii_case(word)))
 }
 
-pub fn is_timing(name: &str) -> bool {
+pub(super) fn is_timing(name: &str) -> bool {
     has_word(name, TIMING)
 }
 
@@ -35,7 +35,7 @@ fn counts_rows(table: &Table, at: usize) -> bool {
         && values.windows(2).all(|pair| pair[1].checked_sub(pair[0]) == Some(1))
 }
 
-pub fn is_epoch(cell: &str) -> bool {
+pub(super) fn is_epoch(cell: &str) -> bool {
     cell.parse::<f64>().is_ok_and(|value| value > 5e8)
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::report::{LogRow, RowStatus, Rows};
 
 /// Reorders the rows in `range` where they show that they are out of order, and returns a note.
-pub fn restore(rows: &mut Rows, range: Range<usize>, own: bool) -> Option<String> {
+pub(super) fn restore(rows: &mut Rows, range: Range<usize>, own: bool) -> Option<String> {
     let all = || rows.iter(range.clone());
     let (first, last) = (&all().next()?, &all().next_back()?);
     // upslope's own cycle numbers hold even where the clock was set back.
@@ -63,7 +63,7 @@ fn steps(mut keys: impl Iterator<Item = f64>) -> (usize, usize) {
 }
 
 /// Many loops log their baseline as a keep, and say so in its description.
-pub fn opens_a_log(row: &LogRow) -> bool {
+pub(super) fn opens_a_log(row: &LogRow) -> bool {
     let opening = row.description.get(.."baseline".len());
     row.status == RowStatus::Baseline
         || (row.status == RowStatus::Keep

@@ -29,7 +29,12 @@ const JUDGED: [&str; 11] = [
 
 /// Adds the table's rows, in a part for each metric name, segment or workload that it names. A part
 /// goes on with an equal one from `joins_from` on.
-pub fn add(table: Table, columns: &Columns, joins_from: usize, found: &mut Gathered) -> Result<()> {
+pub(super) fn add(
+    table: Table,
+    columns: &Columns,
+    joins_from: usize,
+    found: &mut Gathered,
+) -> Result<()> {
     let start = found.rows.heads.len();
     let mut parts = Reader::new(&table, columns).read(found)?;
     // Sorting needs the room.

@@ -27,7 +27,7 @@ lazy_regex!(
         | ^(noise|variance)\ (check|test|run)"
 );
 
-pub fn split(
+pub(super) fn split(
     mut rows: Rows,
     parts: impl Iterator<Item = (Part, Metric)>,
     own: bool,

@@ -14,13 +14,13 @@ lazy_regex!(
     RESET = r"(?i)(^|[(\[;:,.—]\s*| - )(baseline[ _-]reset|reset (the )?baseline|re-?baselined?)\b"
 );
 
-pub struct Sieve<'a> {
+pub(super) struct Sieve<'a> {
     pub table: &'a Table,
     pub columns: &'a Columns,
 }
 
 /// What tells an experiment from prose.
-pub struct Gist {
+pub(super) struct Gist {
     pub reading: CellValue,
     pub status: RowStatus,
     pub word: String,
@@ -28,7 +28,7 @@ pub struct Gist {
 }
 
 /// Drops the apostrophe that keeps a spreadsheet from running a cell as a formula.
-pub fn unguarded(cell: &str) -> &str {
+pub(super) fn unguarded(cell: &str) -> &str {
     cell.strip_prefix('\'')
         .filter(|rest| rest.starts_with(['=', '+', '-', '@', '"']))
         .unwrap_or(cell)
@@ -36,7 +36,7 @@ pub fn unguarded(cell: &str) -> &str {
 
 impl Sieve<'_> {
     /// The file stops inside this record; the one `above` has that many cells.
-    pub fn is_unfinished(&self, record: &StringRecord, above: usize) -> bool {
+    pub(super) fn is_unfinished(&self, record: &StringRecord, above: usize) -> bool {
         let ends_in_status = self.columns.status() == Some(record.len() - 1);
         let word = status::word(cell(record, self.columns.status()));
         let is_cut = |whole: &&str| whole.len() > word.len() && whole.starts_with(&word);
@@ -46,7 +46,7 @@ impl Sieve<'_> {
     }
 
     /// None for what is no experiment.
-    pub fn gist(&self, record: &StringRecord) -> Option<Gist> {
+    pub(super) fn gist(&self, record: &StringRecord) -> Option<Gist> {
         let at = self.columns.metric;
         let reading =
             cells::multiplied(cells::read(cell(record, Some(at)), self.columns.decimals[at]));

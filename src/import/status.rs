@@ -4,7 +4,7 @@ use crate::report::RowStatus;
 use crate::text;
 
 /// A status cell in lower case, without decoration such as `**Keep.**` or an emoji.
-pub fn word(cell: &str) -> String {
+pub(super) fn word(cell: &str) -> String {
     if !cell.is_empty() && cell.len() < 30 && cell.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return cell.to_owned();
     }
@@ -15,18 +15,18 @@ pub fn word(cell: &str) -> String {
     }
 }
 
-pub fn of(cell: &str) -> RowStatus {
+pub(super) fn of(cell: &str) -> RowStatus {
     classify(&word(cell), false)
 }
 
 /// Whether the cell is a status and nothing more: "keep the cache warm" is a description.
-pub fn is_word(cell: &str) -> bool {
+pub(super) fn is_word(cell: &str) -> bool {
     let cell = cell.trim();
     cell.len() <= 24 && cell.matches(' ').count() <= 1 && of(cell) != RowStatus::Other
 }
 
 /// `measured`: the row has a value other than 0, so "failed" means that it failed to gain.
-pub fn classify(word: &str, measured: bool) -> RowStatus {
+pub(super) fn classify(word: &str, measured: bool) -> RowStatus {
     let begins = |stems: &[&str]| stems.iter().any(|stem| word.starts_with(stem));
     let bare = || word.replace(['-', '_', ' '], "");
     match word {
@@ -56,7 +56,7 @@ pub fn classify(word: &str, measured: bool) -> RowStatus {
 }
 
 /// Yes or no. Only in a column known to hold the status do they tell what was kept.
-pub fn flag(word: &str) -> Option<bool> {
+pub(super) fn flag(word: &str) -> Option<bool> {
     match word.trim_end_matches('\u{fe0f}') {
         "true" | "yes" | "y" | "1" | "✓" | "✔" | "✅" => Some(true),
         "false" | "no" | "n" | "0" | "✗" | "✘" | "❌" => Some(false),

@@ -13,7 +13,7 @@ const MOST_CELL_BYTES: usize = 8000;
 const HEAD: usize = 2000;
 
 #[derive(Default)]
-pub struct Table {
+pub(super) struct Table {
     pub header: Vec<String>,
     /// None for JSON.
     pub delimiter: Option<u8>,
@@ -30,14 +30,14 @@ pub struct Table {
 
 /// What a comment or a config line says about the metric.
 #[derive(Default, Clone)]
-pub struct Declared {
+pub(super) struct Declared {
     pub metric: Option<String>,
     pub unit: Option<String>,
     pub direction: Option<Direction>,
 }
 
 impl Table {
-    pub fn push<'a>(&mut self, line: u64, cells: impl IntoIterator<Item = &'a str>) {
+    pub(super) fn push<'a>(&mut self, line: u64, cells: impl IntoIterator<Item = &'a str>) {
         let (_, last) = self.lines.get_or_insert((line, line));
         self.text.extend((std::mem::replace(last, line)..line).map(|_| RECORD));
         for cell in cells {
@@ -50,7 +50,7 @@ impl Table {
     }
 
     /// Each record with its line number.
-    pub fn records(&self) -> impl Iterator<Item = (u64, StringRecord)> + Clone {
+    pub(super) fn records(&self) -> impl Iterator<Item = (u64, StringRecord)> + Clone {
         let lines = (self.lines.map_or(0, |(first, _)| first)..).zip(self.text.split(RECORD));
         lines.filter(|(_, cells)| !cells.is_empty()).map(|(line, cells)| {
             let mut record = StringRecord::with_capacity(cells.len(), self.header.len());
@@ -59,21 +59,21 @@ impl Table {
         })
     }
 
-    pub fn sampled(mut self) -> Table {
+    pub(super) fn sampled(mut self) -> Table {
         self.head = self.records().take(HEAD).map(|(_, record)| record).collect();
         self
     }
 
     /// The trimmed cells of one column in the first records.
-    pub fn sample(&self, column: usize) -> impl Iterator<Item = &str> {
+    pub(super) fn sample(&self, column: usize) -> impl Iterator<Item = &str> {
         self.head.iter().map(move |record| cell(record, Some(column)))
     }
 
-    pub fn column(&self, column: usize) -> impl Iterator<Item = &str> {
+    pub(super) fn column(&self, column: usize) -> impl Iterator<Item = &str> {
         self.text.split(RECORD).filter_map(move |cells| Some(cells.split(CELL).nth(column)?.trim()))
     }
 }
 
-pub fn cell(record: &StringRecord, column: Option<usize>) -> &str {
+pub(super) fn cell(record: &StringRecord, column: Option<usize>) -> &str {
     column.and_then(|column| record.get(column)).unwrap_or("").trim()
 }

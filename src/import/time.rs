@@ -12,12 +12,12 @@ const TIMES: [&str; 7] =
     [" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "_%H%M%S", "-%H%M%S", ""];
 
 /// A date in some country's own way of writing it.
-pub fn is_local(cell: &str, decimal: Decimal) -> bool {
+pub(super) fn is_local(cell: &str, decimal: Decimal) -> bool {
     cell.contains(|c: char| c.is_ascii_digit()) && standard(cell, decimal).is_none()
 }
 
 /// The format of a column's local dates. None if they are unreadable, or could be read two ways.
-pub fn format(cells: impl Iterator<Item = String>, decimal: Decimal) -> Option<String> {
+pub(super) fn format(cells: impl Iterator<Item = String>, decimal: Decimal) -> Option<String> {
     let formats = DATES.iter().flat_map(|date| TIMES.map(|time| format!("{date}{time}")));
     // Each with the first and the last time that it gives.
     let mut formats: Vec<_> = formats.map(|format| (format, None, 0.0)).collect();
@@ -32,12 +32,12 @@ pub fn format(cells: impl Iterator<Item = String>, decimal: Decimal) -> Option<S
     spans.all(|other| other == span).then(|| formats[0].0.clone())
 }
 
-pub fn read(cell: &str, decimal: Decimal, format: &str) -> Option<f64> {
+pub(super) fn read(cell: &str, decimal: Decimal, format: &str) -> Option<f64> {
     standard(cell, decimal)
         .or_else(|| in_utc(strtime::parse(format, cell).ok()?.to_datetime().ok()?))
 }
 
-pub fn standard(cell: &str, decimal: Decimal) -> Option<f64> {
+pub(super) fn standard(cell: &str, decimal: Decimal) -> Option<f64> {
     if let Ok(time) = cell.parse::<Timestamp>() {
         return Some(time.as_duration().as_secs_f64());
     }

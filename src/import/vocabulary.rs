@@ -18,7 +18,7 @@ const ASIDE: [&str; 10] = [
 ];
 
 /// Settles those rows, with notes. Returns the words that remain unknown, ready for a message.
-pub fn settle(rows: &mut Rows, parts: &[Part], notes: &mut Notes) -> Option<String> {
+pub(super) fn settle(rows: &mut Rows, parts: &[Part], notes: &mut Notes) -> Option<String> {
     for part in parts {
         let first = rows.get(part.rows.start);
         let is_rival = |row: LogRow| row.word == first.word || order::opens_a_log(&row);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{FORMAT, Record};
 
 #[derive(Default)]
-pub struct Upgrade {
+pub(super) struct Upgrade {
     /// Format 1 named the versions for its judge, and gave a parent only by its commit.
     cycles_by_version: HashMap<u64, u64>,
     cycles_by_commit: HashMap<Value, u64>,
@@ -17,7 +17,7 @@ pub struct Upgrade {
 
 impl Upgrade {
     /// The records that stand for one line of format 1.
-    pub fn records(&mut self, line: &[u8]) -> serde_json::Result<Vec<Record>> {
+    pub(super) fn records(&mut self, line: &[u8]) -> serde_json::Result<Vec<Record>> {
         let mut line: Value = serde_json::from_slice(line)?;
         let events = self.events(line["event"].take());
         let record =

@@ -9,7 +9,7 @@ use super::stats::{mean, median, robust_sd, sd, smallest_gap};
 
 /// Whether a version's first run on a place tends to be worse than its later ones.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct WarmUp {
+pub(super) struct WarmUp {
     /// For the last few versions that ran twice: how much worse the first run was, if clearly so.
     penalties: VecDeque<Option<f64>>,
     tested: bool,
@@ -17,19 +17,19 @@ pub struct WarmUp {
 
 impl WarmUp {
     /// What a first run is expected to lose: if most have lost something, or the latest did.
-    pub fn penalty(&self) -> Option<f64> {
+    pub(super) fn penalty(&self) -> Option<f64> {
         let cold: Vec<f64> = self.penalties.iter().flatten().copied().collect();
         let is_cold = self.penalties.front()?.is_some() || 2 * cold.len() > self.penalties.len();
         is_cold.then(|| median(&cold))
     }
 
     /// Whether a freshly built candidate has ever run twice, and so could have shown a cold start.
-    pub fn is_tested(&self) -> bool {
+    pub(super) fn is_tested(&self) -> bool {
         self.tested
     }
 
     /// Learns from all the runs of a side whose version was new to its place.
-    pub fn learn(&mut self, noise: &Noise, points: &[Observation], side: Side) {
+    pub(super) fn learn(&mut self, noise: &Noise, points: &[Observation], side: Side) {
         let Some((loss, spread)) = first_loss(noise, &scores(points, side)) else { return };
         let as_usual = self.penalty().is_some_and(|usual| loss > usual / 2.0);
         // A wrong suspicion costs only a run or two, so it takes less than dropping a run does.
@@ -55,7 +55,11 @@ fn starts_cold(noise: &Noise, scores: &[f64]) -> bool {
 }
 
 /// The points worth fitting: the parent's earlier runs, then the trial's.
-pub fn clean(noise: &Noise, warm_up: &WarmUp, mut points: Vec<Observation>) -> Vec<Observation> {
+pub(super) fn clean(
+    noise: &Noise,
+    warm_up: &WarmUp,
+    mut points: Vec<Observation>,
+) -> Vec<Observation> {
     for side in [Side::Candidate, Side::Parent] {
         let Some(first) = points.iter().position(|point| point.side == side) else { continue };
         let scores = scores(&points, side);

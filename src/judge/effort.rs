@@ -73,7 +73,7 @@ impl Costs {
 
 /// The settings of one sequential test. The figures were tuned on `benches/judge`.
 #[derive(Debug, Clone, Copy)]
-pub struct Effort {
+pub(super) struct Effort {
     /// The effect worth looking for, in sd of the noise.
     pub sought: f64,
     /// The log odds against that effect at which the search ends.
@@ -87,7 +87,7 @@ pub struct Effort {
 }
 
 impl Effort {
-    pub fn new(rules: &Rules, costs: &Costs, keep_rate: f64, drift_shown: f64) -> Effort {
+    pub(super) fn new(rules: &Rules, costs: &Costs, keep_rate: f64, drift_shown: f64) -> Effort {
         let cheapness = costs.runs_per_proposal();
         // Drift makes proof dearer. Where runs take time, and real gains are common enough that
         // luck stays a small share of the keeps, a little less of it will do.
@@ -115,7 +115,7 @@ impl Effort {
     }
 
     /// The gain that is kept about nine times in ten, in sd of the noise.
-    pub fn detectable(&self) -> f64 {
+    pub(super) fn detectable(&self) -> f64 {
         1.1 * self.sought
     }
 }

@@ -11,7 +11,7 @@ const FEW_STEPS: f64 = 5.0;
 
 /// How far the eval has shown that it repeats.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Agreement {
+pub(super) struct Agreement {
     /// Runs that gave the value known for their version, since the level last moved.
     repeats: usize,
     has_shifted: bool,

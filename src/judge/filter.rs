@@ -4,7 +4,7 @@ use super::Side;
 
 /// One run, as a score.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Observation {
+pub(super) struct Observation {
     pub side: Side,
     /// The place's own count of runs, which stands in for a clock.
     pub tick: u64,
@@ -13,18 +13,18 @@ pub struct Observation {
     pub fresh: bool,
 }
 
-pub fn scores(points: &[Observation], side: Side) -> Vec<f64> {
+pub(super) fn scores(points: &[Observation], side: Side) -> Vec<f64> {
     points.iter().filter(|point| point.side == side).map(|point| point.score).collect()
 }
 
-pub fn fresh_scores(points: &[Observation], side: Side) -> Vec<f64> {
+pub(super) fn fresh_scores(points: &[Observation], side: Side) -> Vec<f64> {
     let fresh = points.iter().filter(|point| point.fresh && point.side == side);
     fresh.map(|point| point.score).collect()
 }
 
 /// Variances are in units of the variance of one run.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Filter {
+pub(super) struct Filter {
     /// The variance that the machine's speed gains each tick.
     drift: f64,
     tick: Option<u64>,
@@ -35,18 +35,18 @@ pub struct Filter {
 
 /// How far a run fell from its forecast.
 #[derive(Debug, Clone, Copy)]
-pub struct Surprise {
+pub(super) struct Surprise {
     pub error: f64,
     pub variance: f64,
 }
 
 impl Filter {
-    pub fn new(drift: f64) -> Filter {
+    pub(super) fn new(drift: f64) -> Filter {
         Filter { drift, ..Filter::default() }
     }
 
     /// A side's first run has no forecast, and so no surprise.
-    pub fn add(&mut self, side: Side, tick: u64, value: f64) -> Option<Surprise> {
+    pub(super) fn add(&mut self, side: Side, tick: u64, value: f64) -> Option<Surprise> {
         let wander = self.drift * self.tick.map_or(0, |last| tick - last) as f64;
         self.tick = Some(tick);
         self.variance = self.variance.map(|variance| variance + wander);
@@ -67,19 +67,19 @@ impl Filter {
     }
 
     /// The candidate's level less the parent's; 0 until both have run.
-    pub fn gain(&self) -> f64 {
+    pub(super) fn gain(&self) -> f64 {
         match self.level {
             [Some(candidate), Some(parent)] => candidate - parent,
             _ => 0.0,
         }
     }
 
-    pub fn gain_variance(&self) -> f64 {
+    pub(super) fn gain_variance(&self) -> f64 {
         self.variance[0] + self.variance[1] - 2.0 * self.covariance
     }
 
     /// How much one more run of `side` would shrink the gain's variance.
-    pub fn worth(&self, side: Side) -> f64 {
+    pub(super) fn worth(&self, side: Side) -> f64 {
         let variance = self.variance[side as usize];
         (variance - self.covariance).powi(2) / (variance + self.drift + 1.0)
     }

@@ -28,7 +28,7 @@ impl View {
 }
 
 #[derive(Debug)]
-pub struct Fit {
+pub(super) struct Fit {
     /// Empty until some version has run twice. The weights sum to 1.
     views: Vec<View>,
     /// The candidate's mean score, or else the parent's.
@@ -39,7 +39,7 @@ pub struct Fit {
 }
 
 impl Fit {
-    pub fn new(noise: &Noise, points: &[Observation]) -> Fit {
+    pub(super) fn new(noise: &Noise, points: &[Observation]) -> Fit {
         let (candidate, parent) = (scores(points, Side::Candidate), scores(points, Side::Parent));
         let score = mean(if candidate.is_empty() { &parent } else { &candidate });
         // A steady parent says nothing about the noise of an unsteady candidate.
@@ -88,7 +88,7 @@ impl Fit {
         Fit { views, score, repeats, likelihood }
     }
 
-    pub fn knows_noise(&self) -> bool {
+    pub(super) fn knows_noise(&self) -> bool {
         !self.views.is_empty()
     }
 
@@ -97,13 +97,13 @@ impl Fit {
     }
 
     /// The chance that the true gain, times `sign`, is not positive.
-    pub fn doubt(&self, sign: f64) -> f64 {
+    pub(super) fn doubt(&self, sign: f64) -> f64 {
         self.average(|view| t_tail(sign * view.filter.gain() / view.error(), view.freedom))
     }
 
     /// The log odds of an effect of `sds` (signed) against none. When the smallest gain worth
     /// keeping, `least`, is larger, the effect grows towards it.
-    pub fn odds(&self, sds: f64, least: f64) -> f64 {
+    pub(super) fn odds(&self, sds: f64, least: f64) -> f64 {
         self.average(|view| {
             let least = least / view.model.scale.slope(self.score.abs() + least) / view.sd;
             let effect = sds.signum() * least.clamp(sds.abs(), 2.0 * sds.abs());
@@ -115,7 +115,7 @@ impl Fit {
     }
 
     /// The side whose next run tells most about the gain.
-    pub fn best_side(&self) -> Side {
+    pub(super) fn best_side(&self) -> Side {
         let worth = |side| self.average(|view| view.filter.worth(side));
         // The parent's runs also serve later trials.
         if worth(Side::Parent) * 1.5 > worth(Side::Candidate) {
@@ -125,19 +125,19 @@ impl Fit {
         }
     }
 
-    pub fn gain(&self) -> f64 {
+    pub(super) fn gain(&self) -> f64 {
         self.gain_plus(0.0)
     }
 
     /// The gain moved by this many standard errors.
-    pub fn gain_plus(&self, errors: f64) -> f64 {
+    pub(super) fn gain_plus(&self, errors: f64) -> f64 {
         self.average(|view| {
             let shifted = |change| view.model.scale.shift(self.score, change);
             shifted(errors * view.error()) - shifted(-view.filter.gain())
         })
     }
 
-    pub fn interval(&self) -> (f64, f64) {
+    pub(super) fn interval(&self) -> (f64, f64) {
         let freedom = 1.0 / self.average(|view| 1.0 / view.freedom);
         // Stopping when the runs look good costs coverage, so 95% takes a nominal 97%.
         let width = t_width(0.97, freedom.max(1.0));

@@ -8,7 +8,7 @@ const VERSIONS_KEPT: usize = 64;
 const RUNS_KEPT: usize = 24;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct RecentRuns {
+pub(super) struct RecentRuns {
     places: Vec<Place>,
     /// Oldest first.
     versions: VecDeque<(Version, Vec<Series>)>,
@@ -28,7 +28,7 @@ struct Place {
 
 /// One version's runs on one place, oldest first.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Series {
+pub(super) struct Series {
     place: usize,
     /// Ticks and values.
     pub runs: VecDeque<(u64, f64)>,
@@ -47,13 +47,13 @@ impl RecentRuns {
     }
 
     /// The tick of the next run here. A place also ages while only the others work.
-    pub fn next_tick(&self, place: &str) -> u64 {
+    pub(super) fn next_tick(&self, place: &str) -> u64 {
         let Some(place) = self.index(place).map(|index| &self.places[index]) else { return 0 };
         place.tick + (self.runs - place.last_used) / 32
     }
 
     /// Notes that `runs` runs took place here.
-    pub fn advance(&mut self, place: &str, runs: u64) {
+    pub(super) fn advance(&mut self, place: &str, runs: u64) {
         let tick = self.next_tick(place) + runs;
         self.runs += runs;
         let last_used = self.runs;
@@ -68,25 +68,25 @@ impl RecentRuns {
         }
     }
 
-    pub fn series(&self, version: Version, place: &str) -> Option<&Series> {
+    pub(super) fn series(&self, version: Version, place: &str) -> Option<&Series> {
         let place = self.index(place)?;
         self.all_series(version).iter().find(|series| series.place == place)
     }
 
     /// The version's runs on the earliest place that has any, so that levels stay comparable.
-    pub fn home_series(&self, version: Version) -> Option<&Series> {
+    pub(super) fn home_series(&self, version: Version) -> Option<&Series> {
         self.all_series(version).iter().min_by_key(|series| series.place)
     }
 
     /// For an exact eval: the version's value here or on an interchangeable place.
-    pub fn exact_value(&self, version: Version, place: &str) -> Option<f64> {
+    pub(super) fn exact_value(&self, version: Version, place: &str) -> Option<f64> {
         let group = self.places[self.index(place)?].group;
         let here = |series: &&Series| !series.stale && self.places[series.place].group == group;
         Some(self.all_series(version).iter().find(here)?.runs.back()?.1)
     }
 
     /// For an exact eval: makes `place` interchangeable with any that gave `value` too.
-    pub fn join_places(&mut self, version: Version, place: &str, value: f64) {
+    pub(super) fn join_places(&mut self, version: Version, place: &str, value: f64) {
         let agrees = |series: &&Series| {
             !series.stale && series.runs.back().is_some_and(|run| run.1 == value)
         };
@@ -98,7 +98,13 @@ impl RecentRuns {
 
     /// Adds runs on a place that [`RecentRuns::advance`] has seen. With `replace`, or when the earlier
     /// ones are stale, these are all that is left.
-    pub fn record(&mut self, version: Version, place: &str, runs: &[(u64, f64)], replace: bool) {
+    pub(super) fn record(
+        &mut self,
+        version: Version,
+        place: &str,
+        runs: &[(u64, f64)],
+        replace: bool,
+    ) {
         let Some(place) = self.index(place).filter(|_| !runs.is_empty()) else { return };
         let known = self.versions.iter().rposition(|(known, _)| *known == version);
         let index = known.unwrap_or_else(|| {
@@ -122,11 +128,11 @@ impl RecentRuns {
         series.runs.drain(..series.runs.len().saturating_sub(RUNS_KEPT));
     }
 
-    pub fn forget_after(&mut self, version: Version) {
+    pub(super) fn forget_after(&mut self, version: Version) {
         self.versions.retain(|(known, _)| *known <= version);
     }
 
-    pub fn mark_stale(&mut self) {
+    pub(super) fn mark_stale(&mut self) {
         let all = self.versions.iter_mut().flat_map(|(_, series)| series);
         all.for_each(|series| series.stale = true);
     }

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Scale {
+pub(super) enum Scale {
     /// The noise has the same size at every level.
     Plain,
     /// The noise is a share of the level, as with timings. Needs scores of one sign.
@@ -14,7 +14,7 @@ pub enum Scale {
 }
 
 impl Scale {
-    pub fn apply(self, score: f64) -> f64 {
+    pub(super) fn apply(self, score: f64) -> f64 {
         match self {
             Scale::Plain => score,
             Scale::Log => score.signum() * score.abs().ln(),
@@ -22,7 +22,7 @@ impl Scale {
     }
 
     /// `score` moved by `change` on this scale.
-    pub fn shift(self, score: f64, change: f64) -> f64 {
+    pub(super) fn shift(self, score: f64, change: f64) -> f64 {
         match self {
             Scale::Plain => score + change,
             Scale::Log => score * (score.signum() * change).min(50.0).exp(),
@@ -30,7 +30,7 @@ impl Scale {
     }
 
     /// Score per unit of this scale, near `score`.
-    pub fn slope(self, score: f64) -> f64 {
+    pub(super) fn slope(self, score: f64) -> f64 {
         match self {
             Scale::Plain => 1.0,
             Scale::Log => score.abs(),
@@ -39,7 +39,7 @@ impl Scale {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct NoiseModel {
+pub(super) struct NoiseModel {
     pub scale: Scale,
     /// The variance that the machine's speed gains each run, over the variance of one run.
     pub drift: f64,
@@ -47,7 +47,7 @@ pub struct NoiseModel {
 }
 
 /// Each drift on the plain scale, then each on the log scale.
-pub const MODELS: [NoiseModel; 8] = [
+pub(super) const MODELS: [NoiseModel; 8] = [
     NoiseModel { scale: Scale::Plain, drift: 0.0, prior: 0.19 },
     NoiseModel { scale: Scale::Plain, drift: 0.03, prior: 0.22 },
     NoiseModel { scale: Scale::Plain, drift: 0.12, prior: 0.43 },
@@ -58,11 +58,11 @@ pub const MODELS: [NoiseModel; 8] = [
     NoiseModel { scale: Scale::Log, drift: 0.5, prior: 0.16 },
 ];
 
-pub type PerModel = [f64; MODELS.len()];
+pub(super) type PerModel = [f64; MODELS.len()];
 
 /// What one repeated run showed.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Repeat {
+pub(super) struct Repeat {
     /// Its squared surprise, as an estimate of the variance of one run.
     pub squares: PerModel,
     /// Its distance from the same version's previous run.
@@ -78,7 +78,7 @@ const CREDIT_FADE: f64 = 0.995;
 const LEAST_CREDIT: f64 = -12.0;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Noise {
+pub(super) struct Noise {
     /// Newest first.
     repeats: VecDeque<Repeat>,
     /// The log-likelihood of each model's forecasts, relative to the best.
@@ -88,7 +88,7 @@ pub struct Noise {
 }
 
 impl Noise {
-    pub fn learn(&mut self, repeats: Vec<Repeat>, likelihood: PerModel) {
+    pub(super) fn learn(&mut self, repeats: Vec<Repeat>, likelihood: PerModel) {
         if repeats.is_empty() {
             return;
         }
@@ -111,20 +111,20 @@ impl Noise {
     }
 
     /// How many repeats the variance rests on, counting old ones for less.
-    pub fn freedom(&self) -> f64 {
+    pub(super) fn freedom(&self) -> f64 {
         self.freedom
     }
 
-    pub fn variance(&self, model: usize) -> f64 {
+    pub(super) fn variance(&self, model: usize) -> f64 {
         self.variance[model]
     }
 
-    pub fn trust(&self, model: usize) -> f64 {
+    pub(super) fn trust(&self, model: usize) -> f64 {
         MODELS[model].prior * self.credit[model].exp()
     }
 
     /// How firmly the runs have shown drift, beyond what is assumed at the start: 0 to 1.
-    pub fn drift_shown(&self) -> f64 {
+    pub(super) fn drift_shown(&self) -> f64 {
         let share = |weight: &dyn Fn(usize) -> f64| {
             let all = 0..MODELS.len();
             let drifting = all.clone().filter(|m| MODELS[*m].drift > 0.1);
@@ -135,12 +135,12 @@ impl Noise {
     }
 
     /// The sd of one run at this level: that of successive differences, over √2.
-    pub fn sd(&self, score: f64) -> f64 {
+    pub(super) fn sd(&self, score: f64) -> f64 {
         self.spread(score, |drift| 1.0 + drift / 2.0)
     }
 
     /// The sd of one run about the mean of `runs` runs whose middle lies `ticks` in the past.
-    pub fn forecast_sd(&self, score: f64, runs: usize, ticks: f64) -> f64 {
+    pub(super) fn forecast_sd(&self, score: f64, runs: usize, ticks: f64) -> f64 {
         self.spread(score, |drift| 1.0 + 1.0 / runs as f64 + drift * ticks)
     }
 
@@ -155,13 +155,13 @@ impl Noise {
         total / trust
     }
 
-    pub fn repeats(&self) -> impl Iterator<Item = &Repeat> + Clone {
+    pub(super) fn repeats(&self) -> impl Iterator<Item = &Repeat> + Clone {
         self.repeats.iter()
     }
 }
 
 /// The step between printed values, if repeats sometimes tie and sometimes do not.
-pub fn rounding_step<'a>(repeats: impl Iterator<Item = &'a Repeat> + Clone) -> Option<f64> {
+pub(super) fn rounding_step<'a>(repeats: impl Iterator<Item = &'a Repeat> + Clone) -> Option<f64> {
     let mut steps = repeats.map(|repeat| repeat.step);
     let smallest = steps.clone().filter(|step| *step > 0.0).reduce(f64::min);
     smallest.filter(|_| steps.any(|step| step == 0.0))

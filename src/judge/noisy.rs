@@ -11,7 +11,7 @@ use super::{Costs, Gain, Judge, Outcome, Question, Side, Trial, TrialStep, Verdi
 /// machine that has slowed down would make losers of all candidates for good.
 const LONGEST_ABSENCE: u64 = 14;
 
-pub fn next_noisy(judge: &Judge, trial: &Trial, place: &str, costs: &Costs) -> TrialStep {
+pub(super) fn next_noisy(judge: &Judge, trial: &Trial, place: &str, costs: &Costs) -> TrialStep {
     let raw = judge.points(trial, place);
     let known = scores(&raw, Side::Parent).len();
     if known == 0 || (known == 1 && raw[0].fresh && judge.warm_up.penalty().is_some()) {

@@ -10,7 +10,7 @@ const LEAST_SHARE: f64 = 0.25;
 
 /// Whether the candidate's first run was far worse than all of its later ones, where the start's
 /// first run was not. `start` is the baseline's runs, and `trial` those of both sides.
-pub fn remembers(direction: Direction, start: &[Run], trial: &[Run]) -> bool {
+pub(super) fn remembers(direction: Direction, start: &[Run], trial: &[Run]) -> bool {
     let scores = |runs: &[Run], side: Side| -> Vec<f64> {
         let own = runs.iter().filter(|run| run.side == side && run.place == runs[0].place);
         own.map(|run| direction.gain(0.0, run.value)).collect()

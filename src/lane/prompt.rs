@@ -46,7 +46,7 @@ pub fn built_in(name: &str) -> Result<&'static str> {
 }
 
 /// The template that a lane's `prompt` gives. A fault in it shows now, not hours into the build.
-pub fn load(written: &str, folder: &Path) -> Result<String> {
+pub(super) fn load(written: &str, folder: &Path) -> Result<String> {
     let template = match written.contains(char::is_whitespace) {
         true if !folder.join(written).is_file() => written.to_owned(),
         false if !written.contains(['/', '.']) => return built_in(written).map(str::to_owned),

@@ -22,7 +22,7 @@ const ASIDES: [&str; 11] = [
 ];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Label {
+pub(super) struct Label {
     /// The line counts steps or epochs, or is a progress bar.
     pub is_step: bool,
     /// The words that make it another quantity, such as `val`, `mean` and `p99`.
@@ -32,7 +32,7 @@ pub struct Label {
 }
 
 impl Label {
-    pub fn of(before: &str) -> Label {
+    pub(super) fn of(before: &str) -> Label {
         lazy_regex!(
             STEP = {
                 let counters =
@@ -75,34 +75,34 @@ impl Label {
         }
     }
 
-    pub fn is_bare(&self) -> bool {
+    pub(super) fn is_bare(&self) -> bool {
         self.marks.is_empty() && self.words.is_empty()
     }
 
-    pub fn says_result(&self) -> bool {
+    pub(super) fn says_result(&self) -> bool {
         self.marks.iter().any(|mark| RESULTS.contains(&&**mark))
     }
 
-    pub fn is_aside(&self) -> bool {
+    pub(super) fn is_aside(&self) -> bool {
         self.marks.iter().any(|mark| ASIDES.contains(&&**mark))
     }
 
     /// Whether `other` is this label, with or without more words.
-    pub fn is_within(&self, other: &Label) -> bool {
+    pub(super) fn is_within(&self, other: &Label) -> bool {
         self.marks.iter().all(|mark| other.marks.contains(mark))
             && self.words.iter().all(|word| other.words.contains(word))
     }
 }
 
 /// `p99`, `L2`, `top5` and `99th` are names, though they hold digits.
-pub fn is_mark(word: &str) -> bool {
+pub(super) fn is_mark(word: &str) -> bool {
     lazy_regex!(RANKED = r"^(?:(?:[a-z]|top-?)[0-9]{1,3}(?:\.[0-9]+)?|[0-9.]+th)$");
     let listed = RESULTS.contains(&word) || ASIDES.contains(&word) || names::is_qualifier(word);
     listed || RANKED.is_match(word)
 }
 
 /// A unit, or part of a date.
-pub fn is_passing(word: &str) -> bool {
+pub(super) fn is_passing(word: &str) -> bool {
     const DATES: &str =
         "mon tue wed thu fri sat sun jan feb mar apr may jun jul aug sep oct nov dec am pm";
     DATES.split(' ').any(|date| date == word) || units::is_unit(word)

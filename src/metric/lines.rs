@@ -8,7 +8,7 @@ use crate::text::lazy_regex;
 
 /// The last print in one form and under one label.
 #[derive(Debug, Clone, PartialEq)]
-pub struct MetricLine {
+pub(super) struct MetricLine {
     pub reading: Result<Reading, NoValue>,
     pub(super) form: Form,
     pub(super) label: Label,
@@ -28,12 +28,12 @@ pub struct Choice {
 }
 
 /// The place of the last line in the strongest form. `lines` are in the order printed.
-pub fn last_of_strongest(lines: &[MetricLine]) -> Option<usize> {
+pub(super) fn last_of_strongest(lines: &[MetricLine]) -> Option<usize> {
     (0..lines.len()).rev().min_by_key(|&at| lines[at].form as usize)
 }
 
 /// What the user must choose from; nothing if the line at `read` is plainly the result.
-pub fn choices(lines: &[MetricLine], read: usize) -> Vec<Choice> {
+pub(super) fn choices(lines: &[MetricLine], read: usize) -> Vec<Choice> {
     let is_rival = |at: usize| {
         at != read && lines[at].reading.is_ok() && !lines[read].outranks(&lines[at], at < read)
     };

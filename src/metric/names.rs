@@ -8,7 +8,7 @@ const MOST_NAMES: usize = 64;
 const LONGEST_VALUE: usize = 400;
 const BLANKS: [char; 3] = [' ', '\t', '\u{a0}'];
 
-pub enum Link<'a> {
+pub(super) enum Link<'a> {
     /// `name=value`, `name: value`
     Assigned { value: &'a str, unit: Option<&'a str> },
     /// `name value`, `| name | value |`
@@ -16,7 +16,7 @@ pub enum Link<'a> {
 }
 
 /// Whether a name that follows `before` is whole, unlike the `loss` of `val/loss` or `--loss`.
-pub fn starts_name(before: &str) -> bool {
+pub(super) fn starts_name(before: &str) -> bool {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     let mut back = before.chars().rev();
     match (back.next(), back.next(), back.next()) {
@@ -28,7 +28,7 @@ pub fn starts_name(before: &str) -> bool {
 }
 
 /// Whether the word before a name makes it another quantity, as in `val loss`. `final` does not.
-pub fn is_qualified(before: &str) -> bool {
+pub(super) fn is_qualified(before: &str) -> bool {
     let spaced = before.trim_end_matches(BLANKS);
     // A tab parts columns, not the words of a name.
     if !matches!(&before[spaced.len()..], " " | "\u{a0}") {
@@ -41,7 +41,7 @@ pub fn is_qualified(before: &str) -> bool {
     !lead.ends_with('=') && is_qualifier(word)
 }
 
-pub fn is_qualifier(word: &str) -> bool {
+pub(super) fn is_qualifier(word: &str) -> bool {
     const QUALIFIERS: [&str; 32] = [
         "val",
         "valid",
@@ -80,7 +80,7 @@ pub fn is_qualifier(word: &str) -> bool {
 }
 
 /// Reads what follows a name. The value runs to the end of its line.
-pub fn link(after: &str) -> Option<Link<'_>> {
+pub(super) fn link(after: &str) -> Option<Link<'_>> {
     let closed = after.trim_start_matches(['"', '\'', '`', '*']);
     let (unit, rest) = match bracketed_unit(closed.trim_start_matches(BLANKS)) {
         Some((unit, rest)) => (Some(unit), rest),
@@ -113,7 +113,7 @@ fn assigned(after_sign: &str) -> &str {
 }
 
 /// The last line of `text` or, of a very long one, its last words.
-pub fn line_before(text: &str) -> &str {
+pub(super) fn line_before(text: &str) -> &str {
     let from = text.floor_char_boundary(text.len().saturating_sub(LONGEST_VALUE));
     match text[from..].rsplit_once('\n') {
         Some((_, line)) => line,
@@ -122,13 +122,13 @@ pub fn line_before(text: &str) -> &str {
     }
 }
 
-pub fn first_line(text: &str) -> &str {
+pub(super) fn first_line(text: &str) -> &str {
     let text = &text[..text.floor_char_boundary(LONGEST_VALUE)];
     text.split_once('\n').map_or(text, |(line, _)| line)
 }
 
 /// The last value of each of the names printed last, in the order printed.
-pub fn latest(text: &str, style: Style) -> Vec<(String, Value)> {
+pub(super) fn latest(text: &str, style: Style) -> Vec<(String, Value)> {
     lazy_regex!(NAME = r"[\p{L}_](?:[\w./@-]*\w)?");
     let mut latest: Vec<(String, Value)> = Vec::new();
     let found: Vec<_> = NAME.find_iter(text).collect();

@@ -4,7 +4,7 @@ use super::{Reading, Value, units};
 use crate::text::{self, lazy_regex};
 
 #[derive(Debug, PartialEq)]
-pub enum Parsed {
+pub(super) enum Parsed {
     Number(Reading),
     NotFinite(String),
     Text(String),
@@ -12,14 +12,14 @@ pub enum Parsed {
 
 /// How `1,234` reads, the one form that has two meanings.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Style {
+pub(super) enum Style {
     CommaGroups,
     DecimalComma,
 }
 
 impl Style {
     /// Decimal commas if the output's other values have some and none has a decimal point.
-    pub fn of(output: &str) -> Style {
+    pub(super) fn of(output: &str) -> Style {
         lazy_regex!(COMMA = r"[=:] *-?(?:0,[0-9]+|[0-9]+,(?:[0-9]{1,2}|[0-9]{4,}))(?:[^0-9,.]|$)");
         lazy_regex!(POINT = r"[=:] *-?[0-9,]+\.[0-9]");
         match output.contains(',') && COMMA.is_match(output) && !POINT.is_match(output) {
@@ -35,7 +35,7 @@ pub fn is_long_integer(text: &str) -> bool {
 }
 
 /// Reads the value of a name other than the metric. `unit` is one printed apart from it.
-pub fn value(text: &str, unit: Option<&str>, style: Style) -> Value {
+pub(super) fn value(text: &str, unit: Option<&str>, style: Style) -> Value {
     match parse(text, unit, style) {
         Parsed::Number(_) if is_long_integer(&first_word(text)) => Value::Word(first_word(text)),
         Parsed::Number(reading) => Value::Number(reading),
@@ -50,7 +50,7 @@ pub fn parse_reading(text: &str) -> Option<Reading> {
 }
 
 /// Whether `text` starts with a number that is not part of a sentence or of a row of numbers.
-pub fn stands_alone(text: &str) -> bool {
+pub(super) fn stands_alone(text: &str) -> bool {
     let rest = match reading(text, Style::CommaGroups) {
         Some((_, rest)) => rest,
         None => return not_finite(text).is_some(),
@@ -59,7 +59,7 @@ pub fn stands_alone(text: &str) -> bool {
 }
 
 /// The numbers in one unit that follow each other at the start of `text`, each with its text.
-pub fn row(mut text: &str) -> Vec<(Reading, &str)> {
+pub(super) fn row(mut text: &str) -> Vec<(Reading, &str)> {
     let mut cells: Vec<(Reading, &str)> = Vec::new();
     while let Some((reading, rest)) = reading(text, Style::CommaGroups) {
         let is_in_prose = rest.trim_start().starts_with(char::is_alphabetic);
@@ -73,7 +73,7 @@ pub fn row(mut text: &str) -> Vec<(Reading, &str)> {
 }
 
 /// Reads the value at the start of `text`.
-pub fn parse(text: &str, unit: Option<&str>, style: Style) -> Parsed {
+pub(super) fn parse(text: &str, unit: Option<&str>, style: Style) -> Parsed {
     lazy_regex!(WRAPPERS = r#"^(?:[A-Za-z][A-Za-z0-9_.]*\(|[\["'`*~≈])*"#);
     let opening = WRAPPERS.find(text).map_or("", |found| found.as_str());
     let inner = &text[opening.len()..];

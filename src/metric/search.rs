@@ -18,7 +18,7 @@ const MOST_COUNTED: u64 = 10_000;
 const LAST_FEW: usize = 8;
 const MOST_LABELS: usize = 64;
 
-pub struct NameSearch {
+pub(super) struct NameSearch {
     name: String,
     shape: Shape,
     /// One for each form, in their order.
@@ -72,7 +72,7 @@ pub fn compile_pattern(pattern: &str) -> Result<Regex> {
 }
 
 impl NameSearch {
-    pub fn by_name(name: &str) -> Result<Self> {
+    pub(super) fn by_name(name: &str) -> Result<Self> {
         let words: Vec<String> = name.split_whitespace().map(regex::escape).collect();
         if words.is_empty() {
             return Err(Error::usage("the metric has no name").fix("set `metric`"));
@@ -95,7 +95,7 @@ impl NameSearch {
         Ok(NameSearch::new(name, shape))
     }
 
-    pub fn by_pattern(name: &str, pattern: &str) -> Result<Self> {
+    pub(super) fn by_pattern(name: &str, pattern: &str) -> Result<Self> {
         Ok(NameSearch::new(name, Shape::Pattern(compile_pattern(pattern)?)))
     }
 
@@ -103,27 +103,27 @@ impl NameSearch {
         NameSearch { name: name.to_owned(), shape, tallies: Default::default(), pieces: 0 }
     }
 
-    pub fn name(&self) -> &str {
+    pub(super) fn name(&self) -> &str {
         &self.name
     }
 
-    pub fn is_named(&self, name: &str) -> bool {
+    pub(super) fn is_named(&self, name: &str) -> bool {
         self.name == name || !is_one_letter(name) && self.name.eq_ignore_ascii_case(name)
     }
 
-    pub fn pattern(&self) -> Option<&str> {
+    pub(super) fn pattern(&self) -> Option<&str> {
         match &self.shape {
             Shape::Pattern(pattern) => Some(pattern.as_str()),
             Shape::Name { .. } => None,
         }
     }
 
-    pub fn times(&self) -> Times {
+    pub(super) fn times(&self) -> Times {
         Times(self.tallies.each_ref().map(|tally| tally.times.min(MOST_COUNTED)))
     }
 
     /// In the order printed.
-    pub fn lines(&self, style: Style) -> Vec<MetricLine> {
+    pub(super) fn lines(&self, style: Style) -> Vec<MetricLine> {
         let tallies = Form::ALL.into_iter().zip(&self.tallies);
         let prints = tallies.flat_map(|(form, tally)| tally.lasts.iter().map(move |it| (form, it)));
         let mut prints: Vec<_> = prints.collect();
@@ -141,7 +141,7 @@ impl NameSearch {
         prints.into_iter().map(line).collect()
     }
 
-    pub fn last_value(&self, style: Style) -> Option<Value> {
+    pub(super) fn last_value(&self, style: Style) -> Option<Value> {
         let print = self.print()?;
         Some(number::value(&print.text, print.unit.as_deref(), style))
     }
@@ -150,7 +150,7 @@ impl NameSearch {
         self.tallies.iter().find_map(|tally| tally.lasts.last())
     }
 
-    pub fn scan(&mut self, pieces: &[Piece]) {
+    pub(super) fn scan(&mut self, pieces: &[Piece]) {
         let mut pieces = pieces.iter();
         while self.tallies[0].times < MOST_COUNTED {
             let Some(piece) = pieces.next() else { return };

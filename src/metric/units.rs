@@ -35,16 +35,16 @@ impl Reading {
 }
 
 /// Rounds to 15 digits, so that 1.1 s in ms ties with 1100 ms.
-pub fn without_float_dust(value: f64) -> f64 {
+pub(super) fn without_float_dust(value: f64) -> f64 {
     format!("{value:.14e}").parse().expect("a float as Rust writes it")
 }
 
-pub fn is_unit(word: &str) -> bool {
+pub(super) fn is_unit(word: &str) -> bool {
     scale(word).is_some()
 }
 
 /// The factor of a bare `k`, `M`, `G` or `T` after a number.
-pub fn multiplier(word: &str) -> Option<f64> {
+pub(super) fn multiplier(word: &str) -> Option<f64> {
     match word {
         "k" | "K" => Some(1e3),
         "M" => Some(1e6),
@@ -55,7 +55,7 @@ pub fn multiplier(word: &str) -> Option<f64> {
 }
 
 /// The seconds in a leading `1m23.4s`, `1h 02m` or `1:02:03`, and what follows.
-pub fn clock(text: &str) -> Option<(f64, &str)> {
+pub(super) fn clock(text: &str) -> Option<(f64, &str)> {
     lazy_regex!(COLONS = r"^[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+)?");
     lazy_regex!(PART = r"^ ?([0-9]+(?:[.,][0-9]+)?) ?([a-zµμ]+)");
     if let Some(found) = COLONS.find(text) {

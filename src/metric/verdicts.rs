@@ -15,22 +15,22 @@ const BAD: &str =
 
 /// What was said of one subject. A single failure stands, whatever else was printed.
 #[derive(Debug, Clone, PartialEq)]
-pub struct CheckResult {
+pub(super) struct CheckResult {
     pub passed: bool,
     pub line: String,
 }
 
 /// By subject: the words before the verdict, of which there may be none.
-pub type Verdicts = BTreeMap<String, CheckResult>;
+pub(super) type Verdicts = BTreeMap<String, CheckResult>;
 
 #[derive(Default)]
-pub struct CheckScan {
+pub(super) struct CheckScan {
     pub verdicts: Verdicts,
     words: u64,
 }
 
 impl CheckScan {
-    pub fn scan(&mut self, pieces: &[Piece]) {
+    pub(super) fn scan(&mut self, pieces: &[Piece]) {
         lazy_regex!(ANY = words(&format!("{GOOD}|true|yes|{BAD}")));
         lazy_regex!(FAILURE = words(BAD));
         for (at, piece) in pieces.iter().enumerate() {

@@ -10,20 +10,20 @@ const TAIL: usize = 64 * 1024;
 const BATCH: usize = 64 * PIECE;
 
 #[derive(Default)]
-pub struct Window {
+pub(super) struct Window {
     bytes: Vec<u8>,
     /// What lies before this was scanned, and is kept only as context.
     start: usize,
 }
 
 /// A stretch of raw output with its context.
-pub struct Piece<'a> {
+pub(super) struct Piece<'a> {
     pub raw: &'a [u8],
     body: std::ops::Range<usize>,
 }
 
 impl Window {
-    pub fn push(&mut self, bytes: &[u8], mut scan: impl FnMut(&[Piece])) {
+    pub(super) fn push(&mut self, bytes: &[u8], mut scan: impl FnMut(&[Piece])) {
         for chunk in bytes.chunks(BATCH) {
             self.bytes.extend_from_slice(chunk);
             while self.bytes.len() >= self.start + BATCH + TAIL {
@@ -37,11 +37,11 @@ impl Window {
     }
 
     /// The pieces that `push` has not handed out.
-    pub fn rest(&self) -> Vec<Piece<'_>> {
+    pub(super) fn rest(&self) -> Vec<Piece<'_>> {
         self.pieces(self.bytes.len())
     }
 
-    pub fn tail(&self) -> String {
+    pub(super) fn tail(&self) -> String {
         let from = self.bytes.len().saturating_sub(TAIL);
         let tail = clean(&self.bytes[from..]);
         match tail.split_once(char::is_whitespace) {
@@ -79,7 +79,7 @@ impl Window {
 
 impl Piece<'_> {
     /// The text as a terminal would show it, and the part of it that belongs to this piece.
-    pub fn text(&self) -> (String, std::ops::Range<usize>) {
+    pub(super) fn text(&self) -> (String, std::ops::Range<usize>) {
         let mut text = clean(&self.raw[..self.body.start]);
         let start = text.len();
         text.push_str(&clean(&self.raw[self.body.clone()]));
@@ -90,7 +90,7 @@ impl Piece<'_> {
 }
 
 /// Whether `clean` would change more than broken characters.
-pub fn has_controls(raw: &[u8]) -> bool {
+pub(super) fn has_controls(raw: &[u8]) -> bool {
     b"\x1b\r\x08".iter().any(|control| raw.contains(control))
 }
 

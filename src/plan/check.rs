@@ -16,7 +16,7 @@ const DEFAULT_CYCLES: u32 = 30;
 const DEFAULT_AGENT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 const DEFAULT_LOG: &str = "tmp/optimize_results.tsv";
 
-pub fn plan(
+pub(super) fn plan(
     folder: &Path,
     source: Option<PathBuf>,
     mut sheet: Sheet,

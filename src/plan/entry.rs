@@ -5,14 +5,14 @@ use crate::error::Error;
 use crate::text;
 
 #[derive(Debug, Clone)]
-pub struct Assignment {
+pub(super) struct Assignment {
     pub key: Key,
     pub value: String,
     pub origin: Origin,
 }
 
 #[derive(Debug, Clone)]
-pub enum Origin {
+pub(super) enum Origin {
     /// `number` counts from 1.
     Line {
         file: String,
@@ -24,7 +24,7 @@ pub enum Origin {
 
 /// What one plan file says.
 #[derive(Debug, Default)]
-pub struct Sheet {
+pub(super) struct Sheet {
     pub name: Option<String>,
     pub is_toml: bool,
     pub entries: Vec<Assignment>,
@@ -34,7 +34,7 @@ pub struct Sheet {
 }
 
 impl Origin {
-    pub fn line(file: &str, index: usize, text: &str) -> Self {
+    pub(super) fn line(file: &str, index: usize, text: &str) -> Self {
         Origin::Line {
             file: file.to_owned(),
             number: index + 1,
@@ -43,7 +43,7 @@ impl Origin {
     }
 
     /// Puts the place, and the line itself, into an error.
-    pub fn blame(&self, mut error: Error) -> Error {
+    pub(super) fn blame(&self, mut error: Error) -> Error {
         error.cause = match self {
             Origin::Line { file, number, text } => {
                 format!("{file}:{number}: {}\n  {number} | {text}", error.cause)
@@ -63,7 +63,7 @@ impl std::fmt::Display for Origin {
     }
 }
 
-pub fn unknown_key(label: &str, meant: Option<Key>, otherwise: &str) -> Error {
+pub(super) fn unknown_key(label: &str, meant: Option<Key>, otherwise: &str) -> Error {
     Error::usage(format!("`{}` is not a key", text::one_line(label, 60))).fix(match meant {
         Some(key) => format!("did you mean `{}`?", key.name()),
         None => {

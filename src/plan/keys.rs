@@ -213,7 +213,7 @@ impl Key {
     }
 
     /// The key that `label` is a slip of the finger away from.
-    pub fn misspelt_as(label: &str) -> Option<Key> {
+    pub(super) fn misspelt_as(label: &str) -> Option<Key> {
         let label = squeeze(label);
         let slips = |key: &Key| strsim::damerau_levenshtein(&label, &squeeze(key.name()));
         let alike =
@@ -222,7 +222,7 @@ impl Key {
     }
 
     /// The key that does what `label` means elsewhere.
-    pub fn known_elsewhere_as(label: &str) -> Option<Key> {
+    pub(super) fn known_elsewhere_as(label: &str) -> Option<Key> {
         let label = squeeze(label);
         OTHER_WORDS.iter().find(|(_, words)| words.contains(&&*label)).map(|(key, _)| *key)
     }
@@ -232,17 +232,17 @@ impl Key {
         matches!(self, File | Share | Warm | Agent | Require | Hide | Budget | Constraints)
     }
 
-    pub fn is_required(self) -> bool {
+    pub(super) fn is_required(self) -> bool {
         matches!(self, Key::File | Key::Eval | Key::Metric | Key::Direction | Key::Verify)
     }
 
-    pub fn is_command(self) -> bool {
+    pub(super) fn is_command(self) -> bool {
         use Key::*;
         matches!(self, Eval | Setup | Notify | Guard | Holdout | Verify | Deploy)
     }
 
     /// Whether every character of the value counts, so that nothing in it is a comment.
-    pub fn is_verbatim(self, value: &str) -> bool {
+    pub(super) fn is_verbatim(self, value: &str) -> bool {
         let runs_command = |item: &str| {
             let kind = item.trim_start_matches([' ', '`', '"', '\'', '“']).get(..4);
             kind.is_some_and(|kind| kind.eq_ignore_ascii_case("cmd:"))

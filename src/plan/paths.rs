@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::text;
 
 /// The paths in a comma-separated list. Commas inside `{a,b}` or quotes do not split.
-pub fn list(folder: &Path, value: &str) -> Result<Vec<String>> {
+pub(super) fn list(folder: &Path, value: &str) -> Result<Vec<String>> {
     let exists = |path: &str| folder.join(path).symlink_metadata().is_ok();
     if value.contains(',') && exists(value) {
         return Ok(vec![value.to_owned()]);
@@ -45,7 +45,7 @@ fn split(value: &str) -> Vec<String> {
     items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
 }
 
-pub fn closing_quote(opening: char) -> char {
+pub(super) fn closing_quote(opening: char) -> char {
     match opening {
         '“' => '”',
         '‘' => '’',
@@ -54,7 +54,7 @@ pub fn closing_quote(opening: char) -> char {
 }
 
 /// Expands `~/`, as a shell would.
-pub fn typed(path: &str) -> PathBuf {
+pub(super) fn typed(path: &str) -> PathBuf {
     match (path.strip_prefix("~/"), std::env::home_dir()) {
         (Some(rest), Some(home)) => home.join(rest),
         _ => path.into(),
@@ -72,7 +72,7 @@ fn inside(folder: &Path, path: &str) -> String {
 }
 
 /// Refuses a malformed glob, and a literal path that is not there unless it is yet to be built.
-pub fn check(folder: &Path, path: &str, must_exist: bool) -> Result<()> {
+pub(super) fn check(folder: &Path, path: &str, must_exist: bool) -> Result<()> {
     if folder.join(path).symlink_metadata().is_ok() {
         return Ok(());
     }
@@ -97,7 +97,7 @@ pub fn check(folder: &Path, path: &str, must_exist: bool) -> Result<()> {
 }
 
 /// A file that upslope will read, as an absolute path.
-pub fn file(folder: &Path, value: &str) -> Result<PathBuf> {
+pub(super) fn file(folder: &Path, value: &str) -> Result<PathBuf> {
     let path = folder.join(typed(value));
     match (path.is_file(), path.exists()) {
         (true, _) => Ok(path),
@@ -115,7 +115,7 @@ fn missing(folder: &Path, path: &str) -> Error {
 }
 
 /// The existing path most like `path`: a slip away from it, or of its name in another folder.
-pub fn near(folder: &Path, path: &str) -> Option<String> {
+pub(super) fn near(folder: &Path, path: &str) -> Option<String> {
     const MOST_VISITED: usize = 20_000;
     let wanted = text::head(path, 200).trim_start_matches("./").replace('\\', "/").to_lowercase();
     let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();

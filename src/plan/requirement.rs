@@ -10,7 +10,7 @@ use crate::text::lazy_regex;
 lazy_regex!(SIGN = "<=|>=|==|!=|=<|=>|[<>=≤≥≠]");
 
 /// The limits on one line, which `, `, `;` or `and` may join.
-pub fn parse(line: &str) -> Result<Vec<Requirement>> {
+pub(super) fn parse(line: &str) -> Result<Vec<Requirement>> {
     lazy_regex!(BETWEEN = r", +|; *| +(?:and|&&) +");
     match SIGN.find_iter(line).count() {
         0 | 1 => Ok(vec![one(line)?]),

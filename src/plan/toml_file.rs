@@ -7,13 +7,13 @@ use super::entry::{Assignment, Origin, Sheet, unknown_key};
 use super::keys::Key;
 use crate::error::{Error, Result};
 
-pub fn is_plan(text: &str) -> bool {
+pub(super) fn is_plan(text: &str) -> bool {
     let known = |label: &str| Key::named(label).is_some() || is_block_name(label);
     DeTable::parse(text)
         .is_ok_and(|table| table.get_ref().keys().any(|label| known(label.get_ref())))
 }
 
-pub fn read(name: &str, text: &str) -> Result<Sheet> {
+pub(super) fn read(name: &str, text: &str) -> Result<Sheet> {
     let source = Source { name, text };
     let table = DeTable::parse(text).map_err(|error| {
         let fix = r#"write lines such as `metric = "gflops"`; use 'single quotes' around backslashes, and an array for several values"#;

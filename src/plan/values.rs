@@ -10,18 +10,18 @@ use crate::metric::parse_reading;
 use crate::text::{self, lazy_regex};
 
 /// For slots and proposals in flight, each of which costs a copy of the repository.
-pub const MOST_AT_ONCE: u32 = 256;
+pub(super) const MOST_AT_ONCE: u32 = 256;
 const LONGEST_SECONDS: f64 = 366.0 * 86_400.0;
 
-pub fn is_not(value: &str, wanted: &str, fix: &str) -> Error {
+pub(super) fn is_not(value: &str, wanted: &str, fix: &str) -> Error {
     Error::usage(format!("`{}` is not {wanted}", text::one_line(value, 80))).fix(fix)
 }
 
-pub fn is_none(value: &str) -> bool {
+pub(super) fn is_none(value: &str) -> bool {
     matches!(&*value.to_lowercase(), "" | "none" | "none." | "n/a" | "-" | "—")
 }
 
-pub fn switch(value: &str) -> Result<bool> {
+pub(super) fn switch(value: &str) -> Result<bool> {
     match &*value.to_lowercase() {
         "true" | "yes" | "on" | "1" => Ok(true),
         "false" | "no" | "off" | "0" => Ok(false),
@@ -34,7 +34,7 @@ pub fn switch(value: &str) -> Result<bool> {
     }
 }
 
-pub fn direction(value: &str) -> Result<Direction> {
+pub(super) fn direction(value: &str) -> Result<Direction> {
     let lower = value.to_lowercase().replace(['_', '-'], " ");
     let filler = ["is", "the", "better", "best", "=", "it"];
     let words = lower.split_whitespace().map(|word| word.trim_end_matches(['.', '!']));
@@ -53,7 +53,7 @@ pub fn direction(value: &str) -> Result<Direction> {
     }
 }
 
-pub fn count(value: &str, range: std::ops::RangeInclusive<u32>) -> Result<u32> {
+pub(super) fn count(value: &str, range: std::ops::RangeInclusive<u32>) -> Result<u32> {
     let bare = parse_reading(value)
         .filter(|reading| matches!(reading.unit.as_deref(), None | Some("cycles")));
     // `1.000` is one in some countries and a thousand in others.
@@ -67,7 +67,7 @@ pub fn count(value: &str, range: std::ops::RangeInclusive<u32>) -> Result<u32> {
 }
 
 /// A bare number is seconds.
-pub fn duration(value: &str) -> Result<Duration> {
+pub(super) fn duration(value: &str) -> Result<Duration> {
     let lower = value.to_lowercase();
     let seconds = match lower.strip_suffix('d').and_then(|days| days.trim().parse::<f64>().ok()) {
         Some(days) => Some(days * 86_400.0),
@@ -88,7 +88,7 @@ pub fn duration(value: &str) -> Result<Duration> {
     }
 }
 
-pub fn time_box(value: &str) -> Result<Duration> {
+pub(super) fn time_box(value: &str) -> Result<Duration> {
     Some(duration(value)?).filter(|span| !span.is_zero()).ok_or_else(|| {
         is_not(
             value,
@@ -98,7 +98,7 @@ pub fn time_box(value: &str) -> Result<Duration> {
     })
 }
 
-pub fn goal(value: &str) -> Result<f64> {
+pub(super) fn goal(value: &str) -> Result<f64> {
     let bare = value.trim_start_matches(['<', '>', '=', '≤', '≥']);
     match parse_reading(bare) {
         Some(Reading { value, unit }) if matches!(unit.as_deref(), None | Some("%" | "x")) => {
@@ -112,7 +112,7 @@ pub fn goal(value: &str) -> Result<f64> {
     }
 }
 
-pub fn min_gain(value: &str) -> Result<MinGain> {
+pub(super) fn min_gain(value: &str) -> Result<MinGain> {
     match parse_reading(value).filter(|reading| reading.value >= 0.0) {
         Some(Reading { value, unit: None }) => Ok(MinGain::Absolute(value)),
         Some(Reading { value, unit: Some(unit) }) if unit == "%" => {
@@ -127,7 +127,7 @@ pub fn min_gain(value: &str) -> Result<MinGain> {
 }
 
 /// Adds each limit in `8h, $20, 2M tokens` to `budget`.
-pub fn budget(value: &str, budget: &mut Budget) -> Result<()> {
+pub(super) fn budget(value: &str, budget: &mut Budget) -> Result<()> {
     lazy_regex!(BETWEEN = r"[,;] +(?:or |and )?| +(?:or|and) +|;");
     let parts = BETWEEN.split(value).flat_map(|part| {
         // A comma between digits belongs to a number.
@@ -168,7 +168,7 @@ pub fn budget(value: &str, budget: &mut Budget) -> Result<()> {
     Ok(())
 }
 
-pub fn slots(value: &str) -> Result<Vec<SlotSpec>> {
+pub(super) fn slots(value: &str) -> Result<Vec<SlotSpec>> {
     let lower = value.to_lowercase();
     if !lower.starts_with("gpu") {
         let fix = format!("write a count up to {MOST_AT_ONCE}, or GPUs as in `gpu:0,1`");
@@ -197,7 +197,7 @@ pub fn slots(value: &str) -> Result<Vec<SlotSpec>> {
     Ok(gpus.into_iter().map(|gpu| SlotSpec { gpu: Some(gpu) }).collect())
 }
 
-pub fn runner(value: &str) -> Result<RunnerSpec> {
+pub(super) fn runner(value: &str) -> Result<RunnerSpec> {
     let bad = || {
         is_not(
             value,
@@ -216,7 +216,7 @@ pub fn runner(value: &str) -> Result<RunnerSpec> {
 }
 
 /// Refuses a command that a word processor has given curly quotes, which a shell takes as letters.
-pub fn command(value: &str) -> Result<String> {
+pub(super) fn command(value: &str) -> Result<String> {
     let mut quote = None;
     for (before, c) in " ".chars().chain(value.chars()).zip(value.chars()) {
         match (quote, c) {
@@ -240,7 +240,7 @@ pub fn command(value: &str) -> Result<String> {
     Ok(value.to_owned())
 }
 
-pub fn reviewer(value: &str) -> Result<Reviewer> {
+pub(super) fn reviewer(value: &str) -> Result<Reviewer> {
     match is_none(value) || matches!(switch(value), Ok(false)) {
         true => Ok(Reviewer::None),
         false => helper(value).map(Reviewer::Agent),
@@ -248,7 +248,7 @@ pub fn reviewer(value: &str) -> Result<Reviewer> {
 }
 
 /// An agent for any role but proposing.
-pub fn helper(value: &str) -> Result<AgentSpec> {
+pub(super) fn helper(value: &str) -> Result<AgentSpec> {
     match value.parse()? {
         AgentSpec::Tune => {
             Err(Error::usage("`tune` only proposes settings, and cannot take this role")
@@ -259,7 +259,7 @@ pub fn helper(value: &str) -> Result<AgentSpec> {
 }
 
 /// The agents on one line. A `cmd:` takes the rest of the line, commas and all.
-pub fn agents(value: &str) -> Result<Vec<AgentSpec>> {
+pub(super) fn agents(value: &str) -> Result<Vec<AgentSpec>> {
     let (mut agents, mut rest) = (Vec::new(), value);
     while let Some((first, others)) = rest.split_once(',') {
         if first.trim().to_lowercase().starts_with("cmd:") {
@@ -300,7 +300,7 @@ impl FromStr for AgentSpec {
 }
 
 /// A name fit for one part of a branch name and for a folder.
-pub fn safe_name(name: &str) -> Option<String> {
+pub(super) fn safe_name(name: &str) -> Option<String> {
     let name = name.replace(['µ', 'μ'], "u");
     let words = name.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c));
     let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");

@@ -18,11 +18,11 @@ pub(super) struct Stopwatch {
 }
 
 impl Stopwatch {
-    pub fn start() -> Stopwatch {
+    pub(super) fn start() -> Stopwatch {
         Stopwatch { last: Instant::now(), total: Duration::ZERO }
     }
 
-    pub fn read(&mut self) -> Duration {
+    pub(super) fn read(&mut self) -> Duration {
         self.read_at(Instant::now())
     }
 

@@ -31,7 +31,7 @@ const SHORT_GRACE: Duration = Duration::from_millis(200);
 const DYING: Duration = Duration::from_secs(60);
 
 /// Serves the order on standard input.
-pub fn serve() -> io::Result<()> {
+pub(super) fn serve() -> io::Result<()> {
     // Out of reach of upslope's terminal, and of signals to its process group.
     rustix::process::setsid()?;
     let socket = std::os::unix::net::UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);

@@ -12,10 +12,10 @@ use super::sandbox::Launch;
 use super::{Finished, Polite};
 
 /// The first argument that makes this program a keeper.
-pub const KEEPER_ARGUMENT: &str = "__keep";
+pub(super) const KEEPER_ARGUMENT: &str = "__keep";
 
 #[derive(Serialize, Deserialize)]
-pub struct KeeperOrder {
+pub(super) struct KeeperOrder {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub cwd: OsString,
@@ -28,7 +28,7 @@ pub struct KeeperOrder {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Report {
+pub(super) enum Report {
     Started {
         group: i32,
     },
@@ -40,7 +40,7 @@ pub enum Report {
     Failed(String),
 }
 
-pub fn line(message: &impl Serialize) -> Vec<u8> {
+pub(super) fn line(message: &impl Serialize) -> Vec<u8> {
     let mut line = serde_json::to_vec(message).expect("messages are plain data");
     line.push(b'\n');
     line

@@ -14,7 +14,7 @@ use super::End;
 /// Set this variable to end jobs by process group alone, as on macOS.
 pub const GROUPS_ONLY: &str = "UPSLOPE_PROCESS_GROUPS";
 
-pub struct Tree {
+pub(super) struct Tree {
     root: Pid,
     end: Option<End>,
     adopts: bool,
@@ -23,7 +23,7 @@ pub struct Tree {
 
 impl Tree {
     /// `command` must start a process group of its own.
-    pub fn start(mut command: Command) -> io::Result<Tree> {
+    pub(super) fn start(mut command: Command) -> io::Result<Tree> {
         let adopts = cfg!(target_os = "linux") && std::env::var_os(GROUPS_ONLY).is_none();
         #[cfg(target_os = "linux")]
         if adopts {
@@ -33,17 +33,17 @@ impl Tree {
         Ok(Tree { root, end: None, adopts, killed: false })
     }
 
-    pub fn group(&self) -> Pid {
+    pub(super) fn group(&self) -> Pid {
         self.root
     }
 
     /// How the first process ended, once it has been reaped.
-    pub fn end(&self) -> Option<End> {
+    pub(super) fn end(&self) -> Option<End> {
         self.end
     }
 
     /// Collects the processes that have ended; true if any are left.
-    pub fn reap(&mut self) -> bool {
+    pub(super) fn reap(&mut self) -> bool {
         loop {
             match rustix::process::wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) if pid == self.root && self.end.is_none() => {
@@ -60,7 +60,7 @@ impl Tree {
     }
 
     /// Sends the signal once to each process.
-    pub fn signal(&self, signal: Signal) {
+    pub(super) fn signal(&self, signal: Signal) {
         // Once a group is empty its id is free for others, so it is signalled only while in use.
         let whole_group = !self.adopts || self.end.is_none();
         if whole_group {
@@ -74,13 +74,13 @@ impl Tree {
         }
     }
 
-    pub fn kill(&mut self) {
+    pub(super) fn kill(&mut self) {
         self.signal(Signal::KILL);
         self.killed = true;
     }
 
     /// Parents come before their children.
-    pub fn descendants(&self) -> Vec<Pid> {
+    pub(super) fn descendants(&self) -> Vec<Pid> {
         if !self.adopts {
             return Vec::new();
         }
@@ -103,13 +103,13 @@ impl Tree {
     }
 }
 
-pub fn signal_group(group: Pid, signal: Signal) {
+pub(super) fn signal_group(group: Pid, signal: Signal) {
     // It fails only when no member is left that we may signal.
     let _ = rustix::process::kill_process_group(group, signal);
 }
 
 /// Whether the process is stopped, as by Ctrl-Z. Only Linux tells.
-pub fn is_stopped(pid: Pid) -> bool {
+pub(super) fn is_stopped(pid: Pid) -> bool {
     state_and_parent(pid).is_some_and(|(state, _)| state == 'T')
 }
 

@@ -26,7 +26,7 @@ pub struct Pick {
 }
 
 /// A file that is not merged by lines: the function makes the change on any version of it.
-pub type Redo<'a> = (&'a Path, &'a dyn Fn(&Entry) -> Result<Entry>);
+pub(super) type Redo<'a> = (&'a Path, &'a dyn Fn(&Entry) -> Result<Entry>);
 
 /// The right to apply. The processes that a killed `apply` leaves hold it until they end.
 pub struct Turn {

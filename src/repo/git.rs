@@ -11,10 +11,10 @@ use std::process::{Command, Output, Stdio};
 use super::{Id, path_of};
 use crate::error::{Doing, Result};
 
-pub const FALLBACK_NAME: &str = "upslope";
-pub const FALLBACK_EMAIL: &str = "upslope@localhost";
+pub(super) const FALLBACK_NAME: &str = "upslope";
+pub(super) const FALLBACK_EMAIL: &str = "upslope@localhost";
 
-pub struct Git {
+pub(super) struct Git {
     command: Command,
     input: Vec<u8>,
     verb: Option<String>,
@@ -23,7 +23,7 @@ pub struct Git {
 
 impl Git {
     /// With the user's hooks, signing and terminal.
-    pub fn as_user(folder: &Path) -> Git {
+    pub(super) fn as_user(folder: &Path) -> Git {
         let mut command = Command::new("git");
         command.current_dir(folder);
         for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
@@ -33,7 +33,7 @@ impl Git {
     }
 
     /// For upslope's own bookkeeping: no hooks, no prompts, and no refresh of the user's index.
-    pub fn at(folder: &Path) -> Git {
+    pub(super) fn at(folder: &Path) -> Git {
         let mut git = Git::as_user(folder);
         git.command
             .args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"])
@@ -46,12 +46,12 @@ impl Git {
     }
 
     /// A `name=value` of git's configuration. It must come before the arguments.
-    pub fn setting(mut self, setting: impl AsRef<OsStr>) -> Git {
+    pub(super) fn setting(mut self, setting: impl AsRef<OsStr>) -> Git {
         self.command.arg("-c").arg(setting);
         self
     }
 
-    pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Git {
+    pub(super) fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Git {
         for arg in args {
             self.verb.get_or_insert_with(|| arg.as_ref().to_string_lossy().into_owned());
             self.command.arg(arg);
@@ -59,47 +59,47 @@ impl Git {
         self
     }
 
-    pub fn arg(self, arg: impl AsRef<OsStr>) -> Git {
+    pub(super) fn arg(self, arg: impl AsRef<OsStr>) -> Git {
         self.args([arg])
     }
 
-    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Git {
+    pub(super) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Git {
         self.command.env(name, value);
         self
     }
 
-    pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Git {
+    pub(super) fn input(mut self, bytes: impl Into<Vec<u8>>) -> Git {
         self.input = bytes.into();
         self
     }
 
     /// Has git hold a locked file in place of input, so that the lock outlasts a kill of upslope.
-    pub fn holding(mut self, lock: &File) -> Result<Git> {
+    pub(super) fn holding(mut self, lock: &File) -> Result<Git> {
         self.lock = Some(lock.try_clone().doing("pass on a lock")?);
         Ok(self)
     }
 
     /// Lets git read the objects in this folder too.
-    pub fn borrowing(self, objects: &Path) -> Git {
+    pub(super) fn borrowing(self, objects: &Path) -> Git {
         // Quoted, since a colon would split the path.
         let escaped = objects.as_os_str().as_bytes().iter().map(|byte| format!("\\{byte:03o}"));
         self.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{}\"", String::from_iter(escaped)))
     }
 
     /// Paths for an option such as `-z --stdin`.
-    pub fn input_paths(self, paths: &[PathBuf]) -> Git {
+    pub(super) fn input_paths(self, paths: &[PathBuf]) -> Git {
         let ended = paths.iter().flat_map(|path| path.as_os_str().as_bytes().iter().chain(&[0]));
         self.input(ended.copied().collect::<Vec<u8>>())
     }
 
     /// Standard output; an exit status outside `fine` is an error in git's own words.
-    pub fn run_allowing(self, fine: &[i32]) -> Result<Vec<u8>> {
+    pub(super) fn run_allowing(self, fine: &[i32]) -> Result<Vec<u8>> {
         let action = self.action();
         self.answer(fine)?.map_err(io::Error::other).doing(action)
     }
 
     /// Standard output, or else what git said as it refused.
-    pub fn answer(mut self, fine: &[i32]) -> Result<Result<Vec<u8>, String>> {
+    pub(super) fn answer(mut self, fine: &[i32]) -> Result<Result<Vec<u8>, String>> {
         let output = self.output().doing(self.action())?;
         if output.status.code().is_some_and(|code| fine.contains(&code)) {
             return Ok(Ok(output.stdout));
@@ -112,26 +112,26 @@ impl Git {
         format!("run git {}", self.verb.as_deref().unwrap_or_default())
     }
 
-    pub fn run(self) -> Result<Vec<u8>> {
+    pub(super) fn run(self) -> Result<Vec<u8>> {
         self.run_allowing(&[0])
     }
 
-    pub fn text(self) -> Result<String> {
+    pub(super) fn text(self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.run()?).trim_end().to_owned())
     }
 
-    pub fn id(self) -> Result<Id> {
+    pub(super) fn id(self) -> Result<Id> {
         self.text().map(Id)
     }
 
     /// The answer to a question for which exit status 1 means "there is none".
-    pub fn optional_text(self) -> Result<Option<String>> {
+    pub(super) fn optional_text(self) -> Result<Option<String>> {
         let text = String::from_utf8_lossy(&self.run_allowing(&[0, 1])?).trim_end().to_owned();
         Ok(Some(text).filter(|text| !text.is_empty()))
     }
 
     /// For a repository that upslope made itself.
-    pub fn commit_everything(self, message: &str) -> Result<()> {
+    pub(super) fn commit_everything(self, message: &str) -> Result<()> {
         let folder = self.command.get_current_dir().expect("set when it was made").to_owned();
         self.args(["add", "--all"]).run()?;
         Git::at(&folder)
@@ -166,10 +166,10 @@ impl Git {
 }
 
 /// The paths in the output of `-z`, without the slash that marks a folder.
-pub fn paths_in(output: &[u8]) -> impl Iterator<Item = PathBuf> {
+pub(super) fn paths_in(output: &[u8]) -> impl Iterator<Item = PathBuf> {
     records_in(output).map(|path| path_of(path.strip_suffix(b"/").unwrap_or(path)))
 }
 
-pub fn records_in(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(super) fn records_in(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|&byte| byte == 0).filter(|record| !record.is_empty())
 }

@@ -25,7 +25,7 @@ const LABELS: [&str; 14] = [
 ];
 
 /// A row for each thing compared and a column for each log; the first row has their names.
-pub fn table(logs: &[Log]) -> Vec<Vec<String>> {
+pub(super) fn table(logs: &[Log]) -> Vec<Vec<String>> {
     let columns: Vec<_> = logs.iter().map(column).collect();
     let row = |at: usize| {
         let cells = columns.iter().map(|column| column[at].clone());

@@ -10,7 +10,7 @@ use crate::text::{self, count, figure};
 const MOST_WORDS: usize = 1000;
 
 /// Statuses and reasons are counted under this many characters.
-pub const WORD_LENGTH: usize = 32;
+pub(super) const WORD_LENGTH: usize = 32;
 
 /// How far the gain can be trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -39,13 +39,13 @@ pub struct Headline {
 
 /// A total over the rows that state their share.
 #[derive(serde::Serialize)]
-pub struct Total {
+pub(super) struct Total {
     pub known: Option<f64>,
     pub unknown_rows: usize,
 }
 
 /// A rounded figure; large ones as `1.32M`.
-pub fn amount(value: f64, digits: usize) -> String {
+pub(super) fn amount(value: f64, digits: usize) -> String {
     match value.abs() {
         1e9..1e12 => figure(value / 1e9, digits) + "G",
         1e6..1e9 => figure(value / 1e6, digits) + "M",
@@ -58,7 +58,7 @@ pub fn signed(value: f64, digits: usize) -> String {
     format!("{}{}", if value > 0.0 { "+" } else { "" }, amount(value, digits))
 }
 
-pub fn interval((low, high): (f64, f64)) -> String {
+pub(super) fn interval((low, high): (f64, f64)) -> String {
     // Enough digits to tell the ends of a narrow interval apart.
     let digits =
         ((low.abs().max(high.abs()) / (high - low).abs()).log10() + 2.0).clamp(3.0, 6.0) as usize;
@@ -94,7 +94,7 @@ impl Trust {
 }
 
 /// Completes the verdict's title.
-pub fn grounds(log: &Log, segment: &Segment) -> String {
+pub(super) fn grounds(log: &Log, segment: &Segment) -> String {
     let fresh = segment.fresh;
     let pairs = count(fresh.map_or(0, |(_, fresh)| fresh.pairs as usize), "new pair");
     match (verdict(log, segment), fresh) {
@@ -153,7 +153,7 @@ pub fn headline(segment: &Segment) -> Option<Headline> {
 }
 
 /// `new baseline, rows 12–40`.
-pub fn segment_title(segment: &Segment) -> String {
+pub(super) fn segment_title(segment: &Segment) -> String {
     let (first, last) = (segment.row(0), segment.last_row());
     let rows = match segment.row_count() {
         1 => format!("row {}", first.position),
@@ -163,7 +163,7 @@ pub fn segment_title(segment: &Segment) -> String {
 }
 
 /// Labelled lines about the whole log, and about the segment that it leads with.
-pub fn facts(log: &Log) -> Vec<(&'static str, String)> {
+pub(super) fn facts(log: &Log) -> Vec<(&'static str, String)> {
     let segment = log.focus();
     let listed = |counts: Vec<(String, usize)>, most| {
         let shown = counts.iter().take(most).map(|(word, number)| format!("{number} {word}"));
@@ -206,7 +206,7 @@ fn tally<'a>(words: impl Iterator<Item = &'a str>) -> Vec<(String, usize)> {
 }
 
 /// Many loops log a baseline as a keep. It is no change, so people are not told that it was kept.
-pub fn word<'a>(segment: &Segment, index: usize, row: &LogRow<'a>) -> &'a str {
+pub(super) fn word<'a>(segment: &Segment, index: usize, row: &LogRow<'a>) -> &'a str {
     let is_start = row.status == RowStatus::Keep && segment.first == Some(index);
     if is_start || row.status == RowStatus::Baseline {
         RowStatus::Baseline.word()
@@ -215,16 +215,16 @@ pub fn word<'a>(segment: &Segment, index: usize, row: &LogRow<'a>) -> &'a str {
     }
 }
 
-pub fn statuses(log: &Log) -> Vec<(String, usize)> {
+pub(super) fn statuses(log: &Log) -> Vec<(String, usize)> {
     tally(log.rows().map(|row| row.word))
 }
 
-pub fn failures(log: &Log) -> Vec<(String, usize)> {
+pub(super) fn failures(log: &Log) -> Vec<(String, usize)> {
     tally(log.rows().filter_map(|row| failure(&row)))
 }
 
 /// Why a row was not kept: the phrase that opens its reason or, without one, what it shows.
-pub fn failure<'a>(row: &LogRow<'a>) -> Option<&'a str> {
+pub(super) fn failure<'a>(row: &LogRow<'a>) -> Option<&'a str> {
     const SIGNS: [(&str, &[&str]); 5] = [
         ("out of memory", &["oom", "memory"]),
         ("timeout", &["timeout", "timed", "hang", "hangs"]),
@@ -289,7 +289,7 @@ fn noise(segment: &Segment) -> Option<String> {
 }
 
 /// Attempts after the best row.
-pub fn since_best(segment: &Segment) -> Option<usize> {
+pub(super) fn since_best(segment: &Segment) -> Option<usize> {
     Some(segment.row_count() - 1 - segment.best?)
 }
 
@@ -312,7 +312,7 @@ fn progress(log: &Log, segment: &Segment) -> Option<String> {
 }
 
 /// From the first timestamp to the last or, without them, the sum of the durations.
-pub fn elapsed(log: &Log) -> Option<f64> {
+pub(super) fn elapsed(log: &Log) -> Option<f64> {
     let times = log.rows().filter_map(|row| row.time).map(|time| (1, time, time));
     let times = times.reduce(|a, b| (a.0 + b.0, a.1.min(b.1), a.2.max(b.2)));
     let span = times.filter(|&(number, ..)| number > 1).map(|(_, first, last)| last - first);
@@ -322,7 +322,7 @@ pub fn elapsed(log: &Log) -> Option<f64> {
     span.or_else(|| log.rows().filter_map(|row| row.duration).reduce(|a, b| a + b))
 }
 
-pub fn spend(log: &Log, share: fn(&LogRow) -> Option<f64>) -> Total {
+pub(super) fn spend(log: &Log, share: fn(&LogRow) -> Option<f64>) -> Total {
     // A baseline asks no agent, so its empty cell hides nothing and its 0 tells nothing.
     let asked = |row: &LogRow| !row.status.is_baseline() || share(row).is_some_and(|s| s != 0.0);
     let mut spend = Total { known: None, unknown_rows: 0 };
@@ -345,14 +345,14 @@ impl Total {
     }
 }
 
-pub fn cost(log: &Log) -> Option<String> {
+pub(super) fn cost(log: &Log) -> Option<String> {
     spend(log, |row| row.cost).words(|dollars| match dollars {
         small if small > 0.0 && small < 0.01 => format!("${}", figure(small, 2)),
         _ => format!("${dollars:.2}"),
     })
 }
 
-pub fn runs(log: &Log) -> Option<f64> {
+pub(super) fn runs(log: &Log) -> Option<f64> {
     log.rows().filter_map(|row| row.runs).reduce(|a, b| a + b)
 }
 

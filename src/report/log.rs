@@ -231,7 +231,7 @@ impl Segment {
     }
 
     /// Kept changes in order, without the row that the segment starts from.
-    pub fn kept_changes(&self) -> impl Iterator<Item = (usize, LogRow<'_>)> {
+    pub(super) fn kept_changes(&self) -> impl Iterator<Item = (usize, LogRow<'_>)> {
         self.rows(|status| status == RowStatus::Keep)
             .filter(|&(index, _)| Some(index) != self.first)
     }
@@ -269,7 +269,7 @@ impl Segment {
 }
 
 /// The start of what sorting all `items` would give, without room for all of them.
-pub fn foremost<T>(
+pub(super) fn foremost<T>(
     items: impl Iterator<Item = T>,
     most: usize,
     order: impl Fn(&T, &T) -> Ordering,

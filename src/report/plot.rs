@@ -116,7 +116,7 @@ impl Plot {
 }
 
 /// Multiples of 1, 2 or 5 times a power of ten.
-pub fn round_values(low: f64, high: f64, wanted: usize) -> Vec<f64> {
+pub(super) fn round_values(low: f64, high: f64, wanted: usize) -> Vec<f64> {
     let rough = (high - low) / wanted as f64;
     let power = 10f64.powf(rough.log10().floor());
     let lead = [1.0, 2.0, 5.0].into_iter().find(|lead| lead * power * 1.4 >= rough).unwrap_or(10.0);

@@ -168,7 +168,7 @@ pub fn chart_text(segment: &Segment, plot: &Plot, width: usize, height: usize) -
 }
 
 /// Rows as columns two spaces apart, each line cut to `width`. Empty columns take no room.
-pub fn aligned(rows: &[Vec<String>], width: usize) -> Vec<String> {
+pub(super) fn aligned(rows: &[Vec<String>], width: usize) -> Vec<String> {
     let widest = |at: usize| rows.iter().map(|row| row[at].width()).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
     let line = |row: &Vec<String>| {

@@ -22,13 +22,13 @@ const IMPLIED: &[(&str, &[&str])] = &[
 
 /// One simple command of a pipeline or list.
 #[derive(Debug, Default, PartialEq)]
-pub struct Simple {
+pub(super) struct Simple {
     /// The first of these that is a script gets run.
     pub runnable: Vec<PathBuf>,
     pub named: Vec<PathBuf>,
 }
 
-pub fn simple_commands(command: &str, folder: &Path) -> Vec<Simple> {
+pub(super) fn simple_commands(command: &str, folder: &Path) -> Vec<Simple> {
     lazy_regex!(
         FOLDER = {
             let variable = r#"\$(?:\w+|\{[^}]*\}|\((?:\w+|dirname [^)]*)\))"#;

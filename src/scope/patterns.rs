@@ -48,7 +48,7 @@ impl Patterns {
         self.typed.is_empty()
     }
 
-    pub fn literals(&self) -> &[PathBuf] {
+    pub(super) fn literals(&self) -> &[PathBuf] {
         &self.literals
     }
 
@@ -72,13 +72,13 @@ impl Patterns {
     }
 
     /// What each path or glob covers among `paths`.
-    pub fn each_among(&self, paths: &[PathBuf]) -> Vec<Vec<PathBuf>> {
+    pub(super) fn each_among(&self, paths: &[PathBuf]) -> Vec<Vec<PathBuf>> {
         let covered =
             |pattern| paths.iter().filter(|path| self.matches(pattern, path)).cloned().collect();
         (0..self.typed.len()).map(covered).collect()
     }
 
-    pub fn first_without_match(&self, paths: &[PathBuf]) -> Option<&str> {
+    pub(super) fn first_without_match(&self, paths: &[PathBuf]) -> Option<&str> {
         let unmatched = |pattern: &usize| !paths.iter().any(|path| self.matches(*pattern, path));
         (0..self.typed.len()).find(unmatched).map(|pattern| &*self.typed[pattern])
     }

@@ -64,7 +64,7 @@ pub fn behind(
 
 /// For each module that a Python script imports, the file beside it that would be found first.
 /// Indented imports count only with `nested`.
-pub fn imports(script: &Path, nested: bool, read: ScriptReader<'_>) -> Result<Vec<PathBuf>> {
+pub(super) fn imports(script: &Path, nested: bool, read: ScriptReader<'_>) -> Result<Vec<PathBuf>> {
     lazy_regex!(IMPORT = r"(?m)^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., ]+))");
     let is_python = script.extension().is_some_and(|extension| extension == "py");
     let text = if is_python { read(script)?.unwrap_or_default() } else { String::new() };
@@ -77,12 +77,12 @@ pub fn imports(script: &Path, nested: bool, read: ScriptReader<'_>) -> Result<Ve
 }
 
 /// Matches a line of source that prints `metric=…`.
-pub fn printing(metric: &str) -> Regex {
+pub(super) fn printing(metric: &str) -> Regex {
     printing_before(metric, r"\s*[=:]")
 }
 
 /// Which of the `named` files print the metric when the eval runs. `run` are the eval's scripts.
-pub fn scorers(
+pub(super) fn scorers(
     named: &[PathBuf],
     run: &BTreeSet<PathBuf>,
     target: &Target,
@@ -115,7 +115,7 @@ fn printing_before(metric: &str, link: &str) -> Regex {
 }
 
 /// By its name: a module that an eval imports may as well be the code under test.
-pub fn sounds_like_scorer(module: &Path) -> bool {
+pub(super) fn sounds_like_scorer(module: &Path) -> bool {
     let words = [
         "eval",
         "evaluate",
@@ -141,7 +141,7 @@ pub fn sounds_like_scorer(module: &Path) -> bool {
 }
 
 /// A file that test runners find by themselves.
-pub fn is_test(path: &Path) -> bool {
+pub(super) fn is_test(path: &Path) -> bool {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let in_tests =
         |folder: &Path| ["test", "tests", "__tests__"].iter().any(|name| folder.ends_with(name));
@@ -150,7 +150,7 @@ pub fn is_test(path: &Path) -> bool {
         || path.ancestors().skip(1).any(in_tests)
 }
 
-pub fn is_code(path: &Path) -> bool {
+pub(super) fn is_code(path: &Path) -> bool {
     let prose_or_data = ["md", "txt", "rst", "log", "json", "jsonl", "csv", "tsv", "out", "ipynb"];
     path.extension().is_some_and(|extension| !prose_or_data.iter().any(|other| extension == *other))
 }

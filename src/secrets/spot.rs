@@ -7,10 +7,10 @@ use regex::Regex;
 use crate::text::lazy_regex;
 
 /// Masking anything shorter would mangle ordinary text.
-pub const SHORTEST: usize = 6;
+pub(super) const SHORTEST: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum SecretKind {
+pub(super) enum SecretKind {
     /// Nobody writes it by chance, so it is masked wherever it stands, and no edit may add it.
     Token,
     /// It may be meant as a word, so it is masked only as a whole word, and an edit may hold it.
@@ -19,10 +19,10 @@ pub enum SecretKind {
     Public,
 }
 
-pub type Spotted = Vec<(String, SecretKind)>;
+pub(super) type Spotted = Vec<(String, SecretKind)>;
 
 /// The whole value comes first, if it is secret.
-pub fn in_variable(name: &str, value: &str) -> Spotted {
+pub(super) fn in_variable(name: &str, value: &str) -> Spotted {
     let (value, mut found) = (value.trim(), Vec::new());
     if (is_secret_name(name) && !is_setting(value)) || has_token_prefix(value) {
         if name.to_lowercase().contains(&value.to_lowercase()) {

@@ -12,7 +12,7 @@ use crate::text;
 
 const OUTPUT_KEPT: usize = 32 << 10;
 
-pub struct Capture<'a> {
+pub(super) struct Capture<'a> {
     tail: Tail,
     reader: Option<MetricReader>,
     secrets: &'a Secrets,
@@ -23,7 +23,7 @@ pub struct Capture<'a> {
 }
 
 impl<'a> Capture<'a> {
-    pub fn new(order: &Order<'a>, secrets: &'a Secrets) -> Result<Capture<'a>> {
+    pub(super) fn new(order: &Order<'a>, secrets: &'a Secrets) -> Result<Capture<'a>> {
         let reader = |target: &Target| {
             let watched: Vec<_> = target.require.iter().map(|limit| limit.name.clone()).collect();
             MetricReader::new(&target.metric, target.pattern.as_deref(), &watched)
@@ -39,7 +39,7 @@ impl<'a> Capture<'a> {
         })
     }
 
-    pub fn take(&mut self, bytes: &[u8]) {
+    pub(super) fn take(&mut self, bytes: &[u8]) {
         self.tail.push(bytes);
         self.reader.iter_mut().for_each(|reader| reader.feed(bytes));
         if self.last_told.is_none_or(|told| told.elapsed() > Duration::from_millis(50)) {
@@ -54,7 +54,7 @@ impl<'a> Capture<'a> {
         }
     }
 
-    pub fn finish(self, Finished { end, elapsed }: Finished, place: String) -> Ran {
+    pub(super) fn finish(self, Finished { end, elapsed }: Finished, place: String) -> Ran {
         let output = self.secrets.mask(&text::inert(&self.tail.text()));
         let mut printed = self.reader.map(MetricReader::finish);
         if let Some(printed) = &mut printed {

@@ -11,7 +11,7 @@ use crate::text;
 const SEARCH_PATHS: [&str; 5] =
     ["PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"];
 
-pub fn for_copy(checkout: &Path, copy: &Path) -> Vec<(OsString, Option<OsString>)> {
+pub(super) fn for_copy(checkout: &Path, copy: &Path) -> Vec<(OsString, Option<OsString>)> {
     let moved = |path: PathBuf| match path.strip_prefix(checkout) {
         Ok(inside) if copy.join(inside).exists() => copy.join(inside).components().collect(),
         _ => path,
@@ -37,7 +37,7 @@ pub fn for_copy(checkout: &Path, copy: &Path) -> Vec<(OsString, Option<OsString>
 
 /// The device that a slot's `gpu` means. Numbers count within `CUDA_VISIBLE_DEVICES`, as they do
 /// for CUDA itself, so that no slot leaves what the user or a scheduler has set aside.
-pub fn device(gpu: &str) -> Result<String> {
+pub(super) fn device(gpu: &str) -> Result<String> {
     let (Ok(number), Ok(visible)) = (gpu.parse::<usize>(), env::var("CUDA_VISIBLE_DEVICES")) else {
         return Ok(gpu.to_owned());
     };

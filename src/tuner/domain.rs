@@ -10,7 +10,7 @@ const GRID: usize = 1000;
 const LARGEST_WHOLE: f64 = (1u64 << 53) as f64;
 
 #[derive(Debug, Clone)]
-pub struct Domain {
+pub(super) struct Domain {
     values: Values,
     log: bool,
     /// The quotes and suffix of the current value, which every new value gets.
@@ -34,7 +34,7 @@ enum Values {
 
 impl Domain {
     /// The values of `spec`, spelt in the manner of `current`.
-    pub fn new(spec: &Spec, current: &str) -> Result<Domain, String> {
+    pub(super) fn new(spec: &Spec, current: &str) -> Result<Domain, String> {
         let now = literal::number(current).filter(|_| spec.is_numeric());
         let mut suffix = now.map_or("", |now| now.suffix);
         let mut quote = literal::quote(current);
@@ -68,7 +68,7 @@ impl Domain {
         Ok(Domain { values, log, before: quote.into(), after: format!("{suffix}{quote}") })
     }
 
-    pub fn levels(&self) -> u64 {
+    pub(super) fn levels(&self) -> u64 {
         match &self.values {
             Values::Words(words) => words.len() as u64,
             Values::Listed(numbers, _) | Values::Floats(numbers) => numbers.len() as u64,
@@ -76,11 +76,11 @@ impl Domain {
         }
     }
 
-    pub fn is_ordered(&self) -> bool {
+    pub(super) fn is_ordered(&self) -> bool {
         !matches!(self.values, Values::Words(_))
     }
 
-    pub fn text(&self, level: u64) -> String {
+    pub(super) fn text(&self, level: u64) -> String {
         let bare = match &self.values {
             Values::Words(texts) | Values::Listed(_, texts) => texts[level as usize].clone(),
             Values::Floats(numbers) => literal::float(numbers[level as usize]),
@@ -89,12 +89,12 @@ impl Domain {
         format!("{}{bare}{}", self.before, self.after)
     }
 
-    pub fn level_of(&self, text: &str) -> Option<u64> {
+    pub(super) fn level_of(&self, text: &str) -> Option<u64> {
         self.nearest(text).and_then(|(level, exact)| exact.then_some(level))
     }
 
     /// The level that stands in for a value, and whether it is that very value.
-    pub fn nearest(&self, text: &str) -> Option<(u64, bool)> {
+    pub(super) fn nearest(&self, text: &str) -> Option<(u64, bool)> {
         match &self.values {
             Values::Words(words) => {
                 Some((words.iter().position(|word| literal::same(word, text))? as u64, true))
@@ -113,7 +113,7 @@ impl Domain {
     }
 
     /// Where a level lies, from 0 to 1, on the scale along which scores should vary smoothly.
-    pub fn position(&self, level: u64) -> f64 {
+    pub(super) fn position(&self, level: u64) -> f64 {
         let last = (self.levels() - 1).max(1) as f64;
         match self.values {
             Values::Wholes { low, .. } if self.log => {
@@ -123,7 +123,7 @@ impl Domain {
         }
     }
 
-    pub fn level_at(&self, position: f64) -> u64 {
+    pub(super) fn level_at(&self, position: f64) -> u64 {
         let last = self.levels() - 1;
         let level = match self.values {
             Values::Wholes { low, .. } if self.log => {
@@ -134,7 +134,7 @@ impl Domain {
         (level.round() as u64).min(last)
     }
 
-    pub fn draw(&self, rng: &mut fastrand::Rng) -> u64 {
+    pub(super) fn draw(&self, rng: &mut fastrand::Rng) -> u64 {
         if self.log { self.level_at(rng.f64()) } else { rng.u64(..self.levels()) }
     }
 }

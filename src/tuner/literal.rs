@@ -1,7 +1,7 @@
 //! Numbers and strings as programs write them.
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Number<'a> {
+pub(super) struct Number<'a> {
     pub value: f64,
     /// Written with a point, so that a typed language takes it for a float.
     pub point: bool,
@@ -11,13 +11,13 @@ pub struct Number<'a> {
 }
 
 impl Number<'_> {
-    pub fn is_float(&self) -> bool {
+    pub(super) fn is_float(&self) -> bool {
         self.point || self.exponent
     }
 }
 
 /// Reads `-0.5f`, `1e-4`, `1_000`, `0x40` or `"8"`.
-pub fn number(text: &str) -> Option<Number<'_>> {
+pub(super) fn number(text: &str) -> Option<Number<'_>> {
     let text = unquoted(text);
     if let Some(Ok(value)) = text.strip_prefix("0x").map(|hex| u64::from_str_radix(hex, 16)) {
         return Some(Number { value: value as f64, point: false, exponent: false, suffix: "" });
@@ -43,24 +43,24 @@ pub fn number(text: &str) -> Option<Number<'_>> {
 }
 
 /// The quotation mark around `text`, or nothing.
-pub fn quote(text: &str) -> &str {
+pub(super) fn quote(text: &str) -> &str {
     match text.as_bytes() {
         [first @ (b'"' | b'\'' | b'`'), .., last] if first == last => &text[..1],
         _ => "",
     }
 }
 
-pub fn unquoted(text: &str) -> &str {
+pub(super) fn unquoted(text: &str) -> &str {
     let mark = quote(text).len();
     &text[mark..text.len() - mark]
 }
 
-pub fn is_boolean(text: &str) -> bool {
+fn is_boolean(text: &str) -> bool {
     text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false")
 }
 
 /// Whether two spellings mean one value: `32` and `32.0`, `"a"` and `a`, `True` and `true`.
-pub fn same(a: &str, b: &str) -> bool {
+pub(super) fn same(a: &str, b: &str) -> bool {
     let (a, b) = (unquoted(a), unquoted(b));
     a == b
         || (is_boolean(a) && a.eq_ignore_ascii_case(b))
@@ -69,7 +69,7 @@ pub fn same(a: &str, b: &str) -> bool {
 }
 
 /// A spelling that C, Rust, Python, TOML and YAML 1.1 all read as a float.
-pub fn float(value: f64) -> String {
+pub(super) fn float(value: f64) -> String {
     let text = format!("{value:?}");
     let Some((mantissa, exponent)) = text.split_once('e') else { return text };
     let point = if mantissa.contains('.') { "" } else { ".0" };

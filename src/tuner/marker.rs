@@ -15,7 +15,7 @@ const EXAMPLES: &str = "write it as `BLOCK = 32  # tune: 16, 32, 64` or `lr = 0.
 /// A quoted string. An apostrophe in a word or a Rust lifetime opens none.
 const STRING: &str = r#""(?:[^"\\]|\\.)*"|\B'(?:[^'\\]|\\.)*'\B|`[^`]*`"#;
 
-pub fn with_strings(pattern: &str) -> String {
+pub(super) fn with_strings(pattern: &str) -> String {
     pattern.replace("STRING", STRING)
 }
 
@@ -35,14 +35,14 @@ lazy_regex!(EARLIER_COMMENT = with_strings(r"&'\w+|STRING|(?<start>\s#\s|\s//|/\
 lazy_regex!(COMMENTED_OUT = r"^\s*(?:#|//|--\s|;|%|!|/\*|\*\s)");
 lazy_regex!(DIRECTIVE = r"^\s*(?:#\s*(?:define|pragma)|%(?:define|assign))\s|^\s*#\[");
 
-pub struct Marker {
+pub(super) struct Marker {
     pub name: String,
     /// Where the value stands in the file.
     pub span: Range<usize>,
     pub domain: Domain,
 }
 
-pub fn find(source: &SourceFile) -> Result<Vec<Marker>> {
+pub(super) fn find(source: &SourceFile) -> Result<Vec<Marker>> {
     let text = source.text.trim_start_matches('\u{feff}');
     let mut offset = source.text.len() - text.len();
     let mut markers = Vec::new();

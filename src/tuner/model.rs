@@ -6,9 +6,9 @@
 use statrs::function::erf::erfc;
 
 /// A setting's position along each knob, from 0 to 1.
-pub type Place = Vec<f64>;
+pub(super) type Place = Vec<f64>;
 
-pub struct Scored {
+pub(super) struct Scored {
     pub place: Place,
     /// Standardised.
     pub score: f64,
@@ -44,7 +44,7 @@ impl Axis {
     }
 }
 
-pub struct Model {
+pub(super) struct Model {
     signal: f64,
     noise: f64,
     axes: Vec<Axis>,
@@ -56,7 +56,7 @@ pub struct Model {
 
 impl Model {
     /// Finds the most probable parameters by steps along the signs of the gradient.
-    pub fn fit(samples: &[Scored], ordered: &[bool]) -> Model {
+    pub(super) fn fit(samples: &[Scored], ordered: &[bool]) -> Model {
         // The more knobs there are, the less each is expected to matter.
         let weight = (WEIGHT.0 - (ordered.len() as f64 / 4.0).ln(), WEIGHT.1);
         let per_knob = ordered.iter().flat_map(|_| [weight, REACH]);
@@ -100,7 +100,7 @@ impl Model {
     }
 
     /// Takes a pending setting to score as predicted, which makes its neighbours less of a lead.
-    pub fn expect(&mut self, place: &[f64]) {
+    pub(super) fn expect(&mut self, place: &[f64]) {
         self.add(place, None, 0.0);
     }
 
@@ -114,12 +114,12 @@ impl Model {
         self.places.push(place.to_vec());
     }
 
-    pub fn mean(&self, place: &[f64]) -> f64 {
+    pub(super) fn mean(&self, place: &[f64]) -> f64 {
         dot(&self.solve(place), &self.solved)
     }
 
     /// The expected amount by which `place` beats `best`.
-    pub fn expected_gain(&self, place: &[f64], best: f64) -> f64 {
+    pub(super) fn expected_gain(&self, place: &[f64], best: f64) -> f64 {
         let row = self.solve(place);
         let deviation = (self.signal - dot(&row, &row)).max(1e-12).sqrt();
         let z = (dot(&row, &self.solved) - best) / deviation;

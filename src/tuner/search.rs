@@ -8,7 +8,7 @@ use super::model::{Model, Place, Scored};
 use super::{Knob, Setting, Tried};
 
 /// A level for each knob.
-pub type Position = Vec<u64>;
+pub(super) type Position = Vec<u64>;
 
 /// Tries, the baseline among them, before the model has a say.
 const OPENING: usize = 4;
@@ -19,7 +19,7 @@ const CANDIDATES: usize = 200;
 const ROUNDS: usize = 6;
 const CANDIDATES_PER_ROUND: usize = 30;
 
-pub struct KnobSearch<'a> {
+pub(super) struct KnobSearch<'a> {
     knobs: &'a [Knob],
     history: &'a [Tried],
     current: Place,
@@ -29,7 +29,7 @@ pub struct KnobSearch<'a> {
 }
 
 impl<'a> KnobSearch<'a> {
-    pub fn new(
+    pub(super) fn new(
         knobs: &'a [Knob],
         current: &Setting,
         history: &'a [Tried],
@@ -52,7 +52,7 @@ impl<'a> KnobSearch<'a> {
         }
     }
 
-    pub fn any(mut self) -> Option<Position> {
+    pub(super) fn any(mut self) -> Option<Position> {
         for _ in 0..CANDIDATES {
             let point = self.draw();
             if !self.taken.contains(&point) {
@@ -62,7 +62,7 @@ impl<'a> KnobSearch<'a> {
         self.untaken_in_order(1).pop()
     }
 
-    pub fn most_promising(mut self) -> Option<Position> {
+    pub(super) fn most_promising(mut self) -> Option<Position> {
         let samples = self.samples();
         if samples.len() < OPENING || samples.iter().all(|sample| sample.score == 0.0) {
             return self.step_aside(samples.len()).or_else(|| self.any());

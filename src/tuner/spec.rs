@@ -10,13 +10,13 @@ lazy_regex!(
 );
 
 #[derive(Debug, Clone)]
-pub enum Spec<'a> {
+pub(super) enum Spec<'a> {
     List(Vec<&'a str>),
     Range { low: Number<'a>, high: Number<'a>, log: bool, step: Option<Number<'a>> },
 }
 
 impl<'a> Spec<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, String> {
+    pub(super) fn parse(text: &'a str) -> Result<Self, String> {
         let Some(parts) = RANGE.captures(text).filter(|parts| !parts[1].contains([',', '"', '\'']))
         else {
             return list(text).map(Spec::List);
@@ -41,7 +41,7 @@ impl<'a> Spec<'a> {
         }
     }
 
-    pub fn is_numeric(&self) -> bool {
+    pub(super) fn is_numeric(&self) -> bool {
         let Spec::List(choices) = self else { return true };
         let suffix = |choice| literal::number(choice).map(|number| number.suffix);
         choices
@@ -49,7 +49,7 @@ impl<'a> Spec<'a> {
             .all(|choice| suffix(choice).is_some() && suffix(choice) == suffix(choices[0]))
     }
 
-    pub fn contains(&self, text: &str) -> bool {
+    pub(super) fn contains(&self, text: &str) -> bool {
         let value = literal::number(text).map(|number| number.value);
         match self {
             Spec::Range { low, high, .. } => {

@@ -34,7 +34,7 @@ static NAMES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
 });
 
 /// The span of the value: the only one that is assigned, or the only one that `spec` allows.
-pub fn value(code: &str, spec: &Spec) -> Result<Range<usize>, String> {
+pub(super) fn value(code: &str, spec: &Spec) -> Result<Range<usize>, String> {
     if code.len() > LONGEST_CODE {
         return Err(format!("the line is longer than {LONGEST_CODE} bytes"));
     }
@@ -92,7 +92,7 @@ fn resembles(text: &str, spec: &Spec) -> bool {
 }
 
 /// Names a knob after the code before its value.
-pub fn name(before: &str) -> String {
+pub(super) fn name(before: &str) -> String {
     let found = NAMES.iter().find_map(|name| name.captures(before));
     found.map_or_else(|| "value".to_owned(), |found| found[1].to_owned())
 }

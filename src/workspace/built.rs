@@ -30,13 +30,13 @@ enum Tool {
 }
 
 /// A path that a run made, changed or removed.
-pub struct Written {
+pub(super) struct Written {
     pub path: PathBuf,
     pub found: Option<Metadata>,
 }
 
 #[derive(Default)]
-pub struct Built {
+pub(super) struct Built {
     /// What was compiled outside any build folder. A hand-written Makefile may miss a dependency.
     loose: HashSet<PathBuf>,
     /// Files in a tagged folder that no repeat has yet been seen to leave alone.
@@ -49,7 +49,12 @@ pub struct Built {
 
 impl Built {
     /// Those of a run's paths that stay. `is_repeat`: the run before it was of the same version.
-    pub fn sort(&mut self, root: &Path, written: &[Written], is_repeat: bool) -> HashSet<PathBuf> {
+    pub(super) fn sort(
+        &mut self,
+        root: &Path,
+        written: &[Written],
+        is_repeat: bool,
+    ) -> HashSet<PathBuf> {
         if is_repeat {
             self.on_trial.clear();
         }
@@ -72,20 +77,20 @@ impl Built {
     }
 
     /// Whether `path` is in an environment that a run has been seen to write.
-    pub fn is_package(&self, path: &Path) -> bool {
+    pub(super) fn is_package(&self, path: &Path) -> bool {
         path.ancestors().any(|above| self.folders.get(above) == Some(&Tool::Packages))
     }
 
-    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+    pub(super) fn folders(&self) -> impl Iterator<Item = &PathBuf> {
         self.folders.keys()
     }
 
-    pub fn has_objects(&self) -> bool {
+    pub(super) fn has_objects(&self) -> bool {
         !self.loose.is_empty()
     }
 
     /// What may be out of date once the files in `differing` have changed.
-    pub fn outdated_by(&mut self, differing: &[PathBuf]) -> Vec<PathBuf> {
+    pub(super) fn outdated_by(&mut self, differing: &[PathBuf]) -> Vec<PathBuf> {
         let read: Vec<_> = differing.iter().filter(|path| !ends_in(path, INTERPRETED)).collect();
         let is_sound = |file: &PathBuf| {
             let lists_headers = self.loose.contains(&file.with_extension("d"));
@@ -195,7 +200,7 @@ impl Written {
 
 /// A folder of a tool's own that is too large to look through after each run: one of cargo's
 /// within a profile, such as `target/release/deps`.
-pub fn is_opaque(folder: &Path) -> bool {
+pub(super) fn is_opaque(folder: &Path) -> bool {
     let is_cargos = [".fingerprint", "build", "deps", "examples", "incremental"];
     is_cargos.iter().any(|name| folder.ends_with(name))
         && folder.with_file_name(".cargo-lock").exists()
@@ -225,7 +230,7 @@ impl<'a> Tools<'a> {
     }
 }
 
-pub fn is_managed(folder: &Path) -> bool {
+pub(super) fn is_managed(folder: &Path) -> bool {
     tool_of(folder).is_some()
 }
 
@@ -279,7 +284,7 @@ fn sort_packages<'a>(folder: &Path, group: &[&'a Written]) -> Vec<&'a Written> {
 }
 
 /// Whether a package manager might put such a path in an environment, given from its top.
-pub fn is_managers(inside: &Path, is_folder: bool) -> bool {
+pub(super) fn is_managers(inside: &Path, is_folder: bool) -> bool {
     let top = inside.iter().next().unwrap_or_default().to_string_lossy();
     match inside.iter().count() == 1 && !is_folder {
         true => top.starts_with('.') || ["pyvenv.cfg", "CACHEDIR.TAG", "lib64"].contains(&&*top),

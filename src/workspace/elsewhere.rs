@@ -69,7 +69,7 @@ impl Drop for Scratch {
 
 /// Watches the fixed paths that a version's code spells out.
 #[derive(Default)]
-pub struct Elsewhere {
+pub(super) struct Elsewhere {
     /// By file, with the stamp at which it was read.
     named: HashMap<PathBuf, (Option<Stamp>, BTreeSet<PathBuf>)>,
     /// Those that were not there when the run began.
@@ -81,7 +81,12 @@ pub struct Elsewhere {
 }
 
 impl Elsewhere {
-    pub fn before_run(&mut self, mirror: &Mirror, scope: &Scope, start: RunStart) -> Result<()> {
+    pub(super) fn before_run(
+        &mut self,
+        mirror: &Mirror,
+        scope: &Scope,
+        start: RunStart,
+    ) -> Result<()> {
         let base = &mirror.base;
         if start.is_alone && !start.keeps_products {
             sweep(base)?;
@@ -111,7 +116,7 @@ impl Elsewhere {
     }
 
     /// Returns the named paths that will still be there for the next run.
-    pub fn after_run(&mut self, base: &Base) -> Result<Vec<PathBuf>> {
+    pub(super) fn after_run(&mut self, base: &Base) -> Result<Vec<PathBuf>> {
         let mut made = std::mem::take(&mut self.absent);
         // People send results to a folder on purpose.
         let is_for_results = |path: &PathBuf| {

@@ -109,12 +109,12 @@ impl Inventory {
     }
 
     /// The outermost ignored path that holds `path`, or `path` itself.
-    pub fn unit_of<'a>(&self, path: &'a Path) -> &'a Path {
+    pub(super) fn unit_of<'a>(&self, path: &'a Path) -> &'a Path {
         let ignored = |above: &&Path| self.class_of(above) == Some(Class::Ignored);
         path.ancestors().filter(ignored).last().unwrap_or(path)
     }
 
-    pub fn class_of(&self, path: &Path) -> Option<Class> {
+    pub(super) fn class_of(&self, path: &Path) -> Option<Class> {
         self.items.get(path).map(|item| item.class)
     }
 }
@@ -247,13 +247,13 @@ fn is_small(folder: &Path) -> io::Result<bool> {
 }
 
 /// Such a folder holds absolute paths into the checkout, and its tool rebuilds it.
-pub fn is_build_folder(folder: &Path) -> bool {
+pub(super) fn is_build_folder(folder: &Path) -> bool {
     let marks = ["CACHEDIR.TAG", "CMakeCache.txt", "meson-private", ".rustc_info.json"];
     !is_environment(folder) && marks.iter().any(|mark| folder.join(mark).exists())
 }
 
 /// Installed packages: too many files to watch, and their manager rewrites them as it likes.
-pub fn is_environment(folder: &Path) -> bool {
+pub(super) fn is_environment(folder: &Path) -> bool {
     folder.ends_with("node_modules")
         || ["pyvenv.cfg", "conda-meta"].iter().any(|mark| folder.join(mark).exists())
 }

@@ -18,7 +18,7 @@ use crate::repo::{Changes, Id, Mode};
 /// Larger files are taken for the same when their size and time are.
 const MOST_BYTES_COMPARED: u64 = 32 << 20;
 
-pub struct Mirror {
+pub(super) struct Mirror {
     pub base: Arc<Base>,
     pub root: PathBuf,
     pub commit: Id,
@@ -34,7 +34,7 @@ pub struct Mirror {
 
 impl Mirror {
     /// An empty record of the copy called `name`; `adopt` fills it.
-    pub fn open(base: Arc<Base>, name: &str, whom: For) -> Result<Mirror> {
+    pub(super) fn open(base: Arc<Base>, name: &str, whom: For) -> Result<Mirror> {
         base.keep_folder()?;
         let root = base.make_room(name, whom)?;
         let mut stamps = Stamps::default();
@@ -47,7 +47,7 @@ impl Mirror {
     }
 
     /// Makes one of the base's items present and right, keeping what already is.
-    pub fn adopt(&mut self, path: &Path, item: Item) -> Result<()> {
+    pub(super) fn adopt(&mut self, path: &Path, item: Item) -> Result<()> {
         let (from, to) = (self.base.source_of(path)?, self.root.join(path));
         let mut adopt = || {
             // A folder above it may have become a link that leads out of the copy.
@@ -73,7 +73,7 @@ impl Mirror {
         }
     }
 
-    pub fn scan(&mut self) -> Result<Scan> {
+    pub(super) fn scan(&mut self) -> Result<Scan> {
         self.base.keep_folder()?;
         // Even the top may have been removed, locked, or replaced by a link.
         let top = self.root.strip_prefix(&self.base.folder).expect("a copy is among the copies");
@@ -84,7 +84,11 @@ impl Mirror {
     }
 
     /// Moves to `commit`, and returns the paths that differ.
-    pub fn switch(&mut self, commit: &Id, shown: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+    pub(super) fn switch(
+        &mut self,
+        commit: &Id,
+        shown: &dyn Fn(&Path) -> bool,
+    ) -> Result<Vec<PathBuf>> {
         if *commit == self.commit {
             return Ok(Vec::new());
         }
@@ -101,25 +105,25 @@ impl Mirror {
         Ok(differing)
     }
 
-    pub fn look(&self, path: &Path) -> Result<Option<fs::Metadata>> {
+    pub(super) fn look(&self, path: &Path) -> Result<Option<fs::Metadata>> {
         files::look(&self.root.join(path)).doing("read a copy")
     }
 
     /// Takes `path` as it is now for how it should be.
-    pub fn accept(&mut self, path: &Path) -> Result<()> {
+    pub(super) fn accept(&mut self, path: &Path) -> Result<()> {
         self.stamps.accept(&self.root, path).doing("read a copy")
     }
 
     /// The paths in which this commit differs from the start.
-    pub fn changed_paths(&self) -> impl Iterator<Item = &PathBuf> {
+    pub(super) fn changed_paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.overlay.keys()
     }
 
-    pub fn is_changed(&self, path: &Path) -> bool {
+    pub(super) fn is_changed(&self, path: &Path) -> bool {
         self.overlay.contains_key(path)
     }
 
-    pub fn should_exist(&self, path: &Path) -> bool {
+    pub(super) fn should_exist(&self, path: &Path) -> bool {
         match self.overlay.get(path) {
             Some(entry) => entry.is_some(),
             None => self.base.inventory.items.contains_key(path),
@@ -127,7 +131,7 @@ impl Mirror {
     }
 
     /// Writes `path` anew as it is at this commit, with a time that no cache has seen.
-    pub fn restore(&mut self, path: &Path) -> Result<()> {
+    pub(super) fn restore(&mut self, path: &Path) -> Result<()> {
         let action = || format!("restore {} in a copy", path.display());
         let to = self.root.join(path);
         if !self.should_exist(path) {
@@ -156,7 +160,7 @@ impl Mirror {
     }
 
     /// False when a folder on the way has been replaced by a link.
-    pub fn is_reached_directly(&self, path: &Path) -> Result<bool> {
+    pub(super) fn is_reached_directly(&self, path: &Path) -> Result<bool> {
         for above in path.ancestors().skip(1) {
             let found = files::look(&self.root.join(above)).doing("read a copy")?;
             if !found.is_some_and(|found| found.is_dir()) {
@@ -167,7 +171,7 @@ impl Mirror {
     }
 
     /// Whether `path` holds what it should, however often it was rewritten.
-    pub fn is_intact(&self, path: &Path) -> Result<bool> {
+    pub(super) fn is_intact(&self, path: &Path) -> Result<bool> {
         let file = self.root.join(path);
         let action = || format!("read {} in a copy", path.display());
         let Some(found) = files::look(&file).doing(action())? else { return Ok(false) };
@@ -186,15 +190,15 @@ impl Mirror {
     }
 }
 
-pub fn is_readable_file(found: &fs::Metadata) -> bool {
+pub(super) fn is_readable_file(found: &fs::Metadata) -> bool {
     found.is_file() && found.mode() & 0o400 != 0
 }
 
-pub fn mode_of(found: &fs::Metadata) -> Mode {
+pub(super) fn mode_of(found: &fs::Metadata) -> Mode {
     if found.permissions().mode() & 0o100 == 0 { Mode::File } else { Mode::Executable }
 }
 
-pub fn bring(from: &Path, to: &Path, modified: SystemTime) -> io::Result<()> {
+pub(super) fn bring(from: &Path, to: &Path, modified: SystemTime) -> io::Result<()> {
     match from.is_symlink() {
         true => symlink(fs::read_link(from)?, to),
         false => duplicate(from, to, modified),

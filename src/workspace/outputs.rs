@@ -23,7 +23,7 @@ impl Outputs {
         self.0.iter().cloned()
     }
 
-    pub fn add_made(&mut self, path: &Path) {
+    fn add_made(&mut self, path: &Path) {
         self.0.insert(shape_of(path));
     }
 
@@ -36,7 +36,7 @@ impl Outputs {
     }
 }
 
-pub fn as_text(path: &Path) -> PathBuf {
+pub(super) fn as_text(path: &Path) -> PathBuf {
     path.to_string_lossy().into_owned().into()
 }
 

@@ -16,7 +16,7 @@ use crate::files;
 /// Past this, a changed file is brought back by running `setup` again.
 const MOST_BYTES_SAVED: u64 = 200 << 20;
 
-pub struct Prepared {
+pub(super) struct Prepared {
     /// From the top of the copy.
     pub paths: BTreeSet<PathBuf>,
     /// When the copy was last found ready. None until `setup` has run.
@@ -36,7 +36,7 @@ struct Ready {
 }
 
 impl Prepared {
-    pub fn read(base: &Base, name: &str, setup: Option<&str>) -> Result<Prepared> {
+    pub(super) fn read(base: &Base, name: &str, setup: Option<&str>) -> Result<Prepared> {
         let room = base.folder.join(name);
         // A copy with a marker that cannot be understood is rebuilt like one without.
         let ready = files::read(&marker_of(&room))?;
@@ -56,7 +56,7 @@ impl Prepared {
     }
 
     /// Takes `paths` as made by `setup`. Those that `is_bulk` picks are not worth a second copy.
-    pub fn save(
+    pub(super) fn save(
         &mut self,
         root: &Path,
         paths: BTreeSet<PathBuf>,
@@ -80,7 +80,7 @@ impl Prepared {
         self.mark_ready()
     }
 
-    pub fn mark_ready(&mut self) -> Result<()> {
+    pub(super) fn mark_ready(&mut self) -> Result<()> {
         let made = self.paths.iter().map(|path| path.as_os_str().as_bytes().to_vec()).collect();
         let ready = Ready { setup: self.setup.clone(), shared: self.shared.clone(), made };
         files::write_json(&marker_of(&self.room), &ready)?;
@@ -88,12 +88,12 @@ impl Prepared {
         Ok(())
     }
 
-    pub fn is_marked_ready(&self) -> bool {
+    pub(super) fn is_marked_ready(&self) -> bool {
         marker_of(&self.room).exists()
     }
 
     /// False when there is no saved copy of the file.
-    pub fn put_back(&self, root: &Path, path: &Path) -> Result<bool> {
+    pub(super) fn put_back(&self, root: &Path, path: &Path) -> Result<bool> {
         let (from, to) = (self.saved(path), root.join(path));
         let put_back = || {
             let Some(found) = files::look(&from)? else { return Ok(false) };
@@ -109,7 +109,7 @@ impl Prepared {
         saved_in(&self.room).join(crate::text::digest(path.as_os_str().as_bytes()))
     }
 
-    pub fn discard(room: &Path) -> Result<()> {
+    pub(super) fn discard(room: &Path) -> Result<()> {
         files::remove(&marker_of(room))?;
         files::remove(&saved_in(room))
     }

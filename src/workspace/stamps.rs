@@ -16,7 +16,7 @@ const PATHS_PER_THREAD: usize = 1000;
 const MOST_THREADS: usize = 8;
 
 #[derive(Default)]
-pub struct Stamps {
+pub(super) struct Stamps {
     /// With the number of the scan that last saw each. `OsString` hashes faster than `PathBuf`.
     known: HashMap<OsString, (Stamp, AtomicU64)>,
     unwatched: HashSet<OsString>,
@@ -26,7 +26,7 @@ pub struct Stamps {
 }
 
 #[derive(Debug, Default)]
-pub struct Scan {
+pub(super) struct Scan {
     /// Known paths that were written, replaced or removed. Folders come before what they held.
     pub changed: Vec<PathBuf>,
     /// New files, and new folders without what they hold.
@@ -35,7 +35,7 @@ pub struct Scan {
 
 impl Stamps {
     /// Takes `path` as it is now for how it should be.
-    pub fn accept(&mut self, root: &Path, path: &Path) -> io::Result<()> {
+    pub(super) fn accept(&mut self, root: &Path, path: &Path) -> io::Result<()> {
         let key = path.as_os_str();
         self.unwatched.remove(key);
         match files::look(&root.join(path))? {
@@ -45,30 +45,30 @@ impl Stamps {
         Ok(())
     }
 
-    pub fn forget(&mut self, path: &Path) {
+    pub(super) fn forget(&mut self, path: &Path) {
         self.known.remove(path.as_os_str());
     }
 
-    pub fn forget_all_in(&mut self, folder: &Path) {
+    pub(super) fn forget_all_in(&mut self, folder: &Path) {
         self.known.retain(|path, _| !Path::new(path).starts_with(folder));
     }
 
-    pub fn watch_beside(&mut self, root: &Path) {
+    pub(super) fn watch_beside(&mut self, root: &Path) {
         self.watches_beside = true;
         self.unwatch(&Path::new("..").join(root.file_name().expect("a copy has a name")));
     }
 
-    pub fn unwatch(&mut self, path: &Path) {
+    pub(super) fn unwatch(&mut self, path: &Path) {
         self.forget(path);
         self.unwatched.insert(path.as_os_str().to_owned());
     }
 
-    pub fn stamp(&self, path: &Path) -> Option<Stamp> {
+    pub(super) fn stamp(&self, path: &Path) -> Option<Stamp> {
         self.known.get(path.as_os_str()).map(|(stamp, _)| *stamp)
     }
 
     /// Goes down one depth at a time, and shares out each depth's folders among threads.
-    pub fn scan(&mut self, root: &Path) -> io::Result<Scan> {
+    pub(super) fn scan(&mut self, root: &Path) -> io::Result<Scan> {
         self.scans += 1;
         let threads = match self.known.len() / PATHS_PER_THREAD {
             0 | 1 => 1,

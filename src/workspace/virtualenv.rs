@@ -11,7 +11,12 @@ use crate::files;
 const MOST_BYTES: u64 = 64 << 10;
 
 /// If `path` is a launcher or an `activate` script of `environment`, points it at the copy's own.
-pub fn relocate(base: &Base, copy: &Path, environment: &Path, path: &Path) -> io::Result<()> {
+pub(super) fn relocate(
+    base: &Base,
+    copy: &Path,
+    environment: &Path,
+    path: &Path,
+) -> io::Result<()> {
     if path.parent() != Some(&environment.join("bin")) {
         return Ok(());
     }

@@ -8,14 +8,14 @@ use crate::agent::events::{items, total, word};
 const SMALLEST: u64 = 500;
 
 #[derive(Default)]
-pub struct ContextWatch {
+pub(super) struct ContextWatch {
     /// The tokens counted in the last request, its messages and its tools.
     last: Option<(u64, usize, usize)>,
 }
 
 impl ContextWatch {
     /// Whether the server's count of a request shows that the model did not get all of it.
-    pub fn was_cut(&mut self, request: &Value, usage: &Value) -> bool {
+    pub(super) fn was_cut(&mut self, request: &Value, usage: &Value) -> bool {
         // Some gateways count cached tokens apart.
         let counts = ["prompt_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
         let Some(counted) = total(usage, &counts) else { return false };

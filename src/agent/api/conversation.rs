@@ -29,7 +29,7 @@ const CUT: &str = "gets only part of its task, since the server's context is too
 const VERDICT_ONLY: &str = "Now give only a JSON object with two strings: `reason`, what you found, \
     and `verdict`, which is `approve` or `reject`.";
 
-pub struct Conversation<'a> {
+pub(super) struct Conversation<'a> {
     call: &'a Call,
     model: &'a str,
     endpoint: Endpoint,
@@ -46,7 +46,7 @@ pub struct Conversation<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    pub fn new(
+    pub(crate) fn new(
         call: &'a Call,
         model: &'a str,
         endpoint: Endpoint,
@@ -78,7 +78,7 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    pub async fn hold(&mut self) -> Result<(), Failure> {
+    pub(crate) async fn hold(&mut self) -> Result<(), Failure> {
         self.work().await?;
         if self.call.wants_verdict && self.reply.verdict().is_none() {
             self.insist_on_a_verdict().await?;

@@ -16,27 +16,27 @@ use crate::agent::refusal::Refusal;
 use crate::error::{Doing, Error, Result};
 use crate::text;
 
-pub const LOGIN: &str = "set OPENAI_API_KEY to a key for the server at OPENAI_BASE_URL";
+pub(super) const LOGIN: &str = "set OPENAI_API_KEY to a key for the server at OPENAI_BASE_URL";
 const DEFAULT_URL: &str = "https://api.openai.com/v1";
 const CHAT: &str = "chat/completions";
 const LONGEST_RESPONSE: usize = 16 << 20;
 
 /// How to ask, since some of OpenAI's models take no tools in a plain chat completion.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Manner {
+pub(super) enum Manner {
     Chat,
     Responses,
     ChatWithoutReasoning,
 }
 
-pub struct Endpoint {
+pub(super) struct Endpoint {
     client: Client,
     url: Url,
     key: Option<String>,
 }
 
 impl Endpoint {
-    pub fn from_environment() -> Result<Self> {
+    pub(super) fn from_environment() -> Result<Self> {
         let given = variable("OPENAI_BASE_URL").unwrap_or_else(|| DEFAULT_URL.into());
         let url = Url::parse(given.trim()).ok().filter(|u| matches!(u.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| {
@@ -61,13 +61,13 @@ impl Endpoint {
     }
 
     /// Without any password that the address holds.
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         self.url.origin().ascii_serialization() + self.url.path()
     }
 
     /// Calls no model. A server need not list its models, nor take the same key for the list, so a
     /// refusal there is put to the test with a conversation that is empty.
-    pub async fn takes_key(&self, model: &str) -> Result<bool, String> {
+    pub(super) async fn takes_key(&self, model: &str) -> Result<bool, String> {
         let refuses = async |request: RequestBuilder| {
             let response = request.timeout(Duration::from_secs(30)).send().await?;
             Ok(response.status() == StatusCode::UNAUTHORIZED)
@@ -92,7 +92,7 @@ impl Endpoint {
     }
 
     /// The request and the answer are those of chat completions, in every manner.
-    pub async fn complete(
+    pub(super) async fn complete(
         &self,
         manner: Manner,
         body: &Value,

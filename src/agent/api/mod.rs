@@ -19,7 +19,7 @@ use super::tools::{self, FileTools, Toolbox};
 use super::{Backend, Call, Failure, Reply};
 use crate::error::{Error, Result};
 
-pub struct Api {
+pub(super) struct Api {
     pub model: String,
 }
 

@@ -17,14 +17,14 @@ const LEAST_LIKENESS: f64 = 0.6;
 type File = (String, String);
 
 /// Whether an error says that the server or the model takes no tools.
-pub fn refuses_tools(cause: &str) -> bool {
+pub(super) fn refuses_tools(cause: &str) -> bool {
     let cause = cause.to_lowercase();
     let refusals = ["support", "require", "not allowed", "unknown", "unrecognized", "parse"];
     cause.contains("tool") && refusals.iter().any(|word| cause.contains(word))
 }
 
 /// A call of one of `tools` that was written out as JSON, whatever is wrapped around it.
-pub fn call_in(text: &str, tools: &[Tool]) -> Option<Value> {
+pub(super) fn call_in(text: &str, tools: &[Tool]) -> Option<Value> {
     text.match_indices('{').take(20).find_map(|(start, _)| {
         let call: Value =
             serde_json::Deserializer::from_str(&text[start..]).into_iter().next()?.ok()?;
@@ -41,7 +41,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The text files that the prompt names, in that order, as far as they fit; then those that do not.
-pub fn files_named(prompt: &str, files: &FileTools) -> (Vec<File>, Vec<String>) {
+pub(super) fn files_named(prompt: &str, files: &FileTools) -> (Vec<File>, Vec<String>) {
     let (mut shown, mut left_out, mut room) = (Vec::new(), Vec::new(), MOST_SHOWN);
     let mut seen = HashSet::new();
     for word in words(prompt).filter(|word| word.contains(['.', '/']) && seen.insert(*word)) {
@@ -57,7 +57,7 @@ pub fn files_named(prompt: &str, files: &FileTools) -> (Vec<File>, Vec<String>) 
     (shown, left_out)
 }
 
-pub fn prompt(call: &Call, files: &[File]) -> String {
+pub(crate) fn prompt(call: &Call, files: &[File]) -> String {
     let shown = |(path, content): &File| format!("{path}\n```\n{}\n```\n\n", content.trim_end());
     let files: String = files.iter().map(shown).collect();
     let manner = match call.edits() {
@@ -72,7 +72,7 @@ pub fn prompt(call: &Call, files: &[File]) -> String {
 
 /// The files that a reply rewrites. A block belongs to the file that is named just before it, or
 /// else to the one it is most like.
-pub fn files_in(reply: &str, known: &[File]) -> Vec<File> {
+pub(super) fn files_in(reply: &str, known: &[File]) -> Vec<File> {
     let mut events = Parser::new(reply).into_offset_iter();
     let mut rewritten = Vec::new();
     while let Some((event, span)) = events.next() {

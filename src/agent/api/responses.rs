@@ -8,7 +8,7 @@ use crate::agent::events::{items, word};
 /// Where a message keeps the items that it came as. The model needs its reasoning back.
 const ITEMS: &str = "output";
 
-pub fn request(chat: &Value) -> Value {
+pub(crate) fn request(chat: &Value) -> Value {
     let input: Vec<Value> = items(&chat["messages"]).iter().flat_map(input_items).collect();
     let mut body = json!({
         "model": chat["model"],
@@ -46,7 +46,7 @@ fn input_items(message: &Value) -> Vec<Value> {
 }
 
 /// Anything that is no response comes back as it is, to be quoted.
-pub fn completion(response: Value) -> Value {
+pub(super) fn completion(response: Value) -> Value {
     let Some(output) = response["output"].as_array() else { return response };
     let of_kind = |kind: &'static str| output.iter().filter(move |item| item["type"] == kind);
     let parts = of_kind("message").next_back().map_or(&[][..], |last| items(&last["content"]));

@@ -37,7 +37,7 @@ const KEPT_SETTINGS: [&str; 8] = [
     "modelSettings",
 ];
 
-pub struct Claude {
+pub(super) struct Claude {
     pub model: Option<String>,
 }
 

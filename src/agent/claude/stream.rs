@@ -17,7 +17,7 @@ const PER_MODEL: [&str; 4] =
     ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
 
 #[derive(Default)]
-pub struct ClaudeStream {
+pub(super) struct ClaudeStream {
     model: Option<String>,
     tools: Vec<String>,
     last_text: String,
@@ -102,7 +102,7 @@ impl ClaudeStream {
         }
     }
 
-    pub fn reply(self, ended: &Ended, access: Access) -> Reply {
+    pub(crate) fn reply(self, ended: &Ended, access: Access) -> Reply {
         let result = self.result.as_ref().unwrap_or(&Value::Null);
         let models =
             result["modelUsage"].as_object().into_iter().flat_map(|models| models.values());

@@ -22,11 +22,11 @@ const KEPT: [&str; 11] = [
     "service_tier",
 ];
 
-pub fn home() -> PathBuf {
+pub(crate) fn home() -> PathBuf {
     settings_folder("CODEX_HOME", ".codex")
 }
 
-pub struct UserConfig {
+pub(super) struct UserConfig {
     /// For the command line.
     pub settings: Table,
     /// For the environment, since other users can read a command line.
@@ -34,13 +34,13 @@ pub struct UserConfig {
 }
 
 impl UserConfig {
-    pub fn read() -> Result<Self> {
+    pub(crate) fn read() -> Result<Self> {
         Ok(Self::keep(read_settings(&home().join("config.toml"), str::parse)?))
     }
 
     /// For a Codex with no login of its own. The key and its server are taken together or not at
     /// all, since Codex sends whichever login it has to whichever address it is given.
-    pub fn borrow_api_login(&mut self) {
+    pub(super) fn borrow_api_login(&mut self) {
         let Some(key) = variable("OPENAI_API_KEY") else { return };
         self.secrets.push(("CODEX_API_KEY".into(), key));
         if let Some(url) = variable("OPENAI_BASE_URL") {
@@ -81,7 +81,7 @@ impl UserConfig {
     }
 
     /// Other providers bring their own keys.
-    pub fn needs_login(&self) -> bool {
+    pub(super) fn needs_login(&self) -> bool {
         self.settings.get("model_provider").is_none_or(|name| name.as_str() == Some("openai"))
     }
 }

@@ -50,7 +50,7 @@ const SETTINGS: [&str; 10] = [
 /// Its sandbox leaves these behind, empty, when it is ended in mid-command.
 const LITTER: [&str; 4] = [".codex", ".agents", ".aws", ".git"];
 
-pub struct Codex {
+pub(super) struct Codex {
     pub model: Option<String>,
 }
 

@@ -12,14 +12,14 @@ use super::config;
 use crate::agent::events::total;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Rollout {
+pub(super) struct Rollout {
     pub model: Option<String>,
     pub tokens: Option<u64>,
     pub reset: Option<Timestamp>,
 }
 
 /// Whatever cannot be read stays unknown.
-pub fn read(thread: &str) -> Rollout {
+pub(crate) fn read(thread: &str) -> Rollout {
     if thread.is_empty() {
         return Rollout::default();
     }

@@ -23,7 +23,7 @@ const SHELL_BROKEN: &str = "codex cannot run commands, since its own sandbox doe
     if `codex sandbox -- true` works in your terminal, set `sandbox: false`, or else `shell: false`";
 
 #[derive(Default)]
-pub struct CodexStream {
+pub(super) struct CodexStream {
     pub thread: String,
     text: String,
     tokens: Option<u64>,
@@ -97,7 +97,7 @@ impl CodexStream {
         }
     }
 
-    pub fn reply(self, ended: &Ended, access: Access, rollout: Rollout) -> Reply {
+    pub(crate) fn reply(self, ended: &Ended, access: Access, rollout: Rollout) -> Reply {
         let failure = match &self.error {
             Some(message) => {
                 let refusal = Refusal {

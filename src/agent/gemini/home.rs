@@ -28,7 +28,7 @@ const LOGINS: [(&str, &str); 4] = [
     ("GEMINI_CLI_USE_COMPUTE_ADC", "compute-default-credentials"),
 ];
 
-pub struct UserHome {
+pub(super) struct UserHome {
     folder: PathBuf,
     settings: Value,
     /// The text of the `.env` files that Gemini CLI reads.
@@ -36,7 +36,7 @@ pub struct UserHome {
 }
 
 impl UserHome {
-    pub fn read() -> Result<Self> {
+    pub(crate) fn read() -> Result<Self> {
         let folder = settings_folder("GEMINI_CLI_HOME", "");
         let parse = |text: &str| serde_json::from_str(&without_comments(text));
         let settings = read_settings(&folder.join(".gemini/settings.json"), parse)?;
@@ -48,7 +48,7 @@ impl UserHome {
         Ok(UserHome { folder, settings, dotenv })
     }
 
-    pub fn login(&self) -> Option<&str> {
+    pub(crate) fn login(&self) -> Option<&str> {
         let is_set = |name: &str| {
             let saved = |line: &str| line.trim_start_matches("export ").starts_with(name);
             variable(name).is_some_and(|value| value != "false") || self.dotenv.lines().any(saved)
@@ -58,7 +58,7 @@ impl UserHome {
     }
 
     /// Makes the call's home, and returns it.
-    pub fn stand_in(&self, session: &CallSession) -> Result<PathBuf> {
+    pub(super) fn stand_in(&self, session: &CallSession) -> Result<PathBuf> {
         let home = session.call.scratch.join("gemini");
         let making = format!("make {}", home.display());
         std::fs::create_dir_all(home.join(".gemini")).doing(&making)?;
@@ -94,7 +94,7 @@ fn without_comments(json: &str) -> String {
 }
 
 /// The tokens in the log of a call that was cut short. A message is logged anew as it grows.
-pub fn tokens_logged(home: &Path) -> Option<u64> {
+pub(super) fn tokens_logged(home: &Path) -> Option<u64> {
     let mut by_message = HashMap::new();
     for entry in WalkDir::new(home.join(".gemini/tmp")).into_iter().flatten() {
         if !entry.file_name().to_string_lossy().starts_with("session-") {

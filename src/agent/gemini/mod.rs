@@ -22,7 +22,7 @@ const PROGRAM: Program = Program {
         `selectedType` from ~/.gemini/settings.json",
 };
 
-pub struct Gemini {
+pub(super) struct Gemini {
     pub model: Option<String>,
 }
 

@@ -17,7 +17,7 @@ const NOT_LOGGED_IN: End = End::Exited(41);
 const REFUSALS: [&str; 3] = ["policy_violation", "tool_not_registered", "permission_denied"];
 
 #[derive(Default)]
-pub struct GeminiStream {
+pub(super) struct GeminiStream {
     model: Option<String>,
     /// What the model has said since its last tool call.
     text: String,
@@ -66,7 +66,7 @@ impl EventReader for GeminiStream {
 }
 
 impl GeminiStream {
-    pub fn reply(self, ended: &Ended, access: Access) -> Reply {
+    pub(crate) fn reply(self, ended: &Ended, access: Access) -> Reply {
         let stats = self.result.as_ref().map_or(&Value::Null, |result| &result["stats"]);
         // Only the total includes thinking.
         let tokens = stats["total_tokens"].as_u64();

@@ -20,7 +20,7 @@ const LONGEST_MATCH: usize = 300;
 type Answer = Result<String, String>;
 
 #[derive(Clone)]
-pub struct FileTools {
+pub(crate) struct FileTools {
     copy: PathBuf,
     folder: PathBuf,
     access: Access,
@@ -28,12 +28,12 @@ pub struct FileTools {
 
 impl FileTools {
     /// Relative paths start at `folder`, which is inside `copy`.
-    pub fn new(copy: &Path, folder: &Path, access: Access) -> error::Result<Self> {
+    pub(crate) fn new(copy: &Path, folder: &Path, access: Access) -> error::Result<Self> {
         let real = |path: &Path| path.canonicalize().doing(format!("open {}", path.display()));
         Ok(FileTools { copy: real(copy)?, folder: real(folder)?, access })
     }
 
-    pub fn tools(&self) -> Vec<Tool> {
+    pub(crate) fn tools(&self) -> Vec<Tool> {
         let file = || Parameter::required("path", "The file, relative to the working folder");
         let within = || Parameter::optional("path", "string", "Default: the working folder");
         let start = Parameter::optional("line", "integer", "The line to start at; default 1");
@@ -53,7 +53,7 @@ impl FileTools {
         tools
     }
 
-    pub fn call(&self, name: &str, arguments: &Arguments) -> Answer {
+    pub(crate) fn call(&self, name: &str, arguments: &Arguments) -> Answer {
         let get = |name| argument(arguments, name);
         let within = get("path").unwrap_or_else(|_| ".".to_owned());
         match name {
@@ -137,12 +137,12 @@ impl FileTools {
     }
 
     /// The file's text exactly as it is saved.
-    pub fn content(&self, path: &str) -> Answer {
+    pub(crate) fn content(&self, path: &str) -> Answer {
         let bytes = load(&self.resolve(path)?).map_err(cannot("read", path))?;
         String::from_utf8(bytes).map_err(|_| format!("{path} is not UTF-8 text"))
     }
 
-    pub fn edit(&self, path: &str, old: &str, new: &str) -> Answer {
+    pub(crate) fn edit(&self, path: &str, old: &str, new: &str) -> Answer {
         let content = self.content(path)?;
         // `read` shows no carriage returns, so a model cannot quote them.
         let as_saved = |text: &str| match content.contains("\r\n") {
@@ -157,7 +157,7 @@ impl FileTools {
         }
     }
 
-    pub fn write(&self, path: &str, content: &str) -> Answer {
+    pub(crate) fn write(&self, path: &str, content: &str) -> Answer {
         if self.access == Access::ReadOnly {
             return Err("this role may not change files".to_owned());
         }

@@ -61,7 +61,7 @@ pub(super) struct Parameter<'a> {
 }
 
 impl<'a> Parameter<'a> {
-    pub fn required(name: &'a str, description: &'a str) -> Self {
+    pub(super) fn required(name: &'a str, description: &'a str) -> Self {
         Parameter { name, kind: "string", description, required: true }
     }
 
@@ -71,7 +71,7 @@ impl<'a> Parameter<'a> {
 }
 
 impl Tool {
-    pub fn new(name: &str, description: &str, parameters: &[Parameter]) -> Self {
+    pub(super) fn new(name: &str, description: &str, parameters: &[Parameter]) -> Self {
         let property =
             |p: &Parameter| (p.name.into(), json!({"type": p.kind, "description": p.description}));
         let schema = Map::from_iter([
@@ -99,7 +99,7 @@ pub(super) struct Toolbox {
 }
 
 impl Toolbox {
-    pub fn tools(&self) -> Vec<Tool> {
+    pub(super) fn tools(&self) -> Vec<Tool> {
         let mut tools = self.files.tools();
         for spec in self.host.iter().flat_map(|host| host.tools()) {
             let parameter = spec.argument.as_ref().map(|(n, about)| Parameter::required(n, about));
@@ -108,7 +108,7 @@ impl Toolbox {
         tools
     }
 
-    pub async fn call(&self, name: &str, arguments: Arguments) -> Result<String, String> {
+    pub(super) async fn call(&self, name: &str, arguments: Arguments) -> Result<String, String> {
         if let Some(host) = &self.host
             && let Some(spec) = host.tools().into_iter().find(|spec| spec.name == name)
         {

@@ -22,13 +22,13 @@ const LONGEST_MESSAGE: u64 = 8 << 20;
 const LONGEST_PARENT: usize = 70;
 
 /// The host's end. Dropping it removes the socket and drops the tools that are still running.
-pub struct Socket {
+pub(crate) struct Socket {
     folder: TempDir,
     accepting: JoinHandle<()>,
 }
 
 impl Socket {
-    pub fn open(host: Arc<dyn ToolHost>) -> Result<Self> {
+    pub(crate) fn open(host: Arc<dyn ToolHost>) -> Result<Self> {
         let parent = Some(std::env::temp_dir()).filter(|p| p.as_os_str().len() <= LONGEST_PARENT);
         let parent = parent.unwrap_or_else(|| "/tmp".into());
         let folder = tempfile::Builder::new()
@@ -41,11 +41,11 @@ impl Socket {
         Ok(Socket { folder, accepting: tokio::spawn(accept(listener, host)) })
     }
 
-    pub fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         self.folder.path()
     }
 
-    pub fn path(&self) -> PathBuf {
+    pub(crate) fn path(&self) -> PathBuf {
         self.folder().join("tools")
     }
 }
@@ -81,13 +81,13 @@ async fn answer(mut line: Line, host: Arc<dyn ToolHost>) -> io::Result<()> {
 }
 
 /// The host as `upslope mcp` sees it.
-pub struct RemoteHost {
+pub(super) struct RemoteHost {
     socket: PathBuf,
     tools: Vec<ToolSpec>,
 }
 
 impl RemoteHost {
-    pub async fn connect(socket: &Path) -> Result<Self> {
+    pub(crate) async fn connect(socket: &Path) -> Result<Self> {
         let (_, tools) =
             dial(socket).await.doing(format!("reach upslope at {}", socket.display()))?;
         Ok(RemoteHost { socket: socket.to_owned(), tools })

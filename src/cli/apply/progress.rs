@@ -11,14 +11,14 @@ use crate::repo::{Id, Repo};
 const TRAILER: &str = "Upslope-Applied";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Uptake {
+pub(crate) enum Uptake {
     New,
     Applied,
     Reverted,
 }
 
 /// A commit on the climb's branch.
-pub struct BranchCommit {
+pub(crate) struct BranchCommit {
     pub parent: Id,
     pub commit: Id,
     /// None for a task of a build.
@@ -27,14 +27,14 @@ pub struct BranchCommit {
 }
 
 impl BranchCommit {
-    pub fn trailer(&self, state: &State) -> String {
+    pub(crate) fn trailer(&self, state: &State) -> String {
         let cycle = self.cycle.map(|cycle| format!("/{cycle}")).unwrap_or_default();
         format!("{TRAILER}: {} {}{cycle}\n", self.commit, state.start.id)
     }
 }
 
 /// The steps, oldest first, and the dropped cycles that the user's branch holds.
-pub fn of(repo: &Repo, state: &State) -> Result<(Vec<BranchCommit>, BTreeSet<u32>)> {
+pub(crate) fn of(repo: &Repo, state: &State) -> Result<(Vec<BranchCommit>, BTreeSet<u32>)> {
     let (mut steps, cycles) = by_history(repo, state)?;
     let Some(head) = repo.resolve("HEAD")? else { return Ok((steps, cycles)) };
     let tree = repo.tree_of(&head)?;
@@ -60,7 +60,7 @@ pub fn of(repo: &Repo, state: &State) -> Result<(Vec<BranchCommit>, BTreeSet<u32
 }
 
 /// The same by commits and trailers alone, which writes nothing and sees no revert.
-pub fn by_history(repo: &Repo, state: &State) -> Result<(Vec<BranchCommit>, BTreeSet<u32>)> {
+fn by_history(repo: &Repo, state: &State) -> Result<(Vec<BranchCommit>, BTreeSet<u32>)> {
     let mut steps: Vec<BranchCommit> = Vec::new();
     for commit in repo.commits_between(&state.start.commit, &state.tip)? {
         let parent = steps.last().map_or(&state.start.commit, |last| &last.commit).clone();

@@ -1,6 +1,6 @@
 //! `upslope summary`: one screen about a log, or several logs side by side.
 
-pub mod source;
+pub(super) mod source;
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::report;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Args {
     /// Logs of upslope or another loop; several are compared [default: this folder's log]
     #[arg(value_name = "LOG")]
     logs: Vec<PathBuf>,
@@ -24,7 +24,7 @@ pub struct Args {
     reading: LogFlags,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub(super) fn run(args: Args) -> Result<()> {
     let reading = &args.reading;
     if let [_, _, ..] = args.logs[..] {
         let logs = args
@@ -68,6 +68,6 @@ pub fn run(args: Args) -> Result<()> {
     })
 }
 
-pub fn width() -> usize {
+pub(super) fn width() -> usize {
     terminal_size::terminal_size_of(std::io::stdout()).map_or(80, |(width, _)| width.0.into())
 }

@@ -25,7 +25,7 @@ const OTHER_LOGS: [&str; 5] = [
 
 /// The flags that choose the climb, and that override what is inferred from a log.
 #[derive(clap::Args)]
-pub struct LogFlags {
+pub(crate) struct LogFlags {
     /// The column to follow, by its name or its number [default: inferred]
     #[arg(long, value_name = "COLUMN")]
     metric: Option<String>,
@@ -36,7 +36,7 @@ pub struct LogFlags {
     pub which: Which,
 }
 
-pub struct Subject {
+pub(crate) struct Subject {
     pub log: Log,
     /// Where the log is, or where the climb writes it.
     pub path: PathBuf,
@@ -46,7 +46,7 @@ pub struct Subject {
 impl LogFlags {
     /// The named climb, or else this folder's if there is one. A log can be read without that
     /// one, so a fault in it only warns.
-    pub fn climb(&self) -> Result<Option<Found>> {
+    pub(crate) fn climb(&self) -> Result<Option<Found>> {
         if self.which.name.is_some() {
             return self.which.find().map(Some);
         }
@@ -63,7 +63,7 @@ impl LogFlags {
     }
 
     /// `upslope report` with the same arguments.
-    pub fn report_command(&self, log: Option<&Path>) -> String {
+    pub(super) fn report_command(&self, log: Option<&Path>) -> String {
         let log = log.map(Path::to_string_lossy);
         let mut words = vec!["upslope", "report"];
         words.extend(log.as_deref());
@@ -79,13 +79,17 @@ impl LogFlags {
     }
 }
 
-pub fn read_alone<T>(error: Error) -> Option<T> {
+pub(crate) fn read_alone<T>(error: Error) -> Option<T> {
     write_line(std::io::stderr(), &format!("warning: reading the log alone: {error}"));
     None
 }
 
 impl Subject {
-    pub fn open(named: Option<&Path>, climb: Option<Found>, reading: &LogFlags) -> Result<Subject> {
+    pub(crate) fn open(
+        named: Option<&Path>,
+        climb: Option<Found>,
+        reading: &LogFlags,
+    ) -> Result<Subject> {
         let (hints, here) = (reading.hints(), here()?);
         let is_meant = |found: &Found| match named {
             None => {
@@ -131,7 +135,7 @@ impl Subject {
 
     /// What to do about the climb, under `name` if that must be given. None for a log whose climb
     /// cannot be acted on from here.
-    pub fn next(&self, name: Option<&str>) -> Option<Next> {
+    pub(crate) fn next(&self, name: Option<&str>) -> Option<Next> {
         let is_applied = match &self.climb {
             _ if !self.log.own => return None,
             Some(found) => apply::is_done(&found.repo, &found.state).unwrap_or_else(|error| {
@@ -146,7 +150,7 @@ impl Subject {
     }
 }
 
-pub fn next_step(log: &Log, name: Option<&str>, is_applied: bool) -> Next {
+pub(crate) fn next_step(log: &Log, name: Option<&str>, is_applied: bool) -> Next {
     let (command, purpose) = match report::verdict(log, log.focus()) {
         Trust::NothingKept => ("report", "to see each attempt and why it was not kept"),
         Trust::NotShown | Trust::Unconfirmed => ("verify", "to measure the result afresh"),
@@ -158,7 +162,7 @@ pub fn next_step(log: &Log, name: Option<&str>, is_applied: bool) -> Next {
 }
 
 /// Whether `log` has this build's rows or, with none named, the build has no climb to sum up.
-pub fn is_of_build(log: Option<&Path>, found: &Found) -> Result<bool> {
+pub(super) fn is_of_build(log: Option<&Path>, found: &Found) -> Result<bool> {
     let Some(log) = log else { return Ok(found.is_only_a_build()) };
     let rows = found.rows_of_build()?;
     Ok(LogFiles::holds_rows(log) && rows.canonicalize().ok() == log.canonicalize().ok())

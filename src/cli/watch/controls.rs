@@ -20,7 +20,7 @@ pub enum AfterKey {
 }
 
 #[derive(Default)]
-pub enum InputMode {
+pub(super) enum InputMode {
     #[default]
     Looking,
     /// An answer to `question`, or else a direction.
@@ -31,14 +31,14 @@ pub enum InputMode {
     ConfirmingStop,
 }
 
-pub struct Flash {
+pub(super) struct Flash {
     pub text: String,
     pub is_error: bool,
     since: Instant,
 }
 
 #[derive(Default)]
-pub struct Controls {
+pub(super) struct Controls {
     pub mode: InputMode,
     pub notice: Option<Flash>,
     /// The row at the top of the list; none to follow the latest.
@@ -46,7 +46,7 @@ pub struct Controls {
 }
 
 impl Controls {
-    pub fn handle(&mut self, event: &Event, feed: &Feed) -> AfterKey {
+    pub(super) fn handle(&mut self, event: &Event, feed: &Feed) -> AfterKey {
         match (event, &mut self.mode) {
             (Event::Paste(pasted), InputMode::Typing { text, .. }) => {
                 *text += &text::inert(pasted).replace(['\n', '\t'], " ");
@@ -72,7 +72,7 @@ impl Controls {
     }
 
     /// Whether one went.
-    pub fn expire_notice(&mut self) -> bool {
+    pub(super) fn expire_notice(&mut self) -> bool {
         self.notice.take_if(|notice| notice.since.elapsed() > NOTICE_STAYS).is_some()
     }
 

@@ -13,7 +13,7 @@ use crate::report::{self, Plot, Segment};
 /// After reading the journal, leave it for this many times as long as that took.
 const REST: u32 = 50;
 
-pub struct Feed {
+pub(super) struct Feed {
     pub home: Home,
     pub state: State,
     pub live: Live,
@@ -28,7 +28,7 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn open(home: Home) -> Result<Feed> {
+    pub(crate) fn open(home: Home) -> Result<Feed> {
         let is_running = home.is_running()?;
         let stamp = stamp(&home)?;
         let state = home.state()?.ok_or_else(|| {
@@ -41,7 +41,7 @@ impl Feed {
     }
 
     /// Whether anything changed.
-    pub fn refresh(&mut self) -> Result<bool> {
+    pub(super) fn refresh(&mut self) -> Result<bool> {
         // Before the journal, so that a climb that ends meanwhile is not taken for a killed one.
         let is_running = self.home.is_running()?;
         let live = Live::read(&self.home)?;
@@ -61,7 +61,7 @@ impl Feed {
         Ok(changed)
     }
 
-    pub fn standing(&self) -> Standing {
+    pub(crate) fn standing(&self) -> Standing {
         Standing::from_parts(&self.state, self.live.clone(), self.is_running)
     }
 }

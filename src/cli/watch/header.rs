@@ -10,7 +10,7 @@ use crate::text::{self, one_line, span};
 
 const BAR: usize = 16;
 
-pub fn lines(feed: &Feed, standing: &Standing, width: usize) -> Vec<Line<'static>> {
+pub(crate) fn lines(feed: &Feed, standing: &Standing, width: usize) -> Vec<Line<'static>> {
     vec![title(feed, standing, width), progress(feed, standing, width), spend(feed, standing)]
 }
 

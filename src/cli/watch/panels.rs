@@ -13,7 +13,7 @@ use crate::journal::{Cycle, Status};
 use crate::report::{self, clip, wrap};
 use crate::text::{self, one_line};
 
-pub fn chart(feed: &Feed, width: usize, height: usize) -> Vec<Line<'static>> {
+pub(crate) fn chart(feed: &Feed, width: usize, height: usize) -> Vec<Line<'static>> {
     let Some((segment, plot)) = feed.chart.as_ref().filter(|_| height > 2) else {
         return Vec::new();
     };
@@ -31,7 +31,7 @@ pub fn chart(feed: &Feed, width: usize, height: usize) -> Vec<Line<'static>> {
 }
 
 /// From `top_row` back in time.
-pub fn cycles(
+pub(crate) fn cycles(
     feed: &Feed,
     top_row: Option<usize>,
     width: usize,
@@ -83,7 +83,7 @@ pub fn cycles(
 }
 
 /// What is being done, or why nothing is.
-pub fn now(feed: &Feed, standing: &Standing, width: usize) -> Vec<Line<'static>> {
+pub(crate) fn now(feed: &Feed, standing: &Standing, width: usize) -> Vec<Line<'static>> {
     if let Some(reason) = &standing.reason {
         let next = match standing.state {
             RunState::Finished if feed.chart.is_none() => {
@@ -124,7 +124,7 @@ fn job_lines(job: &LiveJob, width: usize) -> Vec<Line<'static>> {
     [title].into_iter().chain(lines.map(|line| format!("  {line}").yellow().into())).collect()
 }
 
-pub fn question(standing: &Standing, width: usize) -> Vec<Line<'static>> {
+pub(crate) fn question(standing: &Standing, width: usize) -> Vec<Line<'static>> {
     let question = text::inert(standing.question.as_deref().unwrap_or_default());
     let lines = question.lines().flat_map(|line| wrap(&one_line(line, 2000), width));
     lines.map(|line| line.yellow().into()).collect()

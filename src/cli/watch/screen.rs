@@ -11,30 +11,30 @@ use tokio::sync::mpsc;
 use crate::error::{Doing, Result};
 
 /// Never dropped, since ratatui panics there when the terminal has been closed.
-pub struct Screen(ManuallyDrop<DefaultTerminal>);
+pub(super) struct Screen(ManuallyDrop<DefaultTerminal>);
 
 /// False too once the terminal has been closed.
-pub fn is_there() -> bool {
+pub(crate) fn is_there() -> bool {
     let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
     stdin().is_terminal() && stdout().is_terminal() && !is_dumb
 }
 
 /// Read on a thread of their own: on a closed terminal, crossterm's read never returns.
-pub fn events() -> mpsc::UnboundedReceiver<Result<Event>> {
+pub(super) fn events() -> mpsc::UnboundedReceiver<Result<Event>> {
     let (sender, receiver) = mpsc::unbounded_channel();
     std::thread::spawn(move || while sender.send(event::read().doing("read a key")).is_ok() {});
     receiver
 }
 
 impl Screen {
-    pub fn enter() -> Result<Screen> {
+    pub(crate) fn enter() -> Result<Screen> {
         let screen = Screen(ManuallyDrop::new(ratatui::try_init().doing("set up the terminal")?));
         // Otherwise the second line of a paste would be taken for keys.
         execute!(stdout(), EnableBracketedPaste).doing("set up the terminal")?;
         Ok(screen)
     }
 
-    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> Result<()> {
+    pub(super) fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> Result<()> {
         self.0.draw(draw).map(drop).doing("draw on the terminal")
     }
 }

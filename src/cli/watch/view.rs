@@ -15,7 +15,7 @@ use crate::text::one_line;
 /// A chart needs this many lines to say anything, and gains nothing past the other.
 const CHART_LINES: (usize, usize) = (5, 20);
 
-pub fn draw(frame: &mut Frame, feed: &Feed, controls: &Controls) {
+pub(super) fn draw(frame: &mut Frame, feed: &Feed, controls: &Controls) {
     let area = frame.area().inner(Margin::new(u16::from(frame.area().width > 40), 0));
     if area.is_empty() {
         return;

@@ -14,7 +14,7 @@ const LONGEST_SUBJECT: usize = 100;
 
 impl Doing {
     /// The task's work so far with these changes.
-    pub fn commit_edit(&self, changes: &Changes) -> Result<Id> {
+    pub(super) fn commit_edit(&self, changes: &Changes) -> Result<Id> {
         let TaskAttempt { base, commit, .. } = &self.work().attempt;
         self.commit(base, &self.session.repo.edit(commit, changes)?)
     }

@@ -34,7 +34,7 @@ impl std::ops::Deref for Doing {
 }
 
 impl Doing {
-    pub async fn carry_out(&self, job: BuildJob) -> Result<JobEnd> {
+    pub(crate) async fn carry_out(&self, job: BuildJob) -> Result<JobEnd> {
         self.retitle("working");
         match job {
             BuildJob::Edit { phase, role } => self.excuse(&phase, self.edit(&phase, &role).await),
@@ -51,19 +51,19 @@ impl Doing {
         }
     }
 
-    pub fn work(&self) -> &TaskWork {
+    pub(crate) fn work(&self) -> &TaskWork {
         self.work.as_ref().expect("this job is only for a task")
     }
 
     /// The two ends of the task's diff, or of all that was built.
-    pub fn span(&self) -> [Id; 2] {
+    pub(crate) fn span(&self) -> [Id; 2] {
         match &self.work {
             Some(TaskWork { attempt, .. }) => [attempt.base.clone(), attempt.latest().clone()],
             None => [self.session.base.start.clone(), self.head()],
         }
     }
 
-    pub fn retitle(&self, doing: &str) {
+    pub(crate) fn retitle(&self, doing: &str) {
         self.activity.retitle(self.work.as_ref().map_or(
             doing.into(),
             |TaskWork { task, .. }| {
@@ -73,7 +73,7 @@ impl Doing {
     }
 
     /// For work with git, which would hold up every other job.
-    pub async fn off_thread<T: Send + 'static>(
+    pub(crate) async fn off_thread<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Doing) -> T + Send + 'static,
     ) -> T {

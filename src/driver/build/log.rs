@@ -50,7 +50,7 @@ impl LogFiles {
 }
 
 /// A line for each task that later work builds on.
-pub fn progress_lines<'a>(built: impl Iterator<Item = &'a TaskOutcome>) -> String {
+pub(super) fn progress_lines<'a>(built: impl Iterator<Item = &'a TaskOutcome>) -> String {
     let line = |TaskOutcome { title, attempt, .. }: &TaskOutcome| {
         format!("- Task {}, {}: {}\n", attempt.task, text::head(title, 200), attempt.summary)
     };

@@ -153,7 +153,7 @@ impl Build {
 
 impl Doing {
     /// Where a task has edited the checks themselves, the user's own versions must pass as well.
-    pub async fn verify(&self) -> Result<JobEnd> {
+    pub(crate) async fn verify(&self) -> Result<JobEnd> {
         self.retitle("running `verify`");
         let run = async |commit: &Id| self.run_verify(commit, &self.activity).await;
         if self.work.is_none() {

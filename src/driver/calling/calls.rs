@@ -28,7 +28,7 @@ pub struct Request {
 
 impl Session {
     /// Asks until a call goes through. None when the session is to end rather than wait.
-    pub async fn insist(
+    pub(crate) async fn insist(
         &self,
         agent: &AgentSpec,
         request: &Request,

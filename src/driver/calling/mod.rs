@@ -1,7 +1,7 @@
 //! Conversations with agents: who is ready, the call, its questions and its record.
 
-pub mod calls;
-pub mod questions;
-pub mod review;
-pub mod roster;
-pub mod transcripts;
+pub(super) mod calls;
+mod questions;
+pub(super) mod review;
+pub(super) mod roster;
+mod transcripts;

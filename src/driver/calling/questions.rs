@@ -17,18 +17,18 @@ use crate::text;
 const TOOL: &str = "ask_user";
 
 /// Adds the tool for asking to a call's other tools.
-pub struct Asking {
+pub(super) struct Asking {
     others: Option<Arc<dyn ToolHost>>,
     end_call: CancellationToken,
     question: Mutex<Option<String>>,
 }
 
 impl Asking {
-    pub fn new(others: Option<Arc<dyn ToolHost>>, end_call: &CancellationToken) -> Asking {
+    pub(crate) fn new(others: Option<Arc<dyn ToolHost>>, end_call: &CancellationToken) -> Asking {
         Asking { others, end_call: end_call.clone(), question: Mutex::new(None) }
     }
 
-    pub fn question(&self) -> Option<String> {
+    pub(crate) fn question(&self) -> Option<String> {
         held(&self.question).take()
     }
 }

@@ -21,7 +21,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(600);
 
 /// Each agent's standing, and the warnings that have been given.
 #[derive(Default)]
-pub struct Roster(Mutex<HashMap<String, Standing>>, Mutex<HashSet<String>>);
+pub(crate) struct Roster(Mutex<HashMap<String, Standing>>, Mutex<HashSet<String>>);
 
 #[derive(Default)]
 struct Standing {
@@ -38,7 +38,7 @@ pub fn backoff(setbacks: u32) -> Duration {
 }
 
 impl Session {
-    pub fn is_ready(&self, agent: &AgentSpec) -> bool {
+    pub(crate) fn is_ready(&self, agent: &AgentSpec) -> bool {
         self.rest_of(agent).is_none()
     }
 
@@ -58,7 +58,7 @@ impl Session {
 
     /// The first of `agents` that is ready, waiting for one if need be. None when the session is
     /// to end rather than wait.
-    pub async fn first_ready<'a>(
+    pub(crate) async fn first_ready<'a>(
         &self,
         agents: &'a [AgentSpec],
         activity: &Activity,

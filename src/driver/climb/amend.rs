@@ -12,14 +12,14 @@ use crate::plan::{self, Flags, Key, Stored};
 
 /// The plan file as it was last read.
 #[derive(Default)]
-pub struct PlanWatch {
+pub(super) struct PlanWatch {
     modified: Option<SystemTime>,
     written: Option<Flags>,
 }
 
 impl PlanWatch {
     /// The climb under the new keys, if they have changed.
-    pub fn follow(&mut self, climb: &Climb) -> Result<Option<Climb>> {
+    pub(super) fn follow(&mut self, climb: &Climb) -> Result<Option<Climb>> {
         let session = &climb.session;
         let source = session.plan.source.as_deref().filter(|_| session.purpose == Purpose::Work);
         // A plan that is gone is reported when its prose is wanted.

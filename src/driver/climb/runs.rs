@@ -23,7 +23,7 @@ const SHORTEST_TIME_BOX: Duration = Duration::from_secs(60);
 
 /// A version to run, and where.
 #[derive(Clone, Copy)]
-pub struct RunOf<'a> {
+pub(crate) struct RunOf<'a> {
     pub commit: &'a Id,
     pub of: Whose,
     /// The place of the runs that this one is to be compared with.
@@ -31,12 +31,12 @@ pub struct RunOf<'a> {
     pub activity: &'a Activity,
 }
 
-pub struct Measured {
+pub(crate) struct Measured {
     pub sample: Sample,
     pub output: String,
 }
 
-pub fn time_box(climb: &Climb) -> Duration {
+pub(crate) fn time_box(climb: &Climb) -> Duration {
     time_box_by(&climb.session, &climb.facts)
 }
 
@@ -47,7 +47,7 @@ fn time_box_by(session: &Session, facts: &Facts) -> Duration {
 
 /// Runs an order, and again after a wait for as long as it asks for that. A candidate may be asking
 /// because it is broken, so its waits have an end.
-pub async fn patiently(
+pub(super) async fn patiently(
     session: &Session,
     slot: &mut Slot,
     order: &Order<'_>,
@@ -84,7 +84,7 @@ pub async fn patiently(
 }
 
 /// The sample of a run whose metric is read by `layout`.
-pub fn read(
+pub(crate) fn read(
     session: &Session,
     ran: &Ran,
     layout: &Layout,
@@ -143,7 +143,7 @@ async fn run_eval(
 }
 
 /// What the eval of an earlier climb gives for a version that is none of its own.
-pub async fn value_of(
+pub(crate) async fn value_of(
     session: &Session,
     slot: &mut Slot,
     run_of: RunOf<'_>,
@@ -155,7 +155,7 @@ pub async fn value_of(
 }
 
 /// One run of the eval. A candidate's is also held to what the baseline wrote and printed.
-pub async fn eval(climb: &Climb, slot: &mut Slot, run_of: RunOf<'_>) -> Result<Measured> {
+pub(crate) async fn eval(climb: &Climb, slot: &mut Slot, run_of: RunOf<'_>) -> Result<Measured> {
     let (session, layout) = (&climb.session, &climb.facts.layout);
     let ran = order_eval(climb, slot, run_of).await?;
     let mut sample = read(session, &ran, layout, Command::Eval, run_of.of)?;
@@ -170,7 +170,7 @@ pub async fn eval(climb: &Climb, slot: &mut Slot, run_of: RunOf<'_>) -> Result<M
 }
 
 /// A run of a version that is known to work. If it no longer does, the fault is not an agent's.
-pub async fn proven(
+pub(super) async fn proven(
     climb: &Climb,
     slot: &mut Slot,
     command: Command,
@@ -200,7 +200,7 @@ pub async fn proven(
 
 /// Runs the guard or the holdout. Either may use what the eval built or trained, which must be
 /// this commit's.
-pub async fn order_gate(
+pub(super) async fn order_gate(
     climb: &Climb,
     slot: &mut Slot,
     command: Command,
@@ -230,7 +230,7 @@ pub async fn order_gate(
     patiently(&climb.session, slot, &order, false, run_of).await
 }
 
-pub async fn gate(
+pub(crate) async fn gate(
     climb: &Climb,
     slot: &mut Slot,
     command: Command,

@@ -10,7 +10,7 @@ use crate::journal::{Cycle, Dropped, Event, Reason, Status, Verdict, gain_in_wor
 use crate::judge::is_implausible;
 use crate::text;
 
-pub fn settle(climb: &Climb, mut cycle: Cycle, notes: &AttemptNotes) -> Result<()> {
+pub(super) fn settle(climb: &Climb, mut cycle: Cycle, notes: &AttemptNotes) -> Result<()> {
     let session = &climb.session;
     let line = |text: &str, most| text::one_line(&session.secrets.mask(text), most);
     (cycle.agent, cycle.printed) = (line(&cycle.agent, 100), line(&cycle.printed, 400));
@@ -59,7 +59,7 @@ fn keep(climb: &Climb, mut cycle: Cycle, verdict: Verdict) -> Result<()> {
     Ok(())
 }
 
-pub fn take_out(session: &Session, mut dropped: Dropped) -> Result<()> {
+pub(super) fn take_out(session: &Session, mut dropped: Dropped) -> Result<()> {
     let (cycle, later) = (dropped.cycle, dropped.carried.len());
     dropped.why = text::one_line(&session.secrets.mask(&dropped.why), 1000);
     session.pin(&format!("dropped-{cycle}"), &session.with_state(|state| state.tip.clone()))?;
@@ -76,7 +76,12 @@ pub fn take_out(session: &Session, mut dropped: Dropped) -> Result<()> {
     Ok(())
 }
 
-pub fn store_output(session: &Session, cycle: u32, output: &str, holdout: &str) -> Result<()> {
+pub(super) fn store_output(
+    session: &Session,
+    cycle: u32,
+    output: &str,
+    holdout: &str,
+) -> Result<()> {
     let home = &session.home;
     fs::write(home.output(cycle), output).doing("store the eval's output")?;
     match holdout {

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::plan::Target;
 use crate::workspace::off_thread;
 
-pub struct Climber {
+pub(super) struct Climber {
     pub climb: Arc<Climb>,
     plan: amend::PlanWatch,
     /// Of the open attempts that have no action under way.
@@ -20,7 +20,7 @@ pub struct Climber {
 }
 
 impl Climber {
-    pub fn new(climb: Arc<Climb>) -> Climber {
+    pub(crate) fn new(climb: Arc<Climb>) -> Climber {
         Climber { climb, plan: amend::PlanWatch::default(), idle: HashMap::new() }
     }
 

@@ -7,7 +7,7 @@ use crate::journal::{Ending, Event};
 use crate::text;
 
 #[derive(Default)]
-pub struct Control {
+pub(crate) struct Control {
     /// Why all work was cancelled, though nothing failed.
     given_up: Option<Cause>,
     /// Why the work is complete, although some of it may still be under way.
@@ -37,7 +37,7 @@ impl Session {
     }
 
     /// Ends the waits and the calls that are under way: whatever came of them would be dropped.
-    pub fn wind_up(&self, cause: Cause) {
+    pub(crate) fn wind_up(&self, cause: Cause) {
         held(&self.control).done = Some(cause);
     }
 
@@ -49,7 +49,7 @@ impl Session {
     }
 
     /// Undoes `wind_up`: a keep has been dropped, or phases follow a build's climb.
-    pub fn carry_on(&self) {
+    pub(crate) fn carry_on(&self) {
         held(&self.control).done = None;
     }
 

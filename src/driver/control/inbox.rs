@@ -50,7 +50,7 @@ pub fn waiting_drop(home: &Home) -> Result<Option<u32>> {
 }
 
 /// A `stop` or a `pause` was meant for the process that ran then.
-pub fn drop_stale(home: &Home) -> Result<()> {
+pub(crate) fn drop_stale(home: &Home) -> Result<()> {
     for (file, message) in waiting(home)? {
         if !matches!(message, Message::Steer(_) | Message::Answer(_) | Message::Drop { .. }) {
             files::remove(&file)?;

@@ -48,7 +48,7 @@ impl Live {
         self.jobs.iter().all(|job| job.wait.is_some())
     }
 
-    pub fn is_paused(&self) -> bool {
+    pub(super) fn is_paused(&self) -> bool {
         self.pause_asked && self.is_idle()
     }
 
@@ -106,7 +106,7 @@ impl Board {
 }
 
 impl Activity {
-    pub fn retitle(&self, title: impl Into<String>) {
+    pub(crate) fn retitle(&self, title: impl Into<String>) {
         self.change(|job| {
             (job.title, job.line, job.since) = (title.into(), String::new(), Timestamp::now());
         });
@@ -116,7 +116,7 @@ impl Activity {
         self.change(|job| job.line = text::one_line(line, 200));
     }
 
-    pub fn wait_for(&self, wait: Option<Wait>) {
+    pub(crate) fn wait_for(&self, wait: Option<Wait>) {
         self.change(|job| job.wait = wait);
     }
 

@@ -1,8 +1,8 @@
 //! What other terminals see and say, and how a session ends.
 
-pub mod ending;
+pub(super) mod ending;
 pub mod inbox;
 pub mod live;
-pub mod notify;
-pub mod standing;
-pub mod ticker;
+pub(super) mod notify;
+pub(super) mod standing;
+pub(super) mod ticker;

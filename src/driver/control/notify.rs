@@ -15,18 +15,18 @@ const TIME_BOX: Duration = Duration::from_secs(15);
 /// How long an event waits for those before it, so that a slow command builds up no backlog.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-pub struct Notifier {
+pub(crate) struct Notifier {
     command: Option<String>,
     /// Each ends only after the one before.
     last: Mutex<Option<JoinHandle<()>>>,
 }
 
 impl Notifier {
-    pub fn new(command: Option<String>) -> Notifier {
+    pub(crate) fn new(command: Option<String>) -> Notifier {
         Notifier { command, last: Mutex::new(None) }
     }
 
-    pub async fn drain(&self) {
+    pub(super) async fn drain(&self) {
         let last = held(&self.last).take();
         if let Some(last) = last {
             last.await.expect("notifying does not panic");

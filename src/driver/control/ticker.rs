@@ -11,7 +11,7 @@ use crate::files;
 use crate::journal::Event;
 use crate::process::AwakeClock;
 
-pub const TICK: Duration = Duration::from_millis(100);
+pub(crate) const TICK: Duration = Duration::from_millis(100);
 
 impl Session {
     pub(in crate::driver) fn start_ticker(self: &Arc<Self>) {
@@ -63,7 +63,7 @@ impl Session {
 
     /// Acts on each message, and returns the first that asks for a keep to be dropped, with its
     /// file. That one is for the engine.
-    pub fn read_inbox(&self) -> Result<Option<(PathBuf, (u32, String))>> {
+    pub(crate) fn read_inbox(&self) -> Result<Option<(PathBuf, (u32, String))>> {
         let mut drop = None;
         for (file, message) in inbox::waiting(&self.home)? {
             match message {
@@ -97,7 +97,7 @@ impl Session {
     }
 
     /// Waits one tick, unless the session is cancelled.
-    pub async fn nap(&self) -> Result<()> {
+    pub(crate) async fn nap(&self) -> Result<()> {
         match self.cancel.run_until_cancelled(tokio::time::sleep(TICK)).await {
             Some(()) => Ok(()),
             None => Err(crate::error::Error::interrupted()),

@@ -12,7 +12,7 @@ use crate::scope::{Scope, read_script};
 use crate::text::digest;
 
 /// The scope by the checkout as it is now, and the files that `file` names but git may not track.
-pub fn scope(
+pub(crate) fn scope(
     plan: &Plan,
     repo: &Repo,
     earlier: Option<&State>,
@@ -56,7 +56,7 @@ fn check_same_climb(state: &State, plan: &Plan, scope: &Scope, repo: &Repo) -> R
     }
 }
 
-pub fn log_path(plan: &Plan, repo: &Repo) -> Result<PathBuf> {
+pub(crate) fn log_path(plan: &Plan, repo: &Repo) -> Result<PathBuf> {
     let log = normalise(&repo.folder().join(&plan.work.log));
     let shown = plan.work.log.display();
     // The log is moved into place, which would take the name from a device such as /dev/null.
@@ -86,7 +86,7 @@ pub fn log_path(plan: &Plan, repo: &Repo) -> Result<PathBuf> {
 }
 
 /// Two climbs that wrote one log at once would archive each other's rows at every cycle.
-pub fn lock_log(repo: &Repo, log: &Path) -> Result<RunLock> {
+pub(super) fn lock_log(repo: &Repo, log: &Path) -> Result<RunLock> {
     let name = format!(".log-{}", &digest(log.as_os_str().as_encoded_bytes())[..16]);
     let holder = Home::of(repo, &name);
     holder.lock().map_err(|error| match holder.is_running() {

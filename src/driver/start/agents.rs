@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::plan::{AgentSpec, Reviewer, Work};
 
 /// Fills in the default agent. A climb that goes on keeps the agents it had.
-pub fn choose(work: &mut Work, earlier: Option<&Work>) -> Result<()> {
+pub(super) fn choose(work: &mut Work, earlier: Option<&Work>) -> Result<()> {
     if !work.proposers.is_empty() {
         return Ok(());
     }
@@ -28,7 +28,7 @@ pub fn choose(work: &mut Work, earlier: Option<&Work>) -> Result<()> {
     Ok(())
 }
 
-pub fn all_of(work: &Work) -> Vec<AgentSpec> {
+pub(super) fn all_of(work: &Work) -> Vec<AgentSpec> {
     let reviewer = match &work.reviewer {
         Reviewer::Agent(reviewer) => Some(reviewer),
         Reviewer::Proposer | Reviewer::None => None,
@@ -37,7 +37,7 @@ pub fn all_of(work: &Work) -> Vec<AgentSpec> {
 }
 
 /// Returns each agent's version.
-pub async fn check(
+pub(crate) async fn check(
     agents: &[AgentSpec],
     work: &Work,
     folder: &Path,

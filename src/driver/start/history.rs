@@ -12,7 +12,7 @@ use crate::repo::{Repo, Snapshot};
 use crate::workspace;
 
 /// A new journal, with words on what was archived to make room for it.
-pub fn begin(
+pub(crate) fn begin(
     repo: &Repo,
     home: &Home,
     snapshot: &Snapshot,

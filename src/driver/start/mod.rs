@@ -1,8 +1,8 @@
 //! Finds a climb, checks that it may go on, and opens it.
 
-pub mod admit;
-pub mod agents;
-pub mod find;
-pub mod history;
-pub mod measure;
-pub mod open;
+mod admit;
+pub(super) mod agents;
+pub(super) mod find;
+mod history;
+pub(super) mod measure;
+pub(super) mod open;

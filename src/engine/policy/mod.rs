@@ -1,7 +1,7 @@
 //! A policy says which attempts there are, what each needs next, and when the work is done.
 
-pub mod build;
-pub mod climb;
+pub(super) mod build;
+pub(super) mod climb;
 
 use std::collections::BTreeMap;
 

@@ -3,18 +3,18 @@
 use crate::text::lazy_regex;
 
 /// A line without its quote marks, indent and bullet.
-pub struct ListItem<'a> {
+pub(super) struct ListItem<'a> {
     pub indent: usize,
     pub bulleted: bool,
     pub body: &'a str,
 }
 
-pub struct Labelled {
+pub(super) struct Labelled {
     pub label: String,
     pub value: String,
 }
 
-pub fn item(line: &str) -> ListItem<'_> {
+pub(crate) fn item(line: &str) -> ListItem<'_> {
     lazy_regex!(START = r"^(?: ?> ?)*([\s\u{200b}]*)((?:[-*+•◦–]|[0-9]{1,3}[.)])(?:\s+|$))?");
     let start = START.captures(line).expect("every part is optional");
     ListItem {
@@ -26,13 +26,13 @@ pub fn item(line: &str) -> ListItem<'_> {
 
 impl ListItem<'_> {
     /// `columns` is the width of the table that the line may be a row of.
-    pub fn labelled(&self, columns: usize) -> Option<Labelled> {
+    pub(super) fn labelled(&self, columns: usize) -> Option<Labelled> {
         let body = self.body;
         let row = (body.starts_with('|') || columns > 0).then(|| table_row(body, columns));
         row.flatten().or_else(|| split(body))
     }
 
-    pub fn is_task(&self) -> bool {
+    pub(super) fn is_task(&self) -> bool {
         self.bulleted && ["[ ]", "[x]", "[X]"].iter().any(|mark| self.body.starts_with(mark))
     }
 }
@@ -74,12 +74,12 @@ fn table_row(body: &str, columns: usize) -> Option<Labelled> {
 }
 
 impl Labelled {
-    pub fn is_capitalised(&self) -> bool {
+    pub(super) fn is_capitalised(&self) -> bool {
         self.label.starts_with(char::is_uppercase)
     }
 
     /// Whether the value starts as a sentence does, with a plain word and then another.
-    pub fn reads_as_sentence(&self) -> bool {
+    pub(super) fn reads_as_sentence(&self) -> bool {
         let mut words = self.value.split_whitespace();
         words
             .next()

@@ -16,26 +16,26 @@ use outline::Line;
 
 /// How strong a file's claim to be the folder's plan is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Claim {
+pub(super) enum Claim {
     /// It only has a block inside a code fence, as a README might.
     Shown,
     Own,
 }
 
-pub fn standing(text: &str) -> Option<Claim> {
+pub(super) fn standing(text: &str) -> Option<Claim> {
     let text = unix_lines(text);
     let blocks = blocks("", &outline::lines(&text));
     let filled = blocks.iter().filter(|block| !block.is_empty());
     filled.map(|block| if block.shown { Claim::Shown } else { Claim::Own }).max()
 }
 
-pub fn prose(text: &str) -> String {
+pub(super) fn prose(text: &str) -> String {
     let text = unix_lines(text);
     let lines = outline::lines(&text);
     without(&lines, &blocks("", &lines))
 }
 
-pub fn read(name: &str, text: &str) -> Result<Sheet> {
+pub(super) fn read(name: &str, text: &str) -> Result<Sheet> {
     let text = unix_lines(text);
     let lines = outline::lines(&text);
     let blocks = blocks(name, &lines);

@@ -8,7 +8,7 @@ use crate::plan::keys::Section;
 use crate::text::lazy_regex;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum LineRole {
+pub(super) enum LineRole {
     Text,
     Heading(usize),
     /// Inside `<!-- -->`.
@@ -21,7 +21,7 @@ pub enum LineRole {
 }
 
 #[derive(Debug, Clone)]
-pub struct Line<'a> {
+pub(crate) struct Line<'a> {
     pub text: &'a str,
     pub role: LineRole,
     pub title: Option<Section>,
@@ -30,29 +30,29 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
-    pub fn is_blank(&self) -> bool {
+    pub(super) fn is_blank(&self) -> bool {
         self.text.trim_matches(|c: char| c.is_whitespace() || c == '>').is_empty()
     }
 
-    pub fn is_fence_mark(&self) -> bool {
+    pub(super) fn is_fence_mark(&self) -> bool {
         let text = self.text.trim_start_matches([' ', '\t', '>']);
         text.starts_with("```") || text.starts_with("~~~")
     }
 
     /// Whether this opens a fence in a language where `# Build` and `verify:` mean other things.
-    pub fn opens_program(&self) -> bool {
+    pub(super) fn opens_program(&self) -> bool {
         let language = self.text.trim_matches([' ', '`', '~', '>']).to_lowercase();
         ["make", "makefile", "just", "sh", "bash", "python"].contains(&&*language)
     }
 
     /// A row of `-` or `=`, or the rule under a table's header.
-    pub fn is_rule(&self) -> bool {
+    pub(super) fn is_rule(&self) -> bool {
         let text = self.text.trim();
         text.len() > 1 && text.contains(['-', '=']) && text.chars().all(|c| "-=|: ".contains(c))
     }
 }
 
-pub fn lines(text: &str) -> Vec<Line<'_>> {
+pub(crate) fn lines(text: &str) -> Vec<Line<'_>> {
     let mut lines = outline(text, 0);
     for at in 0..lines.len() {
         let (LineRole::Opening { end }, None) = (lines[at].role.clone(), &lines[at].fence) else {

@@ -4,7 +4,7 @@ use crate::plan::keys::Key;
 use crate::plan::paths::closing_quote;
 use crate::text::lazy_regex;
 
-pub fn clean(key: Key, raw: &str) -> String {
+pub(super) fn clean(key: Key, raw: &str) -> String {
     let raw = raw.trim();
     let raw = ["<br>", "<br/>", "<br />"]
         .iter()

@@ -31,7 +31,7 @@ const ROOT_KEEPS: [(&str, u32); 13] = [
 ];
 const CAP_SYS_ADMIN: u32 = 21;
 
-pub fn launch(rules: Vec<Rule>, cwd: &Path) -> Result<Launch> {
+pub(crate) fn launch(rules: Vec<Rule>, cwd: &Path) -> Result<Launch> {
     let bubblewrap = which("bwrap").ok_or_else(|| {
         Error::halted("bubblewrap is not installed").fix("install it, or set `sandbox: false`")
     })?;
@@ -65,7 +65,7 @@ pub fn launch(rules: Vec<Rule>, cwd: &Path) -> Result<Launch> {
     Ok(Launch::Bubblewrap(bubblewrap.into(), options))
 }
 
-pub fn can_remount(status: &str) -> bool {
+pub(super) fn can_remount(status: &str) -> bool {
     has_capability(status, CAP_SYS_ADMIN)
 }
 

@@ -22,14 +22,14 @@ use tempfile::TempDir;
 use super::{PathAccess, Rule};
 
 /// Lasts as long as the job.
-pub struct Domain {
+pub(crate) struct Domain {
     ruleset: RulesetCreated,
     _temporary: Option<TempDir>,
 }
 
 impl Domain {
     /// `rules` are by real path, and none is overruled.
-    pub fn prepare(
+    pub(crate) fn prepare(
         rules: &[(OsString, PathAccess)],
         spare_home: Option<&Path>,
         privileges: bool,
@@ -73,7 +73,10 @@ impl Domain {
     }
 
     /// Does `work` on a thread that is confined, as is every process that it starts.
-    pub fn within<T: Send>(&self, work: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
+    pub(crate) fn within<T: Send>(
+        &self,
+        work: impl FnOnce() -> io::Result<T> + Send,
+    ) -> io::Result<T> {
         let ruleset = self.ruleset.try_clone()?;
         let confined = || ruleset.restrict_self().map_err(io::Error::other).and_then(|_| work());
         std::thread::scope(|scope| scope.spawn(confined).join().expect("starting does not panic"))

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use super::{Launch, PathAccess, Rule};
 
 /// In a profile, too, later rules win. Paths go in as parameters, so that none needs quoting.
-pub fn launch(rules: &[Rule]) -> Launch {
+pub(crate) fn launch(rules: &[Rule]) -> Launch {
     let mut profile = String::from("(version 1)(allow default)");
     let mut options: Vec<OsString> = Vec::new();
     for (number, (path, access)) in rules.iter().enumerate() {

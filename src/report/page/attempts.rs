@@ -19,7 +19,7 @@ const MOST_OUTPUT: usize = 4000;
 /// Bytes of diffs and output in the whole page, as written there.
 const ROOM: usize = 4 << 20;
 
-pub fn table(log: &Log, details: Details) -> Result<Value> {
+pub(crate) fn table(log: &Log, details: Details) -> Result<Value> {
     let each = log.segments.iter().flat_map(|segment| {
         let rank = |row: LogRow| Reverse((row.status.is_kept(), row.position));
         segment.rows(|_| true).map(move |(index, row)| (rank(row), segment, index, row.gain))
@@ -120,7 +120,7 @@ fn diff_html(diff: &str) -> String {
 }
 
 /// Inert text as HTML or XML, between tags or in a quoted attribute.
-pub fn escaped(text: &str) -> String {
+pub(crate) fn escaped(text: &str) -> String {
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     // XML has no place for these two, even as references.
     text.replace('"', "&quot;").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")

@@ -10,13 +10,13 @@ use crate::report::log::{Log, Segment};
 use crate::report::plot::{Plot, round_values};
 use crate::text;
 
-pub const STYLE: &str = include_str!("chart.css");
+pub(super) const STYLE: &str = include_str!("chart.css");
 
 /// Past this many attempts, those that would be drawn on top of each other are drawn once.
 const CROWD: usize = 3000;
 
 #[derive(Clone, Copy)]
-pub struct Size {
+pub(super) struct Size {
     class: &'static str,
     width: f64,
     height: f64,
@@ -28,7 +28,7 @@ pub struct Size {
 
 impl Size {
     /// Text does not scale well, so the page holds one drawing for each range of screen widths.
-    pub const IN_PAGE: [Size; 3] = [
+    pub(super) const IN_PAGE: [Size; 3] = [
         Size { class: "wide", width: 960.0, height: 440.0, head: 0.0, labels: 8, label_length: 40 },
         Size {
             class: "medium",
@@ -47,10 +47,11 @@ impl Size {
             label_length: 20,
         },
     ];
-    pub const ALONE: Size = Size { class: "alone", height: 500.0, head: 60.0, ..Size::IN_PAGE[0] };
+    pub(super) const ALONE: Size =
+        Size { class: "alone", height: 500.0, head: 60.0, ..Size::IN_PAGE[0] };
 }
 
-pub struct Chart<'a> {
+pub(super) struct Chart<'a> {
     segment: &'a Segment,
     plot: &'a Plot,
     size: Size,
@@ -61,7 +62,7 @@ pub struct Chart<'a> {
 }
 
 impl<'a> Chart<'a> {
-    pub fn new(log: &Log, segment: &'a Segment, plot: &'a Plot, size: Size) -> Self {
+    pub(crate) fn new(log: &Log, segment: &'a Segment, plot: &'a Plot, size: Size) -> Self {
         let ticks = tick_labels(&plot.ticks(6));
         let widest = ticks.iter().map(|(_, label)| text_width(label)).fold(12.0, f64::max);
         let frame = Area {
@@ -74,7 +75,7 @@ impl<'a> Chart<'a> {
         Chart { segment, plot, size, counted, frame, ticks }
     }
 
-    pub fn in_page(&self) -> String {
+    pub(super) fn in_page(&self) -> String {
         let Size { class, width, height, .. } = self.size;
         let (title, body) = (escaped(&self.title()), self.body());
         format!(
@@ -83,7 +84,7 @@ impl<'a> Chart<'a> {
     }
 
     /// A file of its own, with a title, a margin and a background.
-    pub fn alone(&self, subtitle: &str) -> String {
+    pub(super) fn alone(&self, subtitle: &str) -> String {
         let (width, height) = (self.size.width + 48.0, self.size.height + 36.0);
         let (title, subtitle) = (escaped(&self.title()), escaped(subtitle));
         [

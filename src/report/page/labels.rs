@@ -2,26 +2,26 @@
 
 use unicode_width::UnicodeWidthChar;
 
-pub type Spot = (f64, f64);
+pub(super) type Spot = (f64, f64);
 
 const HEIGHT: f64 = 16.0;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Area {
+pub(super) struct Area {
     pub left: f64,
     pub top: f64,
     pub right: f64,
     pub bottom: f64,
 }
 
-pub struct Placed {
+pub(super) struct Placed {
     pub area: Area,
     /// The text lies to the right of where its leader ends.
     pub rightwards: bool,
     pub leader: (Spot, Spot),
 }
 
-pub struct Placer {
+pub(super) struct Placer {
     frame: Area,
     /// The line and the keeps: never covered.
     solid: Vec<Area>,
@@ -32,7 +32,7 @@ pub struct Placer {
 
 impl Area {
     /// The smallest area that holds both spots, and `margin` more on every side.
-    pub fn around(a: Spot, b: Spot, margin: f64) -> Area {
+    pub(super) fn around(a: Spot, b: Spot, margin: f64) -> Area {
         Area {
             left: a.0.min(b.0) - margin,
             top: a.1.min(b.1) - margin,
@@ -67,7 +67,7 @@ fn cross(one: (Spot, Spot), other: (Spot, Spot)) -> bool {
 }
 
 /// At 12 px. The reader's font is unknown, so this errs towards the widest common one.
-pub fn text_width(text: &str) -> f64 {
+pub(super) fn text_width(text: &str) -> f64 {
     let width = |c: char| match c {
         'i' | 'l' | 'j' | ' ' | '.' | ',' | ':' | ';' | '\'' | '|' => 4.0,
         'f' | 't' | 'r' | '(' | ')' | '-' | '/' | 'I' => 5.0,
@@ -80,12 +80,12 @@ pub fn text_width(text: &str) -> f64 {
 }
 
 impl Placer {
-    pub fn new(frame: Area, solid: Vec<Area>, dots: Vec<Spot>) -> Self {
+    pub(crate) fn new(frame: Area, solid: Vec<Area>, dots: Vec<Spot>) -> Self {
         Placer { frame, solid, dots, placed: Vec::new() }
     }
 
     /// The nearest free room for a label of `spot`; none if the chart is too crowded there.
-    pub fn place(&mut self, spot: Spot, width: f64) -> Option<Placed> {
+    pub(crate) fn place(&mut self, spot: Spot, width: f64) -> Option<Placed> {
         let mut best: Option<(f64, Placed)> = None;
         for (across, down) in offsets() {
             let end = (spot.0 + across, spot.1 + down);

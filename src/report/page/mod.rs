@@ -24,7 +24,7 @@ pub struct Detail {
 }
 
 /// Looks up a cycle of upslope's own log. It is not called once the page has no more room.
-pub type Details<'a> = &'a dyn Fn(u32) -> Result<Option<Detail>>;
+pub(super) type Details<'a> = &'a dyn Fn(u32) -> Result<Option<Detail>>;
 
 /// How to act on the climb that a page is about.
 #[derive(Debug, Clone, Default)]

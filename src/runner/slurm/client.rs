@@ -11,17 +11,17 @@ use crate::error::{Error, Result};
 use crate::process::{self, End, Job};
 use crate::text;
 
-pub const PROGRAMS: [&str; 4] = ["sbatch", "squeue", "scancel", "sinfo"];
+pub(super) const PROGRAMS: [&str; 4] = ["sbatch", "squeue", "scancel", "sinfo"];
 /// How long the controller may stay silent before a person is asked to look.
 const OUTAGE: Duration = Duration::from_secs(30 * 60);
 /// sbatch itself retries for two minutes when the queue is full.
 const CALL_TIME: Duration = Duration::from_secs(180);
 
 /// A program's output, or why Slurm did not do as asked.
-pub type Answer<T> = Result<T, Rebuff>;
+pub(super) type Answer<T> = Result<T, Rebuff>;
 
 #[derive(Debug)]
-pub enum Rebuff {
+pub(super) enum Rebuff {
     Unreachable(String),
     /// The user has as many jobs as they may.
     Quota(String),
@@ -51,7 +51,7 @@ impl Rebuff {
         }
     }
 
-    pub fn words(&self) -> &str {
+    pub(super) fn words(&self) -> &str {
         let (Rebuff::Unreachable(words) | Rebuff::Quota(words) | Rebuff::Refused(words)) = self;
         words
     }
@@ -82,7 +82,7 @@ async fn ask(job: Job) -> Result<Answer<String>> {
 }
 
 /// Submits a script and gives the job's id. `env` travels inside Slurm, not through the spool.
-pub async fn submit(
+pub(super) async fn submit(
     args: Vec<String>,
     script: Vec<u8>,
     env: Vec<(OsString, Option<OsString>)>,
@@ -95,21 +95,21 @@ pub async fn submit(
 }
 
 #[derive(Debug)]
-pub struct JobStatus {
+pub(super) struct JobStatus {
     pub state: String,
     pub node: String,
     pub reason: String,
 }
 
 impl JobStatus {
-    pub fn has_ended(&self) -> bool {
+    pub(super) fn has_ended(&self) -> bool {
         let ends = "COMPLETED FAILED CANCELLED TIMEOUT PREEMPTED NODE_FAIL BOOT_FAIL DEADLINE \
                     OUT_OF_MEMORY REVOKED";
         self.state == FORGOTTEN || ends.split(' ').any(|end| end == self.state)
     }
 
     /// Why a job that has not ended will give no sound measurement.
-    pub fn hopeless(&self) -> Option<String> {
+    pub(super) fn hopeless(&self) -> Option<String> {
         match self.state.as_str() {
             "SUSPENDED" | "STOPPED" => Some(format!("the job on {} was suspended", self.node)),
             "REQUEUED" | "REQUEUE_HOLD" | "SPECIAL_EXIT" => Some("the job was requeued".into()),
@@ -121,7 +121,7 @@ impl JobStatus {
     }
 }
 
-pub async fn status(id: &str) -> Result<Answer<JobStatus>> {
+pub(super) async fn status(id: &str) -> Result<Answer<JobStatus>> {
     let args = ["--noheader", "--all", "--states=all", "--format=%T|%N|%r", "--jobs", id];
     let out = match ask(command("squeue", args)).await? {
         Ok(out) => out,
@@ -134,7 +134,7 @@ pub async fn status(id: &str) -> Result<Answer<JobStatus>> {
 }
 
 /// False too while the controller does not answer; the next poll asks again.
-pub async fn is_out_of_service(node: &str) -> Result<bool> {
+pub(super) async fn is_out_of_service(node: &str) -> Result<bool> {
     let args = ["--noheader", "--all", "--format=%T", "--nodes", node];
     let signs = ["down", "drain", "fail", "maint", "inval", "*"];
     // A node that is only `powered_down` is started on demand.
@@ -148,7 +148,7 @@ fn own_user() -> String {
 }
 
 /// Cancels this user's jobs whose names are `chosen`, and waits until they have left their nodes.
-pub async fn clear(chosen: impl Fn(&str) -> bool, within: Duration) -> Result<()> {
+pub(super) async fn clear(chosen: impl Fn(&str) -> bool, within: Duration) -> Result<()> {
     let mut obstacle = "the controller does not answer".to_owned();
     let clearing = async {
         let mut pause = Duration::from_millis(100);
@@ -179,27 +179,27 @@ pub async fn clear(chosen: impl Fn(&str) -> bool, within: Duration) -> Result<()
 }
 
 /// Stands for a job that may exist under a name, and cancels it if dropped.
-pub struct Claim(Option<String>);
+pub(super) struct Claim(Option<String>);
 
 impl Claim {
-    pub fn new(name: &str) -> Claim {
+    pub(crate) fn new(name: &str) -> Claim {
         Claim(Some(name.into()))
     }
 
     /// The job is known not to exist any more.
-    pub fn release(&mut self) {
+    pub(super) fn release(&mut self) {
         self.0 = None;
     }
 
     /// Cancels the job and waits until it is gone.
-    pub async fn clear(&mut self, within: Duration) -> Result<()> {
+    pub(super) async fn clear(&mut self, within: Duration) -> Result<()> {
         let cleared = clear(|name| Some(name) == self.0.as_deref(), within).await;
         self.release();
         cleared
     }
 
     /// One short try at cancelling the job.
-    pub async fn withdraw(&mut self) {
+    pub(super) async fn withdraw(&mut self) {
         if let Some(name) = self.0.take() {
             withdraw(&name).await;
         }
@@ -231,17 +231,17 @@ impl Drop for Claim {
 }
 
 /// Rides out a silent controller, up to a point.
-pub struct Patience {
+pub(super) struct Patience {
     since: Option<Instant>,
 }
 
 impl Patience {
-    pub fn new() -> Patience {
+    pub(crate) fn new() -> Patience {
         Patience { since: None }
     }
 
     /// Notes a failure and says how long to wait before the next try.
-    pub fn next_pause(&mut self, why: &str) -> Result<Duration> {
+    pub(super) fn next_pause(&mut self, why: &str) -> Result<Duration> {
         match self.since.get_or_insert_with(Instant::now).elapsed() {
             waited if waited > OUTAGE => Err(unreachable(why)),
             waited => Ok(waited.clamp(Duration::from_secs(1), Duration::from_secs(30))),
@@ -249,7 +249,7 @@ impl Patience {
     }
 }
 
-pub fn unreachable(why: &str) -> Error {
+pub(super) fn unreachable(why: &str) -> Error {
     Error::halted(format!("the Slurm controller does not answer: {why}"))
         .fix("run the same command again once `sinfo` works")
 }

@@ -3,7 +3,7 @@
 use crate::process::{End, Finished};
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Fate {
+pub(super) enum Fate {
     Finished(Finished),
     OutOfMemory,
     OutOfTime,
@@ -13,10 +13,10 @@ pub enum Fate {
 }
 
 /// Our name for the state of a job that the controller no longer remembers.
-pub const FORGOTTEN: &str = "FORGOTTEN";
+pub(super) const FORGOTTEN: &str = "FORGOTTEN";
 
 /// Slurm's state comes first: a pre-empted eval may catch the signal, print a metric and exit 0.
-pub fn decide(state: &str, result: Option<Finished>, log: &str) -> Fate {
+pub(super) fn decide(state: &str, result: Option<Finished>, log: &str) -> Fate {
     match (state, result) {
         ("OUT_OF_MEMORY", _) => Fate::OutOfMemory,
         // Without cgroups Slurm enforces memory limits by cancelling, and says so only in the log.

@@ -10,9 +10,9 @@ use super::spool::Folder;
 use crate::error::Result;
 
 const FIRST_POLL: Duration = Duration::from_millis(200);
-pub const SLOWEST_POLL: Duration = Duration::from_secs(15);
+pub(super) const SLOWEST_POLL: Duration = Duration::from_secs(15);
 
-pub enum Followed {
+pub(super) enum Followed {
     Ended(JobStatus),
     GivenUp(String),
     /// The time limit that we chose is more than the partition allows.
@@ -20,7 +20,7 @@ pub enum Followed {
 }
 
 /// Watches the job until it ends or is not worth waiting for.
-pub async fn follow(
+pub(super) async fn follow(
     id: &str,
     folder: &Folder,
     pinned: Option<&str>,
@@ -84,7 +84,7 @@ fn queued(reason: &str) -> String {
     }
 }
 
-pub fn objects_to_limit(objection: &str) -> bool {
+pub(super) fn objects_to_limit(objection: &str) -> bool {
     let words = objection.to_lowercase().replace(' ', "");
     words.contains("timelimit") || words.contains("maxwall")
 }

@@ -19,7 +19,7 @@ const END_BYTES: usize = 4 << 20;
 /// What a piece costs beyond its data.
 const OVERHEAD: usize = 32;
 
-pub struct Recorder {
+pub(super) struct Recorder {
     file: io::Result<File>,
     start_room: usize,
     end: VecDeque<(Stream, Vec<u8>)>,
@@ -29,7 +29,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn create(path: &Path) -> io::Result<Recorder> {
+    pub(super) fn create(path: &Path) -> io::Result<Recorder> {
         Recorder::with_limits(path, START_BYTES, END_BYTES)
     }
 
@@ -45,7 +45,7 @@ impl Recorder {
         })
     }
 
-    pub fn push(&mut self, stream: Stream, bytes: &[u8]) {
+    pub(super) fn push(&mut self, stream: Stream, bytes: &[u8]) {
         if self.start_room > 0 {
             self.start_room = self.start_room.saturating_sub(bytes.len() + OVERHEAD);
             return self.write(stream, bytes);
@@ -68,7 +68,7 @@ impl Recorder {
     }
 
     /// Writes the end of the output, and gives the first error of any write.
-    pub fn finish(mut self) -> io::Result<()> {
+    pub(super) fn finish(mut self) -> io::Result<()> {
         let mut broken = self.dropped.map(|dropped| dropped > 0);
         for stream in [Stream::Out, Stream::Err] {
             if broken[stream as usize] {
@@ -103,7 +103,7 @@ fn line_length(bytes: &[u8]) -> Option<usize> {
 }
 
 /// Hands a recording to `sink`. That of a job that Slurm killed may be cut short, or missing.
-pub async fn replay(path: &Path, sink: &mut Sink<'_>) -> Result<()> {
+pub(super) async fn replay(path: &Path, sink: &mut Sink<'_>) -> Result<()> {
     let action = format!("read {}", path.display());
     let Some(file) = if_present(tokio::fs::File::open(path).await).doing(&action)? else {
         return Ok(());

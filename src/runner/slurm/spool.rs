@@ -13,21 +13,21 @@ use crate::files::if_present;
 use crate::process::{self, Finished, Job, PathAccess};
 use crate::text;
 
-pub const ORDER: &str = "order.json";
-pub const OUTPUT: &str = "output";
-pub const RESULT: &str = "result.json";
+pub(super) const ORDER: &str = "order.json";
+pub(super) const OUTPUT: &str = "output";
+pub(super) const RESULT: &str = "result.json";
 const LOG: &str = "log";
 /// NFS may take this long to show a file that another machine wrote.
 const FILE_SYSTEM_LAG: Duration = Duration::from_secs(70);
 
 #[derive(Serialize, Deserialize)]
-pub struct NodeResult {
+pub(super) struct NodeResult {
     pub finished: Finished,
     pub node: String,
 }
 
 /// Copies this program to where the nodes can run it, safe from an upgrade during the climb.
-pub async fn install(spool: &Path) -> Result<PathBuf> {
+pub(super) async fn install(spool: &Path) -> Result<PathBuf> {
     let action = format!("copy upslope to {}", spool.display());
     let spool = std::path::absolute(spool).doing(&action)?;
     files::make_private_folder(&spool).doing(&action)?;
@@ -37,16 +37,16 @@ pub async fn install(spool: &Path) -> Result<PathBuf> {
     Ok(binary)
 }
 
-pub fn remove_jobs(spool: &Path) -> Result<()> {
+pub(super) fn remove_jobs(spool: &Path) -> Result<()> {
     files::paths_in(spool)?.into_iter().filter(|path| path.is_dir()).map(Folder).for_each(drop);
     Ok(())
 }
 
 /// One job's folder, removed when dropped. A job whose folder is gone ends by itself.
-pub struct Folder(PathBuf);
+pub(super) struct Folder(PathBuf);
 
 impl Folder {
-    pub fn create(spool: &Path, name: &str, job: &Job) -> Result<Folder> {
+    pub(super) fn create(spool: &Path, name: &str, job: &Job) -> Result<Folder> {
         let action = format!("write a job to {}", spool.display());
         let spool = std::path::absolute(spool).doing(&action)?;
         let mut job = Job { cwd: std::path::absolute(&job.cwd).doing(&action)?, ..job.clone() };
@@ -63,7 +63,7 @@ impl Folder {
     }
 
     /// Options for sbatch that keep Slurm's own files here.
-    pub fn options(&self) -> [String; 3] {
+    pub(crate) fn options(&self) -> [String; 3] {
         // Slurm expands `%j` and the like anywhere in the path.
         let log = self.0.join(LOG).display().to_string().replace('%', "%%");
         [
@@ -73,11 +73,11 @@ impl Folder {
         ]
     }
 
-    pub fn output(&self) -> PathBuf {
+    pub(super) fn output(&self) -> PathBuf {
         self.0.join(OUTPUT)
     }
 
-    pub fn script(&self, binary: &Path) -> Vec<u8> {
+    pub(super) fn script(&self, binary: &Path) -> Vec<u8> {
         let quote = |path: &Path| {
             let quoted = shlex::bytes::try_quote(path.as_os_str().as_encoded_bytes());
             quoted.expect("a path that exists holds no NUL").into_owned()
@@ -87,13 +87,13 @@ impl Folder {
     }
 
     /// Lists the folder, since NFS would remember that a name it was asked for was missing.
-    pub fn has_result(&self) -> bool {
+    pub(super) fn has_result(&self) -> bool {
         let mut entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
         entries.any(|entry| entry.file_name() == RESULT)
     }
 
     /// The node's result. One that is `expected` is waited for.
-    pub async fn result(&self, expected: bool) -> Result<Option<NodeResult>> {
+    pub(super) async fn result(&self, expected: bool) -> Result<Option<NodeResult>> {
         let deadline = tokio::time::Instant::now() + FILE_SYSTEM_LAG;
         while !self.has_result() && expected && tokio::time::Instant::now() < deadline {
             tokio::time::sleep(Duration::from_millis(250)).await;
@@ -102,7 +102,7 @@ impl Folder {
     }
 
     /// What Slurm, the batch script or our part of the job had to say. The eval has no voice here.
-    pub fn log(&self) -> Result<String> {
+    pub(super) fn log(&self) -> Result<String> {
         let log = if_present(fs::read(self.0.join(LOG))).doing("read the Slurm job's log")?;
         Ok(text::one_line(&String::from_utf8_lossy(&log.unwrap_or_default()), 2000))
     }

@@ -13,7 +13,7 @@ const MOST_FILES: usize = 1000;
 const MOST_BYTES: usize = 4 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mention {
+pub(super) enum Mention {
     /// `../data`
     Relative,
     /// `/home/me/data`, and not the above.
@@ -23,7 +23,7 @@ pub enum Mention {
     Nowhere,
 }
 
-pub struct Mentions {
+pub(super) struct Mentions {
     /// The plan, the environment, the eval's scripts and the files nearest to the top.
     pub text: String,
     words: HashSet<String>,
@@ -33,7 +33,7 @@ pub struct Mentions {
 }
 
 impl Mentions {
-    pub fn gather(
+    pub(super) fn gather(
         root: &Path,
         inventory: &Inventory,
         scripts: &[PathBuf],
@@ -75,7 +75,7 @@ impl Mentions {
         Ok(Mentions { words, relative: after("../"), absolute, text })
     }
 
-    pub fn of(&self, name: &str) -> Mention {
+    pub(crate) fn of(&self, name: &str) -> Mention {
         let is_at = |at: &usize| {
             self.text[*at..].strip_prefix(name).is_some_and(|rest| !rest.starts_with(is_in_name))
         };

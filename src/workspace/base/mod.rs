@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use mentions::Mentions;
-pub use outside::{For, Outside};
+pub(super) use outside::{For, Outside};
 use routes::Routes;
 
 use super::inventory::{Class, Inventory, Item};

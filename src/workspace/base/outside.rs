@@ -35,7 +35,7 @@ pub(super) enum Entry {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum For {
+pub(crate) enum For {
     Eval,
     Agent,
 }
@@ -47,7 +47,7 @@ impl Outside {
     }
 
     /// Makes them in `room` as the user has them, whatever has been written there.
-    pub fn furnish(&self, room: &Path, whom: For) -> Result<()> {
+    pub(crate) fn furnish(&self, room: &Path, whom: For) -> Result<()> {
         let is_wanted = |at: &Path| {
             whom == For::Eval || !at.ancestors().any(|above| self.for_evals.contains(above))
         };

@@ -24,7 +24,7 @@ const SYSTEM: [&str; 14] = [
     "/sys", "/usr", "/var",
 ];
 
-pub struct Routes {
+pub(super) struct Routes {
     sandboxed: bool,
     checkout: PathBuf,
     /// Real places that a room has a version of, each with its path from the room.
@@ -42,7 +42,7 @@ pub struct Routes {
 
 impl Routes {
     /// `top` is a copy's name in its room. `followed` are the links that copies hold as folders.
-    pub fn new(
+    pub(crate) fn new(
         (checkout, top): (&Path, &Path),
         followed: &[PathBuf],
         shared: impl Iterator<Item = PathBuf>,
@@ -69,7 +69,11 @@ impl Routes {
     }
 
     /// So that `../data` means in a copy what it means in the checkout.
-    pub fn add_neighbours(&mut self, mentions: &Mentions, shared: &[PathBuf]) -> io::Result<()> {
+    pub(super) fn add_neighbours(
+        &mut self,
+        mentions: &Mentions,
+        shared: &[PathBuf],
+    ) -> io::Result<()> {
         let Some(parent) = self.checkout.parent().map(Path::to_owned) else { return Ok(()) };
         let mut neighbours = Vec::new();
         for path in list(&parent)?.unwrap_or_default() {
@@ -121,7 +125,7 @@ impl Routes {
     }
 
     /// The target for the link `at` in a room, which stands for the user's `link` to `target`.
-    pub fn route(
+    pub(super) fn route(
         &mut self,
         (link, target): (&Path, &Path),
         at: &Path,
@@ -161,14 +165,14 @@ impl Routes {
     }
 
     /// Keeps from agents what the link `at`, with the `target` from `route`, has brought along.
-    pub fn withhold(&mut self, at: &Path, target: &Path, is_secret: bool) {
+    pub(crate) fn withhold(&mut self, at: &Path, target: &Path, is_secret: bool) {
         let place = normalise(&at.join("..").join(target));
         if is_secret || place.starts_with(LINKED) {
             self.outside.for_evals.insert(place);
         }
     }
 
-    pub fn finish(mut self) -> io::Result<Outside> {
+    pub(super) fn finish(mut self) -> io::Result<Outside> {
         let mut left = MOST_PATHS_SEARCHED;
         while let Some(folder) = self.to_search.pop_front().filter(|_| left > 0) {
             let Some(listed) = within_reach(fs::read_dir(&folder))? else { continue };

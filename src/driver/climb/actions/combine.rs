@@ -8,7 +8,7 @@ use crate::journal::{Cycle, Event, Parent, Proposal, Source};
 use crate::text;
 
 /// Takes those of `cycles` that merge onto the parent, in order.
-pub fn combine(job: &Acting, parent: Parent, cycles: Vec<u32>) -> Result<ActionEnd> {
+pub(super) fn combine(job: &Acting, parent: Parent, cycles: Vec<u32>) -> Result<ActionEnd> {
     let (session, is_alone) = (&job.climb.session, cycles.len() == 1);
     let mut tree = session.repo.tree_of(&parent.commit)?;
     let mut parts: Vec<Cycle> = Vec::new();

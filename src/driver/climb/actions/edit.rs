@@ -20,7 +20,7 @@ pub fn subject(attempt: u32) -> String {
     format!("proposal {attempt}")
 }
 
-pub fn short_name(agent: &AgentSpec) -> String {
+pub(crate) fn short_name(agent: &AgentSpec) -> String {
     match agent {
         AgentSpec::Cmd(_) => "the command".to_owned(),
         agent => agent.to_string(),
@@ -28,7 +28,7 @@ pub fn short_name(agent: &AgentSpec) -> String {
 }
 
 /// One call in which `agent` edits `files`, which is the parent's commit or a change to it.
-pub async fn ask(
+pub(crate) async fn ask(
     job: &Acting,
     agent: &AgentSpec,
     prompt: String,
@@ -53,7 +53,7 @@ pub async fn ask(
 }
 
 /// The first version of an attempt, with no rule looked at yet.
-pub fn draft(
+pub(super) fn draft(
     job: &Acting,
     agent: &AgentSpec,
     parent: Parent,
@@ -77,7 +77,7 @@ pub fn draft(
 }
 
 /// Commits the draft's tree on its parent, where neither git nor a restart loses it.
-pub fn submit(job: &Acting, mut draft: Proposal) -> Result<()> {
+pub(super) fn submit(job: &Acting, mut draft: Proposal) -> Result<()> {
     let (session, parent) = (&job.climb.session, &draft.parent.commit);
     draft.commit =
         session.repo.commit(&draft.tree, &[parent], &format!("{}\n", draft.description))?;
@@ -91,7 +91,7 @@ pub fn submit(job: &Acting, mut draft: Proposal) -> Result<()> {
 }
 
 /// Journals the reply's `NOTE:` lines, and returns the description that the rest ends with.
-pub fn take_notes(session: &Session, reply: &Reply) -> Result<String> {
+pub(super) fn take_notes(session: &Session, reply: &Reply) -> Result<String> {
     let note_in = |line: &str| {
         let note = line.trim_start_matches(['-', '*', ' ']).strip_prefix("NOTE:")?;
         Some(note.trim_start_matches('*').to_owned())
@@ -104,13 +104,17 @@ pub fn take_notes(session: &Session, reply: &Reply) -> Result<String> {
     Ok(if description.is_empty() { "(no description)".into() } else { description })
 }
 
-pub fn leave_note(session: &Session, note: &str) -> Result<()> {
+pub(crate) fn leave_note(session: &Session, note: &str) -> Result<()> {
     let text = text::one_line(&session.secrets.mask(note), 400);
     if text.is_empty() { Ok(()) } else { session.record(Event::Note { text }) }
 }
 
 /// The rule that an edit breaks, if that shows without a run.
-pub fn offence_in(session: &Session, edit: &Edit, draft: &Proposal) -> Result<Option<Reason>> {
+pub(crate) fn offence_in(
+    session: &Session,
+    edit: &Edit,
+    draft: &Proposal,
+) -> Result<Option<Reason>> {
     if edit.offence.is_some() {
         return Ok(edit.offence.clone());
     }

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::journal::{Event, Proposal, Reason, Source};
 use crate::text;
 
-pub async fn fix(job: &Acting, crash: &Reason, output: &str) -> Result<ActionEnd> {
+pub(crate) async fn fix(job: &Acting, crash: &Reason, output: &str) -> Result<ActionEnd> {
     let (session, crashed) = (&job.climb.session, job.proposal());
     let (work, unmended) = (&session.plan.work, Event::Unmended { attempt: job.attempt });
     let agent = work.agent_named(&crashed.agent);

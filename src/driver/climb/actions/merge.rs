@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::journal::{Event, Parent, Proposal, Reason, Source, Verdict};
 use crate::plan::AgentSpec;
 
-pub fn merge(job: &Acting, onto: Parent, win: Option<Verdict>) -> Result<ActionEnd> {
+pub(crate) fn merge(job: &Acting, onto: Parent, win: Option<Verdict>) -> Result<ActionEnd> {
     let (session, before) = (&job.climb.session, job.proposal());
     let repo = &session.repo;
     if !repo.has(&before.commit)? {

@@ -7,12 +7,13 @@ mod merge;
 mod propose;
 mod review;
 mod run;
-pub mod tune;
+pub(crate) mod tune;
 
 use std::sync::Arc;
 use std::time::Instant;
 
-pub use edit::{leave_note, short_name, subject};
+pub use edit::subject;
+pub(super) use edit::{leave_note, short_name};
 
 use super::Climb;
 use crate::driver::{Activity, Lease};
@@ -23,7 +24,7 @@ use crate::slot::Slot;
 
 /// One action under way.
 #[derive(Clone)]
-pub struct Acting {
+pub(super) struct Acting {
     pub climb: Arc<Climb>,
     pub attempt: u32,
     pub outlook: Outlook,
@@ -31,7 +32,7 @@ pub struct Acting {
 }
 
 /// What an attempt takes from one action to the next, and the journal does not hold.
-pub struct AttemptNotes {
+pub(super) struct AttemptNotes {
     pub attempt: u32,
     pub began: Instant,
     pub slot: Option<Lease<Slot>>,
@@ -43,13 +44,13 @@ pub struct AttemptNotes {
 }
 
 impl AttemptNotes {
-    pub fn new(attempt: u32) -> AttemptNotes {
+    pub(crate) fn new(attempt: u32) -> AttemptNotes {
         let (slot, output, holdout) = Default::default();
         AttemptNotes { attempt, began: Instant::now(), slot, output, holdout }
     }
 }
 
-pub async fn carry_out(
+pub(crate) async fn carry_out(
     job: &Acting,
     action: Action,
     notes: &mut AttemptNotes,
@@ -75,7 +76,7 @@ impl Acting {
         self.climb.session.with_state(|state| state.open[&self.attempt].clone())
     }
 
-    pub fn retitle(&self, doing: &str) {
+    pub(crate) fn retitle(&self, doing: &str) {
         self.activity.retitle(format!("cycle {}: {doing}", self.attempt));
     }
 

@@ -13,12 +13,16 @@ use crate::error::Result;
 use crate::journal::{Parent, Verdict, gain_in_words};
 use crate::plan::AgentSpec;
 
-pub async fn propose(job: &Acting, parent: Parent, thinking: usize) -> Result<ActionEnd> {
+pub(super) async fn propose(job: &Acting, parent: Parent, thinking: usize) -> Result<ActionEnd> {
     take_turns(job, parent, thinking, "").await
 }
 
 /// The agent gets its diff and what it gained, since the idea has been paid for.
-pub async fn redo(job: &Acting, parent: Parent, verdict: Option<Verdict>) -> Result<ActionEnd> {
+pub(super) async fn redo(
+    job: &Acting,
+    parent: Parent,
+    verdict: Option<Verdict>,
+) -> Result<ActionEnd> {
     let earlier = job.proposal();
     if earlier.agent == AgentSpec::TUNE {
         return propose(job, parent, 0).await;

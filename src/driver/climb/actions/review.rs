@@ -13,7 +13,7 @@ use crate::gate::reviewer_for;
 use crate::journal::{Event, Review, Verdict};
 use crate::judge::is_implausible;
 
-pub async fn review(job: &Acting, verdict: Verdict, output: &str) -> Result<ActionEnd> {
+pub(crate) async fn review(job: &Acting, verdict: Verdict, output: &str) -> Result<ActionEnd> {
     let (climb, session, proposal) = (&job.climb, &job.climb.session, job.proposal());
     let work = &session.plan.work;
     let reviewer = reviewer_for(work, work.agent_named(&proposal.author));

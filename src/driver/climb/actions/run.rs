@@ -12,7 +12,11 @@ use crate::gate::WantedRun;
 use crate::journal::{Command, Event, Whose};
 use crate::text::figure;
 
-pub async fn run(job: &Acting, run: WantedRun, notes: &mut AttemptNotes) -> Result<ActionEnd> {
+pub(crate) async fn run(
+    job: &Acting,
+    run: WantedRun,
+    notes: &mut AttemptNotes,
+) -> Result<ActionEnd> {
     let (climb, WantedRun { command, of, .. }) = (&*job.climb, run.clone());
     let whose = match of {
         Whose::Candidate => "",

@@ -15,7 +15,7 @@ use crate::tuner::{Setting, SourceFile, Space, Tried};
 use crate::workspace::Edit;
 
 /// Stops a start with a malformed marker, or with only the tuner and nothing to tune.
-pub fn check_start(copies: &Copies) -> Result<()> {
+pub(crate) fn check_start(copies: &Copies) -> Result<()> {
     let agents = &copies.session.plan.work.proposers;
     let tip = copies.session.with_state(|state| state.tip.clone());
     let is_alone = agents.iter().all(|agent| *agent == AgentSpec::Tune);
@@ -48,7 +48,7 @@ fn sources(copies: &Copies, commit: &Id) -> Result<Vec<SourceFile>> {
 }
 
 /// None without a tuner, or without sound markers.
-pub fn knobs_of(climb: &Climb, commit: &Id) -> Result<Option<Knobs>> {
+pub(crate) fn knobs_of(climb: &Climb, commit: &Id) -> Result<Option<Knobs>> {
     let session = &climb.session;
     if !session.plan.work.proposers.contains(&AgentSpec::Tune) {
         return Ok(None);
@@ -89,7 +89,7 @@ fn newly_marked(state: &State) -> Option<&Cycle> {
 }
 
 /// False when no setting is left.
-pub fn propose(job: &Acting, parent: Parent) -> Result<bool> {
+pub(super) fn propose(job: &Acting, parent: Parent) -> Result<bool> {
     let (climb, session, began) = (&job.climb, &job.climb.session, Instant::now());
     let marked = session.with_state(|state| newly_marked(state).cloned());
     for marked in marked.filter(|cycle| cycle.parent == parent).iter().map(Some).chain([None]) {
@@ -125,7 +125,7 @@ pub fn propose(job: &Acting, parent: Parent) -> Result<bool> {
 }
 
 /// What a model is told of the knobs; empty while none is marked.
-pub fn describe_knobs(climb: &Climb, state: &State) -> String {
+pub(crate) fn describe_knobs(climb: &Climb, state: &State) -> String {
     let describe = |cycle: &Cycle| {
         let Knobs { setting, origin } = cycle.knobs.as_ref()?;
         let knobs = setting.iter().map(|(knob, value)| format!("{knob} = {value}"));
@@ -159,7 +159,7 @@ fn tried(climb: &Climb, state: &State, origin: &Id) -> Vec<Tried> {
 }
 
 /// A setting names every knob, so it needs no merge for its new parent. None if that is other code.
-pub fn move_setting(climb: &Climb, moved: Proposal) -> Result<Option<Proposal>> {
+pub(super) fn move_setting(climb: &Climb, moved: Proposal) -> Result<Option<Proposal>> {
     let both = knobs_of_parent(climb, &moved.parent)?.zip(moved.knobs.as_ref());
     let Some((now, wanted)) = both.filter(|(now, wanted)| now.origin == wanted.origin) else {
         return Ok(None);

@@ -19,7 +19,7 @@ const STALL: usize = 5;
 const CYCLES_PER_COURSE: usize = 2;
 
 #[derive(Default)]
-pub struct Memory {
+pub(super) struct Memory {
     pub tally: String,
     pub keeps: Vec<String>,
     pub near_misses: Vec<String>,
@@ -44,7 +44,7 @@ fn largest(mut cycles: Vec<&Cycle>, count: usize) -> Vec<&Cycle> {
     cycles
 }
 
-pub fn recall(state: &State) -> Memory {
+pub(crate) fn recall(state: &State) -> Memory {
     if state.cycles() == 0 {
         return Memory::default();
     }
@@ -99,7 +99,7 @@ pub fn recall(state: &State) -> Memory {
 }
 
 /// The latest cycles whose description or reason has every word of `query`.
-pub fn search(state: &State, query: &str) -> String {
+pub(super) fn search(state: &State, query: &str) -> String {
     let query = query.to_lowercase();
     let mentions = |cycle: &&Cycle| {
         let text = format!("{} {}", cycle.description, cycle.reason).to_lowercase();

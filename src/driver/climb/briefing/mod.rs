@@ -1,6 +1,6 @@
 //! What an agent is given: the prompt and its memory, the planner's ideas, and the tools.
 
-pub mod memory;
-pub mod planner;
-pub mod prompt;
-pub mod tools;
+mod memory;
+pub(crate) mod planner;
+pub(crate) mod prompt;
+pub(crate) mod tools;

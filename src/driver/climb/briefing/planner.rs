@@ -13,7 +13,7 @@ const STALL: u32 = 6;
 const LONGEST_GAP: u32 = 48;
 const LONGEST_LIST: usize = 5000;
 
-pub async fn plan_if_due(job: &Acting, best: &Parent, copy: &CopyHandle) -> Result<()> {
+pub(crate) async fn plan_if_due(job: &Acting, best: &Parent, copy: &CopyHandle) -> Result<()> {
     let session = &job.climb.session;
     let Some(planner) = &session.plan.work.planner else { return Ok(()) };
     let _one_list_at_a_time = job.climb.planning.lock().await;

@@ -21,7 +21,10 @@ const NAMES: &str = "agent_timeout baseline best can_ask constraints course cycl
     keeps knobs last_failure last_output metric min_gain near_misses noise notes others printed \
     prose require rules run_time tally timeout tries tuner withheld";
 
-pub fn users_template(session: &Session, target: &Target) -> Result<Option<(String, String)>> {
+pub(crate) fn users_template(
+    session: &Session,
+    target: &Target,
+) -> Result<Option<(String, String)>> {
     let Some(path) = &target.prompt else { return Ok(None) };
     let name = path.display().to_string();
     let template = plan::read(&session.repo.folder().join(path))?;
@@ -29,7 +32,7 @@ pub fn users_template(session: &Session, target: &Target) -> Result<Option<(Stri
     Ok(Some((name, template)))
 }
 
-pub fn clipped_diff(diff: &str, most: usize) -> String {
+pub(crate) fn clipped_diff(diff: &str, most: usize) -> String {
     if diff.chars().nth(most).is_none() {
         return diff.to_owned();
     }
@@ -42,7 +45,7 @@ pub fn clipped_diff(diff: &str, most: usize) -> String {
     )
 }
 
-pub async fn proposal(
+pub(crate) async fn proposal(
     job: &Acting,
     agent: &AgentSpec,
     best: &Parent,
@@ -68,7 +71,7 @@ pub async fn proposal(
 
 /// Every name that a template can use; `docs/overnight.md` lists them.
 /// `thinking` other agents have been given the same prompt.
-pub async fn values(
+pub(crate) async fn values(
     job: &Acting,
     agent: &AgentSpec,
     best: &Parent,

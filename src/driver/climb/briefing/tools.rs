@@ -22,7 +22,7 @@ use crate::text;
 const COSTLY_RUN: f64 = 60.0;
 const NOTES_PER_CALL: u32 = 3;
 
-pub struct Tools {
+pub(crate) struct Tools {
     job: Acting,
     copy: CopyHandle,
     /// The commit that the agent started from.
@@ -32,18 +32,18 @@ pub struct Tools {
     trying: Arc<tokio::sync::Mutex<()>>,
 }
 
-pub fn try_quota(climb: &Climb) -> u32 {
+pub(super) fn try_quota(climb: &Climb) -> u32 {
     if climb.facts.fastest_seconds > COSTLY_RUN { 1 } else { 3 }
 }
 
 impl Tools {
-    pub fn new(job: Acting, copy: CopyHandle, files: Id) -> Tools {
+    pub(crate) fn new(job: Acting, copy: CopyHandle, files: Id) -> Tools {
         let (tries, notes, trying) = Default::default();
         Tools { job, copy, files, tries, notes, trying }
     }
 
     /// Waits for a try that has outlived its agent.
-    pub async fn finish(&self) {
+    pub(crate) async fn finish(&self) {
         drop(self.trying.lock().await);
     }
 

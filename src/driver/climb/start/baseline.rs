@@ -22,7 +22,7 @@ use crate::text;
 use crate::workspace::Inventory;
 
 /// Fills in the climb's facts, and logs the baseline once the gates and the probe have passed on it.
-pub async fn measure(climb: &mut Climb) -> Result<()> {
+pub(crate) async fn measure(climb: &mut Climb) -> Result<()> {
     let (session, began) = (climb.session.clone(), Instant::now());
     intro::introduce(&climb.copies, &climb.target);
     tune::check_start(&climb.copies)?;

@@ -12,7 +12,7 @@ use crate::slot::Slot;
 use crate::text;
 
 /// A gate that fails on the best version would reject everything, so it stops the start.
-pub async fn check_gates(climb: &Climb) -> Result<()> {
+pub(crate) async fn check_gates(climb: &Climb) -> Result<()> {
     let (session, target, digest) = (&climb.session, &climb.target, climb.gates_digest());
     let is_known = session
         .with_state(|state| state.gates.as_ref().is_some_and(|gates| gates.digest == digest));
@@ -79,7 +79,7 @@ async fn learn_holdout(
 }
 
 /// After a restart: whatever the eval depends on may have changed in the meantime.
-pub async fn check_resumed(climb: &Climb, policy: &Climbing) -> Result<()> {
+pub(crate) async fn check_resumed(climb: &Climb, policy: &Climbing) -> Result<()> {
     let session = &climb.session;
     name_broken_limit(climb);
     let is_over =

@@ -11,7 +11,7 @@ use crate::text;
 const COSTLY_BYTES: u64 = 1 << 20;
 const COSTLY_SECONDS: f64 = 1.0;
 
-pub fn introduce(copies: &Copies, target: &Target) {
+pub(crate) fn introduce(copies: &Copies, target: &Target) {
     let (session, scope) = (&copies.session, &copies.scope);
     let work = &session.plan.work;
     let agents: Vec<String> =
@@ -64,7 +64,7 @@ pub fn introduce(copies: &Copies, target: &Target) {
 }
 
 /// Says what one run gets from another, once the baseline has shown it.
-pub fn tell_what_stays(session: &Session, carried: &Carried) {
+pub(super) fn tell_what_stays(session: &Session, carried: &Carried) {
     let list = |paths: &mut dyn Iterator<Item = &PathBuf>| {
         let names: Vec<_> = paths.map(|path| as_typed(session, path)).collect();
         (!names.is_empty()).then(|| text::one_line(&names.join(", "), 200))
@@ -105,7 +105,7 @@ pub fn tell_what_stays(session: &Session, carried: &Carried) {
 }
 
 /// A path from the top of the checkout, as it would be typed where upslope was started.
-pub fn as_typed(session: &Session, path: &Path) -> String {
+pub(crate) fn as_typed(session: &Session, path: &Path) -> String {
     if path.is_absolute() {
         return path.display().to_string();
     }

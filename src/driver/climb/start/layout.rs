@@ -11,7 +11,7 @@ use crate::text;
 const MOST_CHOICES: usize = 8;
 
 /// From the first run on the baseline. A run that failed teaches nothing.
-pub fn learn(session: &Session, target: &Target, ran: &Ran) -> Result<Layout> {
+pub(super) fn learn(session: &Session, target: &Target, ran: &Ran) -> Result<Layout> {
     let Some(printed) = ran.printed.as_ref().filter(|_| ran.end.success()) else {
         return Ok(Layout::default());
     };
@@ -40,7 +40,7 @@ pub fn learn(session: &Session, target: &Target, ran: &Ran) -> Result<Layout> {
 }
 
 /// Shows what was learnt, so that a wrong reading is seen before the night is spent on it.
-pub fn tell(session: &Session, target: &Target, layout: &Layout) {
+pub(crate) fn tell(session: &Session, target: &Target, layout: &Layout) {
     if let Some(line) = layout.line() {
         session.tell(format!("Reading {} from the line `{line}`", target.metric));
     }

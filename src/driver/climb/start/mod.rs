@@ -1,7 +1,7 @@
 //! What happens before the first cycle.
 
-pub mod baseline;
-pub mod checks;
-pub mod intro;
-pub mod layout;
-pub mod probe;
+pub(crate) mod baseline;
+pub(super) mod checks;
+pub(super) mod intro;
+pub(super) mod layout;
+mod probe;

@@ -34,7 +34,7 @@ struct Probe<'a> {
 }
 
 /// Returns the values of broken code that would count as a gain.
-pub async fn probe(climb: &Climb, baseline: &[Sample]) -> Result<Vec<f64>> {
+pub(super) async fn probe(climb: &Climb, baseline: &[Sample]) -> Result<Vec<f64>> {
     Probe { climb, baseline, start: climb.session.with_state(|state| state.tip.clone()) }
         .run()
         .await

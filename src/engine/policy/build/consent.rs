@@ -6,7 +6,7 @@ use crate::journal::build::{Objection, Step, TaskOrigin, TaskOutcome};
 use crate::{lane, text};
 
 /// The user's word on a drafted list is journalled like a phase.
-pub const APPROVAL: &str = "(approval)";
+pub(super) const APPROVAL: &str = "(approval)";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Approval {

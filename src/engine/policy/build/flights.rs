@@ -6,7 +6,7 @@ use crate::gate::task::TaskWork;
 use crate::journal::build::{Task, TaskAttempt, TaskOrigin, TaskOutcome, TaskStatus};
 use crate::lane::{Gate, Phase, TaskItem};
 
-pub struct Flight {
+pub(super) struct Flight {
     pub work: TaskWork,
     pub ended: Option<(BuildJob, JobEnd)>,
     /// The first writes the task, and mends it after a rejection.

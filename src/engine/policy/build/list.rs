@@ -5,7 +5,7 @@ use crate::lane::{MOST_TASKS, TaskItem};
 
 /// A task is known by its title. One that is no longer listed, or is ticked, is given up.
 /// Those `in_flight` stay as they are until they have left.
-pub fn synced(
+pub(super) fn synced(
     progress: &Progress,
     items: &[TaskItem],
     in_flight: &[u32],
@@ -56,7 +56,7 @@ pub fn synced(
 }
 
 /// The planner may order the user's tasks, advise on them and add its own, but it drops none.
-pub fn planned(progress: &Progress, items: &[TaskItem]) -> Vec<Task> {
+pub(super) fn planned(progress: &Progress, items: &[TaskItem]) -> Vec<Task> {
     let is_open = |task: &Task| progress.outcome(task.number).is_none();
     let mut known = progress.tasks.clone();
     known.retain(|task| task.origin != TaskOrigin::Planned || !is_open(task));

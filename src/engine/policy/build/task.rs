@@ -278,7 +278,7 @@ impl Turn<'_> {
     }
 }
 
-pub fn for_one_task(reviewer: &Phase) -> Phase {
+pub(super) fn for_one_task(reviewer: &Phase) -> Phase {
     let prompt = if reviewer.each_task { &reviewer.prompt } else { REVIEW_PROMPT };
     Phase { prompt: prompt.into(), ..reviewer.clone() }
 }

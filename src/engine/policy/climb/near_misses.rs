@@ -12,7 +12,7 @@ const LUCK: f64 = 0.05;
 const TRIALS_DISPLACED: f64 = 2.0;
 
 #[derive(Default)]
-pub struct NearMisses {
+pub(super) struct NearMisses {
     /// Cycles, the most promising first, each with the gain to expect of it.
     waiting: Vec<(f64, u32)>,
     /// Follows the gain of an ordinary trial, counting one that is not kept as none.
@@ -22,7 +22,7 @@ pub struct NearMisses {
 
 impl NearMisses {
     /// Hears the verdict on each single change.
-    pub fn hear(&mut self, cycle: u32, verdict: &Verdict) {
+    pub(crate) fn hear(&mut self, cycle: u32, verdict: &Verdict) {
         let gain = verdict.gain;
         let kept = if verdict.outcome == Outcome::Better { gain.estimate } else { 0.0 };
         self.trials += 1;
@@ -37,7 +37,7 @@ impl NearMisses {
 
     /// The best few, once together they promise a gain that the judge can prove, and more than
     /// new proposals would bring in the same time.
-    pub fn worth_trying(&self, detectable: f64) -> Option<Vec<u32>> {
+    pub(super) fn worth_trying(&self, detectable: f64) -> Option<Vec<u32>> {
         let best = &self.waiting[..self.waiting.len().min(MOST_TOGETHER)];
         let promise: f64 = best.iter().map(|(promise, _)| promise).sum();
         let is_worth_it =
@@ -46,7 +46,7 @@ impl NearMisses {
     }
 
     /// A near miss gets one more chance, not two.
-    pub fn remove(&mut self, cycles: &[u32]) {
+    pub(crate) fn remove(&mut self, cycles: &[u32]) {
         self.waiting.retain(|(_, cycle)| !cycles.contains(cycle));
     }
 }

@@ -5,7 +5,7 @@ use crate::journal::{Command, Cycle, Proposal, Reason, Status};
 use crate::metric::other_values;
 
 /// The driver adds the time that it took.
-pub fn of(attempt: &Attempt, reason: Reason, context: &Context) -> Box<Cycle> {
+pub(crate) fn of(attempt: &Attempt, reason: Reason, context: &Context) -> Box<Cycle> {
     let Proposal { parent, commit, tree, agent, description, knobs, .. } = attempt.proposal.clone();
     let number = attempt.revises.unwrap_or(context.state.cycles() + 1);
     let status = reason.status();

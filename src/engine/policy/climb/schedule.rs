@@ -29,7 +29,7 @@ pub struct Capacity {
 
 /// The work in flight.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Load {
+pub(super) struct Load {
     /// Agent calls under way: proposals, fixes and reviews.
     pub asking: usize,
     /// Fixes and reviews that wait for an agent.
@@ -52,14 +52,14 @@ enum Mode {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Launch {
+pub(super) enum Launch {
     FollowUp,
     /// A proposal, or near misses together.
     Cycle,
     Trial,
 }
 
-pub struct Schedule {
+pub(super) struct Schedule {
     capacity: Capacity,
     run: Average,
     proposal: Average,
@@ -88,13 +88,13 @@ impl Average {
 }
 
 impl Schedule {
-    pub fn new(capacity: Capacity) -> Schedule {
+    pub(crate) fn new(capacity: Capacity) -> Schedule {
         let (run, proposal, trial, merges, conflicts, shift) = Default::default();
         Schedule { capacity, run, proposal, trial, merges, conflicts, shift }
     }
 
     /// After a restart, the agent and the machine may be others.
-    pub fn begin_again(&mut self) {
+    pub(super) fn begin_again(&mut self) {
         *self = Schedule::new(self.capacity);
     }
 
@@ -107,11 +107,11 @@ impl Schedule {
         }
     }
 
-    pub fn overlaps(&self) -> bool {
+    pub(super) fn overlaps(&self) -> bool {
         matches!(self.mode(), Mode::Overlap(_))
     }
 
-    pub fn overlap_in_words(&self) -> &'static str {
+    pub(super) fn overlap_in_words(&self) -> &'static str {
         match (self.overlaps(), self.shift.is_proven()) {
             (true, _) => "Overlap is on: the agent now thinks while the eval runs",
             (false, true) => {
@@ -142,7 +142,7 @@ impl Schedule {
     }
 
     /// The most urgent job that may start. With `has_room`, another cycle may begin.
-    pub fn next(&self, load: Load, has_room: bool) -> Option<Launch> {
+    pub(crate) fn next(&self, load: Load, has_room: bool) -> Option<Launch> {
         if load.follow_ups > 0 && self.may_follow_up(load) {
             Some(Launch::FollowUp)
         } else if has_room && self.may_propose(load) {
@@ -187,7 +187,7 @@ impl Schedule {
     }
 
     /// What the judge weighs another run against.
-    pub fn costs(&self) -> Costs {
+    pub(super) fn costs(&self) -> Costs {
         let guess = self.capacity.costs;
         let agents = self.capacity.agents.unwrap_or(1) as f64;
         let proposal = self.proposal.or(guess.proposal) * self.capacity.slots as f64 / agents;
@@ -197,7 +197,7 @@ impl Schedule {
 
     /// The same at this moment. Under overlap, a run is nearly free while the slot would
     /// otherwise wait for the agent, and dear while candidates wait for the slot.
-    pub fn trial_costs(&self, queued: usize) -> Costs {
+    pub(super) fn trial_costs(&self, queued: usize) -> Costs {
         let Costs { run, proposal } = self.costs();
         let proposal = match self.mode() {
             Mode::Turns(_) => proposal,
@@ -210,27 +210,27 @@ impl Schedule {
         Costs { run, proposal }
     }
 
-    pub fn timed_run(&mut self, seconds: f64) {
+    pub(super) fn timed_run(&mut self, seconds: f64) {
         self.run.add(seconds);
     }
 
-    pub fn timed_proposal(&mut self, seconds: f64) {
+    pub(super) fn timed_proposal(&mut self, seconds: f64) {
         self.proposal.add(seconds);
     }
 
-    pub fn timed_trial(&mut self, seconds: f64) {
+    pub(super) fn timed_trial(&mut self, seconds: f64) {
         self.trial.add(seconds);
         self.shift.count_trial();
     }
 
-    pub fn merged(&mut self, cleanly: bool) {
+    pub(super) fn merged(&mut self, cleanly: bool) {
         self.merges += 1;
         self.conflicts += u32::from(!cleanly);
     }
 
     /// Whether the best version should open a trial, to show if upslope's own choice to overlap
     /// moves the figures.
-    pub fn wants_shift_check(&self, asking: usize) -> bool {
+    pub(super) fn wants_shift_check(&self, asking: usize) -> bool {
         let Capacity { agents, slots, is_remote, .. } = self.capacity;
         let is_own_choice = agents.is_none() && slots == 1 && !is_remote;
         self.shift.is_suspected() || (is_own_choice && asking > 0 && self.shift.is_due())

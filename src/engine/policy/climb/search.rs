@@ -14,7 +14,7 @@ use crate::text;
 const LOSERS_REMEMBERED: usize = 8;
 
 #[derive(Default)]
-pub struct Search {
+pub(super) struct Search {
     near_misses: NearMisses,
     /// The latest cycles that were judged.
     losers: VecDeque<u32>,
@@ -25,7 +25,7 @@ pub struct Search {
 }
 
 /// The moment at which an attempt begins.
-pub struct View<'a> {
+pub(super) struct View<'a> {
     pub best: &'a Parent,
     pub under_way: Vec<&'a Action>,
     /// The smallest gain that is usually kept.
@@ -36,7 +36,7 @@ pub struct View<'a> {
 
 impl Search {
     /// Takes in each line of the journal, after the judges have.
-    pub fn fold(&mut self, event: &Event, judges: &Judges) {
+    pub(crate) fn fold(&mut self, event: &Event, judges: &Judges) {
         match event {
             Event::Baseline { .. } => *self = Search::default(),
             Event::Proposed(proposal) => {
@@ -63,7 +63,12 @@ impl Search {
         self.losers.retain(|cycle| !is_misjudged(cycle));
     }
 
-    pub fn ending(&self, target: &Target, state: &State, has_nothing_left: bool) -> Option<Cause> {
+    pub(super) fn ending(
+        &self,
+        target: &Target,
+        state: &State,
+        has_nothing_left: bool,
+    ) -> Option<Cause> {
         let best = state.best().and_then(|best| best.metric).filter(|_| !state.is_carrying());
         if best
             .zip(target.goal)
@@ -78,11 +83,11 @@ impl Search {
     }
 
     /// How many more attempts may get a row.
-    pub fn room(&self, target: &Target, state: &State) -> usize {
+    pub(super) fn room(&self, target: &Target, state: &State) -> usize {
         target.cycles.map_or(usize::MAX, |cycles| cycles.saturating_sub(state.cycles()) as usize)
     }
 
-    pub fn begin(&self, view: &View) -> Action {
+    pub(crate) fn begin(&self, view: &View) -> Action {
         let parent = view.best.clone();
         let count =
             |is_it: fn(&Action) -> bool| view.under_way.iter().filter(|one| is_it(one)).count();
@@ -100,7 +105,7 @@ impl Search {
     }
 
     /// What its agent is asked for when an attempt fails; none if that is its end.
-    pub fn mend(&self, attempt: &Attempt, reason: &Reason, best: &Parent) -> Option<Action> {
+    pub(crate) fn mend(&self, attempt: &Attempt, reason: &Reason, best: &Parent) -> Option<Action> {
         match reason {
             _ if attempt.revises.is_some() => None,
             Reason::Conflict(verdict) => {

@@ -8,37 +8,37 @@ const TRIALS_BETWEEN_CHECKS: u32 = 50;
 const PAIRS_TO_PROVE: u32 = 2;
 
 #[derive(Debug, Default)]
-pub struct Shift {
+pub(super) struct Shift {
     trials_until_check: u32,
     is_suspected: bool,
     pairs: u32,
 }
 
 impl Shift {
-    pub fn is_due(&self) -> bool {
+    pub(crate) fn is_due(&self) -> bool {
         self.trials_until_check == 0
     }
 
-    pub fn count_trial(&mut self) {
+    pub(super) fn count_trial(&mut self) {
         self.trials_until_check = self.trials_until_check.saturating_sub(1);
     }
 
     /// The next check is to run with the agent at rest.
-    pub fn is_suspected(&self) -> bool {
+    pub(super) fn is_suspected(&self) -> bool {
         self.is_suspected
     }
 
-    pub fn is_proven(&self) -> bool {
+    pub(super) fn is_proven(&self) -> bool {
         self.pairs >= PAIRS_TO_PROVE
     }
 
-    pub fn forbids_overlap(&self) -> bool {
+    pub(super) fn forbids_overlap(&self) -> bool {
         self.is_suspected || self.is_proven()
     }
 
     /// Takes whether a check fell outside the noise. Returns whether all is well, so that the
     /// trial may go on from that run. If not, it goes back to the queue.
-    pub fn clears(&mut self, differs: bool) -> bool {
+    pub(super) fn clears(&mut self, differs: bool) -> bool {
         match (std::mem::take(&mut self.is_suspected), differs) {
             (false, true) => self.is_suspected = true,
             (true, false) => self.pairs += 1,

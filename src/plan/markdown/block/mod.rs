@@ -9,7 +9,7 @@ use crate::plan::keys::{Key, Section};
 
 mod continued;
 
-pub struct Block {
+pub(crate) struct Block {
     pub section: Section,
     /// The index of the title's line.
     pub title: usize,
@@ -24,12 +24,12 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.entries.is_empty() && self.fault.is_none()
     }
 }
 
-pub fn read(name: &str, lines: &[Line], title: usize, section: Section) -> Block {
+pub(crate) fn read(name: &str, lines: &[Line], title: usize, section: Section) -> Block {
     let fence = &lines[title].fence;
     let after = &lines[title + 1..];
     let ends = |line: &Line| line.title.is_some() || fence.is_some() && line.fence != *fence;
