@@ -85,7 +85,6 @@ pub(super) fn submit(job: &Acting, mut draft: Proposal) -> Result<()> {
         draft.knobs = tune::knobs_of(&job.climb, &draft.commit)?;
     }
     draft.offence = session.secrets.mask_all(&draft.offence)?;
-    session.repo.make_durable(parent, &draft.commit)?;
     session.pin_attempt(draft.attempt, &draft.commit)?;
     session.record(Event::Proposed(Box::new(draft)))
 }

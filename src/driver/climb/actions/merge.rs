@@ -10,9 +10,9 @@ use crate::plan::AgentSpec;
 pub(crate) fn merge(job: &Acting, onto: Parent, win: Option<Verdict>) -> Result<ActionEnd> {
     let (session, before) = (&job.climb.session, job.proposal());
     let repo = &session.repo;
-    if !repo.has(&before.commit)? {
-        // `clean --attempts` has let git prune it.
-        let offence = Some(Reason::Unfinished("git no longer has its files".into()));
+    if let Err(lost) = repo.diff(&before.parent.commit, &before.commit) {
+        // Only a keep is flushed to the disk, so a power cut can take it, as can `clean --attempts`.
+        let offence = Some(Reason::Unfinished(format!("git no longer has it ({lost})")));
         let (source, tree) = (Source::Merge, repo.tree_of(&onto.commit)?);
         return edit::submit(job, Proposal { source, parent: onto, tree, offence, ..before })
             .map(|()| ActionEnd::Done);
