@@ -44,6 +44,8 @@ impl Scope {
             texts.extend(read(script)?);
         }
         add(those(&|path| texts.contains(&*root.join(path).to_string_lossy())), true);
+        // A fresh clone would build it from changes that no run has measured.
+        add(those(&|path| is_compiled(path) && is_built_beside(&root.join(path))), true);
         add(those(&is_compiled), false);
         Ok(parts)
     }
@@ -90,6 +92,13 @@ fn is_prose(path: &Path) -> bool {
     let stem = path.file_stem().unwrap_or_default();
     has_extension(path, &["md", "markdown", "rst", "adoc"])
         || ["readme", "license", "notes"].iter().any(|name| stem.eq_ignore_ascii_case(name))
+}
+
+/// Whether a Python extension, such as `fast.cpython-312.so`, lies beside its source.
+fn is_built_beside(source: &Path) -> bool {
+    let beside = source.parent().into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+    let mut built = beside.map(|entry| entry.path()).filter(|path| has_extension(path, &["so"]));
+    built.any(|path| path.file_prefix() == source.file_prefix())
 }
 
 /// A source whose stale build may be run in its place.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::error::Result;
 use crate::workspace::{
-    self, Aftermath, CheckoutWatch, EvalCopy, Outputs, RunEnd, RunStart, Scratch, Shared,
+    self, Aftermath, CheckoutWatch, EvalCopy, Outputs, RunEnd, RunStart, Shared,
 };
 
 use super::running::RunKind;
@@ -78,6 +78,7 @@ impl Slot {
                 }
             };
             let start = RunStart {
+                command: order.command.to_owned(),
                 keeps_products: self.built.is_some(),
                 is_unguarded: !self.machine.rules.seals_copies(),
                 is_alone: self.machine.work.slots.len() == 1 && self.machine.runner.is_local(),
@@ -89,10 +90,7 @@ impl Slot {
                 EvalCopy::discard(&self.machine.base, name)?;
                 continue;
             }
-            // A node has a temporary folder of its own, which Slurm looks after.
-            if self.machine.runner.is_local() && (!start.keeps_products || self.scratch.is_none()) {
-                self.scratch.get_or_insert_with(|| Scratch::of(&root)).empty()?;
-            }
+            self.ready_scratch(&root)?;
             if self.last_took >= SLOW_RUN {
                 tokio::time::sleep(ahead.min(Duration::from_secs(1))).await;
             }

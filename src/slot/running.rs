@@ -1,12 +1,13 @@
 //! Runs an eval or a gate, and tries again if the copy was lost on the way.
 
+use std::path::Path;
 use std::time::Duration;
 
 use super::{FIRST_TIME_BOX, Location, Order, Ran, Slot};
 use crate::error::{Error, Kind, Result};
 use crate::process::End;
 use crate::repo::Id;
-use crate::workspace::{Aftermath, InPlace, Outputs};
+use crate::workspace::{Aftermath, InPlace, Outputs, Scratch};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum RunKind {
@@ -101,8 +102,16 @@ impl Slot {
         }
     }
 
+    /// Empties TMPDIR, except for a gate. A node has one of its own, which Slurm looks after.
+    pub(super) fn ready_scratch(&mut self, root: &Path) -> Result<()> {
+        if self.machine.runner.is_local() && (self.built.is_none() || self.scratch.is_none()) {
+            self.scratch.get_or_insert_with(|| Scratch::of(root)).empty()?;
+        }
+        Ok(())
+    }
+
     async fn run_in_place(&mut self, versions: &[Id], order: &Order<'_>) -> Result<Ran> {
-        let base = &self.machine.base;
+        let base = self.machine.base.clone();
         let in_place = match self.in_place.take() {
             Some(in_place) => in_place,
             None => {
@@ -111,7 +120,8 @@ impl Slot {
                 in_place
             }
         };
-        let ran = match in_place.swap_in(order.commit) {
+        let ready = self.ready_scratch(&base.repo.root);
+        let ran = match ready.and_then(|()| in_place.swap_in(order.commit)) {
             Ok(()) => self.execute(&base.repo.root, order).await,
             Err(error) => Err(error),
         };

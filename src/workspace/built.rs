@@ -39,8 +39,9 @@ pub(super) struct Written {
 pub(super) struct Built {
     /// What was compiled outside any build folder. A hand-written Makefile may miss a dependency.
     loose: HashSet<PathBuf>,
-    /// Files in a tagged folder that no repeat has yet been seen to leave alone.
-    on_trial: HashSet<PathBuf>,
+    /// Files in a tagged folder where nothing was compiled. Nothing shows that their maker knows
+    /// when they are out of date, so they go with the version that wrote them.
+    of_version: HashSet<PathBuf>,
     /// A build tool writes nothing when nothing has changed, so what a repeat wrote is a result.
     results: HashSet<PathBuf>,
     /// The build folders that have stayed.
@@ -55,9 +56,6 @@ impl Built {
         written: &[Written],
         is_repeat: bool,
     ) -> HashSet<PathBuf> {
-        if is_repeat {
-            self.on_trial.clear();
-        }
         let mut tools = Tools::new(root);
         let mut groups: HashMap<_, Vec<&Written>> = HashMap::new();
         for one in written {
@@ -105,7 +103,7 @@ impl Built {
         for file in &outdated {
             self.loose.remove(file);
         }
-        outdated.into_iter().chain(self.on_trial.drain()).collect()
+        outdated.into_iter().chain(self.of_version.drain()).collect()
     }
 
     fn sort_loose<'a>(&mut self, root: &Path, group: &[&'a Written]) -> Vec<&'a Written> {
@@ -160,7 +158,7 @@ impl Built {
                 _ => false,
             };
             if stays && !self.results.contains(&one.path) {
-                self.on_trial.extend((!is_early && !one.is_folder()).then(|| one.path.clone()));
+                self.of_version.extend((!is_early && !one.is_folder()).then(|| one.path.clone()));
                 staying.push(one);
             }
         }

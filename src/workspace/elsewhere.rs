@@ -23,12 +23,20 @@ lazy_regex!(
         format!(r"(?:{folders})(\w[\w.-]*)")
     }
 );
+// `~/.NAME_cache` and `~/.NAME/cache`.
+lazy_regex!(
+    CACHE_AT_HOME = r#"(?:~|HOME|home\(\))["'})\]]*\s*[/,]\s*["']?\.(\w[\w.-]*/?cache[\w.-]*)"#
+);
+lazy_regex!(CACHE_FOLDER = r"\.cache\b|XDG_CACHE_HOME|user_cache_|UserCacheDir|cache_dir\(\)");
+// The word that starts a string, or the value of a shell variable.
+lazy_regex!(FIRST_WORD = r#"(?m)(?:["']|^\s*\w+=)([[:alnum:]]+)"#);
 const MOST_FILES_READ: usize = 2000;
 /// These key what they store by its content or its address, so it never goes stale.
-const TOOLS_CACHES: [&str; 10] = [
+const TOOLS_CACHES: [&str; 11] = [
     "ccache",
     "go-build",
     "huggingface",
+    "matplotlib",
     "pip",
     "pypoetry",
     "sccache",
@@ -67,14 +75,23 @@ impl Drop for Scratch {
     }
 }
 
+/// What a text says of places outside the copy.
+#[derive(Default)]
+struct Named {
+    paths: BTreeSet<PathBuf>,
+    /// What a name that it puts together for the cache folder may start with.
+    words: BTreeSet<String>,
+}
+
 /// Watches the fixed paths that a version's code spells out.
 #[derive(Default)]
 pub(super) struct Elsewhere {
     /// By file, with the stamp at which it was read.
-    named: HashMap<PathBuf, (Option<Stamp>, BTreeSet<PathBuf>)>,
-    /// Those that were not there when the run began.
-    absent: Vec<PathBuf>,
-    /// Those that the eval's own scripts name.
+    named: HashMap<PathBuf, (Option<Stamp>, Named)>,
+    in_command: Named,
+    /// Those that were there when the run began. None if another run may have made the rest.
+    before: Option<BTreeSet<PathBuf>>,
+    /// Those that the command and the eval's own scripts name.
     in_scripts: BTreeSet<PathBuf>,
     /// The start's editable files.
     editable: Option<Vec<PathBuf>>,
@@ -85,7 +102,7 @@ impl Elsewhere {
         &mut self,
         mirror: &Mirror,
         scope: &Scope,
-        start: RunStart,
+        start: &RunStart,
     ) -> Result<()> {
         let base = &mirror.base;
         if start.is_alone && !start.keeps_products {
@@ -109,45 +126,75 @@ impl Elsewhere {
                 self.named.insert(file.to_owned(), (stamp, named_in(&text)?));
             }
         }
-        self.in_scripts = scripts.iter().flat_map(|file| self.named[*file].1.clone()).collect();
-        let absent = self.all_named().into_iter().filter(|path| path.symlink_metadata().is_err());
-        self.absent = absent.filter(|_| start.is_alone).collect();
+        self.in_command = named_in(&start.command)?;
+        let in_scripts = scripts.iter().map(|file| &self.named[*file].1).chain([&self.in_command]);
+        self.in_scripts = in_scripts.flat_map(|named| named.paths.clone()).collect();
+        self.before = start.is_alone.then(|| self.present()).transpose()?;
         Ok(())
     }
 
     /// Returns the named paths that will still be there for the next run.
     pub(super) fn after_run(&mut self, base: &Base) -> Result<Vec<PathBuf>> {
-        let mut made = std::mem::take(&mut self.absent);
+        let (before, present) = (self.before.take(), self.present()?);
         // People send results to a folder on purpose.
         let is_for_results = |path: &PathBuf| {
             path.parent() == Some(Path::new("/tmp"))
                 && path.is_dir()
                 && self.in_scripts.contains(path)
         };
-        made.retain(|path| path.symlink_metadata().is_ok() && !is_for_results(path));
+        let (made, staying): (Vec<_>, _) = present.into_iter().partition(|path| {
+            before.as_ref().is_some_and(|before| !before.contains(path)) && !is_for_results(path)
+        });
         if !made.is_empty() {
             note(base, &made)?;
         }
-        let staying = self.all_named().into_iter();
-        Ok(staying.filter(|path| path.exists() && !made.contains(path)).collect())
+        Ok(staying)
     }
 
-    fn all_named(&self) -> BTreeSet<PathBuf> {
-        self.named.values().flat_map(|(_, named)| named).cloned().collect()
+    /// The named paths that exist.
+    fn present(&self) -> Result<BTreeSet<PathBuf>> {
+        let all = || self.named.values().map(|(_, named)| named).chain([&self.in_command]);
+        let mut paths: BTreeSet<_> = all().flat_map(|named| named.paths.clone()).collect();
+        let words: BTreeSet<&str> = all().flat_map(|named| &named.words).map(|w| &**w).collect();
+        for folder in cache_folders()?.iter().filter(|_| !words.is_empty()) {
+            let names =
+                files::within_reach(files::names_in(folder)).doing("read the cache folder")?;
+            for name in names.iter().flatten().filter_map(|name| name.to_str()) {
+                let first = name.split(|c: char| !c.is_ascii_alphanumeric()).next();
+                let is_named = first.is_some_and(|word| words.contains(word) && !is_tools(word));
+                paths.extend((is_named && !is_tools(name)).then(|| folder.join(name)));
+            }
+        }
+        paths.retain(|path| path.symlink_metadata().is_ok());
+        Ok(paths)
     }
 }
 
-/// The paths in `/tmp` and the cache folder that `text` spells out.
-fn named_in(text: &str) -> Result<BTreeSet<PathBuf>> {
-    let mut named = BTreeSet::new();
+fn cache_folders() -> Result<Vec<PathBuf>> {
+    let chosen = super::cache_root()?.parent().map(Path::to_owned);
+    Ok(chosen.into_iter().chain(std::env::home_dir().map(|home| home.join(".cache"))).collect())
+}
+
+fn is_tools(name: &str) -> bool {
+    TOOLS_CACHES.contains(&name)
+}
+
+fn named_in(text: &str) -> Result<Named> {
+    let mut named = Named::default();
     for found in FIXED_NAME.captures_iter(text) {
         let name = &found[3];
         if found.get(1).is_some() {
-            named.insert(Path::new("/tmp").join(name));
-        } else if !TOOLS_CACHES.contains(&name) {
-            named.insert(super::cache_root()?.with_file_name(name));
-            named.extend(std::env::home_dir().map(|home| home.join(".cache").join(name)));
+            // Another program may be waiting on a lock.
+            named.paths.extend((!name.ends_with("lock")).then(|| Path::new("/tmp").join(name)));
+        } else if !is_tools(name) {
+            named.paths.extend(cache_folders()?.iter().map(|folder| folder.join(name)));
         }
+    }
+    for found in CACHE_AT_HOME.captures_iter(text).filter(|found| !is_tools(&found[1])) {
+        named.paths.extend(std::env::home_dir().map(|home| home.join(format!(".{}", &found[1]))));
+    }
+    if CACHE_FOLDER.is_match(text) {
+        named.words.extend(FIRST_WORD.captures_iter(text).map(|found| found[1].to_owned()));
     }
     Ok(named)
 }
@@ -198,12 +245,13 @@ mod tests {
     #[test]
     fn only_a_name_right_in_tmp_or_the_cache_folder_counts() {
         let names = |text| {
-            let paths = named_in(text).unwrap();
+            let paths = named_in(text).unwrap().paths;
             let names = paths.iter().map(|path| path.file_name().unwrap().to_str().unwrap().into());
             names.collect::<BTreeSet<String>>().into_iter().collect::<Vec<_>>().join(" ")
         };
         assert_eq!(names("open('/tmp/a.pt'); cat >/tmp/b/c ${TMPDIR:-/tmp}/d"), "a.pt b");
         assert_eq!(names("~/.cache/a ${XDG_CACHE_HOME:-$HOME/.cache}/b '.cache' / 'c'"), "a b c");
         assert_eq!(names("/var/tmp/a ./tmp/b $PWD/tmp/c /tmp/.. ~/.cache/huggingface"), "");
+        assert_eq!(names("~/.a_cache ~/.b/cache ~/.ccache ~/.ssh /tmp/gpu.lock"), ".a_cache cache");
     }
 }

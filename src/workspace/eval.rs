@@ -253,7 +253,7 @@ impl EvalCopy {
             self.drop_products()?;
         }
         self.mirror.switch(commit, &|_| true)?;
-        self.elsewhere.before_run(&self.mirror, &self.scope, start)?;
+        self.elsewhere.before_run(&self.mirror, &self.scope, &start)?;
         self.is_in_use = true;
         Ok(self.mirror.newest.duration_since(SystemTime::now()).unwrap_or_default())
     }
@@ -369,8 +369,8 @@ impl EvalCopy {
     }
 }
 
-#[derive(Clone, Copy)]
 pub struct RunStart {
+    pub command: String,
     /// A gate may use what the eval built or trained.
     pub keeps_products: bool,
     /// No sandbox has kept agents out since the last run.

@@ -68,6 +68,17 @@ fn one_file_that_is_read_does_not_vouch_for_another() {
 }
 
 #[test]
+fn live_python_does_not_vouch_for_an_extension_that_is_never_rebuilt() {
+    let project = Project::new();
+    project.write("pkg/live.py", "A = 10\n").write("pkg/fast.c", "int b;\n");
+    project.write("score.py", "from pkg import live\nprint(f'score={live.A}')\n");
+    project.write(".gitignore", "*.so\n").commit().plan("file: pkg\neval: python3 score.py");
+    project.upslope(&["doctor"]).exits(0).says("does not depend on pkg/fast.c");
+    project.write("pkg/fast.cpython-312.so", "built");
+    project.upslope(&["doctor"]).exits(1).says("does not depend on pkg/fast.c");
+}
+
+#[test]
 fn a_folder_costs_two_runs_and_prose_need_not_be_read() {
     let project = Project::new();
     (0..200).for_each(|n| _ = project.write(&format!("lib/part{n}"), "10\n"));

@@ -36,6 +36,22 @@ fn a_cache_that_the_baseline_filled_scores_no_candidate() {
 }
 
 #[test]
+fn nor_does_one_with_a_computed_name_or_a_tag_or_in_the_checkouts_tmpdir() {
+    let tag = "mkdir -p out; echo Signature: 8a477f597d28d172789f06886806bc55 > out/CACHEDIR.TAG";
+    for (first, file, lines) in [
+        ("name=own; top=$HOME/.cache", "$top/$name-1/f", ""),
+        ("", "$HOME/.own_cache/f", ""),
+        ("", "$1/f", "eval: sh eval.sh ~/.cache/given"),
+        (tag, "out/f", ""),
+        ("", "${TMPDIR:-$OUT}/f", "in_place: true"),
+    ] {
+        let project = project(&format!("{first}\n{}", cached_in(file)), &STALE, lines);
+        project.run();
+        assert_eq!(project.column("metric"), ["11", "210"], "{file}");
+    }
+}
+
+#[test]
 fn the_users_own_cache_is_no_input_and_the_data_beside_it_is() {
     let eval = format!("cat out/data >/dev/null\n{}", cached_in("out/cache/f"));
     let project = project(&eval, &STALE, "guard: test -e out/unread");
