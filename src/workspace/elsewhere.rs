@@ -140,6 +140,7 @@ impl Elsewhere {
         let is_for_results = |path: &PathBuf| {
             path.parent() == Some(Path::new("/tmp"))
                 && path.is_dir()
+                && !path.to_string_lossy().contains("cache")
                 && self.in_scripts.contains(path)
         };
         let (made, staying): (Vec<_>, _) = present.into_iter().partition(|path| {

@@ -28,7 +28,10 @@ fn a_cache_that_the_baseline_filled_scores_no_candidate() {
     let in_tmp = tempfile::Builder::new().prefix("cache").tempfile_in("/tmp").unwrap();
     std::fs::remove_file(&in_tmp).unwrap();
     let in_tmp = in_tmp.path().to_str().unwrap();
-    for file in ["out/f", "./f.pt", "../made/f", "$TMPDIR/f", "$HOME/.cache/own/f", in_tmp] {
+    let in_folder = format!("{in_tmp}-folder/f");
+    for file in
+        ["out/f", "./f.pt", "../made/f", "$TMPDIR/f", "$HOME/.cache/own/f", in_tmp, &in_folder]
+    {
         let project = project(&cached_in(file), &STALE, "");
         project.run();
         assert_eq!(project.column("metric"), ["11", "210"], "{file}");
