@@ -28,7 +28,7 @@ pub use control::inbox;
 pub use control::live;
 pub use control::live::Activity;
 pub use control::standing::{RunState, Standing};
-pub use copies::{Copies, CopyHandle, LeasedCopy};
+pub use copies::{Copies, CopyHandle};
 pub use guidance::Guidance;
 pub use pool::Lease;
 pub use start::find::{find_climb, plan_for, recall};

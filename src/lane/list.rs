@@ -1,19 +1,13 @@
 //! The `- [ ]` items of a Markdown text: read, left out, or ticked.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
-use regex::Regex;
 
-use crate::text;
+use crate::text::{self, lazy_regex};
 
-static ITEM: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(\s*)(?:[-*+]|\d+[.)])\s*\[\s*([xX]?)\s*\](?:\s+|\b)(\S.*)").expect("valid")
-});
-static AFTER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\s*\(after:? (?:tasks? )?(#?\d+(?:(?:,|,? and) *#?\d+)*)\)").expect("valid")
-});
+lazy_regex!(ITEM = r"^(\s*)(?:[-*+]|\d+[.)])\s*\[\s*([xX]?)\s*\](?:\s+|\b)(\S.*)");
+lazy_regex!(AFTER = r"(?i)\s*\(after:? (?:tasks? )?(#?\d+(?:(?:,|,? and) *#?\d+)*)\)");
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct TaskItem {

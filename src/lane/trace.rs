@@ -2,27 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::{Gate, Lane, Phase, TaskItem};
 use crate::error::Result;
 use crate::journal::build::{Progress, Task, TaskOrigin};
-use crate::text;
+use crate::text::{self, lazy_regex};
 
 const ID: &str = r"(?:REQ|NFR|FR|R)[-_]?\d+(?:\.\d+)*";
 
-static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!(r"^(?:[\s#>*+|\[(`-]|\d+[.)])*({ID})\b[\s*:.|\])`—–-]+(\w.*|[`'(].*)"))
-        .expect("valid")
-});
-/// In lower case only as part of a name, as in `test_r1_sums`: a bare `r1` is a variable.
-static CITATION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!(r"(?:\b|[a-z])({ID})|_((?i:{ID}))")).expect("valid"));
-static TEST_PATH: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i:(?:^|[/_.-])(?:test|spec|check|verify))|Test|Spec").expect("valid")
-});
+lazy_regex!(
+    DEFINITION = format!(r"^(?:[\s#>*+|\[(`-]|\d+[.)])*({ID})\b[\s*:.|\])`—–-]+(\w.*|[`'(].*)")
+);
+// In lower case only as part of a name, as in `test_r1_sums`: a bare `r1` is a variable.
+lazy_regex!(CITATION = format!(r"(?:\b|[a-z])({ID})|_((?i:{ID}))"));
+lazy_regex!(TEST_PATH = r"(?i:(?:^|[/_.-])(?:test|spec|check|verify))|Test|Spec");
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SpecItem {

@@ -1,12 +1,10 @@
 //! `verify`: the gate, the builders' tool, and the guard on the scripts that it runs.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use regex::Regex;
 
 use super::{Build, Doing};
 use crate::agent::{ToolHost, ToolSpec};
@@ -19,7 +17,7 @@ use crate::process::{End, which};
 use crate::repo::{Changes, Id};
 use crate::scope::scripts_behind;
 use crate::slot::{FIRST_TIME_BOX, Order, Ran};
-use crate::text;
+use crate::text::{self, lazy_regex};
 
 /// A suite grows with the build, so its first length says little.
 const SHORTEST_TIME_BOX: Duration = Duration::from_secs(600);
@@ -28,11 +26,8 @@ const NOT_FOUND: i32 = 127;
 const MOST_TOOL_RUNS: u32 = 20;
 const LONGEST_OUTPUT: usize = 4000;
 
-/// Tells a check from the program that it checks, which `verify` also runs.
-static CHECK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)(^|[/_.-])(test|check|verif|valid|lint|ci\b|spec\b|smoke|eval|bench)")
-        .expect("a valid pattern")
-});
+// Tells a check from the program that it checks, which `verify` also runs.
+lazy_regex!(CHECK = r"(?i)(^|[/_.-])(test|check|verif|valid|lint|ci\b|spec\b|smoke|eval|bench)");
 
 impl Build {
     pub(super) async fn verify_the_start(&self) -> Result<FirstVerify> {
