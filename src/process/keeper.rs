@@ -17,7 +17,7 @@ use super::clock::{Stopwatch, TICK};
 use super::protocol::{self, KeeperOrder, Report};
 use super::sandbox::Launch;
 #[cfg(target_os = "linux")]
-use super::sandbox::landlock::Domain;
+use super::sandbox::landlock::Restriction;
 use super::tree::{self, Tree};
 use super::{End, Finished, Polite, job, leftovers};
 
@@ -61,7 +61,7 @@ async fn keep(mut socket: &std::os::unix::net::UnixStream) -> io::Result<Report>
     let landlock = match &order.confinement {
         Some(Launch::Landlock { rules, spare_home, privileges }) => {
             let spare_home = spare_home.as_deref().map(std::path::Path::new);
-            Some(Domain::prepare(rules, spare_home, *privileges, &mut command)?)
+            Some(Restriction::prepare(rules, spare_home, *privileges, &mut command)?)
         }
         _ => None,
     };

@@ -16,17 +16,17 @@ use outline::Line;
 
 /// How strong a file's claim to be the folder's plan is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Claim {
+pub(super) enum PlanClaim {
     /// It only has a block inside a code fence, as a README might.
     Shown,
     Own,
 }
 
-pub(super) fn standing(text: &str) -> Option<Claim> {
+pub(super) fn standing(text: &str) -> Option<PlanClaim> {
     let text = unix_lines(text);
     let blocks = blocks("", &outline::lines(&text));
     let filled = blocks.iter().filter(|block| !block.is_empty());
-    filled.map(|block| if block.shown { Claim::Shown } else { Claim::Own }).max()
+    filled.map(|block| if block.shown { PlanClaim::Shown } else { PlanClaim::Own }).max()
 }
 
 pub(super) fn prose(text: &str) -> String {

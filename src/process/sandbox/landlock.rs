@@ -22,19 +22,19 @@ use tempfile::TempDir;
 use super::{PathAccess, Rule};
 
 /// Lasts as long as the job.
-pub(crate) struct Domain {
+pub(crate) struct Restriction {
     ruleset: RulesetCreated,
     _temporary: Option<TempDir>,
 }
 
-impl Domain {
+impl Restriction {
     /// `rules` are by real path, and none is overruled.
     pub(crate) fn prepare(
         rules: &[(OsString, PathAccess)],
         spare_home: Option<&Path>,
         privileges: bool,
         command: &mut Command,
-    ) -> io::Result<Domain> {
+    ) -> io::Result<Restriction> {
         let rules: Vec<Rule> = rules.iter().map(|(path, access)| (path.into(), *access)).collect();
         let writing =
             Right::of(&rules, |access| matches!(access, PathAccess::ReadOnly | PathAccess::Hidden));
@@ -69,7 +69,7 @@ impl Domain {
         let ruleset = build().map_err(|error| {
             io::Error::other(format!("it needs Linux 5.19 or later with Landlock on: {error}"))
         })?;
-        Ok(Domain { ruleset, _temporary: temporary })
+        Ok(Restriction { ruleset, _temporary: temporary })
     }
 
     /// Does `work` on a thread that is confined, as is every process that it starts.

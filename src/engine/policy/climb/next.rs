@@ -1,6 +1,6 @@
 //! The next effect: carry on with an attempt, begin one, or finish.
 
-use super::schedule::{Launch, Load};
+use super::schedule::{Beginning, Load};
 use super::search::View;
 use super::{Action, Climbing, Effect, row};
 use crate::engine::{Cause, Conditions, UnderWay};
@@ -87,16 +87,18 @@ impl Climbing {
             && self.carried().is_none()
             && self.attempts.len() + beginning < self.search.room(&self.target, state);
         match self.schedule.next(load, has_room) {
-            Some(Launch::FollowUp) => {
+            Some(Beginning::FollowUp) => {
                 let (attempt, action) = follow_ups.swap_remove(0);
                 Some(Effect::Start { attempt, action })
             }
-            Some(Launch::Cycle) => Some(self.begin(&moment)),
+            Some(Beginning::Cycle) => Some(self.begin(&moment)),
             _ if let Some((attempt, run)) = opening => {
                 let action = Action::Run(self.opening(attempt, run, &moment));
                 Some(Effect::Start { attempt: attempt.number(), action })
             }
-            Some(Launch::Trial) => turns.first().map(|attempt| Effect::TakeSlot(attempt.number())),
+            Some(Beginning::Trial) => {
+                turns.first().map(|attempt| Effect::TakeSlot(attempt.number()))
+            }
             None if actions.is_empty() => moment.ending.map(Ok).map(Effect::Finish),
             None => None,
         }

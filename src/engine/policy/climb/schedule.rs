@@ -52,7 +52,7 @@ enum Mode {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Launch {
+pub(super) enum Beginning {
     FollowUp,
     /// A proposal, or near misses together.
     Cycle,
@@ -142,13 +142,13 @@ impl Schedule {
     }
 
     /// The most urgent job that may start. With `has_room`, another cycle may begin.
-    pub(crate) fn next(&self, load: Load, has_room: bool) -> Option<Launch> {
+    pub(crate) fn next(&self, load: Load, has_room: bool) -> Option<Beginning> {
         if load.follow_ups > 0 && self.may_follow_up(load) {
-            Some(Launch::FollowUp)
+            Some(Beginning::FollowUp)
         } else if has_room && self.may_propose(load) {
-            Some(Launch::Cycle)
+            Some(Beginning::Cycle)
         } else {
-            (load.queued > 0 && self.may_measure(load)).then_some(Launch::Trial)
+            (load.queued > 0 && self.may_measure(load)).then_some(Beginning::Trial)
         }
     }
 
