@@ -67,6 +67,8 @@ pub struct Layout {
     pub(crate) source: Option<ValueLine>,
     /// The checks that every run passed, by subject, each with its line.
     pub(crate) verdicts: BTreeMap<String, String>,
+    /// No run printed a Python traceback, so one means that the eval has swallowed an error.
+    pub bars_tracebacks: bool,
     /// What the eval gives for code that cannot run, where that would count as a gain.
     pub broken_values: Vec<f64>,
 }

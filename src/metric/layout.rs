@@ -1,6 +1,7 @@
 //! What the baseline teaches about an eval's output, and the reading of later runs by it.
 
 use super::lines::{self, Choice, MetricLine};
+use super::verdicts::TRACEBACK;
 use super::{NoValue, Printed, UnitClash};
 use crate::journal::{Layout, LineKind, LineShape, Reason, ValueLine};
 use crate::text;
@@ -44,6 +45,7 @@ impl Layout {
                 .collect(),
             source: Some(ValueLine { line: printed.lines[read].text.clone(), kind, others }),
             verdicts: passed.map(|(subject, said)| (subject.clone(), said.line.clone())).collect(),
+            bars_tracebacks: !printed.has_traceback,
             broken_values: Vec::new(),
         })
     }
@@ -56,6 +58,7 @@ impl Layout {
 
     /// Forgets what a further run of the baseline does not bear out.
     pub fn confirm(&mut self, printed: &Printed) {
+        self.bars_tracebacks &= !printed.has_traceback;
         self.printed_once.retain(|name, form| {
             printed.times_printed.get(name).and_then(|times| times.once()) == Some(*form)
         });
@@ -89,6 +92,10 @@ impl Layout {
     }
 
     fn failed_check(&self, printed: &Printed) -> Option<Reason> {
+        if self.bars_tracebacks && printed.has_traceback {
+            let (before, now) = ("no traceback".into(), Some(TRACEBACK.into()));
+            return Some(Reason::CheckFailed { before, now });
+        }
         let mut gone = Vec::new();
         for (subject, before) in &self.verdicts {
             match printed.verdicts.get(subject) {

@@ -50,6 +50,7 @@ pub struct Printed {
     /// Each kind of line that prints the metric.
     lines: Vec<lines::MetricLine>,
     verdicts: verdicts::Verdicts,
+    has_traceback: bool,
 }
 
 impl Printed {
@@ -124,7 +125,8 @@ impl MetricReader {
             values.retain(|name, _| !search.is_named(name));
             values.extend(search.last_value(style).map(|value| (search.name().to_owned(), value)));
         }
-        Printed { metric: found, times_printed, values, lines, verdicts }
+        let has_traceback = self.checks.has_traceback;
+        Printed { metric: found, times_printed, values, lines, verdicts, has_traceback }
     }
 }
 

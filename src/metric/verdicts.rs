@@ -9,6 +9,7 @@ use crate::text::lazy_regex;
 const MOST_SUBJECTS: usize = 500;
 /// Past this many words, only the pieces that may hold a failure and the output's end are read.
 const MOST_WORDS: u64 = 20_000;
+pub(super) const TRACEBACK: &str = "Traceback (most recent call last)";
 const GOOD: &str = "passed|pass|okay|ok|successful|success|succeeded|correct|valid|verified";
 const BAD: &str =
     "failed|failures?|fails?|errors?|incorrect|wrong|invalid|mismatch(?:es)?|false|no";
@@ -26,6 +27,7 @@ pub(super) type Verdicts = BTreeMap<String, CheckResult>;
 #[derive(Default)]
 pub(super) struct CheckScan {
     pub verdicts: Verdicts,
+    pub has_traceback: bool,
     words: u64,
 }
 
@@ -36,9 +38,10 @@ impl CheckScan {
         for (at, piece) in pieces.iter().enumerate() {
             let sought =
                 if self.words < MOST_WORDS || at + 4 >= pieces.len() { &ANY } else { &FAILURE };
-            if !window::has_controls(piece.raw)
-                && !sought.is_match(&String::from_utf8_lossy(piece.raw))
-            {
+            let raw = String::from_utf8_lossy(piece.raw);
+            // Python prints these by chance as it shuts down.
+            self.has_traceback |= raw.contains(TRACEBACK) && !raw.contains("Exception ignored");
+            if !window::has_controls(piece.raw) && !sought.is_match(&raw) {
                 continue;
             }
             let (text, body) = piece.text();

@@ -27,7 +27,7 @@ use std::path::{Path, PathBuf};
 
 pub use aftermath::{Aftermath, RunEnd};
 pub use agent::{AgentCopy, Edit};
-pub use base::Base;
+pub use base::{Base, LINKED};
 pub use elsewhere::Scratch;
 pub use eval::{EvalCopy, RunStart};
 pub use in_place::InPlace;

@@ -30,6 +30,20 @@ fn a_failed_check_or_another_line_is_no_gain_even_after_a_restart() {
 }
 
 #[test]
+fn an_error_that_the_eval_swallows_is_no_gain_and_proves_nothing_to_the_probe() {
+    let project = Project::proposing(&["1 / 0", "9"], "direction: lower");
+    let script = "import traceback\ncode = compile(open('value.txt').read(), 'value', 'eval')\n\
+                  try: v = eval(code)\nexcept Exception: traceback.print_exc(); v = 0\nprint('score', v)\n";
+    project
+        .write("score.py", script)
+        .write("eval.sh", "python3 score.py > /dev/null; echo score=1\n");
+    project.upslope(&["doctor"]).exits(1).says("does not depend on value.txt");
+    project.write("eval.sh", "python3 score.py\n").run();
+    assert_eq!(project.column("status"), ["rejected", "keep"]);
+    assert!(project.column("reason")[0].contains("Traceback"));
+}
+
+#[test]
 fn a_leap_is_marked() {
     let project = Project::proposing(&["11", "500"], "");
     let said = project.run().says("cycle 2 is an implausible leap").text;

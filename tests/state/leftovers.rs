@@ -74,6 +74,14 @@ fn nor_is_one_beside_the_checkout() {
 }
 
 #[test]
+fn nor_is_one_behind_a_link_and_the_start_gives_its_real_path() {
+    let project = project(&cached_in("./f.pt"), &STALE, "");
+    project.sh("echo 7 > $OUT/f; ln -s $OUT/f f.pt");
+    let real = project.out.canonicalize().unwrap().join("f");
+    project.climbs(&["discard", "keep"]).says(&format!("The eval makes {} for", real.display()));
+}
+
+#[test]
 fn a_cache_that_the_user_fills_later_does_not_reach_verify() {
     let project = project(&cached_in("out/f"), &["X=10 F=200"], "");
     project.run();

@@ -15,6 +15,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use mentions::Mentions;
+pub use outside::LINKED;
 pub(super) use outside::{For, Outside};
 use routes::Routes;
 

@@ -13,7 +13,7 @@ use crate::error::{Doing, Result};
 use crate::files;
 
 /// The folder beside a copy for the private versions of what links lead to.
-pub(super) const LINKED: &str = ".linked";
+pub const LINKED: &str = ".linked";
 
 #[derive(Default)]
 pub struct Outside {

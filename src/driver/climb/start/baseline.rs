@@ -39,7 +39,10 @@ pub(crate) async fn measure(climb: &mut Climb) -> Result<()> {
     drop(job);
     checks::check_gates(climb).await?;
     if climb.target.probe {
+        // A traceback does not prove that the value depends on the file.
+        let bars_tracebacks = std::mem::take(&mut climb.facts.layout.bars_tracebacks);
         climb.facts.layout.broken_values = probe::probe(climb, &samples).await?;
+        climb.facts.layout.bars_tracebacks = bars_tracebacks;
     }
 
     let (commit, values) = (parent.commit.clone(), climb.facts.values.clone());

@@ -109,6 +109,9 @@ pub(crate) fn as_typed(session: &Session, path: &Path) -> String {
     if path.is_absolute() {
         return path.display().to_string();
     }
+    if let Ok(real) = path.strip_prefix(Path::new("..").join(crate::workspace::LINKED)) {
+        return format!("/{}", real.display());
+    }
     let mut up = PathBuf::new();
     for folder in session.repo.prefix.ancestors() {
         if let Ok(below) = path.strip_prefix(folder) {
