@@ -17,7 +17,7 @@ pub(super) fn rule(attempt: &Attempt, context: &Context) -> Ruling {
         TrialStep::Run(Side::Candidate) => run(Whose::Candidate),
         TrialStep::Run(Side::Parent) => run(Whose::Best),
         TrialStep::Decided(verdict) => {
-            Ruling::Record(Event::Judged { attempt: attempt.number(), verdict })
+            Ruling::Record(Box::new(Event::Judged { attempt: attempt.number(), verdict }))
         }
     }
 }

@@ -63,7 +63,7 @@ pub enum Ruling {
     Run(WantedRun),
     Review,
     /// The gate goes on once this is in the journal.
-    Record(Event),
+    Record(Box<Event>),
     /// No attempt could pass until a person acts.
     Halt(Error),
 }
@@ -86,7 +86,7 @@ pub fn rule(attempt: &Attempt, context: &Context) -> Ruling {
             Ruling::Pass => {}
             Ruling::Proven => {
                 let (attempt, gate) = (attempt.number(), (*name).to_owned());
-                return Ruling::Record(Event::Passed { attempt, gate });
+                return Ruling::Record(Box::new(Event::Passed { attempt, gate }));
             }
             ruling => return ruling,
         }

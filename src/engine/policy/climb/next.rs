@@ -202,7 +202,7 @@ impl Climbing {
             return start(Action::Merge { onto: moment.best.clone(), win: attempt.earlier_win });
         }
         Some(match gate::rule(attempt, &moment.gates) {
-            Ruling::Record(event) => Need::Now(Effect::Record(event)),
+            Ruling::Record(event) => Need::Now(Effect::Record(*event)),
             Ruling::Halt(error) => Need::Now(Effect::Finish(Err(error))),
             Ruling::Fail(reason) => match self.search.mend(attempt, &reason, &moment.best) {
                 Some(_) => Need::Now(Effect::Record(Event::Returned { attempt: number, reason })),
