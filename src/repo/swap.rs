@@ -177,7 +177,9 @@ impl Repo {
         let paths: Vec<PathBuf> =
             changes.keys().cloned().chain(places.iter().map(|(place, _)| place.into())).collect();
         if !paths.is_empty() {
-            let reset = git().args(["reset", "--quiet", &tip.0, "--pathspec-from-file=-"]);
+            // Given a commit, git would move HEAD to it if a kill left it without its paths.
+            let tree = self.tree_of(tip)?;
+            let reset = git().args(["reset", "--quiet", &tree.0, "--pathspec-from-file=-"]);
             reset.arg("--pathspec-file-nul").input_paths(&paths).run()?;
         }
         for (path, marks) in self.marked()? {

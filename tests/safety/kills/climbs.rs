@@ -65,7 +65,8 @@ impl Killer {
         let Killer { random, pace } = self;
         let journal = project.root.join(format!(".git/upslope/{name}/journal.jsonl"));
         let length = || fs::metadata(&journal).map_or(0, |found| found.len());
-        let mut lines = [0, 0, 1, 1, 1, 2, 2, 3][random.usize(..8)];
+        // A restart measures an attempt anew, so a keep takes a dozen lines with no kill.
+        let mut lines = [0, 0, 0, 1, 1, 2, 2, 3, 4, 6, 10, 18][random.usize(..12)];
         let share = random.f64() * [0.0, 0.1, 1.0, 2.0][random.usize(usize::from(lines == 0)..4)];
         let (mut seen, mut since) = (length(), Instant::now());
         let mut running = project.spawn(args);
