@@ -1,4 +1,4 @@
-//! Seeded SIGKILLs of `run`, `build` and `apply`: `cargo bench --bench kills [-- COUNT [SEED]]`.
+//! Seeded SIGKILLs of `run`, `build` and `apply`: `cargo bench --bench kills [-- COUNT [SEED [SHARE]]]`.
 //! Add `--profile dev` to try the debug binary. The checks are those of `tests/safety/kills.rs`.
 
 #[path = "../tests/safety/kills/applies.rs"]
@@ -27,12 +27,15 @@ const SHARES: [Share; 5] = [
 ];
 
 fn main() -> ExitCode {
-    let numbers = quick::words().into_iter();
-    let mut numbers = numbers.map(|arg| arg.parse::<u64>().expect("a count, then a seed"));
+    let words = quick::words();
+    let mut numbers =
+        words.iter().take(2).map(|arg| arg.parse::<u64>().expect("a count, then a seed"));
     let (count, seed) =
         (numbers.next().unwrap_or(quick::or(10_000, 20)), numbers.next().unwrap_or(100));
     let began = Instant::now();
-    let threads = Vec::from_iter((seed..).zip(SHARES).map(|(seed, (name, share, kill))| {
+    let shares =
+        (seed..).zip(SHARES).filter(|(_, (name, ..))| words.get(2).is_none_or(|only| only == name));
+    let threads = Vec::from_iter(shares.map(|(seed, (name, share, kill))| {
         (name, std::thread::spawn(move || kill((count * share).div_ceil(100) as u32, seed)))
     }));
     let (mut all, mut failed) = (0, 0);

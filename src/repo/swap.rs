@@ -158,17 +158,19 @@ impl Repo {
     /// Locks the index, and drafts the one that goes with the new commit.
     fn draft_index(&self, Record { head, tip, places }: &Record) -> Result<()> {
         let lock = self.git_dir.join("index.lock");
-        let mut file = match File::create_new(&lock) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+        // The lock appears with its mark in it, so that no kill leaves one that looks like git's.
+        let mut marked =
+            tempfile::NamedTempFile::new_in(self.swap_file("")).doing("lock the index")?;
+        marked.write_all(LOCK_MARK).doing("lock the index")?;
+        match marked.persist_noclobber(&lock) {
+            Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => {
                 return Err(Error::failed(format!("another git holds {}", lock.display())).fix(
                     "wait for it, or delete that file if no git is running; then apply again",
                 ));
             }
-            file => file.doing("lock the index")?,
+            locked => locked.doing("lock the index")?,
         };
-        file.write_all(LOCK_MARK)
-            .or_else(|error| fs::remove_file(&lock).and(Err(error)))
-            .doing("lock the index")?;
+
         let draft = self.swap_file("index");
         remove(&draft.with_added_extension("lock"))?;
         self.copy_index(&draft)?;
