@@ -56,6 +56,12 @@ impl Copies {
         self.slots.take().await
     }
 
+    /// Frees the memory of the idle copies. Each is opened again if it is needed.
+    pub fn close_idle(&self) {
+        self.slots.each_free(Slot::close_copy);
+        self.for_agents.each_free(|(_, handle)| *handle = None);
+    }
+
     pub async fn for_agent(&self) -> Result<LeasedCopy> {
         let mut lease = self.for_agents.take().await;
         let handle = match lease.1.clone() {

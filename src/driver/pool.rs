@@ -30,6 +30,10 @@ impl<T> Pool<T> {
         let permit = self.permits.clone().acquire_owned().await.expect("never closed");
         Lease { item: held(&self.free).pop_first(), free: self.free.clone(), _permit: permit }
     }
+
+    pub(super) fn each_free(&self, change: impl FnMut(&mut T)) {
+        held(&self.free).values_mut().for_each(change);
+    }
 }
 
 impl<T> Deref for Lease<T> {

@@ -93,6 +93,12 @@ impl Slot {
         self.built.as_ref().is_some_and(|(built, _)| built == commit)
     }
 
+    pub fn close_copy(&mut self) {
+        if self.copy.take().is_some() {
+            self.built = None;
+        }
+    }
+
     fn copy(&self) -> Option<Shared<EvalCopy>> {
         self.copy.as_ref().map(|(_, copy)| copy.clone())
     }

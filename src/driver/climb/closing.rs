@@ -29,6 +29,7 @@ pub async fn confirm(climb: &Climb, outlook: Outlook) -> Result<Comparison> {
         start::checks::check_gates(climb).await?;
         holdout_seconds = session.with_state(|state| Some(state.gates.as_ref()?.slowest_seconds));
     }
+    climb.copies.close_idle();
     let activity = session.board.begin("measuring the start and the best afresh");
     let (start, best) =
         session.with_state(|state| (state.climbed_from().clone(), state.tip.clone()));
