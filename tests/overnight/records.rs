@@ -15,8 +15,8 @@ fn the_journal_has_the_settings_hashes_versions_and_tools_and_show_has_every_cal
     let settings = &project.events("started")[0]["settings"];
     assert_eq!(settings["version"], env!("CARGO_PKG_VERSION"));
     assert_eq!(settings["plan_digest"], digest(project.read("plan.md").as_bytes()));
-    assert_eq!(settings["plan"]["work"]["timeout"]["secs"], 90);
-    assert_eq!(settings["plan"]["work"]["agent_timeout"]["secs"], 900);
+    assert_eq!(settings["plan"]["plan"]["work"]["timeout"]["secs"], 90);
+    assert_eq!(settings["plan"]["plan"]["work"]["agent_timeout"]["secs"], 900);
     assert_eq!(settings["agents"]["claude"], "9.9.9 (scripted)");
     let (calls, prompt) = (project.events("called"), project.noted("claude-2.txt"));
     has(calls[0]["failure"].as_str().unwrap(), &["Overloaded"]);

@@ -66,7 +66,9 @@ impl Killer {
         let journal = project.root.join(format!(".git/upslope/{name}/journal.jsonl"));
         let length = || fs::metadata(&journal).map_or(0, |found| found.len());
         // A restart measures an attempt anew, so a keep takes a dozen lines with no kill.
-        let mut lines = [0, 0, 0, 1, 1, 2, 2, 3, 4, 6, 10, 18][random.usize(..12)];
+        // A start happens once, so it always gets a kill.
+        let choices = if length() == 0 { 5 } else { 12 };
+        let mut lines = [0, 0, 0, 1, 1, 2, 2, 3, 4, 6, 10, 18][random.usize(..choices)];
         let share = random.f64() * [0.0, 0.1, 1.0, 2.0][random.usize(usize::from(lines == 0)..4)];
         let (mut seen, mut since) = (length(), Instant::now());
         let mut running = project.spawn(args);
