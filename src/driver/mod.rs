@@ -9,6 +9,7 @@ mod control;
 mod copies;
 mod dispatch;
 mod guidance;
+mod numbering;
 mod pool;
 mod prose;
 mod push;
@@ -75,6 +76,8 @@ pub struct Session {
     roster: calling::roster::Roster,
     control: Mutex<control::ending::Control>,
     calls_made: AtomicU64,
+    /// The open attempts that have had a run, in the order of their first.
+    measured: Mutex<Vec<u32>>,
     /// One question is put at a time.
     asking: tokio::sync::Mutex<()>,
     notifier: control::notify::Notifier,

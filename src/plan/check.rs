@@ -285,8 +285,10 @@ impl Given<'_> {
             constraints: Some(constraints).filter(|rules| !rules.is_empty()),
             timeout: self.one(Key::Timeout, values::time_box)?,
             setup: self.command(Key::Setup)?,
+            compile: self.command(Key::Compile)?,
             share: self.paths(Key::Share, false)?,
             warm: self.paths(Key::Warm, false)?,
+            artifacts: self.paths(Key::Artifacts, false)?,
             // A slip here would show the agent what it must not see.
             hide: self.paths(Key::Hide, !self.builds)?,
             sandbox: self.one(Key::Sandbox, values::switch)?.unwrap_or(true),

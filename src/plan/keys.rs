@@ -113,10 +113,14 @@ keys! {
     Pattern pattern: Option, Target, Free "REGEX", r"took ([\d.]+) (\w+)";
     /// Command run once in each copy
     Setup setup: Option, Work, Plain "COMMAND", "uv sync";
+    /// Command that builds a version, once, before its runs
+    Compile compile: Option, Work, Plain "COMMAND", "cargo bench --no-run";
     /// Large untracked or ignored paths to link into the eval's copies
     Share share: Vec, Work, Plain "PATHS", "data";
     /// Ignored paths that the eval fills and that may stay between runs, such as downloads
     Warm warm: Vec, Work, Plain "PATHS", "downloads";
+    /// Paths that the eval writes, to save for the best version
+    Artifacts artifacts: Vec, Work, Plain "PATHS", "out/model.pt";
     /// Run the eval in the checkout itself, for set-ups tied to its path
     InPlace in_place: Option, Target, Switch "BOOL", "true";
     /// Prove that the eval reads `file` (default: true)
@@ -229,7 +233,10 @@ impl Key {
 
     pub fn repeats(self) -> bool {
         use Key::*;
-        matches!(self, File | Share | Warm | Agent | Require | Hide | Budget | Constraints)
+        matches!(
+            self,
+            File | Share | Warm | Artifacts | Agent | Require | Hide | Budget | Constraints
+        )
     }
 
     pub(super) fn is_required(self) -> bool {
@@ -238,7 +245,7 @@ impl Key {
 
     pub(super) fn is_command(self) -> bool {
         use Key::*;
-        matches!(self, Eval | Setup | Notify | Guard | Holdout | Verify | Deploy)
+        matches!(self, Eval | Setup | Compile | Notify | Guard | Holdout | Verify | Deploy)
     }
 
     /// Whether every character of the value counts, so that nothing in it is a comment.

@@ -67,9 +67,13 @@ pub struct Work {
     pub constraints: Option<String>,
     pub timeout: Option<Duration>,
     pub setup: Option<String>,
+    #[serde(default)]
+    pub compile: Option<String>,
     pub share: Vec<String>,
     #[serde(default)]
     pub warm: Vec<String>,
+    #[serde(default)]
+    pub artifacts: Vec<String>,
     pub hide: Vec<String>,
     pub sandbox: bool,
     /// The `agent` lines; empty means the first one that is installed.

@@ -62,7 +62,7 @@ impl Scope {
             ));
         }
         let mut found = BTreeMap::new();
-        let checks = [&target.guard, &target.holdout, &plan.work.setup];
+        let checks = [&target.guard, &target.holdout, &plan.work.setup, &plan.work.compile];
         let verify = plan.build.as_ref().map(|build| &build.verify);
         for command in checks.into_iter().flatten().chain(verify) {
             let run = scripts::behind(command, &target.metric, repo, read)?;

@@ -27,7 +27,7 @@ impl Slot {
         if was_watched {
             copy.with(EvalCopy::forget_reads).await?;
         }
-        let mut ran = self.watching(order, self.execute(&root, order)).await?;
+        let mut ran = self.watching(order, self.compile_and_execute(&root, order)).await?;
         let ending = RunEnd {
             outputs: order.outputs.map(Outputs::new),
             is_good_eval: kind != RunKind::Other && ran.end.success(),

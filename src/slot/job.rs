@@ -65,6 +65,9 @@ impl Slot {
         let mut job = Job::shell(order.command, folder, order.time_box)
             .env("UPSLOPE_SEED", seed.to_string())
             .env("UPSLOPE_SLOT", self.number.to_string())
+            .env("UPSLOPE_NAME", &self.machine.work.name)
+            .env("UPSLOPE_COMMIT", order.commit.to_string())
+            .env("UPSLOPE_CYCLE", order.cycle.to_string())
             // Lines then come in the order of a terminal, and `watch` sees them at once.
             .env("PYTHONUNBUFFERED", "1");
         // All of them, so that a slot that names no device stops the start.

@@ -1,6 +1,7 @@
 //! A slot runs commands on commits, one at a time, in a place where no agent has worked.
 
 mod capture;
+mod compiling;
 mod environment;
 mod hindrance;
 mod in_copy;

@@ -14,6 +14,8 @@ pub const FIRST_TIME_BOX: Duration = Duration::from_secs(3600);
 
 pub struct Order<'a> {
     pub commit: &'a Id,
+    /// The cycle that made this version; 0 for the start.
+    pub cycle: u32,
     pub command: &'a str,
     pub time_box: Duration,
     /// The place of an earlier run that this one is to be compared with.

@@ -122,7 +122,7 @@ impl Slot {
         };
         let ready = self.ready_scratch(&base.repo.root);
         let ran = match ready.and_then(|()| in_place.swap_in(order.commit)) {
-            Ok(()) => self.execute(&base.repo.root, order).await,
+            Ok(()) => self.compile_and_execute(&base.repo.root, order).await,
             Err(error) => Err(error),
         };
         let swapped_out = in_place.swap_out();

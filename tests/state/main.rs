@@ -7,4 +7,5 @@ mod shell;
 mod support;
 
 mod clones;
+mod compiling;
 mod leftovers;

@@ -76,7 +76,7 @@ impl Build {
     ) -> Result<Ran> {
         let progress = &|line: &str| activity.say(line);
         let (beside, reads, outputs) = (None, None, None);
-        let order = Order { commit, command, time_box, beside, reads, outputs, progress };
+        let order = Order { commit, cycle: 0, command, time_box, beside, reads, outputs, progress };
         self.copies.slot().await.run(&order).await
     }
 

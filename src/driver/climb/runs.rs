@@ -132,6 +132,7 @@ async fn run_eval(
 ) -> Result<Ran> {
     let order = Order {
         commit: run_of.commit,
+        cycle: session.cycle_of(run_of.commit),
         command: &target.eval,
         time_box: time_box_by(session, facts),
         beside: run_of.beside,
@@ -220,6 +221,7 @@ pub(super) async fn order_gate(
     });
     let order = Order {
         commit: run_of.commit,
+        cycle: climb.session.cycle_of(run_of.commit),
         command: line.as_deref().expect("only a command of the plan is asked for"),
         time_box: usual.map_or(FIRST_TIME_BOX, |usual| usual.max(time_box(climb))),
         beside: run_of.beside,

@@ -125,6 +125,7 @@ impl Session {
             machine: Arc::new(machine),
             roster: Default::default(),
             control: Default::default(),
+            measured: Default::default(),
             asking: Default::default(),
             _locks: locks,
             plan,

@@ -91,6 +91,7 @@ async fn learn(
         let beside = samples.first().map(|first| &*first.place);
         let order = Order {
             commit: &commit,
+            cycle: 0,
             command: &target.eval,
             time_box: session.plan.work.timeout.unwrap_or(FIRST_TIME_BOX),
             beside,
