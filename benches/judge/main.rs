@@ -9,6 +9,7 @@ mod quick;
 mod rules;
 #[path = "../sim/mod.rs"]
 mod sim;
+mod suites;
 
 use std::process::ExitCode;
 
@@ -141,10 +142,16 @@ fn hazards() {
 }
 
 fn main() -> ExitCode {
+    if quick::words() == ["cases"] {
+        return quick::status(suites::table(SEED, [COSTLY, CHEAP], quick::or(200, 1)));
+    }
     let misses = table("Climbs of 30 to 200 cycles, five-minute evals", COSTLY, (30, 200), 600);
     table("Climbs of 30 cycles, five-minute evals", COSTLY, (30, 30), 1200);
     table("Climbs of 30 cycles, evals and proposals of 10 ms", INSTANT, (30, 30), 1200);
     hazards();
+    if !suites::table(SEED, [COSTLY, CHEAP], quick::or(200, 1)) {
+        return quick::status(false);
+    }
     if misses > 0 {
         eprintln!("The judge misses {misses} of its targets on climbs of 30 to 200 cycles.");
         return quick::status(false);

@@ -97,3 +97,14 @@ impl Comparison {
         self.gain.high < 0.0 || self.holdout.is_some_and(|holdout| holdout.is_worse)
     }
 }
+
+/// One case of a suite in two versions.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub name: String,
+    pub before: f64,
+    pub after: f64,
+    /// None unless the two ran side by side.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gain: Option<Gain>,
+}

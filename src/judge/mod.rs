@@ -4,6 +4,7 @@
 //! higher is better, and scaled so that squaring them cannot overflow.
 
 mod apart;
+mod cases;
 mod clean;
 mod closing;
 mod compare;
@@ -24,6 +25,7 @@ mod stats;
 mod trial;
 
 pub use apart::are_apart;
+pub use cases::{CaseValues, Cases, CasesStep, CasesTrial};
 pub use closing::{Closing, ClosingRun, ClosingStep, Pairing};
 pub use compare::compare;
 pub use effort::Costs;
@@ -33,4 +35,6 @@ pub use limits::{Limit, Limits, LimitsStep};
 pub use state::Judge;
 pub use trial::{MinGain, Question, Rules, Run, Side, Trial, TrialStep, Version};
 
-use crate::journal::{Comparison, Direction, Gain, HoldoutComparison, Outcome, Verdict, Whose};
+use crate::journal::{
+    Change, Comparison, Direction, Gain, HoldoutComparison, Outcome, Verdict, Whose,
+};

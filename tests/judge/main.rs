@@ -1,5 +1,6 @@
 //! The judge on simulated evals. Every test is seeded.
 
+mod cases;
 mod closing;
 mod compare;
 #[path = "../../benches/judge/hazards.rs"]
@@ -13,3 +14,6 @@ mod rig;
 mod rough;
 #[path = "../../benches/sim/mod.rs"]
 mod sim;
+#[allow(dead_code, reason = "only the benchmark prints the table")]
+#[path = "../../benches/judge/suites.rs"]
+mod suites;
