@@ -1,18 +1,18 @@
 //! The values that a knob may take, numbered from 0 as levels.
 
-use super::literal::{self, Number};
+use super::literal::{self, LARGEST_WHOLE, Number};
 use super::spec::Spec;
 
 const MOST_FLOAT_STEPS: f64 = 10_000.0;
 /// A range of floats is tried at about this many values.
 const GRID: usize = 1000;
-/// Whole numbers past this are not exact as `f64`.
-const LARGEST_WHOLE: f64 = (1u64 << 53) as f64;
 
 #[derive(Debug, Clone)]
 pub(super) struct Domain {
     values: Values,
     log: bool,
+    /// The letter of a float's exponent, if it may have one.
+    exponent: Option<char>,
     /// The quotes and suffix of the current value, which every new value gets.
     before: String,
     after: String,
@@ -39,6 +39,7 @@ impl Domain {
         let mut suffix = now.map_or("", |now| now.suffix);
         let mut quote = literal::quote(current);
         let float = now.is_some_and(|now| now.is_float());
+        let mut exponent = None;
         let values = match spec {
             Spec::List(choices) => {
                 if choices.iter().any(|choice| !literal::quote(choice).is_empty()) {
@@ -47,13 +48,14 @@ impl Domain {
                 if literal::number(choices[0]).is_some_and(|first| !first.suffix.is_empty()) {
                     suffix = "";
                 }
-                if spec.is_numeric() { listed(choices, float) } else { words(choices, current) }
+                if spec.is_numeric() { listed(choices, now) } else { words(choices, current) }
             }
             &Spec::Range { low, high, log, step } => {
                 suffix = [low.suffix, high.suffix, suffix]
                     .into_iter()
                     .find(|s| !s.is_empty())
                     .unwrap_or("");
+                exponent = literal::exponent_among(now.into_iter().chain([low, high]));
                 let whole = |number: Number| !number.point && number.value.fract() == 0.0;
                 if !float && [low, high].into_iter().chain(step).all(whole) {
                     wholes(low.value, high.value, step.map_or(1.0, |step| step.value))?
@@ -65,7 +67,13 @@ impl Domain {
             }
         };
         let log = matches!(spec, Spec::Range { log: true, .. });
-        Ok(Domain { values, log, before: quote.into(), after: format!("{suffix}{quote}") })
+        Ok(Domain {
+            values,
+            log,
+            exponent,
+            before: quote.into(),
+            after: format!("{suffix}{quote}"),
+        })
     }
 
     pub(super) fn levels(&self) -> u64 {
@@ -83,7 +91,7 @@ impl Domain {
     pub(super) fn text(&self, level: u64) -> String {
         let bare = match &self.values {
             Values::Words(texts) | Values::Listed(_, texts) => texts[level as usize].clone(),
-            Values::Floats(numbers) => literal::float(numbers[level as usize]),
+            Values::Floats(numbers) => literal::float(numbers[level as usize], self.exponent),
             Values::Wholes { low, step, .. } => (low + step * level as i64).to_string(),
         };
         format!("{}{bare}{}", self.before, self.after)
@@ -150,18 +158,18 @@ fn words(choices: &[&str], current: &str) -> Values {
         };
         let word = spellings.into_iter().find(|s| s.eq_ignore_ascii_case(choice)).unwrap_or(choice);
         if !words.iter().any(|earlier| literal::same(earlier, word)) {
-            words.push(word.to_owned());
+            let is_text = !literal::quote(current).is_empty();
+            words.push(if is_text { word.to_owned() } else { literal::respelt(word).into_owned() });
         }
     }
     Values::Words(words)
 }
 
-fn listed(choices: &[&str], float: bool) -> Values {
+fn listed(choices: &[&str], now: Option<Number>) -> Values {
     let spell = |choice: &&str| {
         let number = literal::number(choice)?;
-        let bare = number.suffix.is_empty() && literal::quote(choice).is_empty();
-        let needs_point = float && bare && !number.is_float();
-        let text = if needs_point { literal::float(number.value) } else { choice.to_string() };
+        let is_text = !literal::quote(choice).is_empty();
+        let text = if is_text { choice.to_string() } else { number.in_place_of(now) };
         Some((number.value, text))
     };
     let mut pairs: Vec<_> = choices.iter().filter_map(spell).collect();

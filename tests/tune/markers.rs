@@ -65,6 +65,24 @@ const LINES: &[(&str, &str, &str, &[&str])] = &[
     ("n <- @ # tune: 1, 2", "n", "1L", &["2L"]),
     ("integer :: n = @ ! tune: 1, 2", "n", "1", &["2"]),
     ("<size>@</size> <!-- tune: 1, 2 -->", "size", "1", &["2"]),
+    // The marker's own spelling would be a string, an error or another type in the file.
+    ("eps: @  # tune: 1e-9, 1e-8, 1E-6", "eps", "1.0e-8", &["1.0e-9", "1.0e-6"]),
+    ("eps: @  # tune: 0, 1e-9, 2.5e20", "eps", "0", &["1.0e-9", "2.5e+20"]),
+    ("clip: @  # tune: null, 1e-9, 5", "clip", "null", &["1.0e-9", "5"]),
+    ("clip: @  # tune: 1e-9, 1e3", "clip", "null", &["1.0e-9", "1000.0"]),
+    ("steps: @  # tune: 1e3, 2.5e3, 10_000, +5", "steps", "1000", &["2500", "10000", "5"]),
+    ("adam: @  # tune: [.9, 1e-8], [.9, 1e-9]", "adam", "[0.9, 1.0e-8]", &["[0.9, 1.0e-9]"]),
+    ("p = @  # tune: .5, -.25, 2., 0.10", "p", "0.5", &["-0.25", "2.0", "0.10"]),
+    ("name = @  # tune: run 1e5, 2e5", "name", "'2e5'", &["'run 1e5'"]),
+    ("float a = @; // tune: 0.5f, 1f", "a", "0.5f", &["1.0f"]),
+    ("let a = @; // tune: 0.5, 1e-9", "a", "0.5f32", &["1.0e-9f32"]),
+    ("unsigned n = @; // tune: 15..16", "n", "0x10u", &["15u"]),
+    ("let n = @; // tune: 3..4", "n", "0b100_u8", &["3_u8"]),
+    ("tol = @ ! tune: 1e-9, 1e-8, 0.5", "tol", "1.0d-8", &["1.0d-9", "0.5d0"]),
+    ("tol = @ ! tune: 0.5..1.5 step 0.5", "tol", "1d0", &["0.5d0", "1.5d0"]),
+    ("tol = @ ! tune: 1e-9, 0.5", "tol", "0.5_dp", &["1.0e-9_dp"]),
+    ("lr = @ # tune: 1e-9, 0.5", "lr", "0.5f0", &["1.0f-9"]),
+    ("EPS=@ # tune: 0.00001..0.00002 step 0.00001", "EPS", "0.00001", &["0.00002"]),
 ];
 
 #[test]
@@ -187,6 +205,29 @@ proptest! {
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
+
+    #[test]
+    fn every_number_written_is_one_to_json_toml_and_yaml(
+        now in r"1|0\.5|1\.0e-8|null",
+        choices in prop::collection::vec(r"[-+]?([1-9](_000)?\.?|[0-9]?\.[0-9]{1,2})([eE][-+]?[12]?[0-9])?", 2),
+        joint in r", |\.\.",
+    ) {
+        // YAML 1.1 is the strictest: a float has a point, and its exponent a sign.
+        let yaml = regex::Regex::new(r"^-?\d+(\.\d+(e[-+]\d+)?)?$").unwrap();
+        let line = format!("x: {now}  # tune: {}", choices.join(&joint));
+        let Ok(space) = Space::read(&[source("f", &line)]) else {
+            prop_assert_eq!(joint, "..");
+            return Ok(());
+        };
+        for proposal in proposals(&space, 3) {
+            let text = &proposal.setting["f:x"];
+            prop_assert!(yaml.is_match(text), "{line} gives {text}");
+            toml::from_str::<toml::Table>(&format!("x = {text}")).unwrap();
+            let value: f64 = serde_json::from_str(text).unwrap();
+            let is_listed = |choice: &String| choice.replace('_', "").parse() == Ok(value);
+            prop_assert!(joint == ".." || choices.iter().any(is_listed), "{line} gives {text}");
+        }
+    }
 
     #[test]
     fn any_line_is_refused_or_can_be_tuned(
