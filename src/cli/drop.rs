@@ -52,6 +52,7 @@ pub(super) fn run(Args { cycle, reason, which }: Args) -> Result<()> {
         "The best is now cycle {}, at {value}. `{command}` goes on from it.\n",
         best.number
     ))?;
+    session.refuse_if_unpushed()?;
     let fresh = session.with_state(|state| state.confirmation().copied());
     fresh.as_ref().map_or(Ok(()), super::verify::refuse_if_worse)
 }

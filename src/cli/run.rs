@@ -84,6 +84,7 @@ pub(super) fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
         words += &format!("Next      {}\n", summary::source::next_step(&log, None, is_applied));
     }
     print(&words)?;
+    session.refuse_if_unpushed()?;
     let fresh = session.with_state(|state| state.confirmation().copied());
     fresh.as_ref().map_or(Ok(()), verify::refuse_if_worse)
 }

@@ -37,7 +37,7 @@ pub use start::measure::{check_unchanged, measure_of};
 pub use start::open::{Opening, Purpose};
 
 use crate::error::Result;
-use crate::journal::{Cycle, Event, Home, Journal, RunLock, State, Tsv};
+use crate::journal::{Cycle, Event, Home, Journal, Pushed, RunLock, State, Tsv};
 use crate::plan::Plan;
 use crate::repo::{Id, Repo};
 use crate::secrets::Secrets;
@@ -82,6 +82,8 @@ pub struct Session {
     asking: tokio::sync::Mutex<()>,
     notifier: control::notify::Notifier,
     remote: Option<push::Remote>,
+    /// The climb that another clone has pushed, until its rows are in the journal.
+    to_take_up: Mutex<Option<Pushed>>,
     prose: Mutex<prose::Prose>,
     /// On the climb, and on its log.
     _locks: Vec<RunLock>,
@@ -135,7 +137,9 @@ impl Session {
             self.with_state(|state| (format!("refs/heads/{}", state.branch()), state.rows.len()));
         let rewrites = match &event {
             Event::Cycle(cycle) => (cycle.number as usize) < rows,
-            event => matches!(event, Event::Confirmed { .. } | Event::Dropped(_)),
+            event => {
+                matches!(event, Event::Confirmed { .. } | Event::Dropped(_) | Event::TakenUp(_))
+            }
         };
         self.record_then(event, || {
             new_tip.iter().try_for_each(|tip| self.repo.point(&reference, tip))
@@ -147,7 +151,7 @@ impl Session {
     fn write_log(&self, anew: bool) -> Result<()> {
         let mut tsv = held(&self.tsv);
         let archived = self.with_state(|state| match anew {
-            _ if state.rows.is_empty() => Ok(None),
+            _ if state.rows.is_empty() || state.is_void() => Ok(None),
             true => tsv.rewrite(state),
             false => tsv.update(state),
         })?;

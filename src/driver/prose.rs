@@ -10,7 +10,7 @@ use super::{Session, held};
 use crate::error::Result;
 use crate::files;
 use crate::journal::Home;
-use crate::repo::Id;
+use crate::repo::{Id, SHORT_FETCH};
 use crate::{plan, text};
 
 /// A slower look at the remote may take only one part in `FETCH_THRIFT` of the time.
@@ -108,7 +108,9 @@ impl Session {
         path: &Path,
     ) -> Result<()> {
         let into = self.private_ref(&format!("remote-{index}"));
-        let Some(theirs) = self.repo.fetch(remote, branch, &into, &self.cancel).await? else {
+        let wanted = format!("refs/heads/{branch}");
+        let fetch = self.repo.fetch(remote, &wanted, &into, SHORT_FETCH, &self.cancel);
+        let Some(theirs) = fetch.await? else {
             return Ok(());
         };
         let prose_in = |commit: &Id| -> Result<Option<String>> {

@@ -37,6 +37,8 @@ pub enum Event {
         samples: Vec<Sample>,
         cycle: Box<Cycle>,
     },
+    /// Follows the baseline of a climb that another clone has pushed.
+    TakenUp(Box<super::TakenUp>),
     GatesChecked(GatesChecked),
     Called(Box<Called>),
 
@@ -130,6 +132,8 @@ pub struct Start {
     /// `head`, or a commit on top of it with the user's uncommitted edits.
     pub commit: Id,
     pub settings: Settings,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<super::Earlier>,
 }
 
 /// What the baseline showed about the eval.

@@ -37,7 +37,7 @@ impl Journal {
     pub fn create(path: &Path, start: Start) -> Result<Journal> {
         File::create(path).doing("create the journal")?;
         let mut journal = Journal::at(path, End::default(), State::new(start.clone()))?;
-        journal.append(Event::Started(Box::new(start)), 0.0)?;
+        journal.append(Event::Started(Box::new(start)), journal.state.elapsed)?;
         let folder = path.parent().expect("the journal is in a folder");
         File::open(folder).and_then(|folder| folder.sync_all()).doing("create the journal")?;
         Ok(journal)

@@ -1,8 +1,9 @@
 //! Where a climb stands: a fold over its journal.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::build::{Progress, Step};
 use super::event::*;
@@ -26,6 +27,10 @@ pub struct State {
     /// The baseline, then each cycle.
     pub rows: Vec<Row>,
     pub(super) best: usize,
+    /// It goes on from a pushed climb, whose rows it does not have yet.
+    pub(super) awaits_rows: bool,
+    /// What the start and the best of a pushed climb gave on this machine.
+    pub(super) measured_again: HashMap<Id, f64>,
     /// Rows as they were before a keep was dropped.
     pub superseded: Vec<Row>,
     /// The attempts with no row yet, by number.
@@ -49,7 +54,7 @@ pub struct State {
     pub ended: Option<(Ending, String)>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     pub at: Timestamp,
     pub cycle: Cycle,
@@ -58,7 +63,7 @@ pub struct Row {
 }
 
 /// What is known to have been spent, and whether that is all.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spend {
     pub known_tokens: u64,
     pub known_dollars: f64,
@@ -107,7 +112,10 @@ impl std::fmt::Display for Spend {
 
 impl State {
     pub fn new(start: Start) -> State {
+        let earlier = start.earlier.clone().unwrap_or_default();
         State {
+            awaits_rows: start.earlier.is_some(),
+            measured_again: HashMap::new(),
             settings: start.settings.clone(),
             tip: start.commit.clone(),
             start,
@@ -122,9 +130,9 @@ impl State {
             tip_before: None,
             confirmed: None,
             calls: 0,
-            spend: Spend::default(),
+            spend: earlier.spend,
             unbilled: Spend::default(),
-            elapsed: 0.0,
+            elapsed: earlier.seconds,
             notes: VecDeque::new(),
             steers: VecDeque::new(),
             ideas: None,
@@ -155,6 +163,7 @@ impl State {
                 self.facts = Some(*facts);
                 self.add_row(at, *cycle);
             }
+            Event::TakenUp(pushed) => self.take_up(*pushed),
             Event::GatesChecked(gates) => self.gates = Some(gates),
             Event::Proposed(proposal) => drop(self.open.insert(proposal.attempt, *proposal)),
             Event::Dropped(dropped) => self.take_out(*dropped),
@@ -252,7 +261,7 @@ impl State {
 
     /// A start that failed leaves nothing worth going on with.
     pub fn is_void(&self) -> bool {
-        self.rows.is_empty() && self.calls == 0 && self.build.is_none()
+        self.awaits_rows || (self.rows.is_empty() && self.calls == 0 && self.build.is_none())
     }
 
     /// The command that goes on with the work.

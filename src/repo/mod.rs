@@ -29,6 +29,7 @@ use serde::{Deserialize, Serialize};
 pub use apply::Pick;
 pub use checkout::{Listing, Snapshot, ignore_pattern};
 pub use objects::{Changes, Entry, Mode};
+pub use remote::{LONG_FETCH, SHORT_FETCH};
 pub use swap::serve_swap;
 
 use crate::error::{Doing, Error, Result};

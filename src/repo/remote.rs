@@ -5,12 +5,17 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Id, Repo, oid};
+use super::{Changes, Entry, Id, Mode, Repo, oid};
 use crate::error::{Doing, Result};
 use crate::process::{self, Job, Tail};
 
 const PUSH_TIME_BOX: Duration = Duration::from_secs(120);
-const FETCH_TIME_BOX: Duration = Duration::from_secs(30);
+pub const SHORT_FETCH: Duration = Duration::from_secs(30);
+/// For a shallow clone, which may lack years of commits.
+pub const LONG_FETCH: Duration = Duration::from_secs(600);
+
+/// The one file of a commit that holds a climb's history.
+const HISTORY_FILE: &str = "history.json";
 
 impl Repo {
     pub fn remotes(&self) -> Result<Vec<String>> {
@@ -22,30 +27,42 @@ impl Repo {
         &self,
         remote: &str,
         commit: &Id,
-        branch: &str,
+        reference: &str,
         cancel: &CancellationToken,
     ) -> Result<()> {
         self.publish(commit)?;
-        let refspec = format!("{commit}:refs/heads/{branch}");
+        let refspec = format!("{commit}:{reference}");
         self.over_network(&["push", "--quiet", "--", remote, &refspec], PUSH_TIME_BOX, cancel).await
     }
 
-    /// Fetches a branch into a private ref; `None` when the remote has no such branch.
+    /// Fetches a ref into a private one; `None` when the remote has no such ref.
     pub async fn fetch(
         &self,
         remote: &str,
-        branch: &str,
+        reference: &str,
         into: &str,
+        time_box: Duration,
         cancel: &CancellationToken,
     ) -> Result<Option<Id>> {
-        let refspec = format!("+refs/heads/{branch}:{into}");
+        let refspec = format!("+{reference}:{into}");
         let quietly = ["--quiet", "--no-tags", "--no-write-fetch-head", "--refmap="];
         let alone = ["--no-recurse-submodules", "--no-auto-maintenance"];
         let args = [&["fetch"][..], &quietly, &alone, &["--", remote, &refspec]].concat();
-        match self.over_network(&args, FETCH_TIME_BOX, cancel).await {
+        match self.over_network(&args, time_box, cancel).await {
             Err(error) if error.cause.contains("couldn't find remote ref") => Ok(None),
             fetched => fetched.and_then(|()| self.resolve(into)),
         }
+    }
+
+    /// The text passes through none of the user's filters.
+    pub fn commit_history(&self, text: &[u8], parents: &[&Id]) -> Result<Id> {
+        let id = self.own()?.blob(text).doing("store the history in git")?.into();
+        let file = Changes::from([(HISTORY_FILE.into(), Some(Entry { id, mode: Mode::File }))]);
+        self.commit(&self.tree_with(None, &file)?, parents, "The history of a climb\n")
+    }
+
+    pub fn read_history(&self, commit: &Id) -> Result<Vec<u8>> {
+        self.git().args(["cat-file", "blob", &format!("{commit}:{HISTORY_FILE}")]).run()
     }
 
     pub fn merge_base(&self, one: &Id, other: &Id) -> Result<Id> {

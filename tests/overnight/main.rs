@@ -9,6 +9,7 @@ mod control;
 mod halts;
 mod limits;
 mod night;
+mod nightly;
 mod notify;
 mod prompts;
 mod push;

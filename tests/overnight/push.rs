@@ -80,7 +80,7 @@ fn a_failed_push_is_retried_and_a_lost_remote_stops_nothing() {
     let (remote, away) = (project.out.join("remote.git"), project.out.join("away"));
     fs::rename(&remote, &away).unwrap();
     project.release("call");
-    running.finish().exits(0).says("down for repairs").says("git push origin upslope/score");
+    running.finish().exits(1).says("down for repairs").says("git push origin upslope/score");
     assert_eq!(project.column("status"), ["keep", "keep"]);
 
     fs::rename(&away, &remote).unwrap();

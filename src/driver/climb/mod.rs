@@ -93,6 +93,7 @@ pub async fn open(session: Arc<Session>) -> Result<(Arc<Climb>, Engine<Climbing>
     };
     if known.is_none() {
         start::baseline::measure(&mut climb).await?;
+        start::take_up::take_up(&climb).await?;
     }
 
     let is_local = work.runner == RunnerSpec::Local;

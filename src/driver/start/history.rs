@@ -6,7 +6,7 @@ use crate::driver::Purpose;
 use crate::driver::branch::{refuse_if_checked_out, stamp};
 use crate::error::{Doing, Error, Result};
 use crate::files;
-use crate::journal::{FORMAT, Home, Journal, Settings, Start, place_of};
+use crate::journal::{FORMAT, Home, Journal, Pushed, Settings, Start, place_of};
 use crate::plan::Stored;
 use crate::repo::{Repo, Snapshot};
 use crate::workspace;
@@ -18,6 +18,7 @@ pub(crate) fn begin(
     snapshot: &Snapshot,
     settings: Settings,
     purpose: Purpose,
+    pushed: Option<&Pushed>,
 ) -> Result<(Journal, Vec<String>)> {
     if repo.resolve("refs/heads/upslope")?.is_some() {
         return Err(Error::usage(
@@ -25,17 +26,22 @@ pub(crate) fn begin(
         )
         .fix("rename yours, as in `git branch -m upslope upslope-work`"));
     }
-    let start = start(repo, snapshot, settings)?;
+    let start = start(repo, snapshot, settings, pushed)?;
     let said = clear(repo, home, purpose)?;
     files::remove(&workspace::folder_for(&repo.root, &home.folder)?)?;
     home.make()?;
     Ok((Journal::create(&home.journal(), start)?, said))
 }
 
-fn start(repo: &Repo, snapshot: &Snapshot, settings: Settings) -> Result<Start> {
-    let head = snapshot.head.clone();
+fn start(
+    repo: &Repo,
+    snapshot: &Snapshot,
+    settings: Settings,
+    pushed: Option<&Pushed>,
+) -> Result<Start> {
+    let head = pushed.map(|pushed| pushed.start.clone()).or(snapshot.head.clone());
     let commit = match &head {
-        Some(head) if repo.tree_of(head)? == snapshot.tree => head.clone(),
+        Some(head) if pushed.is_some() || repo.tree_of(head)? == snapshot.tree => head.clone(),
         _ if Stored::of(&settings)?.plan.work.push.is_some() => {
             return Err(Error::usage("`push` would publish your uncommitted edits")
                 .fix("commit or stash them first, or remove `push`"));
@@ -55,6 +61,7 @@ fn start(repo: &Repo, snapshot: &Snapshot, settings: Settings) -> Result<Start> 
         head,
         commit,
         settings,
+        earlier: pushed.map(|pushed| pushed.so_far.clone()),
     })
 }
 

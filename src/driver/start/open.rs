@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
 use super::{admit, agents, history};
 use crate::driver::control::{inbox, live, notify};
-use crate::driver::{Observer, Session, branch, prose, push, recall};
+use crate::driver::{Observer, Session, branch, check_unchanged, measure_of, prose, push, recall};
 use crate::error::Result;
-use crate::journal::{Event, Home, Journal, Settings, State, Tsv};
+use crate::journal::{Earlier, Event, Home, Journal, Settings, State, Tsv};
 use crate::plan::{self, AgentSpec, Flags, Plan, Stored};
 use crate::process;
 use crate::repo::Repo;
@@ -63,15 +64,45 @@ impl Session {
         process::wait_for_leftovers(&home.keepers()).await?;
         InPlace::recover(&repo)?;
 
-        let earlier = match fresh || purpose == Purpose::Rehearse {
+        let mut earlier = match fresh || purpose == Purpose::Rehearse {
             true => None,
             false => Journal::open(&home.journal())?.filter(|journal| !journal.state().is_void()),
         };
+        let mut warnings = Vec::new();
+        let mut pushed = None;
+        if purpose == Purpose::Work && !fresh {
+            let here = earlier.as_ref().map(Journal::state);
+            match push::history::fetch(&plan, &repo, &cancel).await {
+                Ok(Some(commit)) => pushed = push::history::to_take_up(&repo, commit, here)?,
+                Ok(None) => {}
+                Err(error) => {
+                    warnings.push(format!("A pushed climb cannot be looked for: {error}"))
+                }
+            }
+            earlier.take_if(|_| pushed.is_some());
+        }
         let state = earlier.as_ref().map(Journal::state);
+        let elsewhere = pushed.as_ref().map(|pushed| &pushed.climb);
+        let used = elsewhere
+            .map(|climb| &climb.so_far)
+            .or(state.and_then(|state| state.start.earlier.as_ref()));
+        used.filter(|_| purpose == Purpose::Work)
+            .into_iter()
+            .for_each(|used| count_on_from(used, &mut plan));
         if let (Some(state), Purpose::Work) = (state, purpose) {
             push::check_start(&plan.work, state)?;
         }
         let (scope, added) = admit::scope(&plan, &repo, state, &log)?;
+        if let Some((climb, target)) = elsewhere.zip(plan.target.as_ref()) {
+            check_unchanged(&climb.measure, &measure_of(target, &scope, &repo)?).map_err(
+                |error| {
+                    error.fix(format!(
+                        "change it back, or delete the remote's branch upslope/{} to start anew",
+                        home.name
+                    ))
+                },
+            )?;
+        }
         let versions = choose_agents(&mut plan, state, purpose, more_agents, &repo).await?;
         let sandbox = match plan.work.sandbox {
             true => process::sandbox_works().await,
@@ -85,7 +116,7 @@ impl Session {
         let resumed = (earlier.is_some() && purpose == Purpose::Work).then(|| settings.clone());
         let (journal, said) = match earlier {
             Some(journal) => (journal, Vec::new()),
-            None => history::begin(&repo, &home, &snapshot, settings, purpose)?,
+            None => history::begin(&repo, &home, &snapshot, settings, purpose, elsewhere)?,
         };
         let state = journal.state();
         home.make()?;
@@ -119,6 +150,7 @@ impl Session {
                 .clone()
                 .filter(|_| is_work || purpose == Purpose::Drop)
                 .map(push::Remote::new),
+            to_take_up: Mutex::new(elsewhere.cloned()),
             prose: Mutex::new(prose::Prose::resume(&home, &plan)?),
             tsv: Mutex::new(Tsv::at(log.clone())),
             journal: Mutex::new((journal, None)),
@@ -139,6 +171,7 @@ impl Session {
         });
         if purpose != Purpose::Rehearse {
             session.pin("start", &session.base.start)?;
+            pushed.iter().try_for_each(|pushed| session.go_on_from(pushed))?;
             Tsv::exclude(&log, &session.repo)?;
             branch::catch_up(&session)?;
         }
@@ -148,12 +181,24 @@ impl Session {
             session.record(Event::Resumed(Box::new(settings)))?;
         }
         said.into_iter().for_each(|line| session.tell(line));
+        warnings.into_iter().for_each(|warning| session.warn(warning));
         if let Some(why) = sandbox.err().filter(|_| purpose != Purpose::Verify) {
             session.warn(format!("Agents and evals are not confined: {why}"));
         }
         session.start_ticker();
         session.start_pushing();
         Ok(session)
+    }
+}
+
+/// A nightly job runs the same plan each time, so its limits count from where it takes over.
+fn count_on_from(used: &Earlier, plan: &mut Plan) {
+    let (budget, target) = (&mut plan.work.budget, plan.target.as_mut());
+    budget.time = budget.time.map(|time| time + Duration::from_secs_f64(used.seconds));
+    budget.dollars = budget.dollars.map(|dollars| dollars + used.spend.known_dollars);
+    budget.tokens = budget.tokens.map(|tokens| tokens + used.spend.known_tokens);
+    if let Some(target) = target {
+        target.cycles = target.cycles.map(|cycles| cycles.saturating_add(used.cycles));
     }
 }
 

@@ -5,3 +5,4 @@ pub(super) mod checks;
 pub(super) mod intro;
 pub(super) mod layout;
 mod probe;
+pub(super) mod take_up;

@@ -12,6 +12,9 @@ impl Climbing {
             Event::Baseline { .. } => {
                 (self.attempts, self.numbers) = (Vec::new(), Numbers::default())
             }
+            Event::TakenUp(pushed) => {
+                pushed.rows.iter().for_each(|row| self.numbers.take(row.cycle.attempt))
+            }
             Event::Resumed(_) => {
                 self.attempts.iter_mut().for_each(Attempt::begin_again);
                 self.schedule.begin_again();

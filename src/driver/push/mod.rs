@@ -1,4 +1,6 @@
-//! `push`: each keep goes to the remote.
+//! `push`: each keep goes to the remote, and the climb's history with it.
+
+pub(super) mod history;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +13,7 @@ use super::calling::roster;
 use crate::error::{Error, Result};
 use crate::journal::State;
 use crate::plan::Work;
-use crate::repo::{Id, Repo};
+use crate::repo::{Id, Repo, SHORT_FETCH};
 
 /// For the last push, which holds up the end.
 const LAST_TRIES: u32 = 3;
@@ -23,8 +25,8 @@ const SENT: &str = "sent";
 pub(super) struct Remote {
     pub name: String,
     wake: Arc<Notify>,
-    /// The tip that the remote is known to have. Its lock makes pushes take turns.
-    pushed: tokio::sync::Mutex<Option<Id>>,
+    /// The tip and the number of cycles that the remote has. Its lock makes pushes take turns.
+    pushed: tokio::sync::Mutex<Option<(Id, u32)>>,
     pub fetching: tokio::sync::Mutex<()>,
 }
 
@@ -92,7 +94,6 @@ impl Session {
     }
 
     pub(super) async fn finish_pushing(&self) {
-        let Some(remote) = &self.remote else { return };
         // After a halt the session is cancelled, and the keeps should still go out.
         let cancel =
             if self.cancel.is_cancelled() { &CancellationToken::new() } else { &self.cancel };
@@ -108,31 +109,78 @@ impl Session {
         let outcome = tokio::time::timeout(LAST_TIME_BOX, tries).await;
         let silence = |_| Err(Error::failed("cannot push: the remote does not answer"));
         if let Err(error) = outcome.unwrap_or_else(silence) {
-            let branch = self.with_state(|state| state.branch());
-            let later = format!("Push it later with `git push {} {branch}`.", remote.name);
-            self.warn(format!("{error}\n{}", error.fix.as_deref().unwrap_or(&later)));
+            self.warn([error.cause].into_iter().chain(error.fix).collect::<Vec<_>>().join("\n"));
         }
     }
 
+    /// On a machine that is thrown away after the job, keeps that stay here are lost.
+    pub fn refuse_if_unpushed(&self) -> Result<()> {
+        let Some(Remote { name, .. }) = &self.remote else { return Ok(()) };
+        let sent = self.repo.resolve(&self.private_ref(SENT))?;
+        self.with_state(|state| match sent.as_ref().unwrap_or(&state.start.commit) == &state.tip {
+            true => Ok(()),
+            false => {
+                Err(Error::failed(format!("the keeps could not be pushed to {name}")).fix(format!(
+                    "mend the cause above and run the same command again, or `git push {name} {}`",
+                    state.branch()
+                )))
+            }
+        })
+    }
+
     async fn push(&self, cancel: &CancellationToken) -> Result<()> {
-        let Some(remote) = &self.remote else { return Ok(()) };
-        let mut pushed = remote.pushed.lock().await;
-        let (branch, tip, is_void) =
-            self.with_state(|state| (state.branch(), state.tip.clone(), state.is_void()));
-        if is_void || pushed.as_ref() == Some(&tip) {
+        let Some(Remote { name, pushed, .. }) = &self.remote else { return Ok(()) };
+        let mut pushed = pushed.lock().await;
+        let (now, is_void, climb) = self.with_state(|state| {
+            ((state.tip.clone(), state.cycles()), state.is_void(), state.to_push())
+        });
+        if is_void || pushed.as_ref() == Some(&now) {
             return Ok(());
         }
-        if let Err(refused) = self.repo.push(&remote.name, &tip, &branch, cancel).await {
-            let into = self.private_ref("pushed");
-            let Ok(Some(theirs)) = self.repo.fetch(&remote.name, &branch, &into, cancel).await
-            else {
+        // The history is first: a clone that found the branch ahead of it could push no keep. Yet
+        // a remote that takes only branches still gets the keeps.
+        let history = match &climb {
+            Some(climb) => self.push_history(name, climb, cancel).await,
+            None => Ok(()),
+        };
+        self.push_branch(name, &now.0, cancel).await.and(history)?;
+        *pushed = Some(now);
+        Ok(())
+    }
+
+    async fn push_branch(&self, remote: &str, tip: &Id, cancel: &CancellationToken) -> Result<()> {
+        let branch = self.branch_ref();
+        if let Err(refused) = self.repo.push(remote, tip, &branch, cancel).await {
+            let Ok(Some(theirs)) = self.fetch_branch(remote, cancel).await else {
                 return Err(refused);
             };
-            let Some(joined) = self.join(&theirs, &tip)? else { return Err(refused) };
-            self.repo.push(&remote.name, &joined, &branch, cancel).await?;
+            self.refuse_another_climb(remote, &theirs, tip)?;
+            let Some(joined) = self.join(&theirs, tip)? else { return Err(refused) };
+            self.repo.push(remote, &joined, &branch, cancel).await?;
         }
-        self.pin(SENT, &tip)?;
-        *pushed = Some(tip);
+        self.pin(SENT, tip)
+    }
+
+    fn branch_ref(&self) -> String {
+        self.with_state(|state| format!("refs/heads/{}", state.branch()))
+    }
+
+    async fn fetch_branch(&self, remote: &str, cancel: &CancellationToken) -> Result<Option<Id>> {
+        let into = self.private_ref("pushed");
+        self.repo.fetch(remote, &self.branch_ref(), &into, SHORT_FETCH, cancel).await
+    }
+
+    fn refuse_another_climb(&self, remote: &str, theirs: &Id, tip: &Id) -> Result<()> {
+        let (branch, own) = self.with_state(|state| (state.branch(), state.ids()));
+        for commit in self.repo.commits_between(tip, theirs)? {
+            let message = self.repo.message(&commit)?;
+            let id = message.rsplit_once("\nUpslope-Climb: ").and_then(|(_, id)| id.lines().next());
+            if id.is_some_and(|id| !own.iter().any(|own| own == id)) {
+                return Err(Error::failed("cannot push: the remote's branch holds another climb").fix(format!(
+                    "To replace that climb there, run `git push --force {remote} {branch}`; to keep it, give this one another `name`."
+                )));
+            }
+        }
         Ok(())
     }
 
@@ -152,19 +200,6 @@ impl Session {
         }
         if common == *tip {
             return Ok(Some(theirs.clone()));
-        }
-        let own = self.trailer();
-        for commit in repo.commits_between(tip, theirs)? {
-            let message = repo.message(&commit)?;
-            if message.contains("\nUpslope-Climb: ") && !message.contains(&own) {
-                let (name, branch) = (
-                    self.plan.work.push.as_deref().unwrap_or_default(),
-                    self.with_state(|state| state.branch()),
-                );
-                return Err(Error::failed("cannot push: the remote's branch holds another climb").fix(format!(
-                    "To replace that climb there, run `git push --force {name} {branch}`; to keep it, give this one another `name`."
-                )));
-            }
         }
         let merged = repo.merge(&common, tip, theirs)?;
         merged
