@@ -71,6 +71,36 @@ pub struct Layout {
     pub bars_tracebacks: bool,
     /// What the eval gives for code that cannot run, where that would count as a gain.
     pub broken_values: Vec<f64>,
+    /// Where the value is the geometric mean of cases. A climb that began without goes on without.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suite: Option<Suite>,
+}
+
+/// The cases that every run must print.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Suite {
+    /// What printed them, such as `criterion` or `hyperfine JSON`; or `pattern`, if that names them.
+    pub tools: Vec<String>,
+    /// Such as `time` or `allocs/op`; or `pattern`, if only that knows it.
+    pub measure: String,
+    /// In the order printed.
+    pub(crate) cases: Vec<SuiteCase>,
+    /// How many more the tools printed, which the plan does not choose.
+    pub left_out: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SuiteCase {
+    pub(crate) name: String,
+    /// How often each run printed it, if all agreed.
+    pub(crate) times: Option<u64>,
+}
+
+impl Suite {
+    /// In the order printed.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.cases.iter().map(|case| &*case.name)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

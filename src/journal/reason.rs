@@ -47,6 +47,16 @@ pub enum Reason {
         name: String,
         times: u64,
     },
+    /// Each lists its cases in words.
+    CasesChanged {
+        gone: Option<String>,
+        new: Option<String>,
+    },
+    CaseRepeated {
+        name: String,
+        times: u64,
+        usual: u64,
+    },
     /// A line by which the baseline passed a check, and what stands in its place.
     CheckFailed {
         before: String,
@@ -152,6 +162,17 @@ impl fmt::Display for Reason {
             }
             Doctored { name, times } => {
                 format!("doctored output: {name} was printed {times} times, not once")
+            }
+            CasesChanged { gone, new } => {
+                let gone = gone.iter().map(|names| format!("no longer prints {names}"));
+                let new = new.iter().map(|names| format!("now also prints {names}"));
+                format!(
+                    "cases changed: the eval {}",
+                    Vec::from_iter(gone.chain(new)).join(", and ")
+                )
+            }
+            CaseRepeated { name, times, usual } => {
+                format!("doctored output: the case `{name}` was printed {times} times, not {usual}")
             }
             CheckFailed { before, now: Some(now) } => {
                 format!("check failed: the eval printed `{now}`, where the baseline has `{before}`")

@@ -8,6 +8,7 @@ mod names;
 mod number;
 pub mod require;
 mod search;
+mod suite;
 mod units;
 mod verdicts;
 mod window;
@@ -21,6 +22,7 @@ use crate::error::Result;
 use crate::journal::{Form, Reading, Value};
 use number::Style;
 use search::NameSearch;
+use suite::{Asked, CaseGlobs, Chosen, NamedCases, Scanned, ToolScan};
 use window::Window;
 
 pub use forms::Times;
@@ -28,21 +30,52 @@ pub use layout::{Ambiguous, Fault};
 pub use lines::Choice;
 pub use number::{is_long_integer, parse_reading};
 pub use search::compile_pattern;
+pub use suite::{CasesChanged, NoSuchCase, geometric_mean};
 pub use units::UnitClash;
 
 /// Why an output holds no usable value of the metric.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum NoValue {
-    NotFinite { metric: String, text: String },
-    Unreadable { metric: String, text: String },
-    Missing { metric: String, printed: Vec<String>, near: Option<String> },
-    NoMatch { pattern: String },
+    NotFinite {
+        metric: String,
+        text: String,
+    },
+    Unreadable {
+        metric: String,
+        text: String,
+    },
+    Missing {
+        metric: String,
+        printed: Vec<String>,
+        near: Option<String>,
+    },
+    NoMatch {
+        pattern: String,
+    },
+    /// A known tool has printed cases, and the metric is none of their names or measures.
+    NotInSuite {
+        metric: String,
+        measures: String,
+        cases: String,
+    },
+    BadCase {
+        name: String,
+    },
+    MixedSigns {
+        name: String,
+    },
+    TooManyCases,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Printed {
+    /// As far as this run alone tells. A `Layout` reads it as the baseline's was read.
     pub metric: Result<Reading, NoValue>,
+    /// The same, with no regard to cases.
+    plain: Result<Reading, NoValue>,
+    asked: Asked,
+    tools: Scanned,
     /// For the metric and each watched name.
     pub times_printed: BTreeMap<String, Times>,
     /// The last value of the metric, of each watched name, and of names near the output's end.
@@ -54,6 +87,23 @@ pub struct Printed {
 }
 
 impl Printed {
+    /// A glob of the plan's `cases` that chooses nothing here.
+    pub fn no_such_case(&self) -> Option<NoSuchCase> {
+        self.metric.as_ref().ok()?;
+        self.asked.unfit_glob(self.meant().as_ref())
+    }
+
+    /// The cases that the metric means, unless the eval sums them up itself.
+    fn meant(&self) -> Option<Chosen<'_>> {
+        let own = lines::last_of_strongest(&self.lines).map(|at| &self.lines[at]);
+        let sums_up = own.is_some_and(|line| line.is_result_beside(&self.tools.after));
+        self.asked.meant(&self.tools.cases).filter(|meant| !sums_up || meant.is_named_by_pattern())
+    }
+
+    fn chosen(&self) -> Option<Chosen<'_>> {
+        self.asked.narrow(self.meant()?)
+    }
+
     /// Rewrites the lines that are kept to be shown and stored, so that they hold no secret.
     pub fn mask_lines(&mut self, mask: impl Fn(&str) -> String) {
         for line in &mut self.lines {
@@ -61,6 +111,8 @@ impl Printed {
             line.text = mask(&line.text);
             line.value_at = lead.filter(|lead| line.text.starts_with(lead)).map(|lead| lead.len());
         }
+        self.tools.after = mask(&self.tools.after);
+        self.tools.cases.iter_mut().for_each(|case| case.name = mask(&case.name));
         let verdicts = std::mem::take(&mut self.verdicts).into_iter();
         let masked = |(subject, said): (String, verdicts::CheckResult)| {
             (mask(&subject), verdicts::CheckResult { line: mask(&said.line), ..said })
@@ -74,13 +126,20 @@ pub struct MetricReader {
     metric: NameSearch,
     watched: Vec<NameSearch>,
     checks: verdicts::CheckScan,
+    tools: ToolScan,
+    named: Option<NamedCases>,
+    globs: CaseGlobs,
 }
 
 impl MetricReader {
     /// `watched` names are searched for in the whole output, like the metric.
     pub fn new(metric: &str, pattern: Option<&str>, watched: &[String]) -> Result<Self> {
         let others = watched.iter().filter(|name| !name.eq_ignore_ascii_case(metric));
+        let compiled = pattern.map(compile_pattern).transpose()?;
         Ok(MetricReader {
+            named: compiled.as_ref().and_then(NamedCases::of),
+            tools: ToolScan::new(compiled),
+            globs: CaseGlobs::default(),
             window: Window::default(),
             checks: Default::default(),
             metric: match pattern {
@@ -91,9 +150,16 @@ impl MetricReader {
         })
     }
 
+    /// Reads only the cases that fit one of these globs; with none, all.
+    pub fn choosing(self, cases: &[String]) -> Self {
+        MetricReader { globs: CaseGlobs::new(cases), ..self }
+    }
+
     /// Takes the next bytes of output. Where they are cut makes no difference.
     pub fn feed(&mut self, bytes: &[u8]) {
+        self.tools.feed(bytes);
         self.window.push(bytes, |pieces| {
+            self.named.iter_mut().for_each(|named| named.scan(pieces));
             self.metric.scan(pieces);
             self.checks.scan(pieces);
             self.watched.iter_mut().for_each(|search| search.scan(pieces));
@@ -102,6 +168,7 @@ impl MetricReader {
 
     pub fn finish(mut self) -> Printed {
         let pieces = self.window.rest();
+        self.named.iter_mut().for_each(|named| named.scan(&pieces));
         self.metric.scan(&pieces);
         self.checks.scan(&pieces);
         self.watched.iter_mut().for_each(|search| search.scan(&pieces));
@@ -110,9 +177,15 @@ impl MetricReader {
         let style = Style::of(&tail);
         let latest = names::latest(&tail, style);
         let lines = self.metric.lines(style);
-        let found = match (lines::last_of_strongest(&lines), self.metric.pattern()) {
+        let mut tools = self.tools.finish();
+        if let Some(named) = self.named {
+            tools.has_too_many |= named.has_too_many;
+            tools.cases.extend(named.finish(style));
+        }
+        let plain = match (lines::last_of_strongest(&lines), self.metric.pattern()) {
             (Some(last), _) => lines[last].reading.clone(),
             (None, Some(pattern)) => Err(NoValue::NoMatch { pattern: pattern.to_owned() }),
+            (None, None) if !tools.cases.is_empty() => Err(tools.lacks(self.metric.name())),
             (None, None) => Err(missing(self.metric.name().to_owned(), &latest)),
         };
 
@@ -126,7 +199,26 @@ impl MetricReader {
             values.extend(search.last_value(style).map(|value| (search.name().to_owned(), value)));
         }
         let has_traceback = self.checks.has_traceback;
-        Printed { metric: found, times_printed, values, lines, verdicts, has_traceback }
+        let (metric, has_pattern) =
+            (self.metric.name().to_owned(), self.metric.pattern().is_some());
+        let asked = Asked { metric, has_pattern, globs: self.globs };
+        let metric = plain.clone();
+        let mut printed = Printed {
+            metric,
+            plain,
+            asked,
+            tools,
+            times_printed,
+            values,
+            lines,
+            verdicts,
+            has_traceback,
+        };
+        if let Some(Ok(mean)) = printed.chosen().or_else(|| printed.meant()).map(|it| it.reading())
+        {
+            printed.metric = Ok(mean);
+        }
+        printed
     }
 }
 
@@ -169,6 +261,17 @@ impl fmt::Display for NoValue {
             NoValue::NoMatch { pattern } => {
                 write!(f, "nothing that the eval printed matches the pattern `{pattern}`")
             }
+            NoValue::NotInSuite { metric, measures, cases } => {
+                write!(f, "the eval printed no `{metric}`; it printed {measures} for {cases}")
+            }
+            NoValue::BadCase { name } => write!(f, "the case `{name}` has no finite value"),
+            NoValue::MixedSigns { name } => {
+                write!(
+                    f,
+                    "the case `{name}` is below zero and others above, so they have no geometric mean"
+                )
+            }
+            NoValue::TooManyCases => write!(f, "the eval printed over 10,000 cases"),
             NoValue::Missing { metric, printed, .. } if printed.is_empty() => {
                 write!(f, "the eval printed no `{metric}=NUMBER`, and no other named number")
             }

@@ -64,7 +64,7 @@ pub fn compile_pattern(pattern: &str) -> Result<Regex> {
         Error::usage(format!("`pattern` is not a valid regex: {why}"))
             .fix(r"write it as in `took ([\d.]+) (\w+)`, with a backslash before a literal bracket")
     })?;
-    if regex.captures_len() < 2 {
+    if regex.capture_names().skip(1).all(is_reserved) {
         return Err(Error::usage("`pattern` has no group for the value")
             .fix(r"put the number in parentheses, as in `took ([\d.]+)`"));
     }
@@ -256,14 +256,40 @@ impl Print {
 
 /// The value and the unit of each match whose value starts in `body`.
 fn matches<'a>(pattern: &Regex, text: &'a str, body: Range<usize>) -> Vec<Found<'a>> {
-    let found = pattern.captures_iter(text).filter_map(|groups| {
-        // Skipping the groups that took no part lets each branch of `a(..)|b(..)` hold the value.
-        let mut groups = groups.iter().skip(1).flatten();
-        let value = groups.next().filter(|value| body.contains(&value.start()))?;
-        let unit = groups.next().map(|unit| unit.as_str().trim());
-        Some((None, value.as_str().trim(), unit.filter(|unit| !unit.is_empty())))
-    });
-    found.collect()
+    let found = Groups::all(pattern, text).filter(|groups| body.contains(&groups.at));
+    found.map(|groups| (None, groups.value, groups.unit)).collect()
+}
+
+/// One match of a plan's `pattern`.
+pub(super) struct Groups<'a> {
+    pub value: &'a str,
+    /// Where the value's group starts.
+    pub at: usize,
+    pub unit: Option<&'a str>,
+    pub case: Option<&'a str>,
+}
+
+impl<'a> Groups<'a> {
+    /// Without a group named `value`, the first other group is the value and the next its unit.
+    pub(super) fn all(pattern: &Regex, text: &'a str) -> impl Iterator<Item = Groups<'a>> {
+        let names_value = pattern.capture_names().any(|name| name == Some("value"));
+        pattern.captures_iter(text).filter_map(move |groups| {
+            let named = pattern.capture_names().zip(groups.iter()).skip(1);
+            let others = named.filter(|(name, _)| !names_value && !is_reserved(*name));
+            // Skipping the groups that took no part lets each branch of `a(..)|b(..)` hold the value.
+            let mut others = others.filter_map(|(_, group)| group);
+            let value = groups.name("value").or_else(|| others.next())?;
+            let unit = groups.name("unit").or_else(|| others.next());
+            let words =
+                |group: regex::Match<'a>| Some(group.as_str().trim()).filter(|it| !it.is_empty());
+            let (unit, case) = (unit.and_then(words), groups.name("case").and_then(words));
+            Some(Groups { value: value.as_str().trim(), at: value.start(), unit, case })
+        })
+    }
+}
+
+fn is_reserved(group: Option<&str>) -> bool {
+    matches!(group, Some("unit" | "case"))
 }
 
 /// Where the name starts, the value, and a unit that is printed apart from it.

@@ -94,7 +94,7 @@ pub(super) fn has_controls(raw: &[u8]) -> bool {
     b"\x1b\r\x08".iter().any(|control| raw.contains(control))
 }
 
-fn clean(raw: &[u8]) -> String {
+pub(super) fn clean(raw: &[u8]) -> String {
     let text = String::from_utf8_lossy(raw);
     // A backspace ends what stood before it, as a carriage return does.
     if has_controls(raw) { text::inert(&text.replace('\x08', "\n")) } else { text.into() }

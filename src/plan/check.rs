@@ -227,6 +227,7 @@ impl Given<'_> {
             cycles: self.cycles()?,
             pattern: self
                 .one(Key::Pattern, |value| compile_pattern(value).map(|_| value.to_owned()))?,
+            cases: self.each(Key::Cases, |value| Ok(paths::split(value)))?.concat(),
             in_place: self.one(Key::InPlace, values::switch)?.unwrap_or(false),
             probe: self.one(Key::Probe, values::switch)?.unwrap_or(true),
             guard: self.command(Key::Guard)?,

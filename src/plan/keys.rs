@@ -109,8 +109,10 @@ keys! {
     Constraints constraints: Option, Work, Free "TEXT", "results must match the reference";
     /// Time box for one eval run, such as 90s or 10m
     Timeout timeout: Option, Work, Number "TIME", "90s";
-    /// Regex for other output shapes: group 1 is the value, group 2 its unit
+    /// Regex for other output shapes: groups named value, unit and case; or group 1 and 2
     Pattern pattern: Option, Target, Free "REGEX", r"took ([\d.]+) (\w+)";
+    /// Globs that choose among a benchmark suite's cases (default: all)
+    Cases cases: Vec, Target, Plain "GLOBS", "parse/*";
     /// Command run once in each copy
     Setup setup: Option, Work, Plain "COMMAND", "uv sync";
     /// Command that builds a version, once, before its runs
@@ -235,7 +237,7 @@ impl Key {
         use Key::*;
         matches!(
             self,
-            File | Share | Warm | Artifacts | Agent | Require | Hide | Budget | Constraints
+            File | Cases | Share | Warm | Artifacts | Agent | Require | Hide | Budget | Constraints
         )
     }
 

@@ -26,7 +26,7 @@ pub(super) fn list(folder: &Path, value: &str) -> Result<Vec<String>> {
     Ok(paths.iter().map(|path| inside(folder, path)).collect())
 }
 
-fn split(value: &str) -> Vec<String> {
+pub(super) fn split(value: &str) -> Vec<String> {
     let (mut items, mut item) = (Vec::new(), String::new());
     let (mut depth, mut closer) = (0_usize, None);
     for c in value.chars() {

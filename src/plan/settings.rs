@@ -33,6 +33,9 @@ pub struct Target {
     /// None: only the budget or the goal ends the climb.
     pub cycles: Option<u32>,
     pub pattern: Option<String>,
+    /// Globs; empty means all.
+    #[serde(default)]
+    pub cases: Vec<String>,
     pub in_place: bool,
     pub probe: bool,
     pub guard: Option<String>,

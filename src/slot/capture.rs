@@ -27,6 +27,7 @@ impl<'a> Capture<'a> {
         let reader = |target: &Target| {
             let watched: Vec<_> = target.require.iter().map(|limit| limit.name.clone()).collect();
             MetricReader::new(&target.metric, target.pattern.as_deref(), &watched)
+                .map(|reader| reader.choosing(&target.cases))
         };
         let (tail, reader) = (Tail::new(OUTPUT_KEPT), order.reads.map(reader).transpose()?);
         Ok(Capture {

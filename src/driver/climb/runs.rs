@@ -8,6 +8,7 @@ use crate::driver::{Activity, Session, backoff};
 use crate::engine::Cause;
 use crate::error::{Error, Result};
 use crate::journal::{Command, CommandFailure, Facts, Layout, Reason, Sample, Whose};
+use crate::metric::Fault;
 use crate::plan::Target;
 use crate::process::End;
 use crate::repo::Id;
@@ -94,19 +95,22 @@ pub(crate) fn read(
     let printed = ran.printed.as_ref().expect("the order reads the metric");
     let mut sample = sample_of(ran, command, of);
     match ran.end {
-        End::Exited(0) => match layout.read(printed) {
-            Ok(value) => sample.value = Some(value),
-            Err(fault) => {
-                sample.fault = Some(Reason::Unread(text::one_line(
-                    &session.secrets.mask(&fault.to_string()),
-                    300,
-                )))
+        End::Exited(0) => {
+            match layout.read(printed).and_then(|it| Ok((it, layout.cases(printed)?))) {
+                Ok((value, cases)) => (sample.value, sample.cases) = (Some(value), cases),
+                Err(Fault::Cases(changed)) => sample.fault = Some(changed.reason()),
+                Err(fault) => {
+                    sample.fault = Some(Reason::Unread(text::one_line(
+                        &session.secrets.mask(&fault.to_string()),
+                        300,
+                    )))
+                }
             }
-        },
+        }
         End::TimedOut => sample.fault = Some(Reason::TimedOut { seconds: ran.seconds }),
         _ => sample.fault = Some(failure_of(ran, Reason::Crashed)),
     }
-    sample.values = session.secrets.mask_all(&printed.values)?;
+    sample.values = session.secrets.mask_all(&layout.values(printed))?;
     Ok(sample)
 }
 

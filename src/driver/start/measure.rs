@@ -15,6 +15,7 @@ pub fn measure_of(target: &Target, scope: &Scope, repo: &Repo) -> Result<BTreeMa
         ("`metric`".to_owned(), target.metric.to_lowercase()),
         ("`direction`".to_owned(), target.direction.as_str().to_owned()),
         ("`pattern`".to_owned(), target.pattern.clone().unwrap_or_default()),
+        ("`cases`".to_owned(), target.cases.join("\n")),
     ];
     for script in scope.scripts() {
         let name = script.strip_prefix(&repo.root).unwrap_or(script).display().to_string();

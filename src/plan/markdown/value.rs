@@ -89,7 +89,7 @@ fn plain(key: Key, raw: &str) -> String {
     let is_path = matches!(
         key,
         Key::File | Key::Share | Key::Warm | Key::Hide | Key::Log | Key::Prompt | Key::Tasks
-    );
+    ) || key == Key::Cases;
     let ends_sentence = text.len() > 1 && !text.ends_with("..") && !text.ends_with("/.");
     let text = text.strip_suffix(['.', ',', ';']).filter(|_| ends_sentence).unwrap_or(&text);
     let text = LINK.replace_all(without_emphasis(text, is_path), "$1");

@@ -56,7 +56,9 @@ async fn learn_holdout(
         if checked.holdout.is_empty() {
             checked.layout = match &ran.printed {
                 // A climb that the first release began is read as it was then.
-                Some(printed) if climb.facts.layout.line().is_none() => Layout::last_value(printed),
+                Some(printed) if climb.facts.layout.reads_last_value() => {
+                    Layout::last_value(printed)
+                }
                 _ => layout::learn(session, &climb.target, &ran)?,
             };
         }

@@ -2,7 +2,7 @@
 
 use crate::driver::Session;
 use crate::error::{Error, Result};
-use crate::journal::Layout;
+use crate::journal::{Layout, Suite};
 use crate::metric::{Ambiguous, Choice};
 use crate::plan::{self, Target};
 use crate::slot::Ran;
@@ -15,6 +15,7 @@ pub(super) fn learn(session: &Session, target: &Target, ran: &Ran) -> Result<Lay
     let Some(printed) = ran.printed.as_ref().filter(|_| ran.end.success()) else {
         return Ok(Layout::default());
     };
+    printed.no_such_case().map_or(Ok(()), |glob| glob.refuse())?;
     let choices = match Layout::learn(printed) {
         Ok(layout) => return Ok(layout),
         Err(Ambiguous(choices)) => choices,
@@ -44,6 +45,9 @@ pub(crate) fn tell(session: &Session, target: &Target, layout: &Layout) {
     if let Some(line) = layout.line() {
         session.tell(format!("Reading {} from the line `{line}`", target.metric));
     }
+    if let Some(suite) = &layout.suite {
+        session.tell(describe(suite, &target.metric));
+    }
     let checks = layout.checks();
     if let Some(first) = checks.first() {
         let more = match checks.len() - 1 {
@@ -52,4 +56,17 @@ pub(crate) fn tell(session: &Session, target: &Target, layout: &Layout) {
         };
         session.tell(format!("A change must still pass `{first}`{more}"));
     }
+}
+
+fn describe(suite: &Suite, metric: &str) -> String {
+    let names: Vec<&str> = suite.names().collect();
+    let cases = match names[..] {
+        [name] => format!("the case `{}`", text::one_line(name, 100)),
+        _ => format!("the geometric mean of {} cases", names.len()),
+    };
+    let left_out = match suite.left_out {
+        0 => String::new(),
+        more => format!("; the plan leaves out {}", text::count(more, "other case")),
+    };
+    format!("Reading {metric} as {cases} ({}){left_out}", suite.tools.join(", "))
 }

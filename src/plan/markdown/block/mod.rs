@@ -237,8 +237,10 @@ impl<'a> Reader<'a> {
             && (line.reads_as_sentence() || line.value.is_empty());
         if let Some(key) = Key::named(&line.label) {
             use Key::*;
-            let everyday =
-                matches!(key, Goal | Name | Log | Ask | Prompt | Tasks | Share | Warm | Push);
+            let everyday = matches!(
+                key,
+                Cases | Goal | Name | Log | Ask | Prompt | Tasks | Share | Warm | Push
+            );
             let again = self.has(key) && !matches!(key, Constraints | Agent | Require | Budget);
             let full_stop = !same_style && line.value.ends_with('.') && key != Constraints;
             return if remark && (everyday || again || full_stop) {

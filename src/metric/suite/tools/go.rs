@@ -1,0 +1,101 @@
+//! `go test -bench`, plain and with `-json`.
+
+use std::collections::BTreeMap;
+
+use super::{Json, Reader, Row, Said, TIME, Tool};
+use crate::text::lazy_regex;
+
+pub(super) const TOOL: Tool =
+    Tool { name: "go test", clues: &["goos: ", "Benchmark"], reader: || Box::<Go>::default() };
+
+const MOST_PACKAGES: usize = 1000;
+const LONGEST_LINE: usize = 16 * 1024;
+
+#[derive(Default)]
+struct Go {
+    plain: Package,
+    /// With `-json`, the lines of several packages come in pieces and in any order.
+    by_json: BTreeMap<String, (Package, String)>,
+}
+
+#[derive(Default)]
+struct Package {
+    path: String,
+    /// A name is printed before its benchmark runs, so what that prints parts it from its figures.
+    running: Option<String>,
+}
+
+impl Reader for Go {
+    fn line(&mut self, line: &str, said: &mut Said) {
+        self.plain.line(line, said);
+    }
+
+    fn json(&mut self, event: &Json, said: &mut Said) {
+        let (Some(output), true) = (event["Output"].as_str(), event["Action"] == "output") else {
+            return;
+        };
+        let path = event["Package"].as_str().unwrap_or_default();
+        if self.by_json.len() == MOST_PACKAGES {
+            self.by_json.pop_first();
+        }
+        let (package, line) = self.by_json.entry(path.to_owned()).or_default();
+        for part in output.split_inclusive('\n') {
+            if line.len() < LONGEST_LINE {
+                line.push_str(part);
+            }
+            if part.ends_with('\n') {
+                package.line(std::mem::take(line).trim_end(), said);
+            }
+        }
+        said.is_own = true;
+    }
+}
+
+impl Package {
+    fn line(&mut self, line: &str, said: &mut Said) {
+        lazy_regex!(NAME = r"^(Benchmark(?:[^\s\p{Ll}]\S*)?)(?:\s|$)");
+        if let Some(path) = line.strip_prefix("pkg: ") {
+            (self.path, self.running) = (path.trim().to_owned(), None);
+        } else if line.starts_with("ok  \t") {
+            self.running = None;
+        } else if let Some(name) =
+            line.starts_with("Benchmark").then(|| NAME.captures(line)).flatten()
+        {
+            let (name, rest) = line.split_at(name[1].len());
+            self.running = Some(name.to_owned());
+            self.figures(rest, line, said);
+        } else if let Some(name) = self.running.as_ref().filter(|_| line.contains('\t')) {
+            self.figures(line, &format!("{name} \t{line}"), said);
+        }
+    }
+
+    /// The count of iterations, and then pairs of a value and its unit.
+    fn figures(&self, figures: &str, text: &str, said: &mut Said) -> Option<()> {
+        lazy_regex!(PROCESSORS = r"-[0-9]+$");
+        lazy_regex!(
+            FIGURES = r"[0-9]+((?:\s+(?:[-+]?[0-9.]+(?:e[-+][0-9]+)?|NaN|[-+]Inf) +\S+)+)\s*$"
+        );
+        let pairs = FIGURES.captures(figures)?.get(1)?.as_str();
+        if !pairs.contains("/op") && !figures.contains('\t') {
+            return None;
+        }
+        let full = self.running.as_ref()?;
+        let (name, suffix) =
+            full.split_at(PROCESSORS.find(full).map_or(full.len(), |it| it.start()));
+        let mut row = Row::new(name, text);
+        (row.scope, row.suffix) = (self.path.clone(), suffix.to_owned());
+        row.aliases.push(name["Benchmark".len()..].trim_start_matches('_').to_owned());
+        let mut words = pairs.split_whitespace();
+        while let (Some(value), Some(unit)) = (words.next(), words.next()) {
+            let value = value.parse().ok()?;
+            if unit == "ns/op" {
+                row.add(TIME, value, Some("ns"));
+            } else if unit == "MB/s" {
+                row.add("throughput", value, Some(unit));
+            }
+            row.add(unit, value, Some(unit));
+        }
+        said.row(row);
+        Some(())
+    }
+}
