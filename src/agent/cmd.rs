@@ -1,5 +1,7 @@
 //! `cmd:COMMAND`: any program as the agent.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -49,10 +51,16 @@ impl Backend for Cmd {
         let session = CallSession::open(&call)?;
         let (program, args) = session.server(Access::ReadOnly)?;
         let server = shlex::try_join([&program].into_iter().chain(&args).map(String::as_str));
+        let server = server.doing("quote the MCP server's command")?;
+        let caller =
+            session.save("tool", &format!("#!/bin/sh\nexec {server} -- \"${{@:-}}\"\n"))?;
+        fs::set_permissions(&caller, Permissions::from_mode(0o700))
+            .doing("write the tool caller")?;
         let mut job = Job::shell(&self.command, &call.folder, FOREVER)
             .env("UPSLOPE_CYCLE", call.cycle.to_string())
             .env("UPSLOPE_ROLE", &call.role)
-            .env("UPSLOPE_MCP", server.doing("quote the MCP server's command")?);
+            .env("UPSLOPE_MCP", server)
+            .env("UPSLOPE_TOOL", caller);
         job.stdin = call.prompt.clone().into_bytes();
 
         let (mut out, mut err) = (Tail::new(256 << 10), Tail::new(8 << 10));

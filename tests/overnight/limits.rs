@@ -63,6 +63,19 @@ fn calls_that_hang_are_ended_and_three_in_a_row_do_not_halt() {
 }
 
 #[test]
+fn an_edit_that_stands_at_the_time_out_is_measured_and_is_no_hang() {
+    let agent =
+        "[ $UPSLOPE_CYCLE = 1 ] && echo 'NOTE: tiles' && gain > /dev/null || gain; hold end";
+    let project = project(agent, "cycles: 4\nagent_timeout: 1s\nagents: 1");
+    assert!(!project.run().says("measured as it stood").text.contains("waiting until"));
+    assert_eq!(project.column("status"), ["keep"; 4]);
+    let described =
+        ["Edit value.txt", "gain 2"].map(|it| format!("{it} (cut off at agent_timeout)"));
+    assert_eq!(project.column("description")[..2], described);
+    assert!(project.noted("propose-2.txt").contains("- tiles\n"));
+}
+
+#[test]
 fn the_fourth_hang_in_a_row_halts() {
     let project = project("hold hang-$(tick call)", "cycles: 1\nagent_timeout: 1s");
     project.upslope(&["run"]).exits(3).says("hung 4 times in a row").says("`agent_timeout`");

@@ -41,6 +41,42 @@ fn a_prompt_holds_the_goal_the_guidance_and_what_was_tried() {
     lacks(&last, &["\n2500\n", "unseen"]);
 }
 
+#[test]
+fn a_prompt_shows_the_best_output_whole_notes_and_the_orders_among_long_rules() {
+    let agent =
+        r#"echo 20 > value.txt; echo "NOTE: $(seq -s ' ' 300) and so tiles win."; echo Tile"#;
+    let project = project(agent, "cycles: 2\nagents: 1");
+    let eval =
+        "echo 'OPS: Operations per second'; seq -f 'step %g' 3000; echo score=$(cat value.txt)";
+    let tour = |part| format!("The {part} folder holds a part of the project.\n\n").repeat(100);
+    let rules = format!("{}Never use threads.\n\n{}", tour("first"), tour("second"));
+    project.write("eval.sh", eval).write("AGENTS.md", &rules).run();
+    let prompt = project.noted("propose-2.txt");
+    has(&prompt, &["from the line `score=20`", "OPS: Operations per", "step 3000\nscore=20"]);
+    has(&prompt, &["299 300 and so tiles win.", "Never use threads.", "count as one change"]);
+    lacks(&prompt, &["OPS=Operations", "step 2999"]);
+    let rules = prompt.split("rules>").nth(1).unwrap();
+    assert!(rules.len() * 2 < prompt.len(), "{prompt}");
+}
+
+#[test]
+fn a_new_comment_is_no_near_miss_and_the_tuners_failures_are_shown() {
+    let agent = r#"case $UPSLOPE_CYCLE in
+        1) echo '# luck' >> knob.sh; echo Reword ;;
+        3) echo 'M=1 # luck' >> knob.sh; echo Unroll ;;
+    esac"#;
+    let project = project(agent, "");
+    let agents = format!("agent: cmd:sh {}\nagent: tune", project.out.join("agent.sh").display());
+    project.plan(&format!("file: knob.sh\ncycles: 5\nagents: 1\nmin_gain: 5\n{agents}"));
+    let eval = "set -e; . ./knob.sh; [ $N != 3 ]; echo score=$((10 / N + $(grep -c luck knob.sh)))";
+    project.write("knob.sh", "N=1  # tune: 1, 2, 3\n").write("eval.sh", eval).commit().run();
+    let last = project.noted("propose-5.txt");
+    let section = |title: &str| last.split(title).nth(1).unwrap().split("\n\n").next().unwrap();
+    has(section("Near misses"), &["Unroll"]);
+    lacks(section("Near misses"), &["Reword"]);
+    has(section("the tuner tried"), &["N 1 → 2 → 5, worse", "N 1 → 3 → crash"]);
+}
+
 /// The journal of a short climb is drawn out to 1,999 cycles, since running them takes too long.
 #[test]
 fn the_prompt_at_cycle_2000_is_no_larger_than_at_200_and_still_has_what_matters() {

@@ -4,7 +4,7 @@ use crate::scripts::{Scripted, has, lacks, project, with_library};
 use crate::support::EVAL;
 
 #[test]
-fn an_agent_can_look_up_note_read_and_try_within_its_quota() {
+fn an_agent_can_look_up_note_read_and_try_as_often_as_it_likes() {
     let agent = r#"case $UPSLOPE_CYCLE in
         1) echo 7 > value.txt; echo 'Unroll the loop'
            for n in 1 2 3 4; do tool leave_note '"text":"lesson '$n'"' >> "$OUT/noted"; done ;;
@@ -26,12 +26,23 @@ fn an_agent_can_look_up_note_read_and_try_within_its_quota() {
     has(&lines("found")[1], &["cycle 1: Unroll the loop → 7"]);
     has(&lines("found")[2], &["no such cycle"]);
     has(&project.noted("files"), &["eval.sh", "cat value.txt", "value.txt:1"]);
-    let tries =
-        ["score = 50 in one run; the best has 10", "It failed", "Tries left: 0", "no try left"];
+    let tries = ["score = 50 in one run; the best has 10", "It failed", "score = 60", "score = 70"];
     assert_eq!(lines("tries").len(), tries.len());
     lines("tries").iter().zip(tries).for_each(|(answer, words)| has(answer, &[words]));
     has(&project.noted("doctored"), &["Not run", "eval.sh"]);
     assert_eq!(project.column("metric"), ["7", "12", ""]);
+}
+
+#[test]
+fn tries_end_with_their_time_and_each_answer_says_how_much_is_left() {
+    let agent = r#"echo 50 > value.txt; for n in 1 2 3 4 5 6; do "$UPSLOPE_TOOL" try_edit > "$OUT/try-$n"; done
+        "$UPSLOPE_TOOL" 2> "$OUT/tools"; echo 10 > value.txt"#;
+    let project = project(agent, "cycles: 1\ntimeout: 1s");
+    project.write("eval.sh", &format!("[ $(cat value.txt) != 50 ] || sleep 60\n{EVAL}")).run();
+    has(&project.noted("propose-1.txt"), &["`try_edit`", "$UPSLOPE_TOOL", "for 5.0s in all"]);
+    has(&project.noted("try-1"), &["timed out", "Wall time: 1.", "Time box: 1.0s", "Time left"]);
+    has(&project.noted("try-6"), &["Not run", "0.0s left"]);
+    has(&project.noted("tools"), &["the tools are", "try_edit"]);
 }
 
 #[test]

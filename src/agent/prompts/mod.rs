@@ -12,9 +12,11 @@ pub const IDEAS: &str = include_str!("ideas.md");
 pub const DIRECTIONS: &str = include_str!("directions.md");
 
 /// Parts that any template may `{% include %}`, the user's too.
-const PARTS: [(&str, &str); 5] = [
+const PARTS: [(&str, &str); 7] = [
     ("propose", PROPOSE),
     ("task", include_str!("task.md")),
+    ("evidence", include_str!("evidence.md")),
+    ("tools", include_str!("tools.md")),
     ("guidance", include_str!("guidance.md")),
     ("directions", DIRECTIONS),
     ("history", include_str!("history.md")),

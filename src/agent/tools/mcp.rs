@@ -20,23 +20,29 @@ use super::{FileTools, SERVER, ToolHost, Toolbox};
 use crate::agent::Access;
 use crate::error::{Doing, Result};
 
-/// Serves the file tools for `copy`, and the host's if there is a socket, until input ends.
-pub async fn serve(
-    copy: &Path,
-    folder: &Path,
-    access: Access,
-    socket: Option<PathBuf>,
-) -> Result<()> {
-    let host: Option<Arc<dyn ToolHost>> = match socket {
-        Some(socket) => Some(Arc::new(RemoteHost::connect(&socket).await?)),
-        None => None,
-    };
-    let toolbox = Toolbox { files: FileTools::new(copy, folder, access)?, host };
-    let stdio = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
-    let transport = Patient { inner: stdio, unanswered: HashSet::new(), input_ended: false };
-    let running = toolbox.serve(transport).await.doing("start the MCP server")?;
-    running.waiting().await.doing("serve MCP")?;
-    Ok(())
+impl Toolbox {
+    /// The file tools for `copy`, and the host's if there is a socket.
+    pub async fn reach(
+        copy: &Path,
+        folder: &Path,
+        access: Access,
+        socket: Option<PathBuf>,
+    ) -> Result<Toolbox> {
+        let host: Option<Arc<dyn ToolHost>> = match socket {
+            Some(socket) => Some(Arc::new(RemoteHost::connect(&socket).await?)),
+            None => None,
+        };
+        Ok(Toolbox { files: FileTools::new(copy, folder, access)?, host })
+    }
+
+    /// Until input ends.
+    pub async fn serve_mcp(self) -> Result<()> {
+        let stdio = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
+        let transport = Patient { inner: stdio, unanswered: HashSet::new(), input_ended: false };
+        let running = self.serve(transport).await.doing("start the MCP server")?;
+        running.waiting().await.doing("serve MCP")?;
+        Ok(())
+    }
 }
 
 /// Keeps the end of input to itself until every request has its answer. A script that pipes its

@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 pub(super) use self::files::FileTools;
-pub use self::mcp::serve;
 pub(super) use self::socket::Socket;
 use super::Call;
 use super::time_box::TimeBox;
@@ -93,9 +92,9 @@ pub(super) fn argument(arguments: &Arguments, name: &str) -> Result<String, Stri
 }
 
 /// Every tool of one call.
-pub(super) struct Toolbox {
-    pub files: FileTools,
-    pub host: Option<Arc<dyn ToolHost>>,
+pub struct Toolbox {
+    pub(super) files: FileTools,
+    pub(super) host: Option<Arc<dyn ToolHost>>,
 }
 
 impl Toolbox {
@@ -106,6 +105,17 @@ impl Toolbox {
             tools.push(Tool::new(&spec.name, &spec.description, parameter.as_slice()));
         }
         tools
+    }
+
+    /// A call as a shell makes it. A tool takes one argument that way, and all `words` are that.
+    pub async fn call_by_words(&self, name: &str, words: &[String]) -> Result<String, String> {
+        let schema = self.tools().into_iter().find(|tool| tool.name == name).map(|it| it.schema);
+        let first = schema.and_then(|schema| {
+            let only = || schema["properties"].as_object()?.keys().next().cloned();
+            schema["required"][0].as_str().map(str::to_owned).or_else(only)
+        });
+        let given = first.filter(|_| !words.is_empty()).map(|name| (name, words.join(" ").into()));
+        self.call(name, Arguments::from_iter(given)).await
     }
 
     pub(super) async fn call(&self, name: &str, arguments: Arguments) -> Result<String, String> {

@@ -40,8 +40,18 @@ impl Doing {
         let guidance = self.session.guidance(&self.head(), &self.copies.scope).await?;
         let values = self.off_thread(move |job| job.values(guidance, drafts)).await?;
         let (access, (prompt, wants_verdict, tools)) = (Access::ReadOnly, Default::default());
-        let request =
-            Request { role, cycle, subject, prompt, access, wants_verdict, tools, head, files };
+        let request = Request {
+            role,
+            cycle,
+            subject,
+            prompt,
+            access,
+            wants_verdict,
+            takes_late_edit: false,
+            tools,
+            head,
+            files,
+        };
         Ok((request, context! { has_tools => !matches!(agent, AgentSpec::Cmd(_)), ..values }))
     }
 

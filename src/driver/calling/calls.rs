@@ -20,6 +20,8 @@ pub struct Request {
     pub prompt: String,
     pub access: Access,
     pub wants_verdict: bool,
+    /// An edit that stands at `agent_timeout` counts as the reply.
+    pub takes_late_edit: bool,
     pub tools: Option<Arc<dyn ToolHost>>,
     /// The agent's copy has the files of `files`, and `git diff` there compares with `head`.
     pub head: Id,
@@ -101,6 +103,9 @@ impl Session {
                 Some(question) => self.put_question(&question, activity).await?,
                 None => {
                     self.check_usage(agent, &reply)?;
+                    if request.takes_late_edit && reply.failure == Some(Failure::Stalled) {
+                        take_late_edit(&mut reply, copy).await?;
+                    }
                     return self.weigh(agent, &reply).map(|()| reply);
                 }
             }
@@ -161,4 +166,20 @@ impl Session {
             activity: Arc::new(move |line| activity.say(line)),
         })
     }
+}
+
+/// Makes a call that ran out of time pass for finished, if it has left an edit.
+async fn take_late_edit(reply: &mut Reply, copy: &CopyHandle) -> Result<()> {
+    let edit = copy.peek().await?;
+    let Some(path) = edit.changes.keys().next() else { return Ok(()) };
+    let what = match reply.description() {
+        said if said.is_empty() || said.contains("NOTE:") => format!("Edit {}", path.display()),
+        said => crate::text::head(&said, 200),
+    };
+    reply.text += &format!("\n\n{what} (cut off at agent_timeout)");
+    reply.failure = None;
+    reply
+        .warnings
+        .push("An agent reached `agent_timeout`; its edit is measured as it stood".into());
+    Ok(())
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Acting, tune};
 use crate::agent::{Access, Reply};
+pub(super) use crate::driver::climb::briefing::notes::{leave as leave_note, take as take_notes};
 use crate::driver::climb::briefing::tools::Tools;
 use crate::driver::climb::start::intro;
 use crate::driver::{CopyHandle, Request, Session};
@@ -12,7 +13,6 @@ use crate::journal::{Event, Parent, Proposal, Reason, Source};
 use crate::plan::AgentSpec;
 use crate::repo::Id;
 use crate::scope::only_reseeds;
-use crate::text;
 use crate::workspace::Edit;
 
 /// What an attempt's calls are found by.
@@ -43,6 +43,7 @@ pub(crate) async fn ask(
         prompt,
         access: Access::Edit,
         wants_verdict: false,
+        takes_late_edit: true,
         tools: Some(tools.clone()),
         head: parent.commit.clone(),
         files: files.clone(),
@@ -87,25 +88,6 @@ pub(super) fn submit(job: &Acting, mut draft: Proposal) -> Result<()> {
     draft.offence = session.secrets.mask_all(&draft.offence)?;
     session.pin_attempt(draft.attempt, &draft.commit)?;
     session.record(Event::Proposed(Box::new(draft)))
-}
-
-/// Journals the reply's `NOTE:` lines, and returns the description that the rest ends with.
-pub(super) fn take_notes(session: &Session, reply: &Reply) -> Result<String> {
-    let note_in = |line: &str| {
-        let note = line.trim_start_matches(['-', '*', ' ']).strip_prefix("NOTE:")?;
-        Some(note.trim_start_matches('*').to_owned())
-    };
-    for note in reply.text.lines().filter_map(note_in).take(3) {
-        leave_note(session, &note)?;
-    }
-    let rest: Vec<&str> = reply.text.lines().filter(|line| note_in(line).is_none()).collect();
-    let description = Reply { text: rest.join("\n"), ..reply.clone() }.description();
-    Ok(if description.is_empty() { "(no description)".into() } else { description })
-}
-
-pub(crate) fn leave_note(session: &Session, note: &str) -> Result<()> {
-    let text = text::one_line(&session.secrets.mask(note), 400);
-    if text.is_empty() { Ok(()) } else { session.record(Event::Note { text }) }
 }
 
 /// The rule that an edit breaks, if that shows without a run.

@@ -12,8 +12,8 @@ pub(crate) mod tune;
 use std::sync::Arc;
 use std::time::Instant;
 
+pub(super) use edit::short_name;
 pub use edit::subject;
-pub(super) use edit::{leave_note, short_name};
 
 use super::Climb;
 use crate::driver::{Activity, Lease};

@@ -31,6 +31,8 @@ pub(crate) async fn review(job: &Acting, verdict: Verdict, output: &str) -> Resu
         // Neither can hold the digest of both, and so neither can close its tag.
         boundary => &crate::text::digest([&diff, output].concat().as_bytes())[..8],
         output,
+        // Whole, since it is the reviewer who holds a change to them.
+        rules => session.guidance(&proposal.parent.commit, &climb.copies.scope).await?.rules,
         ..prompt::values(job, &reviewer, &proposal.parent, 0).await?
     };
     let request = |diff: &str, part: usize, parts: usize| {
@@ -42,6 +44,7 @@ pub(crate) async fn review(job: &Acting, verdict: Verdict, output: &str) -> Resu
             prompt: prompts::render("review", prompts::REVIEW, values)?,
             access: Access::ReadOnly,
             wants_verdict: true,
+            takes_late_edit: false,
             tools: None,
             head: proposal.parent.commit.clone(),
             files: proposal.commit.clone(),

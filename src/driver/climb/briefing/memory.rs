@@ -2,8 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::comments;
+use crate::error::Result;
 use crate::journal::{Cycle, Reason, State, Status};
 use crate::plan::AgentSpec;
+use crate::repo::Repo;
 use crate::text::{self, figure};
 
 const LATEST_KEEPS: usize = 10;
@@ -13,6 +16,8 @@ const NEAR_MISSES: usize = 6;
 const RECENT_NEAR_MISSES: usize = 30;
 const MOST_FOUND: usize = 30;
 const LATEST_DEAD_ENDS: usize = 15;
+/// Of the tuner's settings: those that did not work at all, and as many of the others.
+const LATEST_SETTINGS: usize = 8;
 const OLDER_DEAD_ENDS: usize = 20;
 /// Failures in a row before the prompt changes course, and before it changes again.
 const STALL: usize = 5;
@@ -24,6 +29,7 @@ pub(super) struct Memory {
     pub keeps: Vec<String>,
     pub near_misses: Vec<String>,
     pub dead_ends: Vec<String>,
+    pub failed_settings: Vec<String>,
     pub course: String,
     /// The latest recent cycle whose output tells why it failed.
     pub last_failure: Option<u32>,
@@ -44,7 +50,32 @@ fn largest(mut cycles: Vec<&Cycle>, count: usize) -> Vec<&Cycle> {
     cycles
 }
 
-pub(crate) fn recall(state: &State) -> Memory {
+/// A sweep's settings would crowd out the ideas, so they have a list of their own.
+fn failed_ideas(state: &State) -> impl DoubleEndedIterator<Item = &Cycle> {
+    state.attempts().filter(|cycle| cycle.status != Status::Keep && cycle.agent != AgentSpec::TUNE)
+}
+
+/// The recent changes that seemed to gain and were not kept, the largest gain first.
+pub(super) fn seeming_gains(state: &State) -> Vec<Cycle> {
+    let is_near = |cycle: &&Cycle| cycle.status == Status::Discard && gain_of(cycle) > 0.0;
+    let recent = failed_ideas(state).rev().filter(is_near).take(RECENT_NEAR_MISSES);
+    let mut gains: Vec<Cycle> = recent.cloned().collect();
+    gains.sort_by(|a, b| gain_of(b).total_cmp(&gain_of(a)));
+    gains
+}
+
+/// Those of `gains` that are worth another look.
+pub(super) fn near_misses(repo: &Repo, gains: Vec<Cycle>) -> Result<Vec<Cycle>> {
+    let mut near = Vec::new();
+    for cycle in gains {
+        if near.len() < NEAR_MISSES && !comments::are_all_that_changed(repo, &cycle)? {
+            near.push(cycle);
+        }
+    }
+    Ok(near)
+}
+
+pub(super) fn recall(state: &State, near_misses: &[Cycle]) -> Memory {
     if state.cycles() == 0 {
         return Memory::default();
     }
@@ -52,17 +83,8 @@ pub(crate) fn recall(state: &State) -> Memory {
     let (earlier, latest) = all_keeps.split_at(all_keeps.len().saturating_sub(LATEST_KEEPS));
     let keeps = [largest(earlier.to_vec(), LARGEST_KEEPS), latest.to_vec()].concat();
 
-    // A sweep's settings would crowd out the ideas.
-    let failed = || {
-        state
-            .attempts()
-            .filter(|cycle| cycle.status != Status::Keep && cycle.agent != AgentSpec::TUNE)
-    };
-    let is_near = |cycle: &&Cycle| cycle.status == Status::Discard && gain_of(cycle) > 0.0;
-    let near_misses =
-        largest(failed().rev().filter(is_near).take(RECENT_NEAR_MISSES).collect(), NEAR_MISSES);
     let is_listed = |cycle: &&Cycle| near_misses.iter().any(|near| near.number == cycle.number);
-    let rest: Vec<&Cycle> = failed().filter(|cycle| !is_listed(cycle)).collect();
+    let rest: Vec<&Cycle> = failed_ideas(state).filter(|cycle| !is_listed(cycle)).collect();
     let (older, latest) = rest.split_at(rest.len().saturating_sub(LATEST_DEAD_ENDS));
     // An even sample of the older ones, which shifts from cycle to cycle.
     let size = older.len().min(OLDER_DEAD_ENDS);
@@ -70,11 +92,21 @@ pub(crate) fn recall(state: &State) -> Memory {
     let mut seen: HashSet<&str> = latest.iter().map(|cycle| &*cycle.description).collect();
     let sample = (0..size).map(|index| &older[shifted(index) % older.len()]);
     let mut dead_ends =
-        lines(sample.filter(|cycle| seen.insert(&cycle.description)).copied().collect(), false);
-    dead_ends.extend(lines(latest.to_vec(), true));
+        lines(sample.filter(|cycle| seen.insert(&cycle.description)).copied().collect(), None);
+    dead_ends.extend(lines(latest.to_vec(), state.best()));
+    let settings = |has_value: bool| {
+        let failed = state.attempts().rev().filter(move |cycle| {
+            cycle.agent == AgentSpec::TUNE
+                && cycle.status != Status::Keep
+                && (cycle.status == Status::Discard) == has_value
+        });
+        failed.take(LATEST_SETTINGS)
+    };
+    let failed_settings = lines(settings(false).chain(settings(true)).collect(), None);
 
     let streak = state.since_best().iter().filter(|row| row.cycle.agent != AgentSpec::TUNE).count();
-    let unlisted = state.cycles() as usize - keeps.len() - near_misses.len() - dead_ends.len();
+    let listed = keeps.len() + near_misses.len() + dead_ends.len() + failed_settings.len();
+    let unlisted = (state.cycles() as usize).saturating_sub(listed);
     let coverage =
         if unlisted == 0 { String::new() } else { format!("; {unlisted} are not listed here") };
     let has_output = |cycle: &&Cycle| {
@@ -90,10 +122,11 @@ pub(crate) fn recall(state: &State) -> Memory {
             text::count(state.cycles() as usize, "cycle"),
             all_keeps.len()
         ),
-        keeps: lines(keeps, false),
+        keeps: lines(keeps, None),
         course: course(streak, near_misses.len()),
-        near_misses: lines(near_misses, false),
+        near_misses: lines(near_misses.iter().collect(), None),
         dead_ends,
+        failed_settings,
         last_failure: state.attempts().rev().take(3).find(has_output).map(|cycle| cycle.number),
     }
 }
@@ -112,10 +145,11 @@ pub(super) fn search(state: &State, query: &str) -> String {
         all if all > latest.len() => format!("The latest {} of {all} cycles:", latest.len()),
         all => format!("{}:", text::count(all, "cycle")),
     };
-    [vec![heading], lines(latest.to_vec(), false)].concat().join("\n")
+    [vec![heading], lines(latest.to_vec(), None)].concat().join("\n")
 }
 
-fn lines(mut cycles: Vec<&Cycle>, with_values: bool) -> Vec<String> {
+/// With `best`, each line ends in the printed values that differ from that version's.
+fn lines(mut cycles: Vec<&Cycle>, best: Option<&Cycle>) -> Vec<String> {
     cycles.sort_by_key(|cycle| cycle.number);
     let line = |cycle: &Cycle| {
         let mut line =
@@ -125,8 +159,12 @@ fn lines(mut cycles: Vec<&Cycle>, with_values: bool) -> Vec<String> {
         }
         line += &cycle.metric.map(|value| format!("{}, ", figure(value, 6))).unwrap_or_default();
         line += &text::one_line(&cycle.reason.to_string(), 180);
-        if with_values && !cycle.printed.is_empty() {
-            line += &format!(" [{}]", text::head(&cycle.printed, 100));
+        let differs = |value: &&str| {
+            best.is_some_and(|best| best.printed.split(", ").all(|known| known != *value))
+        };
+        let values = cycle.printed.split(", ").filter(differs).collect::<Vec<_>>().join(", ");
+        if !values.is_empty() {
+            line += &format!(" [{}]", text::head(&values, 100));
         }
         line
     };

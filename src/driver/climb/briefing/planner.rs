@@ -38,6 +38,7 @@ pub(crate) async fn plan_if_due(job: &Acting, best: &Parent, copy: &CopyHandle) 
         prompt: prompts::render("ideas", prompts::IDEAS, values)?,
         access: Access::ReadOnly,
         wants_verdict: false,
+        takes_late_edit: false,
         tools: None,
         head: best.commit.clone(),
         files: best.commit.clone(),

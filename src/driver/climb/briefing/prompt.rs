@@ -2,7 +2,8 @@
 
 use minijinja::{Value, context};
 
-use super::memory;
+use super::allowance::{self, Allowance};
+use super::{condense, evidence, memory, notes};
 use crate::agent::prompts;
 use crate::driver::Session;
 use crate::driver::climb::actions::{Acting, tune};
@@ -16,10 +17,13 @@ use crate::plan::{self, AgentSpec, MinGain, Target};
 use crate::text;
 
 /// The keys of `values`, so that a template can be checked before there is a baseline.
-const NAMES: &str = "agent_timeout baseline best can_ask constraints course cycle cycles dead_ends \
-    detectable direction directions eval files goal guard has_holdout has_shell has_tools ideas \
-    keeps knobs last_failure last_output metric min_gain near_misses noise notes others printed \
-    prose require rules run_time tally timeout tries tuner withheld";
+const NAMES: &str = "agent_timeout allowance baseline best best_output can_ask can_profile can_run \
+    constraints course cycle cycles dead_ends detectable direction directions eval failed_settings \
+    files goal guard has_holdout has_shell has_tools ideas is_command keeps knobs last_failure \
+    last_output metric metric_line min_gain near_misses noise notes others printed profile prose \
+    require rules run_time scratch tally timeout tries tuner withheld";
+/// The agent can read the rest, and the task must not drown in it.
+const MOST_RULES: usize = 3000;
 
 pub(crate) fn users_template(
     session: &Session,
@@ -80,7 +84,10 @@ pub(crate) async fn values(
     let (climb, Outlook { noise, detectable, costs, .. }) = (&job.climb, job.outlook);
     let (session, target, work) = (&climb.session, &climb.target, &climb.session.plan.work);
     let guidance = session.guidance(&best.commit, &climb.copies.scope).await?;
-    let memory = session.with_state(memory::recall);
+    let near_misses =
+        memory::near_misses(&session.repo, session.with_state(memory::seeming_gains))?;
+    let memory = session.with_state(|state| memory::recall(state, &near_misses));
+    let allowance = Allowance::new(climb, costs.run);
     let last_output =
         memory.last_failure.map(|cycle| files::read_text(&session.home.output(cycle)));
     let last_output = last_output.transpose()?.flatten().unwrap_or_default();
@@ -98,7 +105,7 @@ pub(crate) async fn values(
             printed => state.best().map_or("", |row| &row.printed),
             others => others(state, job.attempt, thinking).into_iter().collect::<Value>(),
             knobs => tune::describe_knobs(climb, state),
-            notes => state.notes.iter().collect::<Value>(),
+            notes => notes::shown(&state.notes).collect::<Value>(),
             ideas => state.ideas.as_ref().map_or("", |(_, ideas)| ideas),
         }
     });
@@ -124,12 +131,13 @@ pub(crate) async fn values(
         has_holdout => target.holdout.is_some(),
         constraints => climb.constraints.as_deref().unwrap_or_default(),
         prose => guidance.prose,
-        rules => guidance.rules,
+        rules => condense::rules(&guidance.rules, MOST_RULES),
         directions => guidance.directions.into_iter().collect::<Value>(),
         tally => memory.tally,
         keeps => memory.keeps.into_iter().collect::<Value>(),
         near_misses => memory.near_misses.into_iter().collect::<Value>(),
         dead_ends => memory.dead_ends.into_iter().collect::<Value>(),
+        failed_settings => memory.failed_settings.into_iter().collect::<Value>(),
         course => memory.course,
         last_failure => memory.last_failure.map(|cycle| format!("cycle {cycle}")).unwrap_or_default(),
         last_output => text::tail(last_output.trim_end(), 3000),
@@ -137,9 +145,15 @@ pub(crate) async fn values(
         can_ask => work.ask,
         agent_timeout => text::span(work.agent_timeout.as_secs_f64()),
         has_shell => has_shell(session, agent),
-        has_tools => !matches!(agent, AgentSpec::Cmd(_)),
-        tries => text::count(super::tools::try_quota(climb) as usize, "time"),
-        ..from_state
+        has_tools => true,
+        is_command => matches!(agent, AgentSpec::Cmd(_)),
+        allowance => allowance::span(allowance.left),
+        tries => text::count(allowance.tries(), "time"),
+        can_run => false,
+        can_profile => false,
+        profile => "",
+        scratch => "",
+        ..minijinja::value::merge_maps([from_state, evidence::of(climb, best)?])
     })
 }
 

@@ -1,15 +1,15 @@
 //! The tools that a proposing agent can call.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use async_trait::async_trait;
 
-use super::{memory, prompt};
+use super::allowance::Allowance;
+use super::{condense, memory, notes, prompt};
 use crate::agent::{ToolHost, ToolSpec};
 use crate::driver::CopyHandle;
-use crate::driver::climb::Climb;
-use crate::driver::climb::actions::{self, Acting};
+use crate::driver::climb::actions::Acting;
 use crate::driver::climb::runs::{self, Measured, RunOf};
 use crate::error::Result;
 use crate::files;
@@ -18,33 +18,25 @@ use crate::journal::{Cycle, Home, Sample, Whose};
 use crate::repo::{Id, Repo};
 use crate::text;
 
-/// Above this many seconds a run, an agent gets one try instead of three.
-const COSTLY_RUN: f64 = 60.0;
-const NOTES_PER_CALL: u32 = 3;
-
 pub(crate) struct Tools {
     job: Acting,
     copy: CopyHandle,
     /// The commit that the agent started from.
     files: Id,
-    tries: AtomicU32,
-    notes: AtomicU32,
-    trying: Arc<tokio::sync::Mutex<()>>,
-}
-
-pub(super) fn try_quota(climb: &Climb) -> u32 {
-    if climb.facts.fastest_seconds > COSTLY_RUN { 1 } else { 3 }
+    notes: AtomicUsize,
+    /// Held while something runs for the agent.
+    allowance: Arc<tokio::sync::Mutex<Allowance>>,
 }
 
 impl Tools {
     pub(crate) fn new(job: Acting, copy: CopyHandle, files: Id) -> Tools {
-        let (tries, notes, trying) = Default::default();
-        Tools { job, copy, files, tries, notes, trying }
+        let allowance = Arc::new(Allowance::new(&job.climb, job.outlook.costs.run).into());
+        Tools { job, copy, files, notes: AtomicUsize::new(0), allowance }
     }
 
     /// Waits for a try that has outlived its agent.
     pub(crate) async fn finish(&self) {
-        drop(self.trying.lock().await);
+        drop(self.allowance.lock().await);
     }
 
     fn look_up(&self, query: &str) -> Result<String> {
@@ -66,38 +58,42 @@ impl Tools {
     }
 
     fn leave_note(&self, note: &str) -> Result<String> {
-        if self.notes.fetch_add(1, Ordering::Relaxed) >= NOTES_PER_CALL {
+        if note.chars().count() > notes::LONGEST {
+            return Ok(format!("Not noted: say it in at most {} characters.", notes::LONGEST));
+        }
+        if self.notes.fetch_add(1, Ordering::Relaxed) >= notes::PER_CALL {
             return Ok("Not noted: more notes would crowd out those of other cycles.".into());
         }
-        actions::leave_note(&self.job.climb.session, note).map(|()| "Noted.".to_owned())
+        notes::leave(&self.job.climb.session, note).map(|()| "Noted.".to_owned())
     }
 
     /// The run is not shown to the judge: an agent would stop trying after a lucky one.
     async fn try_edit(&self) -> Result<String> {
-        let trying = self.trying.clone().lock_owned().await;
+        let mut allowance = self.allowance.clone().lock_owned().await;
         let (climb, repo) = (self.job.climb.clone(), &self.job.climb.session.repo);
         let edit = self.copy.peek().await?;
         if let Some(offence) = edit.offence {
             return Ok(format!("Not run. This edit would be rejected: {offence}"));
         }
-        let used = self.tries.fetch_add(1, Ordering::Relaxed) + 1;
-        let Some(left) = try_quota(&climb).checked_sub(used) else {
-            return Ok("Not run: you have no try left. Finish your change.".into());
-        };
+        if let Some(refusal) = allowance.refuses_eval() {
+            return Ok(refusal);
+        }
         let commit =
             repo.commit(&repo.edit(&self.files, &edit.changes)?, &[&self.files], "A try\n")?;
         let (mut slot, activity) = (climb.copies.slot().await, self.job.activity.clone());
         // This future is dropped when the call ends, but a run must put back what it swapped in.
         let run = tokio::spawn(async move {
-            let _trying = trying;
             let run_of =
                 RunOf { commit: &commit, of: Whose::Candidate, beside: None, activity: &activity };
             let ran = runs::eval(&climb, &mut slot, run_of).await;
-            ran.inspect_err(|error| climb.session.fail(error.clone()))
+            let ran = ran.inspect_err(|error| climb.session.fail(error.clone()))?;
+            let time_box = allowance.time_box;
+            Ok((allowance.charge(ran.sample.seconds, time_box), ran))
         });
-        let Measured { sample, output } = run.await.expect("a run does not panic")?;
-        let result = self.describe_try(sample);
-        Ok(format!("{result}\nTries left: {left}\n\n{}", text::tail(output.trim_end(), 4000)))
+        let ran: Result<_> = run.await.expect("a run does not panic");
+        let (time, Measured { sample, output }) = ran?;
+        let (result, output) = (self.describe_try(sample), condense::output(&output, 8000, ""));
+        Ok(format!("{result}\n{time}\n\n{output}"))
     }
 
     fn describe_try(&self, Sample { value, values, fault, .. }: Sample) -> String {
@@ -129,13 +125,13 @@ impl ToolHost for Tools {
             ),
             ToolSpec::new(
                 "leave_note",
-                "Leave a short note for later cycles, which remember nothing else of this one.",
-                Some(("text", "What you learnt, in a sentence or two")),
+                "Leave a note for later cycles, which remember nothing else of this one.",
+                Some(("text", "What you learnt, in a few sentences")),
             ),
             ToolSpec::new(
                 "try_edit",
                 "Run the eval once on your edit as it stands, to see that it works and roughly \
-                 what it gives. Tries are few, and do not count towards the verdict.",
+                 what it gives. It does not count towards the verdict.",
                 None,
             ),
         ]
