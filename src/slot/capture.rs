@@ -18,8 +18,7 @@ pub(super) struct Capture<'a> {
     secrets: &'a Secrets,
     progress: &'a (dyn Fn(&str) + Send + Sync),
     last_told: Option<Instant>,
-    /// For the run whose output this is.
-    pub seed: u32,
+    seed: u32,
 }
 
 impl<'a> Capture<'a> {
@@ -36,7 +35,7 @@ impl<'a> Capture<'a> {
             secrets,
             progress: order.progress,
             last_told: None,
-            seed: fastrand::u32(1..1 << 31),
+            seed: order.seeding.seed,
         })
     }
 

@@ -83,7 +83,7 @@ impl Slot {
                 is_unguarded: !self.machine.rules.seals_copies(),
                 is_alone: self.machine.work.slots.len() == 1 && self.machine.runner.is_local(),
             };
-            let (commit, outputs) = (order.commit.clone(), outputs.clone());
+            let (commit, outputs) = (order.files().clone(), outputs.clone());
             let ahead = copy.with(move |copy| copy.switch(&commit, &outputs, start)).await?;
             if copy.with(|copy| copy.is_spoilt).await {
                 self.copy = None;

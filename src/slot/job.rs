@@ -39,7 +39,7 @@ impl Slot {
         let mut lost = 0;
         loop {
             let mut capture = Capture::new(order, &self.machine.secrets)?;
-            let job = self.job(root, order, capture.seed)?;
+            let job = self.job(root, order)?;
             let sink = &mut |_: Stream, bytes: &[u8]| capture.take(bytes);
             match runner.run(job, placing, &self.machine.cancel, sink).await? {
                 JobOutcome::Finished { finished, place } => {
@@ -59,11 +59,11 @@ impl Slot {
         }
     }
 
-    fn job(&self, root: &Path, order: &Order<'_>, seed: u32) -> Result<Job> {
+    fn job(&self, root: &Path, order: &Order<'_>) -> Result<Job> {
         let repo = &self.machine.base.repo;
         let folder: PathBuf = root.join(&repo.prefix).components().collect();
         let mut job = Job::shell(order.command, folder, order.time_box)
-            .env("UPSLOPE_SEED", seed.to_string())
+            .env("UPSLOPE_SEED", order.seeding.seed.to_string())
             .env("UPSLOPE_SLOT", self.number.to_string())
             .env("UPSLOPE_NAME", &self.machine.work.name)
             .env("UPSLOPE_COMMIT", order.commit.to_string())

@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-pub use order::{FIRST_TIME_BOX, Order, Ran};
+pub use order::{FIRST_TIME_BOX, Order, Ran, Seeding};
 pub use survey::Carried;
 
 use crate::plan::Work;

@@ -12,10 +12,22 @@ use crate::text;
 /// For a command whose usual length is not known yet.
 pub const FIRST_TIME_BOX: Duration = Duration::from_secs(3600);
 
+/// What decides a run's random numbers.
+#[derive(Debug, Clone, Default)]
+pub struct Seeding {
+    /// The run's `UPSLOPE_SEED`.
+    pub seed: u32,
+    /// The commit's tree with the seeds in its code changed to that one.
+    pub files: Option<Id>,
+    /// One of those seeds is in a compiled source, so each seed needs a build.
+    pub is_compiled: bool,
+}
+
 pub struct Order<'a> {
     pub commit: &'a Id,
     /// The cycle that made this version; 0 for the start.
     pub cycle: u32,
+    pub seeding: &'a Seeding,
     pub command: &'a str,
     pub time_box: Duration,
     /// The place of an earlier run that this one is to be compared with.
@@ -26,6 +38,13 @@ pub struct Order<'a> {
     pub outputs: Option<&'a [PathBuf]>,
     /// Told the latest line of output.
     pub progress: &'a (dyn Fn(&str) + Send + Sync),
+}
+
+impl Order<'_> {
+    /// The files that the command runs on.
+    pub(super) fn files(&self) -> &Id {
+        self.seeding.files.as_ref().unwrap_or(self.commit)
+    }
 }
 
 pub struct Ran {

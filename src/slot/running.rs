@@ -121,7 +121,7 @@ impl Slot {
             }
         };
         let ready = self.ready_scratch(&base.repo.root);
-        let ran = match ready.and_then(|()| in_place.swap_in(order.commit)) {
+        let ran = match ready.and_then(|()| in_place.swap_in(order.files())) {
             Ok(()) => self.compile_and_execute(&base.repo.root, order).await,
             Err(error) => Err(error),
         };

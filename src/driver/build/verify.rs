@@ -16,7 +16,7 @@ use crate::journal::build::{FirstVerify, Objection, Task, TaskAttempt, TaskOrigi
 use crate::process::{End, which};
 use crate::repo::{Changes, Id};
 use crate::scope::scripts_behind;
-use crate::slot::{FIRST_TIME_BOX, Order, Ran};
+use crate::slot::{FIRST_TIME_BOX, Order, Ran, Seeding};
 use crate::text::{self, lazy_regex};
 
 /// A suite grows with the build, so its first length says little.
@@ -76,7 +76,18 @@ impl Build {
     ) -> Result<Ran> {
         let progress = &|line: &str| activity.say(line);
         let (beside, reads, outputs) = (None, None, None);
-        let order = Order { commit, cycle: 0, command, time_box, beside, reads, outputs, progress };
+        let seeding = &Seeding { seed: fastrand::u32(1..1 << 31), ..Seeding::default() };
+        let order = Order {
+            commit,
+            seeding,
+            cycle: 0,
+            command,
+            time_box,
+            beside,
+            reads,
+            outputs,
+            progress,
+        };
         self.copies.slot().await.run(&order).await
     }
 

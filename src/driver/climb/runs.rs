@@ -12,7 +12,7 @@ use crate::metric::Fault;
 use crate::plan::Target;
 use crate::process::End;
 use crate::repo::Id;
-use crate::slot::{FIRST_TIME_BOX, Order, Ran, Slot};
+use crate::slot::{FIRST_TIME_BOX, Order, Ran, Seeding, Slot};
 use crate::text;
 
 /// The exit status by which a command asks to be run again (`EX_TEMPFAIL`).
@@ -135,6 +135,7 @@ async fn run_eval(
     run_of: RunOf<'_>,
 ) -> Result<Ran> {
     let order = Order {
+        seeding: &Seeding { seed: fastrand::u32(1..1 << 31), ..Seeding::default() },
         commit: run_of.commit,
         cycle: session.cycle_of(run_of.commit),
         command: &target.eval,
@@ -224,6 +225,7 @@ pub(super) async fn order_gate(
         known.map(|gates| Duration::from_secs_f64(gates.slowest_seconds * 3.0))
     });
     let order = Order {
+        seeding: &Seeding { seed: fastrand::u32(1..1 << 31), ..Seeding::default() },
         commit: run_of.commit,
         cycle: climb.session.cycle_of(run_of.commit),
         command: line.as_deref().expect("only a command of the plan is asked for"),

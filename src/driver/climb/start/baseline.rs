@@ -17,7 +17,7 @@ use crate::journal::{Command, Cycle, Event, Reason, Sample, Status, Value, Whose
 use crate::judge::Judge;
 use crate::metric::{other_values, require};
 use crate::plan::Target;
-use crate::slot::{FIRST_TIME_BOX, Order};
+use crate::slot::{FIRST_TIME_BOX, Order, Seeding};
 use crate::text;
 use crate::workspace::Inventory;
 
@@ -90,6 +90,7 @@ async fn learn(
     loop {
         let beside = samples.first().map(|first| &*first.place);
         let order = Order {
+            seeding: &Seeding { seed: fastrand::u32(1..1 << 31), ..Seeding::default() },
             commit: &commit,
             cycle: 0,
             command: &target.eval,
