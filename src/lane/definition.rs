@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::journal::build::Progress;
 use crate::plan::{self, AgentSpec};
 
-pub(super) const BUILT_IN: [(&str, &str); 5] = [
+pub const BUILT_IN: [(&str, &str); 5] = [
     ("review", include_str!("builtin/review.toml")),
     ("mixed", include_str!("builtin/mixed.toml")),
     ("claude", include_str!("builtin/claude.toml")),

@@ -16,77 +16,50 @@ fn the_command_reference_is_current() {
     }
     let stored = std::fs::read_to_string(PAGE).unwrap();
     assert!(stored == page, "docs/commands.md is stale; regenerate it with `{REGENERATE}`");
-    assert_eq!(stored.matches("`--min-gain").count(), 1, "plan flags stand once");
+    assert!(
+        stored.contains("`--detach`") && !stored.contains("--min-gain"),
+        "plan.md has the keys"
+    );
 }
 
 fn reference(cli: &Command) -> String {
-    let shown = || cli.get_subcommands().filter(|command| !command.is_hide_set());
     let mut page = format!(
-        "<!-- Generated from `upslope --help` by `{REGENERATE}`. -->\n\n# Commands\n\n{}.\n\n\
-         | Command | What it does |\n|---|---|\n",
-        cli.get_about().unwrap()
+        "<!-- Generated from `upslope --help` by `{REGENERATE}`. -->\n\n# Commands\n\n\
+         A command marked + also takes a flag for each [key of a plan](plan.md#keys). One marked * \
+         takes `--name NAME`, which chooses among several climbs. `--help` says more.\n\n\
+         | Command | Argument | What it does |\n|---|---|---|\n"
     );
-    for command in shown() {
-        let about = cell(command.get_about().expect("each command says what it does"));
-        writeln!(page, "| [`{command}`](#upslope-{command}) | {about} |").unwrap();
-    }
-    page += &after_help(cli);
-
-    // The plan's flags are those with a heading of their own.
-    let mut plan_flags: Vec<Arg> = Vec::new();
-    for command in shown() {
-        let about = command.get_long_about().or(command.get_about()).unwrap().to_string();
-        let mut built =
-            command.clone().bin_name(format!("upslope {command}")).disable_help_flag(true);
-        let usage = built.render_usage().to_string().replace("Usage: ", "");
-        let about = about.trim_end_matches('.');
-        write!(page, "\n## upslope {command}\n\n{about}.\n\n```text\n{usage}\n```\n").unwrap();
-        let args = built.get_arguments().filter(|arg| !arg.is_hide_set()).cloned();
-        let (own, shared): (Vec<_>, Vec<_>) =
+    for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let mut built = command.clone().disable_help_flag(true);
+        built.build();
+        let args = built.get_arguments().filter(|arg| !arg.is_hide_set());
+        // The plan's flags are those with a heading of their own.
+        let (own, of_plan): (Vec<_>, Vec<_>) =
             args.partition(|arg| arg.get_help_heading().is_none());
-        page += &table(&own);
-        if !shared.is_empty() {
-            page += "\nIt also takes the [plan flags](#plan-flags).\n";
-        }
-        for arg in shared {
-            if plan_flags.iter().all(|known| known.get_id() != arg.get_id()) {
-                plan_flags.push(arg);
-            }
-        }
-        page += &after_help(command);
+        let (own, names): (Vec<_>, Vec<_>) =
+            own.into_iter().partition(|arg| arg.get_id() != "name");
+        let mark =
+            [(" +", &of_plan), (" *", &names)].into_iter().find(|(_, args)| !args.is_empty());
+        let mark = mark.map_or("", |(mark, _)| mark);
+        let about = cell(command.get_about().expect("each command says what it does"));
+        writeln!(page, "| `{command}`{mark} | | {about} |").unwrap();
+        page.extend(own.into_iter().map(row));
     }
-    page += "\n## Plan flags\n\n[Plans](plan.md) has the details of each key.\n";
-    for group in plan_flags.chunk_by(|one, next| one.get_help_heading() == next.get_help_heading())
-    {
-        write!(page, "\n### {}\n{}", group[0].get_help_heading().unwrap(), table(group)).unwrap();
-    }
-    page
+    let help = cli.get_after_help().unwrap().to_string();
+    page + &format!("\n```text\n{}\n```\n", &help[help.find("Exit status").unwrap()..])
 }
 
-fn after_help(command: &Command) -> String {
-    command.get_after_help().map(|text| format!("\n```text\n{text}\n```\n")).unwrap_or_default()
-}
-
-fn table(args: &[Arg]) -> String {
-    let row = |arg: &Arg| {
-        let short = arg.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
-        let values = arg.get_possible_values();
-        let values: Vec<_> = values.iter().map(|value| value.get_name()).collect();
-        let values = match values.is_empty() || !arg.get_action().takes_values() {
-            true => String::new(),
-            false => format!(" ({})", values.join(", ")),
-        };
-        let name = arg.to_string().replace('|', "\\|");
-        let help = cell(arg.get_help().unwrap_or_else(|| panic!("{name} has no help")));
-        format!("| `{short}{name}` | {help}{values} |\n")
+fn row(arg: &Arg) -> String {
+    let short = arg.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
+    let values = arg.get_possible_values();
+    let values: Vec<_> = values.iter().map(|value| value.get_name()).collect();
+    let values = match values.is_empty() || !arg.get_action().takes_values() {
+        true => String::new(),
+        false => format!(" ({})", values.join(", ")),
     };
-    match args {
-        [] => String::new(),
-        _ => format!(
-            "\n| Argument | Meaning |\n|---|---|\n{}",
-            String::from_iter(args.iter().map(row))
-        ),
-    }
+    let name = arg.to_string().replace('|', "\\|");
+    let help = cell(arg.get_help().unwrap_or_else(|| panic!("{name} has no help")));
+    format!("| | `{short}{name}` | {help}{values} |\n")
 }
 
 fn cell(text: impl ToString) -> String {
