@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Session;
+use super::control::ticker::TICK;
 use super::pool::{Lease, Pool};
 use crate::error::Result;
 use crate::repo::Id;
@@ -53,7 +54,26 @@ impl Copies {
     }
 
     pub async fn slot(&self) -> Lease<Slot> {
-        self.slots.take().await
+        self.slots.take_preferring(|slot| self.is_within_reach(slot)).await
+    }
+
+    /// Another slot, once the run on this one waits for a lost host and one is free. The run can
+    /// then be dropped.
+    pub async fn slot_instead_of(&self, number: usize) -> Lease<Slot> {
+        loop {
+            if let Some(cause) = self.session.outage(number)
+                && let Some(other) = self.slots.try_take(|slot| self.is_within_reach(slot))
+            {
+                let host = other.host().unwrap_or_default();
+                self.session.tell(format!("Moving a run to {host}, since {cause}"));
+                return other;
+            }
+            tokio::time::sleep(TICK).await;
+        }
+    }
+
+    fn is_within_reach(&self, slot: &Slot) -> bool {
+        self.session.machine.runner.trouble(slot.number).is_none()
     }
 
     /// Frees the memory of the idle copies. Each is opened again if it is needed.

@@ -27,8 +27,23 @@ impl<T> Pool<T> {
 
     /// The first that is free, so that the same few stay warm.
     pub(super) async fn take(&self) -> Lease<T> {
+        self.take_preferring(|_| true).await
+    }
+
+    pub(super) async fn take_preferring(&self, is_fit: impl Fn(&T) -> bool) -> Lease<T> {
         let permit = self.permits.clone().acquire_owned().await.expect("never closed");
-        Lease { item: held(&self.free).pop_first(), free: self.free.clone(), _permit: permit }
+        let item = self.pop(is_fit).or_else(|| self.pop(|_| true));
+        Lease { item, free: self.free.clone(), _permit: permit }
+    }
+
+    /// One that is fit and free now.
+    pub(super) fn try_take(&self, is_fit: impl Fn(&T) -> bool) -> Option<Lease<T>> {
+        let permit = self.permits.clone().try_acquire_owned().ok()?;
+        Some(Lease { item: Some(self.pop(is_fit)?), free: self.free.clone(), _permit: permit })
+    }
+
+    fn pop(&self, is_fit: impl Fn(&T) -> bool) -> Option<(usize, T)> {
+        held(&self.free).extract_if(.., |_, item| is_fit(item)).next()
     }
 
     pub(super) fn each_free(&self, change: impl FnMut(&mut T)) {

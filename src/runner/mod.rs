@@ -4,6 +4,7 @@ mod local;
 pub mod slurm;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
@@ -13,6 +14,7 @@ pub use local::Local;
 use crate::error::Result;
 use crate::plan;
 use crate::process::{Finished, Job, Sink};
+use crate::scope::Scope;
 
 #[async_trait]
 pub trait Runner: Send + Sync {
@@ -20,6 +22,29 @@ pub trait Runner: Send + Sync {
     fn is_local(&self) -> bool {
         false
     }
+
+    /// The slot's machine, if it has files of its own. What is built there is of no use elsewhere.
+    fn host(&self, _slot: usize) -> Option<&str> {
+        None
+    }
+
+    /// The `CUDA_VISIBLE_DEVICES` that the slot's jobs would inherit.
+    fn visible_gpus(&self, _slot: usize) -> Option<String> {
+        std::env::var("CUDA_VISIBLE_DEVICES").ok()
+    }
+
+    /// Why the slot's host cannot be reached now, if it cannot.
+    fn trouble(&self, _slot: usize) -> Option<String> {
+        None
+    }
+
+    /// Whether the slot's job is waiting for its host, and so may be dropped with nothing half done.
+    fn is_waiting(&self, _slot: usize) -> bool {
+        false
+    }
+
+    /// Hears that the copy in this room has been removed.
+    async fn drop_copy(&self, _slot: usize, _room: &Path) {}
 
     /// Refuses a start at which no job could run.
     async fn check(&self) -> Result<()> {
@@ -48,6 +73,28 @@ pub struct Placing<'a> {
     pub beside: Option<&'a str>,
     /// Hears each change in the job's standing: `queued (Resources)`, then `running on n1`.
     pub progress: &'a (dyn Fn(&str) + Send + Sync),
+    /// None for a job in the checkout itself.
+    pub copy: Option<InCopy<'a>>,
+}
+
+/// The copy that a job runs in, for a runner that must take it to another machine.
+#[derive(Clone, Copy)]
+pub struct InCopy<'a> {
+    pub root: &'a Path,
+    pub scope: &'a Arc<Scope>,
+    pub stage: Stage,
+}
+
+/// What a job is, which says what becomes of the files that it makes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Setup,
+    Compile,
+    /// A run of the eval from which the start learns what it reads and writes.
+    Baseline,
+    Run,
+    /// It may use what the eval left, in `TMPDIR` too.
+    Gate,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -56,6 +103,8 @@ pub enum JobOutcome {
     Finished { finished: Finished, place: String },
     /// The job was taken away, which says nothing about the candidate.
     Lost(String),
+    /// The host has lost this part of the copy, so the job needs a new one.
+    Spoilt(String),
 }
 
 /// The runner that a plan asks for, for the climb whose copies are in `copies`.

@@ -29,16 +29,20 @@ pub(super) fn for_copy(checkout: &Path, copy: &Path) -> Vec<(OsString, Option<Os
     if env::var_os("CARGO_TARGET_DIR").is_some() {
         changes.push(("CARGO_TARGET_DIR".into(), Some(copy.with_file_name(".target").into())));
     }
+    changes
+}
+
+/// What holds nothing of the user's environment, and so is also for a copy on another machine.
+pub(super) fn for_any_copy(copy: &Path) -> Vec<(OsString, Option<OsString>)> {
     // PyTorch builds by name in one folder, under a lock that a killed run leaves behind.
     let extensions = copy.with_file_name(".torch-extensions");
-    changes.push(("TORCH_EXTENSIONS_DIR".into(), Some(extensions.into())));
-    changes
+    vec![("TORCH_EXTENSIONS_DIR".into(), Some(extensions.into()))]
 }
 
 /// The device that a slot's `gpu` means. Numbers count within `CUDA_VISIBLE_DEVICES`, as they do
 /// for CUDA itself, so that no slot leaves what the user or a scheduler has set aside.
-pub(super) fn device(gpu: &str) -> Result<String> {
-    let (Ok(number), Ok(visible)) = (gpu.parse::<usize>(), env::var("CUDA_VISIBLE_DEVICES")) else {
+pub(super) fn device(gpu: &str, visible: Option<&str>) -> Result<String> {
+    let (Ok(number), Some(visible)) = (gpu.parse::<usize>(), visible) else {
         return Ok(gpu.to_owned());
     };
     // CUDA stops at the first entry that is no device.

@@ -23,7 +23,8 @@ impl Slot {
         let says = |words: &[&str]| words.iter().any(|words| output.contains(words));
         let limited = machine.base.outside.limited.iter();
         let suspects = limited.filter(|(path, in_use)| **in_use || says(&[&typed(path)]));
-        let state = match machine.rules.sandbox {
+        let sandbox = machine.rules.sandbox.filter(|_| self.host().is_none());
+        let state = match sandbox {
             Some(_) => "has no private version, so evals can only read it",
             None => "is not in the copy, since no sandbox would keep evals from writing there",
         };
@@ -32,7 +33,14 @@ impl Slot {
             format!("{path} {state}; add the line `share: {path}` if the eval needs more")
         };
         let mut advice: Vec<String> = suspects.take(MOST_NAMED).map(share).collect();
-        let Some(sandbox) = machine.rules.sandbox else { return Ok(advice) };
+        advice.extend(self.host().map(|host| {
+            format!(
+                "it ran on {host}, which is sent no virtualenv, git history, environment file or \
+                 variable: make what it needs in a `setup:` line, or name a variable or an \
+                 environment file with `-o SendEnv=NAME` in `runner`"
+            )
+        }));
+        let Some(sandbox) = sandbox else { return Ok(advice) };
 
         if self.fails_only_in(sandbox, order).await? {
             return Ok(vec![format!(

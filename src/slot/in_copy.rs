@@ -105,9 +105,12 @@ impl Slot {
     ) -> Result<(PathBuf, Shared<EvalCopy>)> {
         (order.progress)("copying the checkout");
         let (machine, scope, name) = (self.machine.clone(), self.scope.clone(), name.to_owned());
-        let open = move || {
-            EvalCopy::open(machine.base.clone(), &name, machine.work.setup.as_deref(), scope)
+        // A copy that was made for one machine is of no use to another.
+        let setup = match (machine.work.setup.clone(), self.host()) {
+            (setup, Some(host)) => Some(format!("{}\n# on {host}", setup.unwrap_or_default())),
+            (setup, None) => setup,
         };
+        let open = move || EvalCopy::open(machine.base.clone(), &name, setup.as_deref(), scope);
         let copy = Shared::make(open).await?;
         let (root, is_set_up) = copy.with(|copy| (copy.root().to_owned(), copy.is_set_up())).await;
         if !is_set_up {

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::process::{End, Job, Sandbox, Stream};
-use crate::runner::{JobOutcome, Local, Placing, Runner};
+use crate::runner::{InCopy, JobOutcome, Local, Placing, Runner, Stage};
 use crate::text;
+use crate::workspace::EvalCopy;
 
 use super::capture::Capture;
 use super::{FIRST_TIME_BOX, Order, Ran, Slot};
@@ -13,11 +14,12 @@ use super::{FIRST_TIME_BOX, Order, Ran, Slot};
 const LOST_JOBS_TO_HALT: u32 = 20;
 
 impl Slot {
-    /// Always on this machine: a cluster's nodes often have no network.
+    /// On the machine that has the files, and not a cluster's node: those often have no network.
     pub(super) async fn set_up(&self, root: &Path, order: &Order<'_>) -> Result<()> {
         let Some(command) = &self.machine.work.setup else { return Ok(()) };
         let order = Order { command, time_box: FIRST_TIME_BOX, reads: None, ..*order };
-        let ran = self.execute_on(&Local, root, &order).await?;
+        let runner = if self.host().is_some() { &*self.machine.runner } else { &Local };
+        let ran = self.execute_on(runner, root, &order).await?;
         match ran.end {
             End::Exited(0) => Ok(()),
             End::Cancelled => Err(Error::interrupted()),
@@ -34,8 +36,10 @@ impl Slot {
     }
 
     async fn execute_on(&self, runner: &dyn Runner, root: &Path, order: &Order<'_>) -> Result<Ran> {
+        let copy = InCopy { root, scope: &self.scope, stage: self.stage_of(order) };
+        let copy = (root != self.machine.base.repo.root).then_some(copy);
         let mut placing =
-            Placing { slot: self.number, beside: order.beside, progress: order.progress };
+            Placing { slot: self.number, beside: order.beside, progress: order.progress, copy };
         let mut lost = 0;
         loop {
             let mut capture = Capture::new(order, &self.machine.secrets)?;
@@ -55,7 +59,28 @@ impl Slot {
                     tracing::warn!("the job was lost and is submitted again: {why}");
                     (placing.beside, lost) = (None, lost + 1);
                 }
+                JobOutcome::Spoilt(what) => {
+                    // The run is then tried again as if the cache here had been cleaned.
+                    let room = root.parent().and_then(Path::file_name).unwrap_or_default();
+                    EvalCopy::discard(&self.machine.base, &room.to_string_lossy())?;
+                    return Err(Error::halted(format!("{what} has gone twice in a row")).fix(
+                        "keep whatever cleans ~/.cache/upslope there from doing so, then run the same command again",
+                    ));
+                }
             }
+        }
+    }
+
+    fn stage_of(&self, order: &Order<'_>) -> Stage {
+        let (work, command) = (&self.machine.work, Some(order.command));
+        match () {
+            () if work.setup.as_deref() == command => Stage::Setup,
+            () if work.compile.as_deref() == command => Stage::Compile,
+            () if self.built.is_some() => Stage::Gate,
+            () if order.outputs.is_none() && order.reads.is_some() && self.learnt.is_none() => {
+                Stage::Baseline
+            }
+            () => Stage::Run,
         }
     }
 
@@ -72,11 +97,17 @@ impl Slot {
             .env("PYTHONUNBUFFERED", "1");
         // All of them, so that a slot that names no device stops the start.
         let gpus = self.machine.work.slots.iter().filter_map(|slot| slot.gpu.as_deref());
-        let devices: Vec<String> = gpus.map(super::environment::device).collect::<Result<_>>()?;
+        let device = |(slot, gpu)| {
+            super::environment::device(gpu, self.machine.runner.visible_gpus(slot).as_deref())
+        };
+        let devices: Vec<String> = gpus.enumerate().map(device).collect::<Result<_>>()?;
         if let Some(device) = devices.get(self.number) {
             job = job.env("CUDA_VISIBLE_DEVICES", device);
         }
         if root != repo.root {
+            job.env.extend(super::environment::for_any_copy(root));
+        }
+        if root != repo.root && self.host().is_none() {
             job.env.extend(super::environment::for_copy(&repo.root, root));
         }
         if let Some(scratch) = &self.scratch {

@@ -72,7 +72,8 @@ impl Slot {
         location: Location,
     ) -> Slot {
         let (copy, in_place, last_took, built, scratch, learnt, carried) = Default::default();
-        let watch = machine.rules.watch(&machine.base).map(Shared::new);
+        let is_here = machine.runner.host(number).is_none();
+        let watch = machine.rules.watch(&machine.base).filter(|_| is_here).map(Shared::new);
         Slot {
             is_loosened: false,
             watch,
@@ -88,6 +89,11 @@ impl Slot {
             learnt,
             carried,
         }
+    }
+
+    /// The machine that runs its jobs, if that has files of its own.
+    pub fn host(&self) -> Option<&str> {
+        self.machine.runner.host(self.number)
     }
 
     pub fn has_built(&self, commit: &Id) -> bool {

@@ -34,7 +34,7 @@ impl Outcome {
     pub fn end(&self) -> End {
         match &self.ran {
             Ran::Finished { finished, .. } => finished.end,
-            Ran::Lost(why) => panic!("lost: {why}"),
+            Ran::Lost(why) | Ran::Spoilt(why) => panic!("lost: {why}"),
         }
     }
 
@@ -86,7 +86,7 @@ impl Cluster {
         let mut streams = [Vec::new(), Vec::new()];
         let mut sink = |stream, bytes: &[u8]| streams[stream as usize].extend_from_slice(bytes);
         let on_queue = |news: &str| self.news.lock().unwrap().push(news.into());
-        let placing = Placing { slot: 0, beside: node, progress: &on_queue };
+        let placing = Placing { slot: 0, beside: node, progress: &on_queue, copy: None };
         let running = slurm.run(job, placing, &self.cancel, &mut sink);
         let ran = tokio::time::timeout(Duration::from_secs(120), running).await.unwrap()?;
         let [out, err] = streams.map(|bytes| String::from_utf8(bytes).unwrap());

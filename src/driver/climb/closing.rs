@@ -66,8 +66,33 @@ fn pairing(climb: &Climb, Outlook { costs, is_exact, .. }: Outlook) -> Pairing {
     Pairing { direction: climb.target.direction, costs, holdout_seconds: None, is_exact }
 }
 
+/// It starts over on another host if its own is lost.
 async fn compare_afresh(
     climb: &Climb,
+    versions: [&Id; 2],
+    pairing: Pairing,
+    activity: &Activity,
+) -> Result<Comparison> {
+    let mut own = climb.copies.slot().await;
+    loop {
+        let number = own.number;
+        own = tokio::select! {
+            comparison = compare_on(climb, &mut own, versions, pairing, activity) => {
+                for name in COPIES {
+                    let room = climb.session.base.folder.join(name);
+                    climb.session.machine.runner.drop_copy(number, &room).await;
+                }
+                return comparison;
+            }
+            other = climb.copies.slot_instead_of(number) => other,
+        };
+        activity.wait_for(None);
+    }
+}
+
+async fn compare_on(
+    climb: &Climb,
+    own: &mut Slot,
     [before, after]: [&Id; 2],
     pairing: Pairing,
     activity: &Activity,
@@ -75,7 +100,7 @@ async fn compare_afresh(
     let session = &climb.session;
     let remove_copies =
         || COPIES.iter().try_for_each(|name| workspace::EvalCopy::discard(&session.base, name));
-    let (mut closing, mut own) = (Closing::new(pairing), climb.copies.slot().await);
+    let mut closing = Closing::new(pairing);
     remove_copies()?;
     let mut fresh = COPIES.map(|name| {
         Slot::new(

@@ -56,7 +56,10 @@ pub(super) async fn patiently(
     run_of: RunOf<'_>,
 ) -> Result<Ran> {
     for waits in 1.. {
-        let ran = if is_eval { slot.run_eval(order).await? } else { slot.run(order).await? };
+        let number = slot.number;
+        let run =
+            async { if is_eval { slot.run_eval(order).await } else { slot.run(order).await } };
+        let ran = session.through_outages(number, run_of.activity, run).await?;
         tracing::debug!(commit = %order.commit, end = %ran.end, ran.seconds, ran.place, is_eval, "ran a command");
         if ran.end != TRY_AGAIN || (run_of.of == Whose::Candidate && waits > CANDIDATE_WAITS) {
             return Ok(ran);

@@ -4,5 +4,6 @@ pub(super) mod ending;
 pub mod inbox;
 pub mod live;
 pub(super) mod notify;
+mod outage;
 pub(super) mod standing;
 pub(super) mod ticker;

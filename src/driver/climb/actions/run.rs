@@ -38,13 +38,24 @@ pub(crate) async fn run(
     check_scripts(climb)?;
     let run_of =
         RunOf { commit: &run.commit, of, beside: run.beside.as_deref(), activity: &job.activity };
-    let Measured { sample, output } = match (command, of) {
-        (Command::Eval, Whose::Candidate) => runs::eval(climb, slot, run_of).await?,
-        (Command::Eval, _) => Measured {
-            sample: runs::proven(climb, slot, command, run_of).await?,
-            output: String::new(),
-        },
-        _ => runs::gate(climb, slot, command, run_of).await?,
+    let number = slot.number;
+    let measuring = async {
+        match (command, of) {
+            (Command::Eval, Whose::Candidate) => runs::eval(climb, slot, run_of).await,
+            (Command::Eval, _) => Ok(Measured {
+                sample: runs::proven(climb, slot, command, run_of).await?,
+                output: String::new(),
+            }),
+            _ => runs::gate(climb, slot, command, run_of).await,
+        }
+    };
+    let Measured { sample, output } = tokio::select! {
+        measured = measuring => measured?,
+        // The gates then ask for the run again.
+        other = climb.copies.slot_instead_of(number) => {
+            notes.slot = Some(other);
+            return Ok(ActionEnd::Done);
+        }
     };
     check_scripts(climb)?;
 
