@@ -5,6 +5,7 @@
 
 pub mod agent;
 pub mod cli;
+pub mod detect;
 pub mod driver;
 pub mod engine;
 pub mod error;

@@ -1,15 +1,20 @@
 //! `upslope doctor`: checks everything short of calling a model, and says what to expect.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::console::print;
 use super::drive;
 use super::which;
 use crate::driver::climb::{self, Climb};
-use crate::driver::{Cause, Opening, Purpose, Session, plan_for};
+use crate::driver::{
+    Cause, Opening, Purpose, Session, absent_programs, build, check_agents, plan_for,
+};
 use crate::engine::Outlook;
-use crate::error::Result;
-use crate::plan::{AgentSpec, Flags};
+use crate::error::{Error, Kind, Result};
+use crate::journal::build::FirstVerify;
+use crate::lane::{Lane, TaskList};
+use crate::plan::{self, AgentSpec, Flags, Plan};
 use crate::repo::Repo;
 use crate::text::{self, count, figure, span};
 
@@ -26,20 +31,81 @@ pub(super) struct Args {
     flags: Flags,
 }
 
+type Checks = Vec<(&'static str, String)>;
+
 pub(super) fn run(args: Args) -> Result<()> {
     let repo = Repo::open(&which::here()?)?;
-    let (mut plan, flags) = plan_for(&repo, args.plan.as_deref(), args.flags, true)?;
-    let (next, more_agents) = match plan.build {
-        Some(_) => ("build", super::build::lane_of(&mut plan, &repo.folder())?.2),
-        None => ("run", Vec::new()),
+    let folder = repo.folder();
+    let (mut plan, flags, mut faults) = read(&repo, args)?;
+    let (mut lane, mut more_agents) = (None, Vec::new());
+    match plan.build.is_some().then(|| super::build::lane_of(&mut plan, &folder)) {
+        Some(Ok((found, list, agents))) => (lane, more_agents) = (Some((found, list)), agents),
+        Some(Err(fault)) => faults.push(fault),
+        None => {}
+    }
+    let (is_sound, next) = (faults.is_empty(), if lane.is_some() { "build" } else { "run" });
+    let (versions, of_agents) =
+        drive::runtime()?.block_on(check_agents(&mut plan, more_agents, &folder));
+    faults.extend(of_agents);
+
+    let absent = absent_programs(&plan, &folder);
+    let opening = Opening {
+        repo,
+        plan,
+        flags,
+        purpose: Purpose::Rehearse,
+        fresh: true,
+        more_agents: Vec::new(),
     };
-    let opening =
-        Opening { repo, plan, flags, purpose: Purpose::Rehearse, fresh: true, more_agents };
+    match is_sound.then(|| rehearse(opening, lane, &versions)) {
+        Some(Ok(checks)) => {
+            let lines: String =
+                checks.iter().map(|(name, result)| format!("{name:<10}{result}\n")).collect();
+            print(&text::inert(&format!("\n{lines}\n")))?;
+        }
+        Some(Err(error)) if error.kind == Kind::Interrupted => return Err(error),
+        failed => faults.extend(failed.and_then(Result::err).into_iter().chain(absent)),
+    }
+    all_of(faults).map_or_else(|| print(&format!("All is ready. Next: upslope {next}\n")), Err)
+}
+
+/// A plan with faults comes without the keys that have them.
+fn read(repo: &Repo, Args { plan: named, flags }: Args) -> Result<(Plan, Flags, Vec<Error>)> {
+    let first = match plan_for(repo, named.as_deref(), flags.clone(), true) {
+        Ok((plan, flags)) => return Ok((plan, flags, Vec::new())),
+        Err(first) => first,
+    };
+    let source = named.map_or_else(|| plan::discover(&repo.folder()), |named| Ok(Some(named)))?;
+    match plan::salvage(&repo.folder(), source.as_deref(), &flags) {
+        Ok((plan, faults)) if !faults.is_empty() => Ok((plan, flags, faults)),
+        _ => Err(first),
+    }
+}
+
+fn all_of(mut faults: Vec<Error>) -> Option<Error> {
+    if faults.len() < 2 {
+        return faults.pop();
+    }
+    let item = |(number, Error { cause, fix, .. }): (usize, &Error)| {
+        let fix = fix.as_ref().map(|fix| format!("\nfix: {fix}")).unwrap_or_default();
+        format!("\n\n{number}. {}", format!("{cause}{fix}").replace('\n', "\n   "))
+    };
+    let list: String = (1..).zip(&faults).map(item).collect();
+    Some(Error::new(faults[0].kind, format!("{} things need mending{list}", faults.len())))
+}
+
+fn rehearse(
+    opening: Opening,
+    lane: Option<(Lane, TaskList)>,
+    versions: &BTreeMap<String, String>,
+) -> Result<Checks> {
     let mut checks = Vec::new();
     drive::run(opening, async |session, _| {
-        checks = agents(&session);
-        let outcome = match session.plan.build {
-            Some(_) => Ok(vec![("Eval", "not run: the build may be what makes it work".into())]),
+        checks = agents(&session, versions);
+        let outcome = match lane {
+            Some((lane, list)) => {
+                build::rehearse(session.clone(), lane, &list).await.map(|it| built(&session, it))
+            }
             None => climb::open(session.clone())
                 .await
                 .map(|(climb, engine)| outlook(&climb, engine.policy().outlook())),
@@ -48,17 +114,23 @@ pub(super) fn run(args: Args) -> Result<()> {
         checks.extend(outcome?);
         Ok(Cause::Done("checked".into()))
     })?;
-    let lines: String =
-        checks.iter().map(|(name, result)| format!("{name:<10}{result}\n")).collect();
-    print(&text::inert(&format!("\n{lines}\nAll is ready. Next: upslope {next}\n")))
+    Ok(checks)
 }
 
-fn agents(session: &Session) -> Vec<(&'static str, String)> {
-    let settings = session.with_state(|state| state.settings.clone());
-    let agent = |(name, version): (&String, &String)| {
-        ("Agent", format!("{} {version}", text::head(name, 60)))
+fn built(session: &Session, FirstVerify { passed, seconds }: FirstVerify) -> Checks {
+    let verify = match passed {
+        true => format!("passes, in {}", span(seconds)),
+        false => "fails now, so the first task must make it pass".to_owned(),
     };
-    let mut checks: Vec<_> = settings.agents.iter().map(agent).collect();
+    let eval = ("Eval", "not run: the build may be what makes it work".to_owned());
+    [("Verify", verify)].into_iter().chain(session.plan.target.as_ref().map(|_| eval)).collect()
+}
+
+fn agents(session: &Session, versions: &BTreeMap<String, String>) -> Checks {
+    let agent = |(name, version): (&String, &String)| {
+        ("Agent", format!("{} {version}", text::head(&session.secrets.mask(name), 60)))
+    };
+    let mut checks: Vec<_> = versions.iter().map(agent).collect();
     if session.plan.work.proposers.contains(&AgentSpec::Tune) {
         checks.push(("Agent", "tune, built in".into()));
     }
@@ -67,7 +139,7 @@ fn agents(session: &Session) -> Vec<(&'static str, String)> {
     checks
 }
 
-fn outlook(climb: &Climb, outlook: Outlook) -> Vec<(&'static str, String)> {
+fn outlook(climb: &Climb, outlook: Outlook) -> Checks {
     let (baseline, target) =
         (climb.session.with_state(|state| state.rows[0].cycle.clone()), &climb.target);
     let level = baseline.metric.expect("a baseline has a value");

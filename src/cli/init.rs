@@ -1,15 +1,23 @@
-//! `upslope init`: writes a plan from flags, answers and guesses.
+//! `upslope init`: writes a plan from flags, the project's own files, and answers.
+
+mod suite;
 
 use std::fs::OpenOptions;
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use super::console::print;
+use super::outbox;
+use crate::detect::{self, Project};
 use crate::error::{Doing, Error, Result};
 use crate::plan::{self, AgentSpec, Flags, Key, Section, draft};
 use crate::{process, text};
 
 const VENDORS: [&str; 3] = ["claude", "codex", "gemini"];
 const PROSE_HINT: &str = "<!-- Whatever else you write in this file is guidance for the agent. -->";
+const PROGRAM: &str = "program.md";
+const PROGRAM_HINT: &str = "Read program.md for the task and its rules. Pass over its loop: upslope does the running, the \
+    logging and the commits.";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -24,27 +32,62 @@ pub(super) fn run(Args { plan: named, mut flags }: Args) -> Result<()> {
     let path = named.clone().unwrap_or_else(|| "plan.md".into());
     let existing = existing_text(&path, named.is_some())?;
     plan::check_flags(&folder, &flags)?;
+    let is_complete = draft::unanswered(&flags).is_empty();
 
-    let asking = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+    let project = Project::open(&folder)?;
+    let mut prose = PROSE_HINT.to_owned();
+    let mut outcome = Ok(());
+    if draft::sections(&flags).contains(&Section::Target) {
+        if let Some(text) = &existing {
+            take_stated(&project, &path, text, &mut flags)?;
+        }
+        if path != Path::new(PROGRAM) && folder.join(PROGRAM).is_file() {
+            let text = plan::read(&folder.join(PROGRAM))?;
+            if take_stated(&project, Path::new(PROGRAM), &text, &mut flags)? {
+                prose = format!("{PROGRAM_HINT}\n\n{prose}");
+            }
+        }
+        if flags.eval.is_none() {
+            outcome = suite::take(&project, &mut flags)?;
+        }
+    }
+
     let mut notes = Vec::new();
-    if asking {
-        interview(&folder, &mut flags)?;
+    if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
+        outbox::empty()?;
+        interview(&project, &mut flags, is_complete)?;
     } else {
         for key in draft::unanswered(&flags) {
-            if let Some(guess) = draft::guess(&folder, &flags, key) {
+            if let Some(guess) = detect::guess(&project, &flags, key) {
                 notes.push(format!("Guessed `{}: {guess}`; check it.", key.name()));
                 flags.set(key, guess);
             }
         }
         notes.extend(second_vendor(&flags).map(suggestion));
     }
-    write(&path, existing.as_deref(), &flags)?;
+    write(&path, existing.as_deref(), &flags, &prose)?;
 
     let did = if existing.is_some() { "Added a block to" } else { "Wrote" };
-    let mut lines = vec![format!("{did} {}.", path.display())];
-    lines.extend(notes);
-    lines.push(next_step(&path, &flags));
-    writeln!(std::io::stdout(), "{}", text::inert(&lines.join("\n"))).doing("print")
+    say(&format!("{did} {}.", path.display()))?;
+    notes.iter().try_for_each(|note| say(note))?;
+    outcome?;
+    say(&next_step(&path, &flags))
+}
+
+fn say(line: &str) -> Result<()> {
+    print(&format!("{}\n", text::inert(line)))
+}
+
+/// Sets the keys that `text` states and no flag gives. False if there are none.
+fn take_stated(project: &Project, name: &Path, text: &str, flags: &mut Flags) -> Result<bool> {
+    let (stated, open) = (detect::stated_in(text, project), draft::unanswered(flags));
+    let taken: Vec<_> =
+        open.into_iter().filter_map(|key| Some((key, stated.get(key).first()?))).collect();
+    for &(key, value) in &taken {
+        say(&format!("Took `{}: {value}` from {}.", key.name(), name.display()))?;
+        flags.set(key, value);
+    }
+    Ok(!taken.is_empty())
 }
 
 /// The text of a Markdown file that the block may be added to. Any other file is left alone.
@@ -72,17 +115,16 @@ fn existing_text(path: &Path, named: bool) -> Result<Option<String>> {
     Ok(Some(text))
 }
 
-fn interview(folder: &Path, flags: &mut Flags) -> Result<()> {
-    let missing = draft::unanswered(flags);
-    for &key in &missing {
-        let guess = draft::guess(folder, flags, key);
+fn interview(project: &Project, flags: &mut Flags, is_complete: bool) -> Result<()> {
+    for key in draft::unanswered(flags) {
+        let guess = detect::guess(project, flags, key);
         let offer = guess.as_ref().map_or(String::new(), |guess| format!(" [{guess}]"));
         loop {
             let typed = ask(&format!("{} ({}){offer}: ", key.name(), draft::question(key)))?;
             let Some(answer) = typed.or_else(|| guess.clone()) else { break };
             let mut answered = flags.clone();
             answered.set(key, answer);
-            match plan::check_flags(folder, &answered) {
+            match plan::check_flags(&project.folder, &answered) {
                 Ok(()) => break *flags = answered,
                 Err(error) => {
                     let cause = error.cause.trim_start_matches(&format!("{}: ", key.flag()));
@@ -93,11 +135,11 @@ fn interview(folder: &Path, flags: &mut Flags) -> Result<()> {
         }
     }
     // With everything given in flags there is no interview, so a script never waits.
-    if !missing.is_empty() && flags.constraints.is_none() {
+    if !is_complete && flags.constraints.is_none() {
         flags.constraints = ask(&format!("constraints ({}): ", draft::question(Key::Constraints)))?;
     }
     match second_vendor(flags) {
-        Some(vendor) if missing.is_empty() => eprintln!("{}", suggestion(vendor)),
+        Some(vendor) if is_complete => eprintln!("{}", suggestion(vendor)),
         Some(vendor) => {
             let answer =
                 ask(&format!("Have {vendor}, another vendor's model, review each keep? [y/N]: "))?;
@@ -143,10 +185,10 @@ fn second_vendor(flags: &Flags) -> Option<&'static str> {
     other.filter(|_| flags.reviewer.is_none() && installed.iter().any(proposes))
 }
 
-fn write(path: &Path, existing: Option<&str>, flags: &Flags) -> Result<()> {
+fn write(path: &Path, existing: Option<&str>, flags: &Flags, prose: &str) -> Result<()> {
     let text = match existing {
         None if plan::is_toml(path) => draft::as_toml(flags),
-        None => format!("{}\n{PROSE_HINT}\n", draft::as_markdown(flags)),
+        None => format!("{}\n{prose}\n", draft::as_markdown(flags)),
         Some(old) => {
             let gap = if old.is_empty() || old.ends_with('\n') { "\n" } else { "\n\n" };
             let text = format!("{gap}{}", draft::as_markdown(flags));

@@ -34,6 +34,7 @@ pub use guidance::Guidance;
 pub use pool::Lease;
 pub use start::find::{find_climb, plan_for, recall};
 pub use start::measure::{check_unchanged, measure_of};
+pub use start::missing::{absent_programs, check_agents};
 pub use start::open::{Opening, Purpose};
 
 use crate::error::Result;

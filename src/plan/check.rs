@@ -44,7 +44,11 @@ pub(super) fn plan(
     Ok(Plan { source, prose: sheet.prose, target, build, work })
 }
 
-fn mentions(sheet: &Sheet, section: Section) -> bool {
+pub(super) fn refuse_missing(folder: &Path, sheet: &Sheet, section: Section) -> Result<()> {
+    Given { folder, sheet, builds: mentions(sheet, Section::Build) }.refuse_missing(section)
+}
+
+pub(super) fn mentions(sheet: &Sheet, section: Section) -> bool {
     sheet.headings.iter().any(|(headed, _)| *headed == section)
         || sheet.entries.iter().any(|entry| entry.key.section() == section)
 }

@@ -1,6 +1,4 @@
-//! Writes the text of a new plan, and guesses its values from a folder.
-
-use std::path::Path;
+//! Writes the text of a new plan.
 
 use super::keys::{Flags, Key, Section};
 use super::markdown;
@@ -92,76 +90,4 @@ pub fn as_toml(flags: &Flags) -> String {
         format!("{} = {value}\n", key.name())
     };
     blocks(flags).into_iter().flat_map(|(_, keys)| keys).map(line).collect()
-}
-
-/// A likely value of a required key. The metric's name cannot be known without running the eval.
-pub fn guess(folder: &Path, flags: &Flags, key: Key) -> Option<String> {
-    match key {
-        Key::File => guess_file(folder),
-        Key::Eval => guess_eval(folder),
-        Key::Direction => guess_direction(flags.metric.as_deref()?).map(str::to_owned),
-        _ => None,
-    }
-}
-
-const EVAL_STEMS: [&str; 4] = ["bench", "benchmark", "eval", "evaluate"];
-
-fn guess_file(folder: &Path) -> Option<String> {
-    if folder.join("train.py").is_file() {
-        return Some("train.py".into());
-    }
-    if folder.join("Cargo.toml").is_file() && folder.join("src").is_dir() {
-        return Some("src/**/*.rs".into());
-    }
-    let languages = ["c", "cc", "cpp", "cu", "py", "go", "js", "ts", "zig", "jl", "sql"];
-    let names =
-        folder.read_dir().ok()?.flatten().filter_map(|item| item.file_name().into_string().ok());
-    let mut sources = names.filter(|name| {
-        name.rsplit_once('.').is_some_and(|(stem, extension)| {
-            languages.contains(&extension) && !EVAL_STEMS.contains(&stem) && !stem.contains("test")
-        })
-    });
-    sources.next().filter(|_| sources.next().is_none())
-}
-
-fn guess_eval(folder: &Path) -> Option<String> {
-    let has = |name: &str| folder.join(name).exists();
-    let read = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap_or_default();
-    let python = match (has("uv.lock"), has(".venv/bin/python")) {
-        (true, _) => "uv run",
-        (_, true) => ".venv/bin/python",
-        _ => "python3",
-    };
-    let script = |stem: &str, extension: &str, runner: &str| {
-        let name = format!("{stem}.{extension}");
-        has(&name).then(|| format!("{runner} {name}"))
-    };
-    let scripted =
-        EVAL_STEMS.iter().find_map(|s| script(s, "sh", "bash").or_else(|| script(s, "py", python)));
-    scripted.or_else(|| script("train", "py", python)).or_else(|| {
-        let command = if read("Makefile").lines().any(|line| line.starts_with("bench:")) {
-            // A rule with a source of its name builds a program; any other runs one.
-            let builds = ["bench.c", "bench.cc", "bench.cpp", "bench.cu"].into_iter().any(has);
-            if builds { "make -s bench && ./bench" } else { "make -s bench" }
-        } else if has("Cargo.toml") && has("benches") {
-            "cargo bench"
-        } else if read("package.json").contains("\"bench\":") {
-            "npm run --silent bench"
-        } else {
-            return None;
-        };
-        Some(command.to_owned())
-    })
-}
-
-fn guess_direction(metric: &str) -> Option<&'static str> {
-    let metric = metric.to_lowercase();
-    let words: Vec<&str> = metric.split(|c: char| !c.is_alphanumeric()).collect();
-    let any_of = |list: &str| list.split(' ').any(|word| words.contains(&word));
-    let lower =
-        any_of("loss error err time latency ms us µs ns seconds bpb perplexity rmse mse mae bytes");
-    let higher = any_of("accuracy acc f1 auc throughput speedup gflops tflops fps qps reward");
-    // In `bytes_per_second` and `tok/ms`, the words above mean the opposite.
-    let is_ratio = metric.contains('/') || words.contains(&"per");
-    (lower != higher && !is_ratio).then_some(if lower { "lower" } else { "higher" })
 }

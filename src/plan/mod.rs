@@ -8,6 +8,7 @@ mod keys;
 mod markdown;
 mod paths;
 mod requirement;
+mod salvage;
 mod settings;
 mod stored;
 mod toml_file;
@@ -22,6 +23,7 @@ use crate::text;
 use entry::Sheet;
 
 pub use keys::{Flags, Key, Section};
+pub use salvage::salvage;
 pub use settings::*;
 pub use stored::Stored;
 

@@ -85,6 +85,11 @@ pub(super) fn simple_commands(command: &str, folder: &Path) -> Vec<Simple> {
     commands
 }
 
+/// The paths that `command` itself may run.
+pub fn scripts_named(command: &str, folder: &Path) -> Vec<PathBuf> {
+    simple_commands(command, folder).into_iter().flat_map(|simple| simple.runnable).collect()
+}
+
 fn is_compiled(path: &Path) -> bool {
     has_extension(path, &["c", "cc", "cpp", "cxx", "cu", "h", "hpp", "s", "f90"])
 }

@@ -1,7 +1,11 @@
 //! What an agent may change and see.
 
+mod absent;
+mod blocks;
 mod commands;
 mod environment_files;
+mod fixed;
+mod inline_tests;
 mod parts;
 mod patterns;
 mod scripts;
@@ -10,15 +14,21 @@ mod seed;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use absent::absent_from;
+pub use blocks::{has_blocks, open_spans};
+pub use commands::scripts_named;
 pub use environment_files::{environment_files, is_environment_file};
 pub use patterns::Patterns;
-pub use scripts::{ScriptReader, behind as scripts_behind, read_script};
+pub use scripts::{
+    ScriptReader, behind as scripts_behind, is_test, read_script, sounds_like_scorer,
+};
 pub use seed::only_reseeds;
 
 use crate::error::{Error, Result};
 use crate::files::normalise;
 use crate::plan::{Plan, Target};
 use crate::repo::{Mode, Repo};
+use fixed::Fixed;
 
 const LOCAL_ONLY: &str = "has local content that git is told to overlook";
 
@@ -34,6 +44,8 @@ pub struct Scope {
     local_only: Vec<PathBuf>,
     /// Each with the end of the sentence "which …".
     protected: BTreeMap<PathBuf, &'static str>,
+    /// Editable files with parts that are not.
+    fixed: BTreeMap<PathBuf, Fixed>,
     /// The eval's scripts, by absolute path. Editable ones are not among them.
     scripts: Vec<PathBuf>,
     scores_itself: Vec<PathBuf>,
@@ -75,9 +87,12 @@ impl Scope {
         let inside = scorers.iter().filter_map(|path| path.strip_prefix(&repo.root).ok());
         scope.scores_itself = inside.map(Path::to_owned).collect();
         let prints = scripts::printing(&target.metric);
-        let covered = present.iter().filter(|path| files.covers(path) && scripts::is_code(path));
-        for script in covered.map(|path| repo.root.join(path)) {
-            if read(&script)?.is_some_and(|text| prints.is_match(&text)) {
+        for path in present.iter().filter(|path| files.covers(path)) {
+            let script = repo.root.join(path);
+            let Some(text) = read(&script)? else { continue };
+            let fixed = Fixed::of(path, &text, files.names(path));
+            scope.fixed.extend(fixed.map(|fixed| (path.clone(), fixed)));
+            if scripts::is_code(path) && prints.is_match(&text) {
                 scoring.insert(script);
             }
         }
@@ -153,6 +168,7 @@ impl Scope {
         Ok(Scope {
             files: None,
             stand_ins: Vec::new(),
+            fixed: BTreeMap::new(),
             hidden,
             warm: Patterns::new("warm", &plan.work.warm, repo)?,
             shared,
@@ -199,6 +215,21 @@ impl Scope {
             _ => None,
         };
         self.protected.get(path).copied().or(by_name)
+    }
+
+    /// Why an editable file may not become `bytes`, which are empty if it is deleted.
+    pub fn breach(&self, path: &Path, bytes: &[u8]) -> Option<&'static str> {
+        self.fixed.get(path)?.breach(&String::from_utf8_lossy(bytes))
+    }
+
+    /// The editable files that have `EVOLVE-BLOCK` markers.
+    pub fn marked(&self) -> impl Iterator<Item = &Path> {
+        let marked = self.fixed.iter().filter(|(_, it)| matches!(it, Fixed::AroundBlocks(_)));
+        marked.map(|(path, _)| &**path).filter(|path| self.is_editable(path))
+    }
+
+    pub fn has_inline_tests(&self) -> bool {
+        self.fixed.iter().any(|(path, it)| matches!(it, Fixed::Tests(_)) && self.is_editable(path))
     }
 
     /// The protected files that a glob would otherwise have let the agent change.

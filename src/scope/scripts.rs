@@ -115,7 +115,7 @@ fn printing_before(metric: &str, link: &str) -> Regex {
 }
 
 /// By its name: a module that an eval imports may as well be the code under test.
-pub(super) fn sounds_like_scorer(module: &Path) -> bool {
+pub fn sounds_like_scorer(module: &Path) -> bool {
     let words = [
         "eval",
         "evaluate",
@@ -141,12 +141,14 @@ pub(super) fn sounds_like_scorer(module: &Path) -> bool {
 }
 
 /// A file that test runners find by themselves.
-pub(super) fn is_test(path: &Path) -> bool {
+pub fn is_test(path: &Path) -> bool {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let in_tests =
-        |folder: &Path| ["test", "tests", "__tests__"].iter().any(|name| folder.ends_with(name));
+    let in_tests = |folder: &Path| {
+        ["test", "tests", "__tests__", "testdata"].iter().any(|name| folder.ends_with(name))
+    };
     stem.starts_with("test_")
-        || ["_test", ".test", ".spec"].iter().any(|end| stem.ends_with(end))
+        || ["_test", ".test", ".spec", ".bench", ".benchmark"].iter().any(|end| stem.ends_with(end))
+        || path.ends_with("tests.rs")
         || path.ancestors().skip(1).any(in_tests)
 }
 

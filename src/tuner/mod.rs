@@ -63,7 +63,9 @@ impl Space {
     pub fn read(sources: &[SourceFile]) -> Result<Space> {
         let mut space = Space { sources: Vec::new(), knobs: Vec::new() };
         for source in sources {
-            let markers = marker::find(source)?;
+            let (mut markers, open) =
+                (marker::find(source)?, crate::scope::open_spans(&source.text));
+            markers.retain(|marker| open.iter().any(|span| span.contains(&marker.span.start)));
             if markers.is_empty() {
                 continue;
             }

@@ -185,8 +185,15 @@ impl AgentCopy {
                 offences.push(Reason::Protected { path: shown, why: why.to_string() });
             } else if self.scope.is_editable(&path) {
                 let found = files::look(&root.join(&path)).doing("read a copy")?;
+                let breach = |bytes: &[u8]| {
+                    let why = self.scope.breach(&path, bytes)?.to_owned();
+                    Some(Reason::Protected { path: shown.clone(), why })
+                };
                 match found.filter(|_| self.mirror.is_reached_directly(&path).unwrap_or(false)) {
-                    None => drop(edit.changes.insert(path, None)),
+                    None => {
+                        offences.extend(breach(&[]));
+                        edit.changes.insert(path, None);
+                    }
                     Some(found) if !is_readable_file(&found) => {
                         offences.push(Reason::NotAFile(shown));
                     }
@@ -202,6 +209,7 @@ impl AgentCopy {
                             offences.push(Reason::Secret(shown));
                             continue;
                         }
+                        offences.extend(breach(&bytes));
                         let entry = base.repo.write(&path, &bytes, mode_of(&found))?;
                         edit.changes.insert(path, Some(entry));
                     }

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 /// Each may import only those before it.
 const LAYERS: &str = "error text files process repo journal judge metric plan scope secrets tuner \
-    agent runner workspace slot lane gate engine report import driver cli";
+    agent runner workspace detect slot lane gate engine report import driver cli";
 
 /// The sources of one layer, without their comments.
 fn sources(layer: &str) -> Vec<(PathBuf, String)> {

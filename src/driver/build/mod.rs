@@ -22,7 +22,7 @@ use super::dispatch::{self, Worker};
 use super::{Activity, Cause, Copies, Session, climb};
 use crate::engine::{BuildJob, Building, Effect, Engine, JobEnd, Orders};
 use crate::error::{Error, Result};
-use crate::journal::build::Progress;
+use crate::journal::build::{FirstVerify, Progress};
 use crate::lane::{Gate, Lane, TaskItem, TaskList};
 use crate::repo::Id;
 use crate::scope::Scope;
@@ -58,10 +58,7 @@ pub async fn run(
     orders: Orders,
     listen: Listen,
 ) -> Result<Cause> {
-    let keys = session.plan.build.clone().expect("only a plan with a build is built");
-    let (copies, list_file) = (copies_for(&session, &lane)?, list.file.clone());
-    let build =
-        Build { session: session.clone(), keys, lane: lane.into(), list_file, copies, listen };
+    let build = Build::new(session.clone(), lane, &list, listen)?;
     if orders.from_plan && list.items.is_empty() && build.progress(|at| at.tasks.is_empty()) {
         return Err(Error::usage("`--from-plan` needs tasks, and there are none")
             .fix("list them in the plan as `- [ ]` items, or name a file with `--tasks`"));
@@ -75,6 +72,19 @@ pub async fn run(
         builder.build.write_plan(None)?;
     }
     Ok(builder.climbed.filter(|_| builder.build.progress(|at| at.is_finished)).unwrap_or(cause))
+}
+
+/// For `doctor`: runs `verify` as the start of a build does.
+pub async fn rehearse(session: Arc<Session>, lane: Lane, list: &TaskList) -> Result<FirstVerify> {
+    Build::new(session, lane, list, None)?.verify_the_start().await
+}
+
+impl Build {
+    fn new(session: Arc<Session>, lane: Lane, list: &TaskList, listen: Listen) -> Result<Build> {
+        let keys = session.plan.build.clone().expect("only a plan with a build is built");
+        let (copies, list_file) = (copies_for(&session, &lane)?, list.file.clone());
+        Ok(Build { session, keys, lane: lane.into(), list_file, copies, listen })
+    }
 }
 
 /// Each is opened when it is first used.

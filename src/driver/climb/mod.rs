@@ -14,6 +14,7 @@ use std::sync::Arc;
 pub use actions::subject;
 pub use briefing::tools::describe_attempt;
 pub use closing::{confirm, contribution};
+pub use start::trial::{Trial, try_out};
 
 use crate::driver::{Copies, Purpose, Session, dispatch};
 use crate::engine::{Capacity, Cause, Climbing, Engine, Input};

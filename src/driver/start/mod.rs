@@ -5,4 +5,5 @@ pub(super) mod agents;
 pub(super) mod find;
 mod history;
 pub(super) mod measure;
+pub(super) mod missing;
 pub(super) mod open;

@@ -30,7 +30,7 @@ pub enum Purpose {
     Verify,
     /// Take a keep out of a climb that is not running; no agent is needed.
     Drop,
-    /// Try a start in a home of its own, with no branch and no log.
+    /// Try a start in a home of its own, with no branch and no log; no agent is called.
     Rehearse,
 }
 
@@ -212,7 +212,7 @@ async fn choose_agents(
 ) -> Result<BTreeMap<String, String>> {
     let before = earlier.map(|state| recall(state, repo)).transpose()?;
     agents::choose(&mut plan.work, before.as_ref().map(|before| &before.plan.work))?;
-    if matches!(purpose, Purpose::Verify | Purpose::Drop) {
+    if purpose != Purpose::Work {
         return Ok(BTreeMap::new());
     }
     agents::check(&[agents::all_of(&plan.work), more].concat(), &plan.work, &repo.folder()).await

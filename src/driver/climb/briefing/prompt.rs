@@ -19,7 +19,7 @@ use crate::text;
 /// The keys of `values`, so that a template can be checked before there is a baseline.
 const NAMES: &str = "agent_timeout allowance baseline best best_output can_ask can_profile can_run \
     constraints course cycle cycles dead_ends detectable direction directions eval failed_settings \
-    files goal guard has_holdout has_shell has_tools ideas is_command keeps knobs last_failure \
+    files fixed_parts goal guard has_holdout has_shell has_tools ideas is_command keeps knobs last_failure \
     last_output metric metric_line min_gain near_misses noise notes others printed profile prose \
     require rules run_time scratch tally timeout tries tuner withheld";
 /// The agent can read the rest, and the task must not drown in it.
@@ -120,6 +120,7 @@ pub(crate) async fn values(
         eval => &target.eval,
         files => target.files.join(", "),
         withheld => withheld.collect::<Vec<_>>().join(", "),
+        fixed_parts => intro::fixed_parts(&climb.copies).into_iter().collect::<Value>(),
         run_time => text::span(costs.run),
         timeout => text::span(runs::time_box(climb).as_secs_f64()),
         guard => target.guard.as_deref().unwrap_or_default(),

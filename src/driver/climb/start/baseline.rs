@@ -161,7 +161,12 @@ fn check_limits(target: &Target, runs: &[BTreeMap<String, Value>], is_done: bool
     Ok(())
 }
 
-fn refusal(session: &Session, reason: &Reason, output: &str, sandbox: Vec<String>) -> Error {
+pub(super) fn refusal(
+    session: &Session,
+    reason: &Reason,
+    output: &str,
+    sandbox: Vec<String>,
+) -> Error {
     let output = text::tail(output.trim_end(), 2000);
     let error =
         Error::failed(format!("the baseline gives no result ({reason})\n{output}").trim_end());

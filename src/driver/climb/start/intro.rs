@@ -46,6 +46,7 @@ pub(crate) fn introduce(copies: &Copies, target: &Target) {
         let path = as_typed(session, path);
         session.tell(format!("{path} {why}, so it is not editable unless `file` names it"));
     }
+    fixed_parts(copies).into_iter().for_each(|rule| session.tell(rule));
     let limited = session.base.outside.limited.iter().filter(|(_, in_use)| **in_use);
     for (path, _) in limited.filter(|_| !target.in_place).take(8) {
         let path = as_typed(session, path);
@@ -61,6 +62,20 @@ pub(crate) fn introduce(copies: &Copies, target: &Target) {
             "{path} is too large to copy, or unreadable, and is left out; `share: {path}` links it"
         ));
     }
+}
+
+/// The rules on what may change within a file, for the user and for the agent.
+pub(crate) fn fixed_parts(copies: &Copies) -> Vec<String> {
+    let marked: Vec<_> = copies.scope.marked().map(|it| as_typed(&copies.session, it)).collect();
+    let blocks = (!marked.is_empty()).then(|| {
+        format!(
+            "In {}, only the lines between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END may change, \
+             and not the markers themselves",
+            text::head(&marked.join(", "), 1000)
+        )
+    });
+    let tests = "The tests and benchmarks within Rust sources may be added to, but not changed";
+    blocks.into_iter().chain(copies.scope.has_inline_tests().then(|| tests.to_owned())).collect()
 }
 
 /// Says what one run gets from another, once the baseline has shown it.

@@ -6,3 +6,4 @@ pub(super) mod intro;
 pub(super) mod layout;
 mod probe;
 pub(super) mod take_up;
+pub(super) mod trial;

@@ -1,0 +1,86 @@
+//! What a plan should say, as far as the project's own files tell: by its benchmark suite, by a
+//! `program.md`, or by the names of its files.
+
+mod cargo;
+mod cmake;
+mod cover;
+mod go;
+mod loose;
+mod program;
+mod project;
+mod python;
+mod vitest;
+
+use std::path::PathBuf;
+
+pub use loose::guess;
+pub use program::stated_in;
+pub use project::Project;
+
+use crate::error::Result;
+use crate::plan::{Flags, Key};
+
+/// How long a case is warmed up and then measured in one run. Many short runs, taken in turn, tell
+/// a gain from drift better than a few long ones.
+const WARM_UP_SECONDS: f64 = 0.1;
+const CASE_SECONDS: f64 = 0.2;
+
+/// A project's benchmarks, and how to run them.
+#[derive(Default)]
+pub struct Suite {
+    pub tool: &'static str,
+    pub benchmarks: Vec<PathBuf>,
+    /// Ways to run the tests, the most thorough first.
+    pub guards: Vec<String>,
+    /// What the benchmarks exercise.
+    sources: Vec<PathBuf>,
+    share: Option<String>,
+    setup: Option<String>,
+    compile: Option<String>,
+    eval: String,
+}
+
+/// The first suite found. Compiled languages go first, since a binding often lies beside them.
+pub async fn suite(project: &Project) -> Result<Option<Suite>> {
+    if let Some(suite) = cargo::find(project).await?.or_else(|| go::find(project)) {
+        return Ok(Some(suite));
+    }
+    if let Some(suite) = cmake::find(project).await? {
+        return Ok(Some(suite));
+    }
+    python::find(project).await?.map_or_else(|| vitest::find(project), |suite| Ok(Some(suite)))
+}
+
+impl Suite {
+    pub fn keys(&self, project: &Project) -> Flags {
+        let keys = [
+            (Key::File, cover::glob(project, &self.sources, &self.benchmarks)),
+            (Key::Share, self.share.clone()),
+            (Key::Setup, self.setup.clone()),
+            (Key::Compile, self.compile.clone()),
+            (Key::Eval, Some(self.eval.clone())),
+            (Key::Metric, Some("time".into())),
+            (Key::Guard, self.guards.first().cloned()),
+        ];
+        flags_of(keys)
+    }
+}
+
+fn flags_of(keys: impl IntoIterator<Item = (Key, Option<String>)>) -> Flags {
+    let mut flags = Flags::default();
+    for (key, value) in keys {
+        value.into_iter().for_each(|value| flags.set(key, value));
+    }
+    flags
+}
+
+/// As one word of a command.
+fn quoted(word: impl AsRef<std::ffi::OsStr>) -> String {
+    let word = word.as_ref().to_string_lossy();
+    shlex::try_quote(&word).expect("a name has no NUL").into_owned()
+}
+
+/// As words of a command.
+fn words<T: AsRef<std::ffi::OsStr>>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(quoted).collect::<Vec<_>>().join(" ")
+}
