@@ -41,7 +41,10 @@ impl Draws {
         loop {
             match judge.next(&trial, &self.costs) {
                 TrialStep::Run(side) => {
-                    judge.observe(&mut trial, Run { side, place: String::new(), value: run(side) });
+                    judge.observe(
+                        &mut trial,
+                        Run { side, seed: None, place: String::new(), value: run(side) },
+                    );
                 }
                 TrialStep::Decided(verdict) => {
                     judge.close(trial, false);

@@ -7,6 +7,7 @@ mod hazards;
 #[path = "../quick.rs"]
 mod quick;
 mod rules;
+mod seeds;
 #[path = "../sim/mod.rs"]
 mod sim;
 mod suites;
@@ -145,11 +146,14 @@ fn main() -> ExitCode {
     if quick::words() == ["cases"] {
         return quick::status(suites::table(SEED, [COSTLY, CHEAP], quick::or(200, 1)));
     }
+    if quick::words() == ["seeds"] {
+        return quick::status(seeds::table(SEED, COSTLY));
+    }
     let misses = table("Climbs of 30 to 200 cycles, five-minute evals", COSTLY, (30, 200), 600);
     table("Climbs of 30 cycles, five-minute evals", COSTLY, (30, 30), 1200);
     table("Climbs of 30 cycles, evals and proposals of 10 ms", INSTANT, (30, 30), 1200);
     hazards();
-    if !suites::table(SEED, [COSTLY, CHEAP], quick::or(200, 1)) {
+    if !(suites::table(SEED, [COSTLY, CHEAP], quick::or(200, 1)) & seeds::table(SEED, COSTLY)) {
         return quick::status(false);
     }
     if misses > 0 {

@@ -52,7 +52,8 @@ impl Climber {
                     };
                     let value =
                         machine.run(if side == Side::Candidate { candidate } else { parent });
-                    judge.observe(&mut trial, Run { side, place: String::new(), value });
+                    judge
+                        .observe(&mut trial, Run { side, seed: None, place: String::new(), value });
                 };
                 let kept = verdict.outcome == Outcome::Better;
                 judge.close(trial, kept);

@@ -9,6 +9,7 @@
 pub mod driver;
 mod mix;
 mod noise;
+pub mod seeded;
 
 pub use mix::propose;
 pub use noise::{Machine, NoiseKind, normal};

@@ -2,8 +2,8 @@
 //! number of its cycle.
 
 use super::Attempt;
-use crate::journal::{Command, Event, Whose};
-use crate::judge::{Holdout, HoldoutTrial, Judge, Question, Rules, Run, Side, Trial, Version};
+use crate::journal::{Command, Event, Sample, Whose};
+use crate::judge::{Holdout, HoldoutTrial, Judge, Rules, Run, Side, Trial, Version};
 use crate::plan::Target;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -16,17 +16,16 @@ pub struct Judges {
 impl Judges {
     pub fn new(target: &Target) -> Judges {
         let Target { direction, min_gain, runs: most_runs, .. } = *target;
-        let rules = Rules { direction, min_gain, most_runs, question: Question::Better };
+        let rules = Rules { min_gain, most_runs, ..Rules::better(direction) };
         Judges { eval: Judge::new(rules), holdout: Holdout::new(direction), rules }
     }
 
     pub fn fold(&mut self, event: &Event) {
         match event {
             Event::Baseline { samples, .. } => {
-                self.eval = Judge::new(self.rules);
-                for sample in samples {
-                    self.eval.add_baseline(&sample.place, sample.figure());
-                }
+                // Only the baseline of an eval that uses its seed runs one twice.
+                let is_seeded = matches!(&samples[..], [one, other, ..] if one.seed.is_some() && one.seed == other.seed);
+                self.eval = self.of_baseline(samples, is_seeded);
             }
             Event::GatesChecked(gates) => {
                 self.holdout = Holdout::new(self.rules.direction);
@@ -43,6 +42,29 @@ impl Judges {
                 self.holdout.go_back_to(dropped.parent.cycle.into());
             }
             _ => {}
+        }
+    }
+
+    /// A judge of the eval that knows only these runs of the start.
+    pub fn of_baseline(&self, samples: &[Sample], is_seeded: bool) -> Judge {
+        let mut judge = Judge::new(Rules { is_seeded, ..self.rules });
+        for sample in samples {
+            judge.add_baseline_on(&sample.place, sample.seed, sample.figure());
+        }
+        judge
+    }
+
+    /// The seed for the attempt's next run of a command. None for a new one.
+    pub(super) fn seed_for(&self, attempt: &Attempt, command: Command, of: Whose) -> Option<u32> {
+        let paired = |side| self.eval.seed_for(&self.trial(attempt, None), side);
+        match (command, of) {
+            (Command::Eval, Whose::Candidate) => paired(Side::Candidate),
+            (Command::Eval, Whose::Best) => paired(Side::Parent),
+            // Its first run scores what the eval last trained.
+            (Command::Holdout, Whose::Candidate) if attempt.own(command).next().is_none() => {
+                attempt.own(Command::Eval).next_back()?.seed
+            }
+            _ => None,
         }
     }
 
@@ -64,8 +86,9 @@ impl Judges {
                 Whose::Start => continue,
             };
             let place = sample.place.clone();
-            trial.extend([Run { side, place, value: sample.figure() }]);
+            trial.extend([Run { side, place, value: sample.figure(), seed: sample.seed }]);
         }
+        let trial = if attempt.is_second_chance { trial.as_retrial() } else { trial };
         if attempt.earlier_win.is_some() { trial.as_rematch() } else { trial }
     }
 

@@ -75,6 +75,8 @@ pub struct WantedRun {
     pub commit: Id,
     /// The place of the runs that this one is to be compared with.
     pub beside: Option<String>,
+    /// None for a new one.
+    pub seed: Option<u32>,
     /// Seconds to wait first.
     pub delay: f64,
 }
@@ -102,6 +104,7 @@ impl Context<'_> {
             Whose::Start => self.state.climbed_from(),
         };
         let beside = attempt.comparable(command).last().map(|sample| sample.place.clone());
-        WantedRun { command, of, commit: commit.clone(), beside, delay: 0.0 }
+        let seed = self.judges.seed_for(attempt, command, of);
+        WantedRun { command, of, commit: commit.clone(), beside, seed, delay: 0.0 }
     }
 }

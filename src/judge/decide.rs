@@ -1,6 +1,7 @@
 //! After each run, a verdict or the side to run next.
 
 use super::noisy::next_noisy;
+use super::paired::next_paired;
 use super::{Costs, Judge, MinGain, Question, Side, Trial, TrialStep};
 
 impl Judge {
@@ -14,7 +15,8 @@ impl Judge {
         if self.stays_exact(trial) {
             self.next_exact(trial, place, costs)
         } else {
-            next_noisy(self, trial, place, costs)
+            next_paired(self, trial, place, costs)
+                .unwrap_or_else(|| next_noisy(self, trial, place, costs))
         }
     }
 

@@ -1,7 +1,7 @@
 //! The test for an eval whose repeats have all agreed. They may have agreed by luck, and the level
 //! may move, so a known value stands in for a run of the parent only beside a loser.
 
-use super::stats::all_equal;
+use super::stats::{all_equal, last_digit};
 use super::{Costs, Gain, Judge, Outcome, Question, Side, Trial, TrialStep, Verdict};
 
 /// The chance, at most, that a reading which flips between two values gives a climb a keep.
@@ -100,8 +100,8 @@ impl Judge {
         }
         let tick = self.memory.next_tick(place) - 1;
         for (side, version) in [(Side::Parent, trial.parent), (Side::Candidate, trial.candidate)] {
-            let runs: Vec<(u64, f64)> = trial.values(side).into_iter().map(|v| (tick, v)).collect();
-            let Some(&(_, value)) = runs.first() else { continue };
+            let runs: Vec<_> = trial.values(side).into_iter().map(|v| (tick, v, None)).collect();
+            let Some(&(_, value, _)) = runs.first() else { continue };
             self.memory.join_places(version, place, value);
             let is_known = self.memory.exact_value(version, place).is_some();
             self.agreement.repeats += runs.len() - usize::from(!is_known);
@@ -126,12 +126,4 @@ fn are_neighbours(one: f64, other: f64) -> bool {
     let ticks = one.abs() / gap;
     let is_one_tick = (ticks - ticks.round()).abs() < 1e-9 * ticks;
     is_one_tick || gap <= FEW_STEPS * last_digit(one).min(last_digit(other))
-}
-
-/// What the last digit that is not zero counts: 0.01 for 1.25, and 10 for 120.
-fn last_digit(value: f64) -> f64 {
-    let text = format!("{:e}", value.abs());
-    let (digits, exponent) = text.split_once('e').expect("the value is finite");
-    let decimals = digits.len().saturating_sub(2) as i32;
-    10_f64.powi(exponent.parse::<i32>().expect("an exponent is an integer") - decimals)
 }

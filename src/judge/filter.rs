@@ -9,6 +9,7 @@ pub(super) struct Observation {
     /// The place's own count of runs, which stands in for a clock.
     pub tick: u64,
     pub score: f64,
+    pub seed: Option<u32>,
     /// Taken in this trial, so the noise model has not learned from it yet.
     pub fresh: bool,
 }

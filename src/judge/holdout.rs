@@ -36,7 +36,7 @@ impl HoldoutTrial {
 
     pub fn observe(&mut self, whose: Whose, place: &str, value: f64) {
         let side = if whose == Whose::Candidate { Side::Candidate } else { Side::Parent };
-        let run = Run { side, place: place.to_owned(), value };
+        let run = Run { side, place: place.to_owned(), value, seed: None };
         if whose != Whose::Best || self.best_is_start() {
             self.against_start.runs.push(run.clone());
         }

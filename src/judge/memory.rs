@@ -7,6 +7,9 @@ use super::Version;
 const VERSIONS_KEPT: usize = 64;
 const RUNS_KEPT: usize = 24;
 
+/// A tick, a value and a seed.
+pub(super) type StoredRun = (u64, f64, Option<u32>);
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct RecentRuns {
     places: Vec<Place>,
@@ -30,8 +33,7 @@ struct Place {
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Series {
     place: usize,
-    /// Ticks and values.
-    pub runs: VecDeque<(u64, f64)>,
+    pub runs: VecDeque<StoredRun>,
     /// Too old to stand in for fresh runs, though still the best guess of the level.
     pub stale: bool,
 }
@@ -78,6 +80,11 @@ impl RecentRuns {
         self.all_series(version).iter().min_by_key(|series| series.place)
     }
 
+    pub(super) fn places_with_seed(&self, version: Version, seed: u32) -> usize {
+        let has_seed = |series: &&Series| series.runs.iter().any(|run| run.2 == Some(seed));
+        self.all_series(version).iter().filter(has_seed).count()
+    }
+
     /// For an exact eval: the version's value here or on an interchangeable place.
     pub(super) fn exact_value(&self, version: Version, place: &str) -> Option<f64> {
         let group = self.places[self.index(place)?].group;
@@ -102,7 +109,7 @@ impl RecentRuns {
         &mut self,
         version: Version,
         place: &str,
-        runs: &[(u64, f64)],
+        runs: &[StoredRun],
         replace: bool,
     ) {
         let Some(place) = self.index(place).filter(|_| !runs.is_empty()) else { return };

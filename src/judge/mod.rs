@@ -19,7 +19,10 @@ mod limits;
 mod memory;
 mod noise;
 mod noisy;
+mod paired;
 mod remembers;
+mod seeds;
+mod sharing;
 mod state;
 mod stats;
 mod trial;
@@ -32,6 +35,7 @@ pub use effort::Costs;
 pub use holdout::{Holdout, HoldoutStep, HoldoutTrial};
 pub use leap::is_implausible;
 pub use limits::{Limit, Limits, LimitsStep};
+pub use seeds::{OWN_SEED, Pinning};
 pub use state::Judge;
 pub use trial::{MinGain, Question, Rules, Run, Side, Trial, TrialStep, Version};
 

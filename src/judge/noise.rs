@@ -139,6 +139,15 @@ impl Noise {
         self.spread(score, |drift| 1.0 + drift / 2.0)
     }
 
+    /// The sd of a version's runs over seeds. Runs in a row on one seed would pass for drift, so
+    /// only the models without any are asked.
+    pub(super) fn steady_sd(&self, score: f64) -> f64 {
+        let (plain, log) = (0, MODELS.len() / 2);
+        let trust = |first: usize| (first..first + log).map(|m| self.trust(m)).sum::<f64>();
+        let sd = |m: usize| self.variance[m].sqrt() * MODELS[m].scale.slope(score);
+        (trust(plain) * sd(plain) + trust(log) * sd(log)) / (trust(plain) + trust(log))
+    }
+
     /// The sd of one run about the mean of `runs` runs whose middle lies `ticks` in the past.
     pub(super) fn forecast_sd(&self, score: f64, runs: usize, ticks: f64) -> f64 {
         self.spread(score, |drift| 1.0 + 1.0 / runs as f64 + drift * ticks)

@@ -9,7 +9,7 @@ use super::{Costs, Gain, Judge, Outcome, Question, Side, Trial, TrialStep, Verdi
 
 /// After this many runs of others, the parent runs again even beside a clear loser. Otherwise a
 /// machine that has slowed down would make losers of all candidates for good.
-const LONGEST_ABSENCE: u64 = 14;
+pub(super) const LONGEST_ABSENCE: u64 = 14;
 
 pub(super) fn next_noisy(judge: &Judge, trial: &Trial, place: &str, costs: &Costs) -> TrialStep {
     let raw = judge.points(trial, place);

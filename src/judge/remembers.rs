@@ -39,7 +39,10 @@ mod tests {
 
     fn is_caught(start: &[f64], candidate: &[f64]) -> bool {
         let runs = |values: &[f64], side| -> Vec<Run> {
-            values.iter().map(|&value| Run { side, place: "here".into(), value }).collect()
+            values
+                .iter()
+                .map(|&value| Run { side, place: "here".into(), value, seed: None })
+                .collect()
         };
         let (start, trial) = (runs(start, Side::Parent), runs(candidate, Side::Candidate));
         remembers(Direction::Lower, &start, &trial)

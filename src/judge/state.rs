@@ -7,9 +7,11 @@ use super::effort::Effort;
 use super::exact::Agreement;
 use super::filter::{Observation, scores};
 use super::fit::Fit;
-use super::memory::{RecentRuns, Series};
+use super::memory::{RecentRuns, Series, StoredRun};
 use super::noise::Noise;
-use super::stats::{mean, median, sd_range};
+use super::seeds::without_repeats;
+use super::sharing::Sharing;
+use super::stats::{all_equal, mean, median, sd_range};
 use super::{Costs, Rules, Run, Side, Trial, Version};
 
 /// Decides whether a candidate is really better than the parent.
@@ -20,6 +22,11 @@ use super::{Costs, Rules, Run, Side, Trial, Version};
 pub struct Judge {
     pub(super) rules: Rules,
     pub(super) noise: Noise,
+    pub(super) sharing: Sharing,
+    /// The latest keep, and the score that its row has.
+    pub(super) shown: Option<(Version, f64)>,
+    /// How many have been closed.
+    pub(super) trials: usize,
     pub(super) warm_up: WarmUp,
     pub(super) memory: RecentRuns,
     /// How far recent repeats fell below their version's median, newest first.
@@ -33,7 +40,7 @@ pub struct Judge {
     /// noise, only an unbroken streak of clear losers.
     pub(super) losers: Vec<(Version, f64)>,
     misjudged: Vec<Version>,
-    baseline: Vec<Run>,
+    pub(super) baseline: Vec<Run>,
     climbing: bool,
     /// A power of two near the baseline, so that scores convert without rounding.
     unit: f64,
@@ -47,6 +54,9 @@ impl Judge {
         Judge {
             rules,
             noise: Noise::default(),
+            sharing: Sharing::default(),
+            shown: None,
+            trials: 0,
             warm_up: WarmUp::default(),
             memory: RecentRuns::default(),
             setbacks: VecDeque::new(),
@@ -64,7 +74,11 @@ impl Judge {
     }
 
     pub fn add_baseline(&mut self, place: &str, value: f64) {
-        let run = Run { side: Side::Parent, place: place.to_owned(), value };
+        self.add_baseline_on(place, None, value);
+    }
+
+    pub fn add_baseline_on(&mut self, place: &str, seed: Option<u32>, value: f64) {
+        let run = Run { side: Side::Parent, place: place.to_owned(), value, seed };
         if self.climbing {
             return self.learn(&Trial { runs: vec![run], ..self.open(0, 0) }, false);
         }
@@ -76,27 +90,43 @@ impl Judge {
         if size > 0.0 {
             self.unit = size.log2().floor().clamp(-1000.0, 1000.0).exp2();
         }
-        for (index, run) in baseline.iter().enumerate() {
-            if baseline[..index].iter().all(|earlier| earlier.place != run.place) {
-                let runs = baseline.iter().filter(|other| other.place == run.place).cloned();
+        // A run on the same seed again is no new draw, unless the seed has no part in the noise.
+        let (firsts, steps) = without_repeats(&baseline);
+        let values: Vec<f64> = firsts.iter().map(|run| run.value).collect();
+        let draws = if all_equal(&values) { &baseline } else { &firsts };
+        for (index, run) in draws.iter().enumerate() {
+            if draws[..index].iter().all(|earlier| earlier.place != run.place) {
+                let runs = draws.iter().filter(|other| other.place == run.place).cloned();
                 self.learn(&Trial { runs: runs.collect(), ..self.open(0, 0) }, false);
             }
         }
         self.baseline = baseline;
+        if steps == [0.0] {
+            // The first run gave the same again, so it was an unlucky seed and not a cold start.
+            self.warm_up = WarmUp::default();
+        }
+        steps.into_iter().for_each(|step| self.sharing.add_repeat(step / self.unit));
+        self.shown = self.level(0).map(|level| (0, self.score(level)));
+        self.weigh_sharing();
     }
 
     pub fn wants_baseline(&self, costs: &Costs) -> bool {
-        let Some(first) = self.baseline.first() else { return true };
-        let wanted = if self.is_exact() && self.repeated {
-            costs.exact_baseline_runs(first.value)
-        } else {
-            costs.noisy_baseline_runs()
-        };
-        !self.climbing && self.baseline.len() < wanted
+        let is_short = without_repeats(&self.baseline).0.len() < self.baseline_runs(costs);
+        !self.climbing && (is_short || self.baseline_seed(costs).is_some())
+    }
+
+    /// Each on a seed of its own.
+    pub(super) fn baseline_runs(&self, costs: &Costs) -> usize {
+        match self.baseline.first() {
+            Some(first) if self.is_exact() && self.repeated => {
+                costs.exact_baseline_runs(first.value)
+            }
+            _ => costs.noisy_baseline_runs(),
+        }
     }
 
     pub fn open(&self, parent: Version, candidate: Version) -> Trial {
-        Trial { parent, candidate, runs: Vec::new(), is_rematch: false }
+        Trial { parent, candidate, runs: Vec::new(), is_rematch: false, is_retrial: false }
     }
 
     pub fn observe(&mut self, trial: &mut Trial, run: Run) {
@@ -105,10 +135,13 @@ impl Judge {
 
     /// Learns from a trial, decided or not. With `kept`, its candidate is the new best.
     pub fn close(&mut self, trial: Trial, kept: bool) {
-        self.climbing = true;
+        (self.climbing, self.trials) = (true, self.trials + 1);
         self.keep_rate += (f64::from(kept) - self.keep_rate) / 50.0;
         self.follow_losers(&trial);
         self.learn(&trial, kept);
+        if trial.runs.len() > 1 {
+            self.weigh_sharing();
+        }
         if kept {
             self.best = trial.candidate;
         }
@@ -191,7 +224,9 @@ impl Judge {
 
     /// The smallest gain that is usually kept, in the metric's units. `min_gain` is not counted.
     pub fn detectable(&self, costs: &Costs) -> f64 {
-        self.effort(costs).detectable() * self.noise()
+        let is_known = self.pairs_runs() && self.sharing.has_seen_trials();
+        let own = self.sharing.typical().filter(|_| is_known).map_or(1.0, |left| left.own_sd());
+        self.effort(costs).detectable() * self.noise() * own
     }
 
     /// Whether one value lies clearly outside this version's noise. On a place where the version
@@ -214,7 +249,9 @@ impl Judge {
     }
 
     pub(super) fn effort(&self, costs: &Costs) -> Effort {
-        Effort::new(&self.rules, costs, self.keep_rate, self.noise.drift_shown())
+        // Two runs in a row on one seed look like drift.
+        let drift = if self.sharing.is_likely() { 0.0 } else { self.noise.drift_shown() };
+        Effort::new(&self.rules, costs, self.keep_rate, drift)
     }
 
     pub(super) fn score(&self, value: f64) -> f64 {
@@ -233,12 +270,24 @@ impl Judge {
     /// The parent's earlier runs on the trial's place, then the trial's own.
     pub(super) fn points(&self, trial: &Trial, place: &str) -> Vec<Observation> {
         let series = self.memory.series(trial.parent, place).filter(|series| !series.stale);
-        let earlier = series.into_iter().flat_map(|series| &series.runs).map(|&(tick, value)| {
-            Observation { side: Side::Parent, tick, score: self.score(value), fresh: false }
-        });
-        let fresh = trial.comparable().zip(self.memory.next_tick(place)..).map(|(run, tick)| {
-            Observation { side: run.side, tick, score: self.score(run.value), fresh: true }
-        });
+        let earlier =
+            series.into_iter().flat_map(|series| &series.runs).map(|&(tick, value, seed)| {
+                Observation {
+                    side: Side::Parent,
+                    tick,
+                    score: self.score(value),
+                    seed,
+                    fresh: false,
+                }
+            });
+        let fresh =
+            trial.comparable().zip(self.memory.next_tick(place)..).map(|(run, tick)| Observation {
+                side: run.side,
+                tick,
+                score: self.score(run.value),
+                seed: run.seed,
+                fresh: true,
+            });
         earlier.chain(fresh).collect()
     }
 
@@ -246,6 +295,9 @@ impl Judge {
         let Some(place) = trial.place() else { return };
         self.varied = !self.stays_exact(trial) || self.is_shift_in_doubt(trial, place);
         let raw = self.points(trial, place);
+        if self.rules.is_seeded {
+            self.learn_pairs(trial, &raw, kept);
+        }
         self.memory.advance(place, trial.comparable().count() as u64);
         if self.is_exact() {
             return self.learn_exact(trial, place, kept);
@@ -263,10 +315,10 @@ impl Judge {
         self.noise.learn(fit.repeats, fit.likelihood);
 
         // Outliers are stored as they came: more runs may show that they were the new level.
-        let runs = |side| -> Vec<(u64, f64)> {
+        let runs = |side| -> Vec<StoredRun> {
             let used = |point: &&Observation| points.iter().any(|used| used.tick == point.tick);
             let fresh = raw.iter().filter(|point| point.fresh && point.side == side).filter(used);
-            fresh.map(|point| (point.tick, self.value(point.score))).collect()
+            fresh.map(|point| (point.tick, self.value(point.score), point.seed)).collect()
         };
         let (parent, candidate) = (runs(Side::Parent), runs(Side::Candidate));
         self.memory.record(trial.parent, place, &parent, points[0].fresh && parent.len() > 1);

@@ -41,6 +41,34 @@ pub(super) fn smallest_gap(values: &[f64]) -> Option<f64> {
     sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|gap| *gap > 0.0).reduce(f64::min)
 }
 
+/// What the last digit that is not zero counts: 0.01 for 1.25, and 10 for 120.
+pub(super) fn last_digit(value: f64) -> f64 {
+    let text = format!("{:e}", value.abs());
+    let (digits, exponent) = text.split_once('e').expect("the value is finite");
+    let decimals = digits.len().saturating_sub(2) as i32;
+    10_f64.powi(exponent.parse::<i32>().expect("an exponent is an integer") - decimals)
+}
+
+/// The step by which the values can differ: their last digit, or more if they are all whole
+/// multiples of it apart, as accuracies on a small test set are.
+pub(super) fn lattice_step(values: &[f64]) -> f64 {
+    let values = sorted(values);
+    let digits = values.iter().filter(|value| **value != 0.0).map(|value| last_digit(*value));
+    let size = values[0].abs().max(values[values.len() - 1].abs());
+    let digit = digits.reduce(f64::min).unwrap_or(1.0).max(size * 1e-7);
+    let gaps = || values.windows(2).map(|pair| pair[1] - pair[0]).filter(|gap| *gap > 1.5 * digit);
+    let Some(smallest) = gaps().reduce(f64::min).filter(|_| gaps().count() > 1) else {
+        return digit;
+    };
+    let fits = |step: &f64| {
+        gaps().all(|gap| {
+            let rounding = digit * (1.0 + gap / smallest);
+            rounding < step / 4.0 && (gap - (gap / step).round() * step).abs() <= rounding
+        })
+    };
+    (1..=6).map(|parts| smallest / f64::from(parts)).find(fits).unwrap_or(digit)
+}
+
 /// The chance that Student's t exceeds `t`.
 pub(super) fn t_tail(t: f64, freedom: f64) -> f64 {
     student(freedom).sf(t)

@@ -14,13 +14,15 @@ pub struct Rules {
     /// The most runs of one candidate, and of the parent beside it. None: chosen from the costs.
     pub most_runs: Option<u32>,
     pub question: Question,
+    /// The eval is known to take its random numbers from the run's seed.
+    pub is_seeded: bool,
 }
 
 impl Rules {
     /// Keep any real gain.
     pub fn better(direction: Direction) -> Rules {
         let min_gain = MinGain::Absolute(0.0);
-        Rules { direction, min_gain, most_runs: None, question: Question::Better }
+        Rules { direction, min_gain, most_runs: None, question: Question::Better, is_seeded: false }
     }
 
     /// Catch any real harm: the rules of a holdout.
@@ -80,6 +82,7 @@ pub struct Run {
     /// The slot or node that it ran on.
     pub place: String,
     pub value: f64,
+    pub seed: Option<u32>,
 }
 
 /// One candidate against one parent.
@@ -89,6 +92,7 @@ pub struct Trial {
     pub(super) candidate: Version,
     pub(super) runs: Vec<Run>,
     pub(super) is_rematch: bool,
+    pub(super) is_retrial: bool,
 }
 
 impl Extend<Run> for Trial {
@@ -102,6 +106,12 @@ impl Trial {
     #[must_use]
     pub fn as_rematch(self) -> Trial {
         Trial { is_rematch: true, ..self }
+    }
+
+    /// For a change that was picked for how it did on the parent's seeds, and so needs new ones.
+    #[must_use]
+    pub fn as_retrial(self) -> Trial {
+        Trial { is_retrial: true, ..self }
     }
 
     pub fn parent(&self) -> Version {
@@ -125,6 +135,10 @@ impl Trial {
     /// The runs that can be compared with each other.
     pub(super) fn comparable(&self) -> impl Iterator<Item = &Run> {
         self.runs.iter().filter(|run| Some(run.place.as_str()) == self.place())
+    }
+
+    pub(super) fn has_run(&self, side: Side, seed: Option<u32>) -> bool {
+        self.comparable().any(|run| run.side == side && run.seed == seed)
     }
 
     pub(super) fn values(&self, side: Side) -> Vec<f64> {

@@ -70,7 +70,7 @@ fn a_rematch_takes_one_run_of_each_side() {
     let mut trial = judge.open(0, 1).as_rematch();
     for (side, value) in [(Side::Parent, 10.0), (Side::Candidate, 9.0)] {
         assert_eq!(judge.next(&trial, &INSTANT), TrialStep::Run(side));
-        judge.observe(&mut trial, Run { side, place: "a".into(), value });
+        judge.observe(&mut trial, Run { side, seed: None, place: "a".into(), value });
     }
     let step = judge.next(&trial, &INSTANT);
     assert!(matches!(step, TrialStep::Decided(verdict) if verdict.outcome == Outcome::Better));

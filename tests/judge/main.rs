@@ -12,6 +12,7 @@ mod noisy;
 mod properties;
 mod rig;
 mod rough;
+mod seeds;
 #[path = "../../benches/sim/mod.rs"]
 mod sim;
 #[allow(dead_code, reason = "only the benchmark prints the table")]

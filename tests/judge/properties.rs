@@ -31,7 +31,7 @@ fn rules() -> impl Strategy<Value = Rules> {
     let min_gain = prop::sample::select(vec![MinGain::Absolute(0.0), MinGain::Fraction(0.05)]);
     let question = prop::sample::select(vec![Question::Better, Question::NotWorse]);
     (min_gain, prop::option::of(1..4u32), question).prop_map(|(min_gain, most_runs, question)| {
-        Rules { direction: Direction::Lower, min_gain, most_runs, question }
+        Rules { direction: Direction::Lower, min_gain, most_runs, question, is_seeded: false }
     })
 }
 
@@ -94,7 +94,7 @@ proptest! {
             let mut trial = open[slot].take().unwrap_or_else(|| live.open(best, version));
             match live.next(&trial, &costs) {
                 TrialStep::Run(side) if !crashes => {
-                    let run = Run { side, place: slot.to_string(), value: values.next().unwrap() };
+                    let run = Run { side, seed: None, place: slot.to_string(), value: values.next().unwrap() };
                     live.observe(&mut trial, run);
                     open[slot] = Some(trial);
                 }

@@ -53,7 +53,7 @@ impl Rig {
             assert!(trial.runs().len() <= 300, "the trial does not end: {trial:?}");
             match self.judge.next(&trial, &self.costs) {
                 TrialStep::Run(side) => {
-                    let run = Run { side, place: place.to_owned(), value: eval(side) };
+                    let run = Run { side, seed: None, place: place.to_owned(), value: eval(side) };
                     self.judge.observe(&mut trial, run);
                 }
                 TrialStep::Decided(verdict) => {
