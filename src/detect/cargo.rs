@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::project::{Project, is_check};
-use super::{CASE_SECONDS, Suite, WARM_UP_SECONDS, quoted};
+use super::{Suite, evals, quoted};
 use crate::error::{Doing, Result};
 use crate::text::lazy_regex;
 
@@ -49,6 +49,8 @@ const HARNESSES: [(&str, &str); 4] = [
     ("bencher", r"\bbenchmark_main!"),
     ("libtest", r"(?m)^\s*#\[bench\]"),
 ];
+
+lazy_regex!(TEST = r"#\[[\w:]*test|//[/!] *```|#!?\[doc *= *include_str");
 
 pub(super) async fn find(project: &Project) -> Result<Option<Suite>> {
     for (tool, sign) in HARNESSES {
@@ -139,6 +141,7 @@ async fn in_workspace(
     };
     // The benchmarks' profile has the dependencies built already.
     let guards = [" --profile bench", "", " --profile bench --tests", " --profile bench --lib"];
+    let guards = guards.map(|options| format!("{test}{options}"));
     let is_locked = metadata.workspace_root.join("Cargo.lock").exists();
     Ok(Some(Suite {
         tool,
@@ -147,19 +150,20 @@ async fn in_workspace(
         // Or each run would resolve the versions anew.
         setup: (!is_locked).then(|| format!("cargo fetch{manifest}")),
         compile: Some(format!("{bench} --no-run")),
-        eval: format!("{bench}{}", short_runs(tool)),
-        guards: guards.map(|options| format!("{test}{options}")).into(),
+        evals: evals(|seconds| format!("{bench}{}", short_runs(tool, seconds))),
+        guards: if project.holding(&["rs"], &TEST).is_empty() { Vec::new() } else { guards.into() },
         ..Suite::default()
     }))
 }
 
-fn short_runs(tool: &str) -> String {
+fn short_runs(tool: &str, seconds: f64) -> String {
+    let half = seconds / 2.0;
     match tool {
         "criterion" => format!(
-            " -- --warm-up-time {WARM_UP_SECONDS} --measurement-time {CASE_SECONDS} \
+            " -- --warm-up-time {half} --measurement-time {seconds} \
              --sample-size 10 --nresamples 1001 --noplot"
         ),
-        "divan" => format!(" -- --min-time {WARM_UP_SECONDS} --max-time {CASE_SECONDS}"),
+        "divan" => format!(" -- --min-time {half} --max-time {seconds}"),
         _ => String::new(),
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::project::{Project, is_foreign};
-use super::{CASE_SECONDS, Suite, quoted, words};
+use super::{Suite, evals, quoted, words};
 use crate::error::{Doing, Result};
 use crate::files;
 use crate::text::lazy_regex;
@@ -86,10 +86,13 @@ pub(super) async fn find(project: &Project) -> Result<Option<Suite>> {
     });
     sources.retain(|path| project.files.contains(path) && files::has_extension(path, &KINDS));
 
-    let runs = programs.iter().filter_map(|program| program.artifacts.first()).map(|program| {
-        let path = files::normalise(&Path::new(BUILD).join(&program.path));
-        format!("./{} --benchmark_min_time={CASE_SECONDS}", quoted(path))
-    });
+    let eval = |seconds| {
+        let runs = programs.iter().filter_map(|program| program.artifacts.first()).map(|program| {
+            let path = files::normalise(&Path::new(BUILD).join(&program.path));
+            format!("./{} --benchmark_min_time={seconds}", quoted(path))
+        });
+        runs.collect::<Vec<_>>().join(" && ")
+    };
     let jobs = std::thread::available_parallelism().map_or(2, usize::from);
     let build = format!("cmake --build {BUILD} -j {jobs}");
     let guard = format!("{build} && ctest --test-dir {BUILD} --output-on-failure");
@@ -97,7 +100,7 @@ pub(super) async fn find(project: &Project) -> Result<Option<Suite>> {
         tool: "Google Benchmark",
         setup: Some(format!("cmake -S . -B {BUILD} {options}")),
         compile: Some(format!("{build} --target {}", words(programs.iter().map(|it| &it.name)))),
-        eval: runs.collect::<Vec<_>>().join(" && "),
+        evals: evals(eval),
         guards: has_tests.then_some(guard).into_iter().collect(),
         sources,
         benchmarks,

@@ -66,7 +66,8 @@ fn joined(patterns: &BTreeSet<String>) -> String {
     if patterns.len() == 1 && (first.contains('*') || !first.ends_with(".rs")) {
         return first.clone();
     }
-    let heads = first.rmatch_indices(['/', '.']).map(|(at, _)| &first[..=at]);
+    let ends = if patterns.len() == 1 { &['/'][..] } else { &['/', '.'] };
+    let heads = first.rmatch_indices(ends).map(|(at, _)| &first[..=at]);
     let mut heads = heads.filter(|head| patterns.iter().all(|it| it.starts_with(head)));
     let head = heads.next().unwrap_or_default();
     let rests: Vec<&str> = patterns.iter().map(|pattern| &pattern[head.len()..]).collect();

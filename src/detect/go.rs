@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::project::Project;
-use super::{CASE_SECONDS, Suite, words};
+use super::{Suite, evals, words};
 use crate::text::lazy_regex;
 
 lazy_regex!(BENCHMARK = r"(?m)^func Benchmark\w*\(\s*\w*\s*\*testing\.B\s*\)");
+lazy_regex!(TEST = r"(?m)^func (?:Test|Example|Fuzz)");
 lazy_regex!(MODULE = r#"(?m)^module\s+"?([^\s"]+)"#);
 lazy_regex!(IMPORT = r#"(?m)^\s*(?:import\s+)?(?:[\w.]+\s+)?"([^"\s]+)"\s*(?://.*)?$"#);
 
@@ -40,16 +41,18 @@ pub(super) fn find(project: &Project) -> Option<Suite> {
         None => ".".into(),
     };
     let packages = words(benchmarks.iter().map(package).collect::<BTreeSet<_>>());
+    let guards = vec!["go test ./...".into(), format!("go test -vet=off {packages}")];
     let downloads = top.join("go.sum").exists() && !top.join("vendor").exists();
-    let time = (CASE_SECONDS * 1000.0).round();
     Some(Suite {
         tool: "Go",
         setup: downloads.then(|| "go mod download".into()),
         compile: Some(format!("go test -vet=off -run '^$' {packages}")),
-        eval: format!(
-            "go test -vet=off -run '^$' -bench . -benchtime {time}ms -benchmem {packages}"
-        ),
-        guards: vec!["go test ./...".into(), format!("go test -vet=off {packages}")],
+        evals: evals(|seconds| {
+            format!(
+                "go test -vet=off -run '^$' -bench . -benchtime {seconds}s -benchmem {packages}"
+            )
+        }),
+        guards: if project.holding(&["go"], &TEST).is_empty() { Vec::new() } else { guards },
         sources,
         benchmarks,
         ..Suite::default()

@@ -20,24 +20,26 @@ pub use project::Project;
 use crate::error::Result;
 use crate::plan::{Flags, Key};
 
-/// How long a case is warmed up and then measured in one run. Many short runs, taken in turn, tell
-/// a gain from drift better than a few long ones.
-const WARM_UP_SECONDS: f64 = 0.1;
-const CASE_SECONDS: f64 = 0.2;
+/// How long one run measures a case: as a rule, and in a large suite. Many short runs, taken in
+/// turn, tell a gain from drift better than a few long ones.
+const CASE_SECONDS: [f64; 2] = [0.2, 0.04];
 
 /// A project's benchmarks, and how to run them.
 #[derive(Default)]
 pub struct Suite {
     pub tool: &'static str,
     pub benchmarks: Vec<PathBuf>,
+    /// Ways to run the benchmarks, the longest first.
+    pub evals: Vec<String>,
     /// Ways to run the tests, the most thorough first.
     pub guards: Vec<String>,
+    /// From a guard and its output, one that leaves out the few tests that failed.
+    pub narrow: Option<fn(&str, &str) -> Option<String>>,
     /// What the benchmarks exercise.
     sources: Vec<PathBuf>,
     share: Option<String>,
     setup: Option<String>,
     compile: Option<String>,
-    eval: String,
 }
 
 /// The first suite found. Compiled languages go first, since a binding often lies beside them.
@@ -58,12 +60,19 @@ impl Suite {
             (Key::Share, self.share.clone()),
             (Key::Setup, self.setup.clone()),
             (Key::Compile, self.compile.clone()),
-            (Key::Eval, Some(self.eval.clone())),
+            (Key::Eval, self.evals.first().cloned()),
             (Key::Metric, Some("time".into())),
             (Key::Guard, self.guards.first().cloned()),
         ];
         flags_of(keys)
     }
+}
+
+/// `eval` gives the command that measures each case for so many seconds.
+fn evals(eval: impl Fn(f64) -> String) -> Vec<String> {
+    let mut evals = Vec::from(CASE_SECONDS.map(eval));
+    evals.dedup();
+    evals
 }
 
 fn flags_of(keys: impl IntoIterator<Item = (Key, Option<String>)>) -> Flags {

@@ -52,12 +52,12 @@ pub(super) fn find(project: &Project) -> Result<Option<Suite>> {
     Ok(Some(Suite {
         tool: "vitest",
         setup: (!is_installed).then(|| install.into()),
-        eval: "npx vitest bench --run".into(),
+        evals: vec!["npx vitest bench --run".into()],
         guards: named(&TEST).first().map(|_| "npx vitest run".into()).into_iter().collect(),
-        share: None,
         compile,
         sources,
         benchmarks,
+        ..Suite::default()
     }))
 }
 

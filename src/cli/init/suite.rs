@@ -16,7 +16,7 @@ const LONG_RUN_SECONDS: f64 = 60.0;
 
 /// The inner error is what the trial found wrong, which is no reason not to write the plan.
 pub(super) fn take(project: &Project, flags: &mut Flags) -> Result<Result<()>> {
-    let Some(suite) = drive::runtime()?.block_on(detect::suite(project))? else {
+    let Some(mut suite) = drive::runtime()?.block_on(detect::suite(project))? else {
         return Ok(Ok(()));
     };
     let more = match suite.benchmarks.len() {
@@ -26,8 +26,12 @@ pub(super) fn take(project: &Project, flags: &mut Flags) -> Result<Result<()>> {
     let place = suite.benchmarks.first().map(|path| format!(" in {}{more}", path.display()));
     say(&format!("Found {} benchmarks{}.", suite.tool, place.unwrap_or_default()))?;
 
-    let (given, keys) = (flags.clone(), suite.keys(project));
-    *flags = given.clone().over(keys.clone());
+    if let Some(guard) = &flags.guard {
+        (suite.guards, suite.narrow) = (vec![guard.clone()], None);
+        suite.guards.retain(|guard| guard != "none");
+    }
+    let given = flags.clone();
+    *flags = given.clone().over(suite.keys(project));
     if flags.direction.is_none() {
         // Of what these tools measure, only a rate is better when higher.
         let is_rate = flags
@@ -36,7 +40,7 @@ pub(super) fn take(project: &Project, flags: &mut Flags) -> Result<Result<()>> {
             .is_some_and(|it| it.ends_with("/s") || it.ends_with("per_second"));
         flags.set(Key::Direction, if is_rate { "higher" } else { "lower" });
     }
-    let outcome = try_out(project, &suite, flags, given.guard.is_none());
+    let outcome = try_out(project, &suite, flags);
     if let Err(error) = &outcome
         && error.kind == Kind::Interrupted
     {
@@ -54,31 +58,28 @@ pub(super) fn take(project: &Project, flags: &mut Flags) -> Result<Result<()>> {
 }
 
 /// Lists the cases, and settles on a guard that passes.
-fn try_out(project: &Project, suite: &Suite, flags: &mut Flags, picks_guard: bool) -> Result<()> {
+fn try_out(project: &Project, suite: &Suite, flags: &mut Flags) -> Result<()> {
     if project.repo.is_none() {
         return say(
             "They were not tried: a climb needs a repository, so run `git init` and commit.\n",
         );
-    };
+    }
     if !draft::unanswered(flags).is_empty() {
         return say("They were not tried: it is not clear which source they measure.\n");
     }
     say("Trying them in a copy, which the climb will build on.")?;
     let mut plan = plan::load(&project.folder, None, flags)?;
     plan.work.proposers = vec![AgentSpec::Tune];
-    let guards = match picks_guard {
-        true => suite.guards.clone(),
-        false => plan.target.iter().filter_map(|target| target.guard.clone()).collect(),
-    };
     let (repo, purpose, more_agents) =
         (Repo::open(&project.folder)?, Purpose::Rehearse, Vec::new());
     let opening = Opening { repo, plan, flags: flags.clone(), purpose, fresh: true, more_agents };
     let mut tried = None;
     drive::run(opening, async |session, _| {
-        tried = Some(climb::try_out(session, &guards).await?);
+        tried = Some(climb::try_out(session, suite).await?);
         Ok(Cause::Done("tried".into()))
     })?;
-    let Trial { cases, seconds, guard } = tried.expect("the trial has ended well");
+    let Trial { eval, cases, seconds, guard } = tried.expect("the trial has ended well");
+    flags.set(Key::Eval, eval);
 
     say(&format!("\n{}", table(&cases)))?;
     let tests = if matches!(guard, Ok(Some(_))) { ", and the tests pass" } else { "" };
@@ -88,11 +89,11 @@ fn try_out(project: &Project, suite: &Suite, flags: &mut Flags, picks_guard: boo
             "A verdict takes several runs. For quicker ones, narrow `eval` to the cases that matter.",
         )?;
     }
-    say("")?;
-    if let Some(guard) = guard?.filter(|_| picks_guard) {
-        flags.set(Key::Guard, guard);
+    if let Some(guard) = guard?.filter(|guard| flags.guard.as_ref() != Some(guard)) {
+        let first = flags.guard.replace(guard).unwrap_or_default();
+        say(&format!("`{first}` fails before any change, so the guard is another; check it."))?;
     }
-    Ok(())
+    say("")
 }
 
 fn table(cases: &[(String, Reading)]) -> String {

@@ -6,9 +6,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::project::{Project, is_check};
-use super::{CASE_SECONDS, Suite, quoted, words};
+use super::{Suite, evals, quoted, words};
 use crate::error::Result;
 use crate::text::lazy_regex;
+
+/// More failures than this mean that the project is broken, or is not set up right.
+const MOST_LEFT_OUT: usize = 10;
 
 lazy_regex!(
     FIXTURE = r"(?m)^\s*(?:async\s+)?def\s+\w+\(\s*(?:[^)]*,\s*)?benchmark\s*[,):](?s:.*)\bbenchmark[(.]|(?m)^\s*@benchmark$"
@@ -42,21 +45,47 @@ pub(super) async fn find(project: &Project) -> Result<Option<Suite>> {
     let is_hindered = settings.iter().any(|file| HINDERING.is_match(&project.text(file)));
     let pytest = format!("{python} -m pytest -q");
     let plain = if is_hindered { format!("{pytest} -o addopts=") } else { pytest.clone() };
-    let (eval, once) = if tool == "pyperf" {
-        let time = CASE_SECONDS / 4.0;
-        let options = format!("-p 2 -n 2 --min-time {time} -q --inherit-environ PYTHONPATH");
-        let runs = benchmarks.iter().map(|script| format!("{python} {} {options}", quoted(script)));
-        (runs.collect::<Vec<_>>().join(" && "), "")
-    } else {
-        let options =
-            format!("--benchmark-enable --benchmark-only --benchmark-max-time={CASE_SECONDS}");
-        (format!("{plain} {} {options}", words(&benchmarks)), " --benchmark-disable")
-    };
-    let mut guards = vec![format!("{pytest} -x{once}"), format!("{plain} -x{once}")];
+    let evals = evals(|seconds| match tool {
+        "pyperf" => {
+            let time = seconds / 4.0;
+            let options = format!("-p 2 -n 2 --min-time {time} -q --inherit-environ PYTHONPATH");
+            let run = |script| format!("{python} {} {options}", quoted(script));
+            benchmarks.iter().map(run).collect::<Vec<_>>().join(" && ")
+        }
+        _ => format!(
+            "{plain} {} --benchmark-enable --benchmark-only --benchmark-max-time={seconds}",
+            words(&benchmarks)
+        ),
+    });
+    let once = if tool == "pyperf" { "" } else { " --benchmark-disable" };
+    let mut guards = vec![format!("{pytest}{once}"), format!("{plain}{once}")];
     guards.dedup();
     guards.retain(|_| !tests.is_empty());
     let (setup, share) = (environment.setup, environment.share);
-    Ok(Some(Suite { tool, benchmarks, sources, eval, guards, setup, share, compile: None }))
+    Ok(Some(Suite {
+        tool,
+        benchmarks,
+        sources,
+        evals,
+        guards,
+        setup,
+        share,
+        narrow: Some(without_failures),
+        compile: None,
+    }))
+}
+
+/// A test that fails at the start, often for want of an optional package, can guard nothing.
+fn without_failures(guard: &str, output: &str) -> Option<String> {
+    lazy_regex!(FAILURE = r"(?m)^(?:FAILED|ERROR) (\S+\.py(?:::[\w:]+)?)");
+    let failures = FAILURE.captures_iter(output).map(|found| found.extract::<1>().1[0]);
+    let option = |test: &str| {
+        format!(" --{} {}", if test.contains("::") { "deselect" } else { "ignore" }, quoted(test))
+    };
+    let options: BTreeSet<String> = failures.map(option).filter(|it| !guard.contains(it)).collect();
+    let before = guard.matches(" --deselect ").count() + guard.matches(" --ignore ").count();
+    let is_few = !options.is_empty() && before + options.len() <= MOST_LEFT_OUT;
+    is_few.then(|| format!("{guard}{}", String::from_iter(options)))
 }
 
 /// The project's own modules and packages that the benchmarks import, with the folders that they

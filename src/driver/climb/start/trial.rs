@@ -1,8 +1,10 @@
 //! For `init`: one run of a drafted plan's commands, in a copy that the climb then builds on.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::{baseline, layout};
+use crate::detect::Suite;
 use crate::driver::climb::{runs, scope_of};
 use crate::driver::{Copies, Session};
 use crate::error::{Error, Result};
@@ -10,7 +12,11 @@ use crate::journal::{Command, Reading, Whose};
 use crate::slot::{FIRST_TIME_BOX, Order};
 use crate::text;
 
+/// Past this, a suite's shorter runs are taken.
+const LONG_RUN_SECONDS: f64 = 15.0;
+
 pub struct Trial {
+    pub eval: String,
     /// In the order printed.
     pub cases: Vec<(String, Reading)>,
     pub seconds: f64,
@@ -18,7 +24,7 @@ pub struct Trial {
     pub guard: Result<Option<String>>,
 }
 
-pub async fn try_out(session: Arc<Session>, guards: &[String]) -> Result<Trial> {
+pub async fn try_out(session: Arc<Session>, suite: &Suite) -> Result<Trial> {
     let target = session.plan.target.as_ref().expect("a suite is climbed");
     let copies = Copies::new(session.clone(), scope_of(&session, target)?, target.in_place, 0);
     let (commit, mut slot) = (session.with_state(|state| state.tip.clone()), copies.slot().await);
@@ -34,7 +40,13 @@ pub async fn try_out(session: Arc<Session>, guards: &[String]) -> Result<Trial> 
         outputs: None,
         progress: &|line| activity.say(line),
     };
-    let ran = slot.run_eval(&order).await?;
+    let (mut eval, mut ran) = (&target.eval, slot.run_eval(&order).await?);
+    if let Some(command) = suite.evals.get(1)
+        && ran.end.success()
+        && ran.seconds > LONG_RUN_SECONDS
+    {
+        (eval, ran) = (command, slot.run_eval(&Order { command, ..order }).await?);
+    }
     let layout = layout::learn(&session, target, &ran)?;
     let sample = runs::read(&session, &ran, &layout, Command::Eval, Whose::Start)?;
     if let Some(fault) = &sample.fault {
@@ -44,18 +56,21 @@ pub async fn try_out(session: Arc<Session>, guards: &[String]) -> Result<Trial> 
     let case = |name: &str| {
         (name.to_owned(), Reading { value: sample.cases[name], unit: layout.unit.clone() })
     };
-    let mut trial =
-        Trial { cases: names.map(case).collect(), seconds: ran.seconds, guard: Ok(None) };
-    for command in guards {
-        let ran = slot.run(&Order { command, reads: None, ..order }).await?;
+    let (cases, eval, seconds) = (names.map(case).collect(), eval.clone(), ran.seconds);
+
+    let mut guard = Ok(None);
+    let mut pending = VecDeque::from(suite.guards.clone());
+    while let Some(command) = pending.pop_front() {
+        let ran = slot.run(&Order { command: &command, reads: None, ..order }).await?;
         if ran.end.success() {
-            return Ok(Trial { guard: Ok(Some(command.clone())), ..trial });
+            guard = Ok(Some(command));
+            break;
         }
+        pending.extend(suite.narrow.and_then(|narrow| narrow(&command, &ran.output)));
         let output = text::tail(ran.output.trim_end(), 2000);
-        let failure =
-            Error::failed(format!("the tests fail before any change (`{command}`):\n{output}"));
-        trial.guard =
-            trial.guard.and(Err(failure.fix("mend them, or narrow `guard` to those that pass")));
+        let cause = format!("the tests fail before any change (`{command}`):\n{output}");
+        guard = guard
+            .and(Err(Error::failed(cause).fix("mend them, or narrow `guard` to those that pass")));
     }
-    Ok(trial)
+    Ok(Trial { eval, cases, seconds, guard })
 }
