@@ -9,7 +9,7 @@ mod inline_tests;
 mod parts;
 mod patterns;
 mod scripts;
-mod seed;
+pub mod seeds;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,7 +22,6 @@ pub use patterns::Patterns;
 pub use scripts::{
     ScriptReader, behind as scripts_behind, is_test, read_script, sounds_like_scorer,
 };
-pub use seed::only_reseeds;
 
 use crate::error::{Error, Result};
 use crate::files::normalise;

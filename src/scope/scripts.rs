@@ -157,7 +157,7 @@ pub(super) fn is_code(path: &Path) -> bool {
     path.extension().is_some_and(|extension| !prose_or_data.iter().any(|other| extension == *other))
 }
 
-fn is_shell(path: &Path, text: &str) -> bool {
+pub(super) fn is_shell(path: &Path, text: &str) -> bool {
     let first_line = text.lines().next().unwrap_or_default();
     path.extension().is_some_and(|extension| extension == "sh" || extension == "bash")
         || path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("makefile"))
@@ -165,7 +165,7 @@ fn is_shell(path: &Path, text: &str) -> bool {
 }
 
 /// Launchers such as `.venv/bin/pytest` and pyenv's shims are not the user's eval.
-fn is_installed(path: &Path) -> bool {
+pub(super) fn is_installed(path: &Path) -> bool {
     let marks = ["../pyvenv.cfg", "../conda-meta"];
     let Some(folder) = path.parent() else { return false };
     folder.ends_with("shims")

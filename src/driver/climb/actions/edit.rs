@@ -1,5 +1,7 @@
 //! From an agent's edit to a proposal in the journal.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Acting, tune};
@@ -12,7 +14,7 @@ use crate::error::Result;
 use crate::journal::{Event, Parent, Proposal, Reason, Source};
 use crate::plan::AgentSpec;
 use crate::repo::Id;
-use crate::scope::only_reseeds;
+use crate::scope::seeds::{Source as Code, only_reseeds};
 use crate::workspace::Edit;
 
 /// What an attempt's calls are found by.
@@ -110,10 +112,13 @@ pub(crate) fn offence_in(
             edit.dropped.first().map(|path| session.secrets.mask(&intro::as_typed(session, path)));
         return Ok(Some(Reason::NoChange(path)));
     }
-    let mut texts = Vec::new();
-    for path in changed.keys() {
-        let text = |version| repo.read_text(version, path).map(Option::unwrap_or_default);
-        texts.push((text(parent)?, text(&draft.tree)?));
-    }
-    Ok(only_reseeds(&texts).then_some(Reason::SeedOnly))
+    let paths: BTreeSet<_> = changed.into_keys().collect();
+    let texts = |version| {
+        let text = |path: &PathBuf| {
+            let text = session.base.text_of(version, path)?.unwrap_or_default();
+            Ok(Code { path: path.clone(), text })
+        };
+        paths.iter().map(text).collect::<Result<Vec<_>>>()
+    };
+    Ok(only_reseeds(&texts(parent)?, &texts(&draft.tree)?).then_some(Reason::SeedOnly))
 }
