@@ -59,7 +59,7 @@ async fn learn_holdout(
                 Some(printed) if climb.facts.layout.reads_last_value() => {
                     Layout::last_value(printed)
                 }
-                _ => layout::learn(session, &climb.target, &ran)?,
+                _ => layout::learn_any_cases(session, &climb.target, &ran)?,
             };
         }
         let sample = runs::read(session, &ran, &checked.layout, Command::Holdout, Whose::Start)?;

@@ -12,10 +12,16 @@ const MOST_CHOICES: usize = 8;
 
 /// From the first run on the baseline. A run that failed teaches nothing.
 pub(super) fn learn(session: &Session, target: &Target, ran: &Ran) -> Result<Layout> {
+    let printed = ran.printed.as_ref().filter(|_| ran.end.success());
+    printed.and_then(|it| it.no_such_case()).map_or(Ok(()), |glob| glob.refuse())?;
+    learn_any_cases(session, target, ran)
+}
+
+/// The same for a holdout, whose cases need not be those that `cases` names.
+pub(super) fn learn_any_cases(session: &Session, target: &Target, ran: &Ran) -> Result<Layout> {
     let Some(printed) = ran.printed.as_ref().filter(|_| ran.end.success()) else {
         return Ok(Layout::default());
     };
-    printed.no_such_case().map_or(Ok(()), |glob| glob.refuse())?;
     let choices = match Layout::learn(printed) {
         Ok(layout) => return Ok(layout),
         Err(Ambiguous(choices)) => choices,
