@@ -11,8 +11,9 @@ use crate::journal::build::Progress;
 use crate::journal::{Home, State};
 use crate::lane::TaskList;
 use crate::repo::{Changes, Entry, Id, Pick, Repo};
+use crate::report;
 use crate::secrets::Secrets;
-use crate::text::{self, figure};
+use crate::text;
 use crate::workspace::{self, InPlace};
 use progress::{BranchCommit, Uptake};
 
@@ -270,11 +271,16 @@ fn squashed_message(
     let last = steps.last().expect("something was chosen");
     let mut reached =
         state.keeps().filter(|keep| last.cycle.is_none_or(|cycle| keep.number <= cycle));
-    let [start, best] = [state.baseline(), reached.next_back()]
-        .map(|row| row.and_then(|row| row.metric).map(|value| figure(value, 6)));
+    let fresh = state.confirmation().filter(|_| last.commit == state.tip);
+    let figures = match fresh {
+        Some(fresh) => [Some(fresh.before), Some(fresh.after)],
+        None => [state.baseline(), reached.next_back()].map(|row| row.and_then(|row| row.metric)),
+    };
+    let [start, best] = figures.map(|value| report::shown(state, value?));
+    let is_better = fresh.is_none_or(|fresh| fresh.gain.estimate > 0.0);
     let subject = match (chosen, &state.settings.aim, start, best) {
         (Some(chosen), ..) => chosen,
-        (_, Some(aim), Some(start), Some(best)) if start != best => {
+        (_, Some(aim), Some(start), Some(best)) if start != best && is_better => {
             format!("Improve {} from {start} to {best}", aim.metric)
         }
         _ => format!("Apply {} from {}", text::count(steps.len(), "change"), state.branch()),
@@ -292,9 +298,10 @@ fn squashed_message(
 
 fn fresh_evidence(state: &State, step: &BranchCommit) -> Option<String> {
     let fresh = state.confirmation().filter(|_| step.commit == state.tip)?;
-    let (before, after, pairs) = (figure(fresh.before, 6), figure(fresh.after, 6), fresh.pairs);
+    let (before, after) = (report::shown(state, fresh.before)?, report::shown(state, fresh.after)?);
+    let (pairs, cases) = (fresh.pairs, report::indented(&report::cases_so_far(state)));
     Some(format!(
-        "The whole climb, in {pairs} fresh pairs of runs: {before} → {after},\ngain {}.\n",
+        "The whole climb, in {pairs} fresh pairs of runs: {before} → {after},\ngain {}.\n{cases}",
         verify::gain(fresh)
     ))
 }

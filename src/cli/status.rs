@@ -48,7 +48,9 @@ pub(super) fn run(args: Args) -> Result<()> {
     {
         lines.push(("Best", format!("{metric}={}, from {}", figure(best, 8), figure(start, 8))));
     }
-    lines.extend(standing.jobs.iter().map(|job| ("Now", format!("{}  {}", job.title, job.line))));
+    lines.extend(
+        standing.jobs.iter().map(|job| ("Now", format!("{}  {}", job.heading(80), job.line))),
+    );
     lines.push(("Spent", format!("{}, {}", span(standing.elapsed), standing.spend)));
     lines.push(("Branch", standing.branch.clone()));
     let next = match standing.state {

@@ -7,6 +7,7 @@ use crate::driver::climb;
 use crate::driver::{Cause, Purpose};
 use crate::error::{Error, Result};
 use crate::journal::Comparison;
+use crate::report;
 use crate::text::{self, figure};
 
 #[derive(clap::Args)]
@@ -73,6 +74,8 @@ pub(super) fn run(args: Args) -> Result<()> {
             text::count(fresh.pairs as usize, "pair"),
             gain(&fresh)
         ));
+        let cases = climb.session.with_state(report::cases_so_far);
+        cases.lines().for_each(|line| console.say(line));
         if let Some(holdout) = fresh.holdout {
             let (before, after) = (figure(holdout.before, 6), figure(holdout.after, 6));
             console.say(&format!("Holdout: {before} → {after}"));

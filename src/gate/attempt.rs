@@ -3,6 +3,7 @@
 use crate::journal::{
     Command, Event, Outcome, Proposal, Reason, Review, Sample, Source, Verdict, Whose,
 };
+use crate::judge::CasesTrial;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Attempt {
@@ -104,6 +105,11 @@ impl Attempt {
         samples.filter(move |run| {
             run.command == command && run.of == Whose::Candidate && !run.is_busy()
         })
+    }
+
+    pub fn cases_trial(&self) -> CasesTrial<'_> {
+        let runs = self.comparable(Command::Eval).map(|run| (run.of, &run.cases)).collect();
+        CasesTrial { parent: self.proposal.parent.cycle.into(), runs }
     }
 
     /// The good runs of a command, by any version, on the place of the last. Those from before a

@@ -1,14 +1,15 @@
-//! The judges of the eval and of the holdout, taught from the journal. They know a version by the
+//! The judges of the eval, its cases and the holdout, taught from the journal. They know a version by the
 //! number of its cycle.
 
 use super::Attempt;
 use crate::journal::{Command, Event, Sample, Whose};
-use crate::judge::{Holdout, HoldoutTrial, Judge, Rules, Run, Side, Trial, Version};
+use crate::judge::{Cases, Holdout, HoldoutTrial, Judge, Rules, Run, Side, Trial, Version};
 use crate::plan::Target;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Judges {
     pub eval: Judge,
+    pub cases: Cases,
     pub holdout: Holdout,
     rules: Rules,
 }
@@ -17,7 +18,8 @@ impl Judges {
     pub fn new(target: &Target) -> Judges {
         let Target { direction, min_gain, runs: most_runs, .. } = *target;
         let rules = Rules { min_gain, most_runs, ..Rules::better(direction) };
-        Judges { eval: Judge::new(rules), holdout: Holdout::new(direction), rules }
+        let cases = Cases::new(direction, 0.05, most_runs);
+        Judges { eval: Judge::new(rules), cases, holdout: Holdout::new(direction), rules }
     }
 
     pub fn fold(&mut self, event: &Event) {
@@ -26,6 +28,7 @@ impl Judges {
                 // Only the baseline of an eval that uses its seed runs one twice.
                 let is_seeded = matches!(&samples[..], [one, other, ..] if one.seed.is_some() && one.seed == other.seed);
                 self.eval = self.of_baseline(samples, is_seeded);
+                self.cases.set_baseline(&samples.iter().map(|run| &run.cases).collect::<Vec<_>>());
             }
             Event::GatesChecked(gates) => {
                 self.holdout = Holdout::new(self.rules.direction);
@@ -74,6 +77,7 @@ impl Judges {
         if trial.place().is_some() {
             self.eval.close(trial, kept);
         }
+        self.cases.close(&attempt.cases_trial(), kept.then(|| version(cycle)));
         self.holdout.close(self.holdout_trial(attempt, cycle), kept);
     }
 

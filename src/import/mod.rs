@@ -152,7 +152,7 @@ fn assemble(name: &str, text: String, hints: &Hints) -> Result<Log> {
         notes.add(format!("Skipped {}.", skipped.words("line")));
     }
     let (name, notes, skipped) = (name.to_owned(), notes.0, skipped.count);
-    Ok(Log { name, own, column, notes, skipped, segments, focus })
+    Ok(Log { name, own, column, notes, skipped, segments, focus, ..Log::default() })
 }
 
 /// Takes the text, so that its room is free again before the rows are read.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Gain, Reason, Value, Whose};
+use super::{Change, Gain, Reason, Value, Whose};
 use crate::repo::Id;
 
 /// The version that an attempt is built on.
@@ -68,6 +68,9 @@ pub enum Command {
     Holdout,
 }
 
+/// The metric as one run went on: each point is a step and its value.
+pub type Curve = Vec<(f64, f64)>;
+
 /// One run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
@@ -86,6 +89,8 @@ pub struct Sample {
     /// All that it printed by name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub values: BTreeMap<String, Value>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub curve: Curve,
     /// Why it does not count.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<Reason>,
@@ -94,8 +99,8 @@ pub struct Sample {
 impl Sample {
     /// A run that has printed nothing yet.
     pub fn new(command: Command, of: Whose, place: String, seconds: f64) -> Sample {
-        let (seed, value, cases, values, fault) = Default::default();
-        Sample { command, of, seed, place, seconds, value, cases, values, fault }
+        let (seed, value, cases, values, curve, fault) = Default::default();
+        Sample { command, of, seed, place, seconds, value, cases, values, curve, fault }
     }
 
     /// The value of a run of the eval or the holdout that has no fault.
@@ -143,6 +148,15 @@ pub struct Cycle {
     /// All that a kept version printed by name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub values: BTreeMap<String, Value>,
+    /// Each of a suite's cases, from the parent to this version.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<Change>,
+    /// Of a kept version.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub curve: Curve,
+    /// A keep's figure in the holdout, which is for the user alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holdout: Option<f64>,
     pub knobs: Option<Knobs>,
 }
 

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::build::Step;
 use super::{
-    Comparison, Cycle, Layout, Parent, Proposal, Reason, Review, Sample, Settings, Value, Verdict,
+    Change, Comparison, Cycle, Layout, Parent, Proposal, Reason, Review, Sample, Settings, Value,
+    Verdict,
 };
 use crate::repo::Id;
 
@@ -85,6 +86,8 @@ pub enum Event {
     Confirmed {
         best: Id,
         comparison: Comparison,
+        #[serde(default)]
+        afresh: Box<Afresh>,
     },
     Build(Box<Step>),
     Note {
@@ -163,6 +166,14 @@ pub struct GatesChecked {
     pub holdout: Vec<Sample>,
     #[serde(default)]
     pub layout: Layout,
+}
+
+/// What the runs of a closing comparison show besides the metric.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Afresh {
+    pub cases: Vec<Change>,
+    /// What the start and the best typically print by name.
+    pub values: [BTreeMap<String, Value>; 2],
 }
 
 /// The user has taken a keep out.

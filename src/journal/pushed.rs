@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cycle, FORMAT, Reason, Row, Sample, Spend, State, Status};
+use super::{Change, Cycle, FORMAT, Reason, Row, Sample, Spend, State, Status};
 use crate::repo::Id;
 
 /// Anyone who can read the remote can read this. It holds no prompt, no direction, no setting and
@@ -77,7 +77,12 @@ impl State {
         self.best = self.rows.iter().rposition(|row| row.cycle.status.is_kept()).unwrap_or(0);
         self.tip = self.rows[self.best].cycle.commit.clone();
         (self.rows[0].cycle.values, self.rows[0].cycle.printed) = (own.values, own.printed);
-        self.rows[self.best].cycle.values = best.values;
+        let here =
+            |case: &Change| Some(Change { after: *best.cases.get(&case.name)?, ..case.clone() });
+        let cases = own.cases.iter().filter_map(here).collect();
+        (self.rows[0].cycle.cases, self.rows[0].cycle.curve) = (own.cases, own.curve);
+        let row = &mut self.rows[self.best].cycle;
+        (row.values, row.cases, row.curve) = (best.values, cases, best.curve);
         let values = [(self.tip.clone(), best.value), (own.commit, own.metric)];
         self.measured_again.extend(values.into_iter().filter_map(|(at, value)| Some((at, value?))));
         (self.notes, self.cycles_at_last_change) = (notes.into(), self.cycles());
@@ -104,6 +109,9 @@ fn public(cycle: &Cycle) -> Cycle {
         runs: cycle.runs,
         printed: String::new(),
         values: BTreeMap::new(),
+        cases: Vec::new(),
+        curve: Vec::new(),
+        holdout: None,
         knobs: cycle.knobs.clone(),
     }
 }

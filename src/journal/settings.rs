@@ -23,6 +23,9 @@ pub struct Settings {
     /// Each agent's version.
     pub agents: BTreeMap<String, String>,
     pub sandboxed: bool,
+    /// The one that upslope ran on, in words.
+    #[serde(default)]
+    pub machine: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -40,6 +40,8 @@ pub struct State {
     /// Where the branch was before the last line moved it. A kill may have left it there.
     pub tip_before: Option<Id>,
     pub confirmed: Option<(Id, Comparison)>,
+    /// Belongs to `confirmed`.
+    pub afresh: Afresh,
     pub calls: u64,
     pub spend: Spend,
     unbilled: Spend,
@@ -129,6 +131,7 @@ impl State {
             cycles_at_last_change: 0,
             tip_before: None,
             confirmed: None,
+            afresh: Afresh::default(),
             calls: 0,
             spend: earlier.spend,
             unbilled: Spend::default(),
@@ -183,7 +186,8 @@ impl State {
                 self.answered.take_if(|_| call.delivered_answer);
             }
             Event::Cycle(cycle) => self.add_row(at, *cycle),
-            Event::Confirmed { best, comparison } => {
+            Event::Confirmed { best, comparison, afresh } => {
+                self.afresh = *afresh;
                 // The tip stands for the best row, even if a build has committed on top of it.
                 let row = self.best().filter(|_| best == self.tip).map(|row| row.commit.clone());
                 self.confirmed = Some((row.unwrap_or(best), comparison));

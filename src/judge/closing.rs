@@ -59,13 +59,25 @@ pub struct Closing {
     /// Each as `(before, after)`.
     pairs: Vec<(f64, f64)>,
     holdout_pairs: Vec<(f64, f64)>,
+    observed: usize,
+    counted: Vec<[usize; 2]>,
 }
 
 impl Closing {
     pub fn new(pairing: Pairing) -> Closing {
         let (to_run, parents_folder, half, place, pairs, holdout_pairs) = Default::default();
-        let mut closing =
-            Closing { pairing, to_run, parents_folder, half, place, pairs, holdout_pairs };
+        let (observed, counted) = Default::default();
+        let mut closing = Closing {
+            pairing,
+            to_run,
+            parents_folder,
+            half,
+            place,
+            pairs,
+            holdout_pairs,
+            observed,
+            counted,
+        };
         closing.plan();
         closing
     }
@@ -73,6 +85,11 @@ impl Closing {
     /// Where the last run took place. The caller keeps the next one there if it can.
     pub fn place(&self) -> Option<&str> {
         self.place.as_deref()
+    }
+
+    /// The pairs that count, the earlier version first, by the order in which runs were observed.
+    pub fn counted(&self) -> &[[usize; 2]] {
+        &self.counted
     }
 
     pub fn next(&self) -> ClosingStep {
@@ -88,6 +105,7 @@ impl Closing {
 
     /// Takes the result of the run that [`Closing::next`] asked for.
     pub fn observe(&mut self, place: &str, value: f64, holdout: Option<f64>) {
+        self.observed += 1;
         let has_moved = self.place.replace(place.to_owned()).is_some_and(|last| last != place);
         let Some((first, first_holdout)) = self.half.take() else {
             self.half = Some((value, holdout));
@@ -100,6 +118,8 @@ impl Closing {
         let opener = self.opener();
         let in_order = |(a, b)| if opener == Side::Parent { (a, b) } else { (b, a) };
         if self.to_run.pop_front().is_some_and(|pair| !pair.is_warm_up) {
+            let is_swapped = usize::from(opener != Side::Parent);
+            self.counted.push([self.observed - 2 + is_swapped, self.observed - 1 - is_swapped]);
             self.pairs.push(in_order((first, value)));
             self.holdout_pairs.extend(first_holdout.zip(holdout).map(in_order));
         }

@@ -37,6 +37,7 @@ pub use leap::is_implausible;
 pub use limits::{Limit, Limits, LimitsStep};
 pub use seeds::{OWN_SEED, Pinning};
 pub use state::Judge;
+pub use stats::median;
 pub use trial::{MinGain, Question, Rules, Run, Side, Trial, TrialStep, Version};
 
 use crate::journal::{

@@ -21,7 +21,9 @@ pub(super) fn sorted(values: &[f64]) -> Vec<f64> {
     sorted
 }
 
-pub(super) fn median(values: &[f64]) -> f64 {
+/// # Panics
+/// With no values.
+pub fn median(values: &[f64]) -> f64 {
     let sorted = sorted(values);
     sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
 }

@@ -35,6 +35,7 @@ impl Stored {
             plan_digest: None,
             agents: Default::default(),
             sandboxed: false,
+            machine: None,
         })
     }
 }

@@ -1,7 +1,8 @@
-//! A climb's journal as a `Log`. No other file of this folder knows the journal.
+//! A climb's journal as a `Log`.
 
 use std::sync::Arc;
 
+use super::beside::Beside;
 use super::log::{Log, Metric, RowStatus, Segment};
 use super::rows::{Fresh, LogRow, Rows};
 use crate::journal::{self, Gain, State};
@@ -9,8 +10,7 @@ use crate::text::one_line;
 
 /// None before the baseline, and for a build with no metric. `name` is for headings.
 pub fn of_climb(state: &State, name: &str) -> Option<Log> {
-    let aim = state.settings.aim.as_ref().filter(|_| !state.rows.is_empty())?;
-    let unit = state.facts.as_ref().and_then(|facts| facts.layout.unit.as_deref());
+    let (metric, beside) = (Metric::of(state)?, Beside::of(state)?);
     let mut rows = Rows::default();
     for journal::Row { at, cycle, spend } in &state.rows {
         let row = LogRow {
@@ -45,14 +45,24 @@ pub fn of_climb(state: &State, name: &str) -> Option<Log> {
         rows.push(&row, 0);
     }
     rows.mark_leaps(0..state.rows.len());
-    let metric = Metric {
-        name: one_line(&aim.metric, 60),
-        unit: one_line(unit.unwrap_or_default(), 16),
-        direction: aim.direction,
-    };
     let segment = Segment::new(metric, &Arc::new(rows), 0..state.rows.len(), true);
     let (name, column) = (one_line(name, 1000), "metric".into());
-    Some(Log { name, own: true, column, segments: vec![segment], ..Log::default() })
+    Some(Log { name, own: true, column, segments: vec![segment], beside, ..Log::default() })
+}
+
+impl Metric {
+    pub(super) fn of(state: &State) -> Option<Metric> {
+        let aim = state.settings.aim.as_ref()?;
+        let unit = state.facts.as_ref().and_then(|facts| facts.layout.unit.as_deref());
+        let unit = one_line(unit.unwrap_or_default(), 16);
+        Some(Metric { name: one_line(&aim.metric, 60), unit, direction: aim.direction })
+    }
+}
+
+/// A value of the metric with its unit, as the summary has it.
+pub fn shown(state: &State, value: f64) -> Option<String> {
+    let log = of_climb(state, "")?;
+    Some(log.focus().with_unit(log.focus().show(value)))
 }
 
 /// Whether `log`, which was imported, is a copy of this climb's: told by its latest row.

@@ -135,21 +135,26 @@ pub fn headline(segment: &Segment) -> Option<Headline> {
     };
     let range = fresh.filter(|fresh| fresh.low < fresh.high);
     let range = range.map(|fresh| format!(" (95% interval {})", interval((fresh.low, fresh.high))));
-    let ratio = start.max(best) / start.min(best);
-    let side = if gain > 0.0 { "better" } else { "worse" };
     Some(Headline {
         start: segment.show(start),
         best: segment.show(best),
-        change: match gain {
-            0.0 => "no change".to_owned(),
-            _ if start.min(best) > 0.0 && (2.0..1e9).contains(&ratio) => {
-                format!("{}× {side}", figure(ratio, 3))
-            }
-            _ if start == 0.0 => format!("{} {side}", figure(gain.abs(), 4)),
-            _ => format!("{}% {side}", figure((100.0 * gain / start).abs(), 3)),
-        },
+        change: change_in_words(start, best, gain),
         gain: segment.with_unit(signed(gain, 4)) + &range.unwrap_or_default(),
     })
+}
+
+/// `12.5% better`, `3× worse`.
+pub(super) fn change_in_words(start: f64, best: f64, gain: f64) -> String {
+    let ratio = start.max(best) / start.min(best);
+    let side = if gain > 0.0 { "better" } else { "worse" };
+    match gain {
+        0.0 => "no change".to_owned(),
+        _ if start.min(best) > 0.0 && (2.0..1e9).contains(&ratio) => {
+            format!("{}× {side}", figure(ratio, 3))
+        }
+        _ if start == 0.0 => format!("{} {side}", figure(gain.abs(), 4)),
+        _ => format!("{}% {side}", figure((100.0 * gain / start).abs(), 3)),
+    }
 }
 
 /// `new baseline, rows 12–40`.
@@ -178,6 +183,8 @@ pub(super) fn facts(log: &Log) -> Vec<(&'static str, String)> {
         .iter()
         .flat_map(|segment| segment.rows(|_| true).map(|(index, row)| word(segment, index, &row)));
     let facts = [
+        ("Holdout", log.beside.holdout.as_ref().map(ToString::to_string)),
+        ("Values", log.beside.values_in_words()),
         ("Rows", listed(tally(words), 7).map(|list| format!("{}: {list}", log.row_count()))),
         ("Not kept", Some(reasons.join(", ")).filter(|list| !list.is_empty())),
         ("Doubtful", doubts(segment)),

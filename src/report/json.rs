@@ -2,10 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
+use super::beside::Ends;
 use super::digest;
 use super::log::{Log, Segment};
 use super::rows::LogRow;
-use crate::text;
+use crate::{journal, text};
 
 /// In all segments together.
 const MOST_KEEPS: usize = 5000;
@@ -18,7 +19,11 @@ pub fn summary_json(log: &Log) -> Value {
     let failures = digest::failures(log).into_iter();
     let failures: Vec<_> =
         failures.map(|(reason, count)| json!({"reason": reason, "count": count})).collect();
-    let holdout = focus.closing.and_then(|fresh| fresh.holdout);
+    let values = log.beside.values.iter().map(|(name, value)| (name.clone(), ends(value)));
+    let cases = log.beside.cases.iter().map(|case| {
+        let interval = case.gain.map(|gain| (gain.low, gain.high));
+        json!({"name": case.name, "unit": focus.metric.unit, "first": case.before, "best": case.after, "interval": interval})
+    });
     let mut summary = json!({
         "log": log.name,
         "column": log.column,
@@ -33,7 +38,9 @@ pub fn summary_json(log: &Log) -> Value {
         "runs": digest::runs(log),
         "tokens": digest::spend(log, |row| row.tokens),
         "cost": digest::spend(log, |row| row.cost),
-        "holdout": holdout.map(|it| json!({"first": it.before, "best": it.after})),
+        "cases": cases.collect::<Value>(),
+        "values": values.collect::<Map<_, _>>(),
+        "holdout": log.beside.holdout.as_ref().map(ends),
         "skipped": log.skipped,
         "notes": log.notes,
     });
@@ -43,6 +50,19 @@ pub fn summary_json(log: &Log) -> Value {
     }
     summary["segments"] = segments.into();
     summary
+}
+
+fn ends(ends: &Ends) -> Value {
+    let [first, best] = [&ends.first, &ends.best].map(|value| match value {
+        Some(journal::Value::Number(reading)) => json!(reading.value),
+        Some(journal::Value::Word(word)) => json!(word),
+        None => Value::Null,
+    });
+    let mut both = json!({"first": first, "best": best});
+    if let Some(unit) = ends.unit().filter(|unit| !unit.is_empty()) {
+        both["unit"] = unit.into();
+    }
+    both
 }
 
 fn segment(log: &Log, segment: &Segment) -> Value {

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::beside::Beside;
 use super::rows::{Fresh, LogRow, Rows};
 use crate::journal::Direction;
 use crate::text;
@@ -24,6 +25,8 @@ pub struct Log {
     pub segments: Vec<Segment>,
     /// The segment to lead with: the latest, or the largest of several that ran side by side.
     pub focus: usize,
+    /// Only a journal has it.
+    pub beside: Beside,
 }
 
 #[derive(Debug, Clone)]
@@ -258,13 +261,17 @@ impl Segment {
         text::figure(value, digits as usize)
     }
 
-    /// `figure` followed by the unit, if there is one.
     pub fn with_unit(&self, figure: String) -> String {
-        match self.metric.unit.as_str() {
-            "" => figure,
-            "%" => figure + "%",
-            unit => format!("{figure} {unit}"),
-        }
+        with_unit(figure, &self.metric.unit)
+    }
+}
+
+/// `figure` followed by the unit, if there is one.
+pub(super) fn with_unit(figure: String, unit: &str) -> String {
+    match unit {
+        "" => figure,
+        "%" => figure + "%",
+        unit => format!("{figure} {unit}"),
     }
 }
 

@@ -4,6 +4,7 @@ use std::cmp::min_by_key;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::cases::CaseTable;
 use super::digest::{self, signed};
 use super::log::{Log, RowStatus, Segment};
 use super::plot::Plot;
@@ -13,6 +14,8 @@ use crate::text::{self, figure};
 /// A 24-line screen, less the next command and the prompt.
 const SCREEN: usize = 22;
 const LABEL: usize = 10;
+/// A suite's table may push the summary past the screen.
+const MOST_CASES: usize = 24;
 
 pub fn summary_text(log: &Log, width: usize) -> String {
     let width = width.clamp(40, 110);
@@ -20,6 +23,9 @@ pub fn summary_text(log: &Log, width: usize) -> String {
     let mut top = answer(log, width);
     if log.segments.len() > 1 {
         top.splice(0..0, segment_table(log, width));
+    }
+    if let Some(table) = CaseTable::of_log(log, MOST_CASES) {
+        top.extend([String::new()].into_iter().chain(table.lines(width)));
     }
     let mut bottom = Vec::new();
     for (label, fact) in digest::facts(log) {

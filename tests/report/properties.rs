@@ -25,7 +25,7 @@ fn value() -> impl Strategy<Value = f64> {
 fn check_views(log: &report::Log) -> Result<(), TestCaseError> {
     let page = report::page_html(log, &Default::default(), &|_| Ok(None)).unwrap();
     prop_assert!(!page[..page.find("<script>").unwrap()].contains("NaN"));
-    for view in [report::summary_text(log, 80), report::summary_markdown(log), page] {
+    for view in [report::summary_text(log, 80), report::summary_markdown(log, None), page] {
         prop_assert!(view.chars().all(|c| c == '\n' || !c.is_control()), "{view}");
     }
     Ok(())

@@ -54,7 +54,10 @@ pub(super) fn run(args: Args) -> Result<()> {
     let log = &source.log;
     print(&match () {
         _ if args.json => format!("{:#}\n", report::summary_json(log)),
-        _ if args.markdown => report::summary_markdown(log),
+        _ if args.markdown => {
+            let repeat = source.climb.as_ref().map(|found| report::Repeat::of(&found.state));
+            report::summary_markdown(log, repeat.transpose()?.flatten().as_ref())
+        }
         _ => {
             let next = match source.next(reading.which.name.as_deref()) {
                 Some(next) => next.to_string(),

@@ -108,7 +108,10 @@ fn job_lines(job: &LiveJob, width: usize) -> Vec<Line<'static>> {
         few @ ..10 => format!("{}s", few.max(0)),
         many => text::span(many as f64),
     };
-    let title = clip(&one_line(&job.title, 200), width.saturating_sub(9));
+    let title = clip(
+        &one_line(&job.heading(width.saturating_sub(job.heading(0).width() + 9)), 400),
+        width.saturating_sub(9),
+    );
     let title = Line::from(vec![title.cyan(), format!("  {}", seconds(job.since, now)).dim()]);
     let Some(wait) = &job.wait else {
         return vec![title, clip(&format!("  {}", one_line(&job.line, 400)), width).into()];

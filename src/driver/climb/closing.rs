@@ -2,11 +2,11 @@
 //! they flatter them.
 
 use super::runs::{self, RunOf};
-use super::{Climb, start};
+use super::{Climb, afresh, start};
 use crate::driver::Activity;
 use crate::engine::Outlook;
 use crate::error::Result;
-use crate::journal::{Command, Comparison, Cycle, Event, Whose};
+use crate::journal::{Command, Comparison, Cycle, Event, Sample, Whose};
 use crate::judge::{Closing, ClosingRun, ClosingStep, Pairing, Side};
 use crate::repo::Id;
 use crate::slot::{Location, Slot};
@@ -34,8 +34,9 @@ pub async fn confirm(climb: &Climb, outlook: Outlook) -> Result<Comparison> {
     let (start, best) =
         session.with_state(|state| (state.climbed_from().clone(), state.tip.clone()));
     let pairing = Pairing { holdout_seconds, ..pairing(climb, outlook) };
-    let comparison = compare_afresh(climb, [&start, &best], pairing, &activity).await?;
-    session.publish(Event::Confirmed { best, comparison }, None)?;
+    let (comparison, pairs) = compare_afresh(climb, [&start, &best], pairing, &activity).await?;
+    let afresh = Box::new(afresh::of(climb.target.direction, &pairs));
+    session.publish(Event::Confirmed { best, comparison, afresh }, None)?;
     Ok(comparison)
 }
 
@@ -58,7 +59,8 @@ pub async fn contribution(climb: &Climb, outlook: Outlook, keep: &Cycle) -> Resu
     }
     let versions =
         without.as_ref().map_or([&keep.parent.commit, &keep.commit], |without| [without, &best]);
-    let comparison = compare_afresh(climb, versions, pairing(climb, outlook), &activity).await?;
+    let (comparison, _) =
+        compare_afresh(climb, versions, pairing(climb, outlook), &activity).await?;
     Ok(Contribution { comparison, is_against_best: without.is_some() })
 }
 
@@ -66,13 +68,13 @@ fn pairing(climb: &Climb, Outlook { costs, is_exact, .. }: Outlook) -> Pairing {
     Pairing { direction: climb.target.direction, costs, holdout_seconds: None, is_exact }
 }
 
-/// It starts over on another host if its own is lost.
+/// It starts over on another host if its own is lost. Also gives the pairs of runs that count.
 async fn compare_afresh(
     climb: &Climb,
     versions: [&Id; 2],
     pairing: Pairing,
     activity: &Activity,
-) -> Result<Comparison> {
+) -> Result<(Comparison, Vec<[Sample; 2]>)> {
     let mut own = climb.copies.slot().await;
     loop {
         let number = own.number;
@@ -96,7 +98,7 @@ async fn compare_on(
     [before, after]: [&Id; 2],
     pairing: Pairing,
     activity: &Activity,
-) -> Result<Comparison> {
+) -> Result<(Comparison, Vec<[Sample; 2]>)> {
     let session = &climb.session;
     let remove_copies =
         || COPIES.iter().try_for_each(|name| workspace::EvalCopy::discard(&session.base, name));
@@ -110,14 +112,19 @@ async fn compare_on(
             Location::Copy(name.into()),
         )
     });
+    let mut samples: Vec<Sample> = Vec::new();
     loop {
         let ClosingRun { side, folder, with_holdout } = match closing.next() {
             ClosingStep::Run(run) => run,
-            ClosingStep::Done(result) => return remove_copies().map(|()| result),
+            ClosingStep::Done(result) => {
+                let pairs = closing.counted().iter().map(|pair| pair.map(|at| samples[at].clone()));
+                return remove_copies().map(|()| (result, pairs.collect()));
+            }
         };
         let slot = if climb.target.in_place { &mut *own } else { &mut fresh[folder] };
         let (commit, of) =
             if side == Side::Parent { (before, Whose::Start) } else { (after, Whose::Best) };
+        activity.count_run(samples.len() + 1, of);
         let run_of = RunOf { commit, of, beside: closing.place(), activity };
         let run = runs::proven(climb, slot, Command::Eval, run_of).await?;
         let mut holdout = None;
@@ -126,5 +133,6 @@ async fn compare_on(
             holdout = runs::proven(climb, slot, Command::Holdout, run_of).await?.value;
         }
         closing.observe(&run.place, run.figure(), holdout);
+        samples.push(run);
     }
 }

@@ -1,6 +1,7 @@
 //! Carries out a climb: its start, the engine's actions, and the closing comparison.
 
 mod actions;
+mod afresh;
 mod amend;
 mod briefing;
 mod closing;

@@ -8,6 +8,7 @@ use crate::driver::{Notice, Session};
 use crate::error::{Doing, Result};
 use crate::journal::{Cycle, Dropped, Event, Reason, Status, Verdict, gain_in_words};
 use crate::judge::is_implausible;
+use crate::report;
 use crate::text;
 
 pub(super) fn settle(climb: &Climb, mut cycle: Cycle, notes: &AttemptNotes) -> Result<()> {
@@ -42,8 +43,10 @@ fn keep(climb: &Climb, mut cycle: Cycle, verdict: Verdict) -> Result<()> {
         format!("{}: {from} → {to}, {}", climb.target.metric, gain_in_words(&verdict, true));
     let (runs, trailer) = (text::count(cycle.runs as usize, "run"), session.trailer());
     let description = cycle.description.clone();
+    let cases =
+        report::indented(&session.with_state(|state| report::cases_of_cycle(state, &cycle)));
     let message = format!(
-        "{description}\n\n{evidence}\nMeasured in cycle {number} with {runs}.\n\n{trailer}\n"
+        "{description}\n\n{evidence}\nMeasured in cycle {number} with {runs}.\n{cases}\n{trailer}\n"
     );
     // The same tree and parent as were measured; only the message is new.
     cycle.commit = session.repo.commit(&cycle.tree, &[&cycle.parent.commit], &message)?;

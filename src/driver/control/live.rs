@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::driver::held;
 use crate::error::Result;
 use crate::files;
-use crate::journal::Home;
+use crate::journal::{Home, Whose};
 use crate::text;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -25,10 +25,34 @@ pub struct Live {
 pub struct LiveJob {
     id: u64,
     pub title: String,
+    /// The change that is being measured.
+    pub change: Option<String>,
+    pub run: Option<LiveRun>,
     /// The agent's latest step, or the eval's latest line.
     pub line: String,
     pub since: Timestamp,
     pub wait: Option<Wait>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct LiveRun {
+    /// Among the runs of its cycle or its comparison, from 1.
+    pub number: usize,
+    pub of: Whose,
+}
+
+impl LiveJob {
+    /// As in `cycle 3: measuring "Tile the loop" (run 2: the best version)`.
+    pub fn heading(&self, longest_change: usize) -> String {
+        let change =
+            self.change.as_ref().map(|it| format!(" \"{}\"", text::head(it, longest_change)));
+        let run = self.run.map(|LiveRun { number, of }| match of {
+            Whose::Candidate => format!(" (run {number}: the change)"),
+            Whose::Best => format!(" (run {number}: the best version)"),
+            Whose::Start => format!(" (run {number}: the start)"),
+        });
+        [self.title.clone()].into_iter().chain(change).chain(run).collect()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -86,7 +110,8 @@ impl Board {
         let mut begun = held(&self.jobs_begun);
         *begun += 1;
         let (title, since) = (title.into(), Timestamp::now());
-        let job = LiveJob { id: *begun, title, line: String::new(), since, wait: None };
+        let (change, run, line, wait) = Default::default();
+        let job = LiveJob { id: *begun, title, change, run, line, since, wait };
         self.change(|live| live.jobs.push(job));
         Activity(Arc::new(Entry { board: self.clone(), id: *begun }))
     }
@@ -109,7 +134,16 @@ impl Activity {
     pub(crate) fn retitle(&self, title: impl Into<String>) {
         self.change(|job| {
             (job.title, job.line, job.since) = (title.into(), String::new(), Timestamp::now());
+            (job.change, job.run) = (None, None);
         });
+    }
+
+    pub(crate) fn name_change(&self, description: &str) {
+        self.change(|job| job.change = Some(text::one_line(description, 200)));
+    }
+
+    pub(crate) fn count_run(&self, number: usize, of: Whose) {
+        self.change(|job| (job.run, job.line) = (Some(LiveRun { number, of }), String::new()));
     }
 
     pub fn say(&self, line: &str) {

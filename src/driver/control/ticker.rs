@@ -52,7 +52,7 @@ impl Session {
                 _ if live.is_paused() => "paused".to_owned(),
                 Some(job) => {
                     let detail = job.wait.as_ref().map_or(&job.line, |wait| &wait.cause);
-                    format!("{}  {detail}", job.title)
+                    format!("{}  {detail}", job.heading(30))
                 }
                 None => String::new(),
             };

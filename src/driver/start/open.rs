@@ -238,6 +238,7 @@ fn settings(
         plan_digest: text.map(|text| digest(text.as_bytes())),
         agents: agents.iter().map(|(name, is)| (secrets.mask(name), secrets.mask(is))).collect(),
         sandboxed,
+        machine: Some(crate::process::describe_machine()),
         ..secrets.mask_for_later(&stored)?.settings()?
     })
 }

@@ -17,9 +17,9 @@ const CROWD: usize = 3000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Size {
-    class: &'static str,
-    width: f64,
-    height: f64,
+    pub class: &'static str,
+    pub width: f64,
+    pub height: f64,
     /// Room above the legend, for a title.
     head: f64,
     labels: usize,
@@ -324,7 +324,7 @@ fn path(spots: &[Spot]) -> String {
     format!("M{}", spots.join("L"))
 }
 
-fn tick_labels(ticks: &[f64]) -> Vec<(f64, String)> {
+pub(super) fn tick_labels(ticks: &[f64]) -> Vec<(f64, String)> {
     let label = |value: f64| {
         // Steps that cancel out leave dust in place of 0.
         let value =

@@ -2,11 +2,13 @@
 
 mod attempts;
 mod chart;
+mod curves;
 mod labels;
 
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use self::chart::{Chart, Size};
+use super::cases::CaseTable;
 use super::digest::{self, signed};
 use super::log::{Log, Segment};
 use super::plot::Plot;
@@ -14,6 +16,7 @@ use crate::error::{Doing, Error, Result};
 use crate::text;
 
 const MOST_CHARTS: usize = 12;
+const MOST_CASES: usize = 300;
 const MOST_RANKED: usize = 8;
 
 /// What the journal holds about one cycle.
@@ -66,6 +69,10 @@ pub fn page_html(log: &Log, handover: &Handover, details: Details) -> Result<Str
         next => handover.next.as_ref().map(|Next { command, purpose }| context! { command => command.as_str(), purpose => *purpose }),
         two_figures => two_figures(focus),
         tiles => pairs(tiles(log)),
+        cases => CaseTable::of_log(log, MOST_CASES).map(|CaseTable { rows, rest }| {
+            context! { rows => rows.into_iter().map(Value::from_iter).collect::<Value>(), rest }
+        }),
+        curves => curves::in_page(&log.beside.curves).map(Value::from_safe_string),
         ranked => ranked(focus),
         keeps => focus.keeps,
         facts => pairs(digest::facts(log)),

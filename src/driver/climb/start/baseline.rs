@@ -46,6 +46,8 @@ pub(crate) async fn measure(climb: &mut Climb) -> Result<()> {
     }
 
     let (commit, values) = (parent.commit.clone(), climb.facts.values.clone());
+    let mut cases = Judges::new(&climb.target).cases;
+    cases.set_baseline(&samples.iter().map(|run| &run.cases).collect::<Vec<_>>());
     let cycle = Box::new(Cycle {
         number: 0,
         attempt: 0,
@@ -63,6 +65,9 @@ pub(crate) async fn measure(climb: &mut Climb) -> Result<()> {
         runs: samples.len() as u32,
         printed: text::one_line(&other_values(&values, &climb.target.metric), 400),
         values,
+        cases: cases.baseline(),
+        curve: samples[samples.len() - 1].curve.clone(),
+        holdout: None,
         knobs: tune::knobs_of(climb, &commit)?,
     });
     settle::store_output(&session, 0, &output, "")?;
@@ -88,6 +93,7 @@ async fn learn(
     let (mut samples, mut all_values) = (Vec::<Sample>::new(), Vec::new());
     let mut has_failed = false;
     loop {
+        activity.count_run(samples.len() + 1, Whose::Start);
         let beside = samples.first().map(|first| &*first.place);
         let order = Order {
             seeding: &Seeding { seed: fastrand::u32(1..1 << 31), ..Seeding::default() },

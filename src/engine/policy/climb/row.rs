@@ -2,6 +2,7 @@
 
 use crate::gate::{Attempt, Context};
 use crate::journal::{Command, Cycle, Proposal, Reason, Status};
+use crate::judge::median;
 use crate::metric::other_values;
 
 /// The driver adds the time that it took.
@@ -13,6 +14,7 @@ pub(crate) fn of(attempt: &Attempt, reason: Reason, context: &Context) -> Box<Cy
     let is_sound = attempt.own(Command::Eval).next_back().is_some_and(|run| run.fault.is_none());
     let last = attempt.own(Command::Eval).rfind(|run| run.fault.is_none()).filter(|_| is_sound);
     let verdict = attempt.verdict.filter(|_| is_sound);
+    let holdouts: Vec<f64> = attempt.own(Command::Holdout).filter_map(|run| run.value).collect();
     let mut judges = context.judges.clone();
     judges.close(attempt, Some(number), status == Status::Keep);
     Box::new(Cycle {
@@ -34,6 +36,11 @@ pub(crate) fn of(attempt: &Attempt, reason: Reason, context: &Context) -> Box<Cy
             .map(|run| other_values(&run.values, &context.target.metric))
             .unwrap_or_default(),
         values: last.filter(|_| status.is_kept()).map(|run| run.values.clone()).unwrap_or_default(),
+        cases: last
+            .map(|_| context.judges.cases.changes(&attempt.cases_trial()))
+            .unwrap_or_default(),
+        curve: last.filter(|_| status.is_kept()).map(|run| run.curve.clone()).unwrap_or_default(),
+        holdout: (status.is_kept() && !holdouts.is_empty()).then(|| median(&holdouts)),
         knobs,
     })
 }
