@@ -41,7 +41,7 @@ impl Layout {
         };
         // How often a tool prints its words is the tool's affair. The cases are counted instead.
         let is_own = |name: &str| {
-            suite.is_none() || name != printed.asked.metric && !printed.tools.knows(name)
+            suite.is_none() || name != printed.asked.metric && !printed.is_in_suite(name)
         };
         let once = printed.times_printed.iter().filter(|(name, _)| is_own(name));
         let passed = printed.verdicts.iter().filter(|(_, verdict)| verdict.passed);
@@ -98,13 +98,10 @@ impl Layout {
     pub fn values(&self, printed: &Printed) -> BTreeMap<String, Value> {
         let mut values = printed.values.clone();
         if let Some(suite) = &self.suite {
-            // The rest of a tool's words, such as `goos: linux`, say nothing about a change.
-            let is_asked = |name: &String| printed.times_printed.contains_key(name);
-            let is_evals = |name: &String| printed.tools.after.contains(name);
-            values.retain(|name, value| {
-                is_asked(name) || is_evals(name) || matches!(value, Value::Number(_))
-            });
-            let others = suite.values(&printed.tools.cases, printed.times_printed.keys());
+            let limited = &printed.times_printed;
+            values.retain(|name, _| limited.contains_key(name) || printed.own_names.contains(name));
+            let asked = limited.keys().filter(|name| printed.is_in_suite(name));
+            let others = suite.values(&printed.tools.cases, asked);
             values.extend(others.map(|(name, reading)| (name, Value::Number(reading))));
             let mean = |value| Value::Number(Reading { value, unit: self.unit.clone() });
             values.remove(&printed.asked.metric);

@@ -45,11 +45,13 @@ pub(super) fn choices(lines: &[MetricLine], read: usize) -> Vec<Choice> {
 impl MetricLine {
     /// Whether it is the eval's own result in the output of a tool, which `after` follows.
     pub(super) fn is_result_beside(&self, after: &str) -> bool {
-        let (is_last, is_named) = (after.contains(&self.text), self.value_at.is_some());
+        let is_last = after.contains(&self.text);
         let opens_line = self.label.is_bare() && self.text.starts_with(char::is_alphabetic);
-        let is_plain =
-            !is_named && is_last || is_named && self.times == 1 && (is_last || opens_line);
-        self.reading.is_ok() && self.form == Form::Assigned && is_plain
+        self.reading.is_ok()
+            && match self.value_at {
+                None => is_last,
+                Some(_) => is_last && self.times == 1 || opens_line && self.form == Form::Assigned,
+            }
     }
 
     fn outranks(&self, other: &MetricLine, other_is_earlier: bool) -> bool {

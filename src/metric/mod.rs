@@ -15,11 +15,13 @@ mod window;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::journal::{Form, Reading, Value};
+use crate::text::lazy_regex;
 use number::Style;
 use search::NameSearch;
 use suite::{Asked, CaseGlobs, Chosen, NamedCases, Scanned, ToolScan};
@@ -30,7 +32,7 @@ pub use layout::{Ambiguous, Fault};
 pub use lines::Choice;
 pub use number::{is_long_integer, parse_reading};
 pub use search::compile_pattern;
-pub use suite::{CasesChanged, NoSuchCase, geometric_mean};
+pub use suite::{CasesChanged, geometric_mean};
 pub use units::UnitClash;
 
 /// Why an output holds no usable value of the metric.
@@ -75,6 +77,8 @@ pub struct Printed {
     /// The same, with no regard to cases.
     plain: Result<Reading, NoValue>,
     asked: Asked,
+    /// The names among `values` that are not a benchmark tool's words.
+    own_names: Vec<String>,
     tools: Scanned,
     /// For the metric and each watched name.
     pub times_printed: BTreeMap<String, Times>,
@@ -87,10 +91,12 @@ pub struct Printed {
 }
 
 impl Printed {
-    /// A glob of the plan's `cases` that chooses nothing here.
-    pub fn no_such_case(&self) -> Option<NoSuchCase> {
-        self.metric.as_ref().ok()?;
-        self.asked.unfit_glob(self.meant().as_ref())
+    /// Refuses a choice of cases that no climb could use.
+    pub fn check_cases(&self) -> Result<()> {
+        if self.metric.is_ok() {
+            self.asked.check_globs(self.meant().as_ref())?;
+        }
+        self.chosen().map_or(Ok(()), |chosen| chosen.check_units())
     }
 
     /// The cases that the metric means, unless the eval sums them up itself.
@@ -100,8 +106,26 @@ impl Printed {
         self.asked.meant(&self.tools.cases).filter(|meant| !sums_up || meant.is_named_by_pattern())
     }
 
+    /// Whether `name` is a measure or a case, which the eval does not also print by itself.
+    fn is_in_suite(&self, name: &str) -> bool {
+        self.tools.knows(name) && !self.own_names.iter().any(|own| own.eq_ignore_ascii_case(name))
+    }
+
     fn chosen(&self) -> Option<Chosen<'_>> {
-        self.asked.narrow(self.meant()?)
+        self.meant().map(|meant| self.asked.narrow(meant))
+    }
+
+    /// Takes out of the cases' names what differs from run to run. hyperfine names a case after its
+    /// command, which may hold the folder or the seed.
+    pub fn steady_case_names(&mut self, folder: &Path, seed: u32) {
+        lazy_regex!(LONG_NUMBER = "[0-9]{5,}");
+        let (folder, seed) = (folder.to_string_lossy(), seed.to_string());
+        let steady = |found: &regex::Captures| {
+            if found[0] == seed { "$UPSLOPE_SEED" } else { &found[0] }.to_owned()
+        };
+        for case in &mut self.tools.cases {
+            case.name = LONG_NUMBER.replace_all(&case.name.replace(&*folder, "."), steady).into();
+        }
     }
 
     /// Rewrites the lines that are kept to be shown and stored, so that they hold no secret.
@@ -201,12 +225,15 @@ impl MetricReader {
         let has_traceback = self.checks.has_traceback;
         let (metric, has_pattern) =
             (self.metric.name().to_owned(), self.metric.pattern().is_some());
+        let own = if tools.cases.is_empty() { Vec::new() } else { names::set_apart(&tail, style) };
+        let own_names = own.into_iter().map(|(name, _)| name).collect();
         let asked = Asked { metric, has_pattern, globs: self.globs };
         let metric = plain.clone();
         let mut printed = Printed {
             metric,
             plain,
             asked,
+            own_names,
             tools,
             times_printed,
             values,
@@ -214,8 +241,7 @@ impl MetricReader {
             verdicts,
             has_traceback,
         };
-        if let Some(Ok(mean)) = printed.chosen().or_else(|| printed.meant()).map(|it| it.reading())
-        {
+        if let Some(Ok(mean)) = printed.chosen().map(|it| it.reading()) {
             printed.metric = Ok(mean);
         }
         printed

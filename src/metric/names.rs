@@ -147,3 +147,11 @@ pub(super) fn latest(text: &str, style: Style) -> Vec<(String, Value)> {
     latest.reverse();
     latest
 }
+
+/// The numbers on lines that hold nothing but names and values. Beside a benchmark tool's report,
+/// only those are the eval's own.
+pub(super) fn set_apart(text: &str, style: Style) -> Vec<(String, Value)> {
+    lazy_regex!(LINE = r"(?m)^(?:[A-Za-z_][\w.]*(?:=|: )[-+.0-9]\S*(?: [^\s=:]+)?,? ?)+$");
+    let lines: Vec<&str> = LINE.find_iter(text).map(|line| line.as_str()).collect();
+    latest(&lines.join("\n"), style)
+}

@@ -47,7 +47,9 @@ impl Slot {
             let sink = &mut |_: Stream, bytes: &[u8]| capture.take(bytes);
             match runner.run(job, placing, &self.machine.cancel, sink).await? {
                 JobOutcome::Finished { finished, place } => {
-                    return Ok(capture.finish(finished, place));
+                    let mut ran = capture.finish(finished, place);
+                    ran.printed.iter_mut().for_each(|it| it.steady_case_names(root, ran.seed));
+                    return Ok(ran);
                 }
                 JobOutcome::Lost(why) if lost + 1 >= LOST_JOBS_TO_HALT => {
                     let cause = format!("{LOST_JOBS_TO_HALT} jobs in a row were lost: {why}");

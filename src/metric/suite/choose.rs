@@ -26,10 +26,6 @@ impl CaseGlobs {
             |typed: &String| (typed.clone(), glob(typed).map(|it| it.compile_matcher()));
         CaseGlobs(typed.iter().map(with_glob).collect())
     }
-
-    pub(super) fn admit(&self, case: &Case) -> bool {
-        self.0.is_empty() || self.0.iter().any(|glob| fits(glob, case))
-    }
 }
 
 /// Brackets are part of many names, as in `test_sort[10]`, so a glob is also tried without them.
@@ -39,25 +35,6 @@ fn fits((typed, glob): &(String, Option<GlobMatcher>), case: &Case) -> bool {
         Some((start, end)) => label.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
     };
     case.labels().any(|label| is_literal(label) || glob.iter().any(|glob| glob.is_match(label)))
-}
-
-/// A glob in `cases` chooses nothing, which is a typing mistake.
-#[derive(Debug, Clone, PartialEq)]
-pub struct NoSuchCase {
-    glob: String,
-    names: Vec<String>,
-}
-
-impl NoSuchCase {
-    pub fn refuse(&self) -> Result<()> {
-        let NoSuchCase { glob, names } = self;
-        Err(match names.is_empty() {
-            true => Error::usage("the plan has `cases`, and the metric is not read from any case")
-                .fix("remove `cases`; or use `metric: time` on a benchmark tool's output, or a `pattern` with a group `(?<case>…)`"),
-            false => Error::usage(format!("`cases: {glob}` fits none of {}", listed(names)))
-                .fix("name cases as they are listed here; `*` stands for any text"),
-        })
-    }
 }
 
 pub(super) fn listed(names: &[String]) -> String {
@@ -111,16 +88,33 @@ impl Asked {
         }
     }
 
-    pub(in crate::metric) fn narrow<'a>(&self, mut chosen: Chosen<'a>) -> Option<Chosen<'a>> {
-        chosen.cases.retain(|case| self.globs.admit(case));
-        (!chosen.cases.is_empty()).then_some(chosen)
+    /// Where no glob fits any, all stay: a holdout's cases may have other names than the eval's.
+    pub(in crate::metric) fn narrow<'a>(&self, mut chosen: Chosen<'a>) -> Chosen<'a> {
+        let admits = |case: &&Case| self.globs.0.iter().any(|glob| fits(glob, case));
+        if chosen.cases.iter().any(admits) {
+            chosen.cases.retain(admits);
+        }
+        chosen
     }
 
-    pub(in crate::metric) fn unfit_glob(&self, meant: Option<&Chosen>) -> Option<NoSuchCase> {
+    /// A glob that chooses nothing is a typing mistake.
+    pub(in crate::metric) fn check_globs(&self, meant: Option<&Chosen>) -> Result<()> {
         let cases = meant.map_or(&[][..], |meant| &meant.cases);
-        let (glob, _) = self.globs.0.iter().find(|glob| !cases.iter().any(|it| fits(glob, it)))?;
-        let names = cases.iter().map(|case| case.name.clone()).collect();
-        Some(NoSuchCase { glob: glob.clone(), names })
+        let names: Vec<String> = cases.iter().map(|case| case.name.clone()).collect();
+        match self.globs.0.iter().find(|glob| !cases.iter().any(|case| fits(glob, case))) {
+            None => Ok(()),
+            Some(_) if cases.is_empty() => {
+                Err(Error::usage("the plan has `cases`, but the metric is not read from any case")
+                    .fix(
+                        "remove `cases`; or use `metric: time` on a benchmark tool's output, or a \
+                     `pattern` with a group `(?<case>…)`",
+                    ))
+            }
+            Some((glob, _)) => {
+                Err(Error::usage(format!("`cases: {glob}` fits none of {}", listed(&names)))
+                    .fix("name cases as they are listed here; `*` stands for any text"))
+            }
+        }
     }
 }
 
@@ -157,6 +151,21 @@ impl<'a> Chosen<'a> {
 
     pub(in crate::metric) fn is_named_by_pattern(&self) -> bool {
         self.cases[0].tool == PATTERN
+    }
+
+    /// Bytes a second and items a second have no common unit.
+    pub(in crate::metric) fn check_units(&self) -> Result<()> {
+        let readings =
+            self.cases.iter().filter_map(|it| Some((&it.name, it.measure(&self.measure)?)));
+        let readings: Vec<_> = readings.filter(|(_, it)| it.value.is_finite()).collect();
+        let Some((one, first)) = readings.first() else { return Ok(()) };
+        match readings.iter().find(|(_, it)| it.in_unit(first.unit.as_deref()).is_err()) {
+            None => Ok(()),
+            Some((other, second)) => Err(Error::usage(format!(
+                "the cases have no common unit: `{one}` gives {first}, and `{other}` {second}"
+            ))
+            .fix("choose those of one kind with `cases`, or use `metric: time`")),
+        }
     }
 
     /// That of the middle case, which suits the mean best.

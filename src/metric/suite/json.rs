@@ -4,7 +4,8 @@ use serde_json::Value as Json;
 
 const LONGEST: usize = 16 << 20;
 /// The lists of every single timing, which can be most of a document.
-const BULK: [&[u8]; 5] = [
+const BULK: [&[u8]; 6] = [
+    br#""measurements":"#,
     br#""data":"#,
     br#""times":"#,
     br#""samples":"#,
@@ -15,54 +16,73 @@ const BULK: [&[u8]; 5] = [
 #[derive(Default)]
 pub(super) struct JsonScan {
     kept: Vec<u8>,
-    /// None outside a document.
+    /// Zero outside a document.
     depth: usize,
     /// The depth of the list that is being left out.
     skipping: Option<usize>,
     in_string: bool,
     is_escaped: bool,
-    /// The line has more than blanks, so that no document starts in it.
-    is_mid_line: bool,
+    /// The length of `kept`, `depth` and `skipping` after the latest line or object.
+    sound: (usize, usize, Option<usize>),
 }
 
 impl JsonScan {
     /// Takes a line, or a part of one. Returns the objects that end in it.
     pub(super) fn feed(&mut self, bytes: &[u8]) -> Vec<Json> {
         let mut documents = Vec::new();
-        for &byte in bytes {
-            if self.depth == 0 && self.is_mid_line {
-                break;
-            }
-            documents.extend(self.take(byte));
+        if self.depth == 0 && !bytes.contains(&b'{') {
+            return documents;
         }
-        self.is_mid_line &= !matches!(bytes.last(), Some(b'\n' | b'\r'));
+        for &byte in bytes {
+            if self.depth == 0 && byte != b'{' {
+                continue;
+            }
+            if !self.take(byte) {
+                // Other output has come between two lines of the document, or this is none.
+                (self.depth, self.skipping) = (self.sound.1, self.sound.2);
+                (self.in_string, self.is_escaped) = (false, false);
+                self.kept.truncate(self.sound.0);
+                if self.depth > 0 {
+                    break;
+                }
+            } else if self.depth == 0 || self.kept.len() > LONGEST {
+                documents.extend(parse(&std::mem::take(self).kept));
+            }
+        }
         documents
     }
 
-    fn take(&mut self, byte: u8) -> Option<Json> {
-        let is_blank = byte.is_ascii_whitespace();
+    /// False for a byte that JSON cannot have here.
+    fn take(&mut self, byte: u8) -> bool {
         if self.in_string {
             self.in_string = byte != b'"' || self.is_escaped;
             self.is_escaped = byte == b'\\' && !self.is_escaped;
-        } else if is_blank {
-            return None;
-        } else if byte == b'{' && !self.awaits_value() {
+            self.keep(byte);
+            return byte != b'\n';
+        }
+        if byte == b'{' && !self.awaits_value() {
             // Whatever was open was not JSON after all.
-            *self = JsonScan { depth: 1, ..JsonScan::default() };
-        } else if self.depth == 0 || !b"{}[]\",:+-.0123456789EINaefilnrstuy".contains(&byte) {
-            *self = JsonScan { is_mid_line: true, ..JsonScan::default() };
-            return None;
-        } else {
+            *self = JsonScan::default();
+        }
+        if !byte.is_ascii_whitespace() {
+            let opens_object = self.kept.last() == Some(&b'{') && self.skipping.is_none();
+            let fitting: &[u8] =
+                if opens_object { b"\"}" } else { br#"{}[]",:+-.0123456789EINaefilnrstuy"# };
+            if !fitting.contains(&byte) {
+                return false;
+            }
             self.in_string = byte == b'"';
             self.depth += usize::from(matches!(byte, b'{' | b'['));
             self.depth -= usize::from(matches!(byte, b'}' | b']'));
+            self.keep(byte);
         }
-        if byte == b'\n' || self.kept.len() > LONGEST {
-            *self = JsonScan { is_mid_line: true, ..JsonScan::default() };
-            return None;
+        if byte == b'\n' && is_prose(&self.kept[self.sound.0..]) {
+            return false;
         }
-        self.keep(byte);
-        (self.depth == 0).then(|| parse(&std::mem::take(&mut self.kept)))?
+        if matches!(byte, b'\n' | b'}') {
+            self.sound = (self.kept.len(), self.depth, self.skipping);
+        }
+        true
     }
 
     fn awaits_value(&self) -> bool {
@@ -77,6 +97,13 @@ impl JsonScan {
         self.skipping = (byte == b'[' && BULK.iter().any(is_bulk)).then_some(self.depth);
         self.kept.push(byte);
     }
+}
+
+/// A line that happens to have only the letters of `true`, `false` and `null`.
+fn is_prose(line: &[u8]) -> bool {
+    let word = line.strip_suffix(b",").unwrap_or(line);
+    word.first().is_some_and(u8::is_ascii_alphabetic)
+        && serde_json::from_slice::<Json>(word).is_err()
 }
 
 /// Python and Google Benchmark write `NaN` and `Infinity`, which JSON does not have.

@@ -87,7 +87,7 @@ impl Suite {
         let known: BTreeSet<&str> = self.names().collect();
         let gone = self.names().filter(|name| reading(name).is_none());
         let own: Vec<Case> = printed.values().map(|&case| case.clone()).collect();
-        let now = asked.meant(&own).and_then(|meant| asked.narrow(meant));
+        let now = asked.meant(&own).map(|meant| asked.narrow(meant));
         let now = now.iter().flat_map(|chosen| &chosen.cases).map(|case| &*case.name);
         let new = now.filter(|name| !known.contains(name));
         let (gone, new) = (gone.map(str::to_owned).collect(), new.map(str::to_owned).collect());

@@ -5,12 +5,12 @@ mod choose;
 mod json;
 mod learnt;
 mod pattern;
+mod row;
 mod rows;
 mod scan;
 mod tools;
 
 use case::Case;
-pub use choose::NoSuchCase;
 pub(super) use choose::{Asked, CaseGlobs, Chosen};
 pub use learnt::CasesChanged;
 pub(super) use pattern::NamedCases;

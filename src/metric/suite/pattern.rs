@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use regex::Regex;
 
 use super::Case;
-use super::rows::{MOST_CASES, Row};
+use super::row::{self, Row};
+use super::rows::MOST_CASES;
 use crate::journal::Reading;
 use crate::metric::number::{self, Parsed, Style};
 use crate::metric::search::Groups;
@@ -33,11 +34,14 @@ pub(super) fn apply(pattern: &Regex, row: &mut Row) -> Vec<String> {
     let whole = text[start.len()..].trim_start_matches([' ', '\t', '.', ',']);
     let figure = whole.split(|c: char| !c.is_ascii_digit() && !".,e+-".contains(c)).next();
     let figure = figure.unwrap_or_default();
-    let (value, follows) = (super::tools::number(figure), whole[figure.len()..].trim_start());
-    let mut same: Vec<_> = row.measures.iter().filter(|(_, it)| Some(it.value) == value).collect();
+    let (value, follows) = (row::number(figure), whole[figure.len()..].trim_start());
+    // A counter's figure is scaled by a letter after it, so only its name tells which it is.
+    let is_named = |name: &str| start.strip_suffix('=').is_some_and(|it| it.ends_with(name));
+    let is_same = |(name, it): &&(String, Reading)| Some(it.value) == value || is_named(name);
+    let mut same: Vec<_> = row.measures.iter().filter(is_same).collect();
     same.sort_by_key(|(name, reading)| {
         let has_unit = reading.unit.as_ref().is_some_and(|unit| follows.starts_with(unit));
-        (!has_unit, !pattern.as_str().contains(name))
+        (!is_named(name), !has_unit, !pattern.as_str().contains(name))
     });
     let mut matched: Vec<String> = same.into_iter().map(|(name, _)| name.clone()).collect();
     if let Parsed::Number(reading) = number::parse(groups.value, groups.unit, Style::CommaGroups)

@@ -1,41 +1,19 @@
 //! What the readers hand in, gathered by case in bounded memory.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
 
 use regex::Regex;
 
+use super::row::{MOST_MEASURES, Row};
 use super::{Case, pattern};
 use crate::journal::Reading;
+use crate::text;
 
 pub(super) const MOST_CASES: usize = 10_000;
-const MOST_MEASURES: usize = 40;
 /// Over all cases and measures. Past this, further prints of a case are only counted.
 const MOST_REPEATS: usize = 1_000_000;
+const MOST_DETAIL: usize = 4;
 const LONGEST_NAME: usize = 1000;
-
-/// One print of one case.
-#[derive(Default)]
-pub(super) struct Row {
-    pub name: String,
-    /// The package, file or group. It goes before the name only where two cases share that.
-    pub scope: String,
-    /// What the tool adds to the name and may differ between machines. Likewise left out.
-    pub suffix: String,
-    pub aliases: Vec<String>,
-    pub measures: Vec<(String, Reading)>,
-    /// As printed, for a `pattern` to match.
-    pub text: String,
-}
-
-impl Row {
-    pub(super) fn new(name: &str, text: &str) -> Row {
-        Row { name: name.trim().to_owned(), text: text.to_owned(), ..Row::default() }
-    }
-
-    pub(super) fn add(&mut self, measure: &str, value: f64, unit: Option<&str>) {
-        self.measures.push((measure.to_owned(), Reading { value, unit: unit.map(str::to_owned) }));
-    }
-}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
@@ -49,6 +27,8 @@ struct Prints {
     key: Key,
     aliases: Vec<String>,
     times: u64,
+    /// The later cases that were printed with its name.
+    namesakes: u64,
     /// Each with its first print, and the values of all in that one's unit.
     measures: Vec<(String, Reading, Vec<f64>)>,
     matched: Vec<String>,
@@ -60,6 +40,8 @@ pub(super) struct Rows {
     /// In the order first printed.
     cases: Vec<Prints>,
     places: HashMap<Key, usize>,
+    /// Digests, for tools that do not repeat a case.
+    prints: HashSet<String>,
     repeats: usize,
     pub has_too_many: bool,
 }
@@ -69,13 +51,22 @@ impl Rows {
         Rows { pattern, ..Rows::default() }
     }
 
-    pub(super) fn add(&mut self, tool: &str, mut row: Row) {
+    pub(super) fn add(&mut self, tool: &str, repeats: bool, mut row: Row) {
         let matched = self.pattern.as_ref().map(|it| pattern::apply(it, &mut row));
-        let Row { name, scope, suffix, aliases, measures, .. } = row;
-        if name.is_empty() || name.len() + scope.len() > LONGEST_NAME {
+        let Row { name, scope, suffix, aliases, measures, text } = row;
+        if name.is_empty() || measures.is_empty() || name.len() + scope.len() > LONGEST_NAME {
             return;
         }
-        let key = Key { tool: tool.to_owned(), scope, name, suffix };
+        let mut key = Key { tool: tool.to_owned(), scope, name, suffix };
+        // vitest prints some tables twice, and hyperfine its JSON so far after each command.
+        let print = || text::digest([&*key.scope, &key.name, &text].concat().as_bytes());
+        if self.has_too_many || !repeats && !self.prints.insert(print()) {
+            return;
+        }
+        if let Some(&first) = self.places.get(&key).filter(|_| !repeats) {
+            self.cases[first].namesakes += 1;
+            key.name += &format!(" #{}", self.cases[first].namesakes + 1);
+        }
         let place = self.places.get(&key).copied().unwrap_or(self.cases.len());
         if place == MOST_CASES {
             self.has_too_many = true;
@@ -83,11 +74,14 @@ impl Rows {
         }
         if place == self.cases.len() {
             self.places.insert(key.clone(), place);
-            let matched = matched.unwrap_or_default();
-            self.cases.push(Prints { key, aliases, times: 0, measures: Vec::new(), matched });
+            let (measures, matched) = Default::default();
+            self.cases.push(Prints { key, aliases, times: 0, namesakes: 0, measures, matched });
         }
         let case = &mut self.cases[place];
         case.times += 1;
+        if case.matched.is_empty() {
+            case.matched = matched.unwrap_or_default();
+        }
         for (name, reading) in measures {
             let has_room = case.measures.len() < MOST_MEASURES && name.len() < 100;
             match case.measures.iter_mut().find(|(known, ..)| *known == name) {
@@ -106,14 +100,20 @@ impl Rows {
     pub(super) fn finish(self) -> Vec<Case> {
         let keys: Vec<&Key> = self.cases.iter().map(|case| &case.key).collect();
         let names = shortest_names(&keys);
-        let case = |(Prints { key, mut aliases, times, measures, matched }, name): (_, String)| {
-            aliases.extend([0, 1, 2].map(|detail| key.name(detail)));
-            aliases.retain(|alias| *alias != name);
-            aliases.dedup();
-            let median = |(name, first, values)| (name, Reading { value: median(values), ..first });
-            let measures = measures.into_iter().map(median).collect();
-            Case { tool: key.tool, name, aliases, times, measures, matched }
-        };
+        let case =
+            |(Prints { key, mut aliases, times, measures, matched, .. }, name): (_, String)| {
+                aliases.extend([0, 1, 2].map(|detail| key.name(detail)));
+                // `a::b::c` may be called `b::c` or `c`.
+                let marks = ["::", " > "].into_iter().flat_map(|mark| key.name.match_indices(mark));
+                aliases
+                    .extend(marks.take(8).map(|(at, mark)| key.name[at + mark.len()..].to_owned()));
+                aliases.retain(|alias| *alias != name);
+                aliases.dedup();
+                let median =
+                    |(name, first, values)| (name, Reading { value: median(values), ..first });
+                let measures = measures.into_iter().map(median).collect();
+                Case { tool: key.tool, name, aliases, times, measures, matched }
+            };
         self.cases.into_iter().zip(names).map(case).collect()
     }
 }
@@ -134,22 +134,26 @@ impl Key {
 
 /// For cases that share a name, the least detail that tells all of them apart.
 fn shortest_names(keys: &[&Key]) -> Vec<String> {
-    let mut namesakes: BTreeMap<(&str, bool), Vec<usize>> = BTreeMap::new();
-    for (place, key) in keys.iter().enumerate() {
-        // A tool's JSON repeats its table, and only one of the two is read.
-        let repeats_table = key.tool.strip_suffix(super::tools::JSON).is_some();
-        namesakes.entry((&key.name, repeats_table)).or_default().push(place);
+    let mut details = vec![0; keys.len()];
+    // A longer name may be another case's short one, as Go's `size` with `-10` is `size-10`.
+    for _ in 0..MOST_DETAIL {
+        let mut namesakes: HashMap<(String, bool), Vec<usize>> = HashMap::new();
+        for (place, key) in keys.iter().enumerate() {
+            // A tool's JSON repeats its table, and only one of the two is read.
+            let is_json = key.tool.ends_with(super::tools::JSON);
+            namesakes.entry((key.name(details[place]), is_json)).or_default().push(place);
+        }
+        for places in namesakes.values().filter(|places| places.len() > 1) {
+            let tells_apart = |detail: &usize| {
+                let mut seen = HashSet::new();
+                places.iter().all(|&place| seen.insert(keys[place].name(*detail)))
+            };
+            let least = places.iter().map(|&place| details[place]).max().unwrap_or(0);
+            let detail = (least..MOST_DETAIL).find(tells_apart).unwrap_or(MOST_DETAIL);
+            places.iter().for_each(|&place| details[place] = detail);
+        }
     }
-    let mut names = vec![String::new(); keys.len()];
-    for places in namesakes.values() {
-        let tells_apart = |detail: &usize| {
-            let mut seen = std::collections::HashSet::new();
-            places.iter().all(|&place| seen.insert(keys[place].name(*detail)))
-        };
-        let detail = (0..4).find(tells_apart).unwrap_or(4);
-        places.iter().for_each(|&place| names[place] = keys[place].name(detail));
-    }
-    names
+    keys.iter().zip(details).map(|(key, detail)| key.name(detail)).collect()
 }
 
 fn median(mut values: Vec<f64>) -> f64 {

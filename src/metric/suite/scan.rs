@@ -92,7 +92,7 @@ impl ToolScan {
                 self.end_line();
             }
             for document in self.json.feed(part) {
-                self.ask(JSON, |reader, said| reader.json(&document, said));
+                self.ask(JSON, |reader, said| _ = reader.json(&document, said));
             }
         }
     }
@@ -117,7 +117,7 @@ impl ToolScan {
                 self.after.clear();
             }
             for row in said.rows {
-                self.rows.add(&format!("{}{form}", tool.name), row);
+                self.rows.add(&format!("{}{form}", tool.name), tool.repeats, row);
             }
         }
     }

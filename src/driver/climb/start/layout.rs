@@ -2,8 +2,8 @@
 
 use crate::driver::Session;
 use crate::error::{Error, Result};
-use crate::journal::{Layout, Suite};
-use crate::metric::{Ambiguous, Choice};
+use crate::journal::{Direction, Layout, Suite};
+use crate::metric::{Ambiguous, Choice, Printed};
 use crate::plan::{self, Target};
 use crate::slot::Ran;
 use crate::text;
@@ -12,8 +12,7 @@ const MOST_CHOICES: usize = 8;
 
 /// From the first run on the baseline. A run that failed teaches nothing.
 pub(super) fn learn(session: &Session, target: &Target, ran: &Ran) -> Result<Layout> {
-    let printed = ran.printed.as_ref().filter(|_| ran.end.success());
-    printed.and_then(|it| it.no_such_case()).map_or(Ok(()), |glob| glob.refuse())?;
+    ran.printed.iter().filter(|_| ran.end.success()).try_for_each(Printed::check_cases)?;
     learn_any_cases(session, target, ran)
 }
 
@@ -53,6 +52,12 @@ pub(crate) fn tell(session: &Session, target: &Target, layout: &Layout) {
     }
     if let Some(suite) = &layout.suite {
         session.tell(describe(suite, &target.metric));
+        if suite.measure.eq_ignore_ascii_case("time") && target.direction == Direction::Higher {
+            session.warn(format!(
+                "{} is a time, so `direction: higher` asks for slower code; `metric: throughput` is a rate",
+                target.metric
+            ));
+        }
     }
     let checks = layout.checks();
     if let Some(first) = checks.first() {

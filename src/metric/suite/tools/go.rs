@@ -5,8 +5,12 @@ use std::collections::BTreeMap;
 use super::{Json, Reader, Row, Said, TIME, Tool};
 use crate::text::lazy_regex;
 
-pub(super) const TOOL: Tool =
-    Tool { name: "go test", clues: &["goos: ", "Benchmark"], reader: || Box::<Go>::default() };
+pub(super) const TOOL: Tool = Tool {
+    name: "go test",
+    clues: &["goos: ", "Benchmark"],
+    repeats: true,
+    reader: || Box::<Go>::default(),
+};
 
 const MOST_PACKAGES: usize = 1000;
 const LONGEST_LINE: usize = 16 * 1024;
@@ -30,10 +34,8 @@ impl Reader for Go {
         self.plain.line(line, said);
     }
 
-    fn json(&mut self, event: &Json, said: &mut Said) {
-        let (Some(output), true) = (event["Output"].as_str(), event["Action"] == "output") else {
-            return;
-        };
+    fn json(&mut self, event: &Json, said: &mut Said) -> Option<()> {
+        let output = event["Output"].as_str().filter(|_| event["Action"] == "output")?;
         let path = event["Package"].as_str().unwrap_or_default();
         if self.by_json.len() == MOST_PACKAGES {
             self.by_json.pop_first();
@@ -48,23 +50,23 @@ impl Reader for Go {
             }
         }
         said.is_own = true;
+        Some(())
     }
 }
 
 impl Package {
     fn line(&mut self, line: &str, said: &mut Said) {
-        lazy_regex!(NAME = r"^(Benchmark(?:[^\s\p{Ll}]\S*)?)(?:\s|$)");
+        // Output that does not end its line may stand before a name.
+        lazy_regex!(NAME = r"^(Benchmark(?:[^\s\p{Ll}]\S*)?)(?:\s|$)|(Benchmark\S*) *\t");
+        let name = line.contains("Benchmark").then(|| NAME.captures(line)).flatten();
         if let Some(path) = line.strip_prefix("pkg: ") {
             (self.path, self.running) = (path.trim().to_owned(), None);
-        } else if line.starts_with("ok  \t") {
-            self.running = None;
-        } else if let Some(name) =
-            line.starts_with("Benchmark").then(|| NAME.captures(line)).flatten()
-        {
-            let (name, rest) = line.split_at(name[1].len());
-            self.running = Some(name.to_owned());
-            self.figures(rest, line, said);
-        } else if let Some(name) = self.running.as_ref().filter(|_| line.contains('\t')) {
+        } else if line == "PASS" || line.starts_with("ok  \t") {
+            said.is_own = self.running.take().is_some();
+        } else if let Some(name) = name.and_then(|it| it.get(1).or(it.get(2))) {
+            self.running = Some(name.as_str().to_owned());
+            self.figures(&line[name.end()..], &line[name.start()..], said);
+        } else if let Some(name) = self.running.as_ref().filter(|_| line.contains(" ns/op")) {
             self.figures(line, &format!("{name} \t{line}"), said);
         }
     }

@@ -1,13 +1,32 @@
 //! A reader for each benchmark tool. To add one, write its file and list it in `TOOLS`.
 
+mod cargo;
+mod criterion;
+mod divan;
 mod go;
+mod google;
+mod hyperfine;
+mod libtest;
+mod pyperf;
+mod pytest;
+mod vitest;
 
 use serde_json::Value as Json;
 
 use super::TIME;
-use super::rows::Row;
+use super::row::{Row, number};
 
-pub(super) const TOOLS: &[Tool] = &[go::TOOL];
+pub(super) const TOOLS: &[Tool] = &[
+    criterion::TOOL,
+    divan::TOOL,
+    go::TOOL,
+    google::TOOL,
+    hyperfine::TOOL,
+    libtest::TOOL,
+    pyperf::TOOL,
+    pytest::TOOL,
+    vitest::TOOL,
+];
 
 /// Follows a tool's name where its JSON is read.
 pub(super) const JSON: &str = " JSON";
@@ -17,6 +36,8 @@ pub(super) struct Tool {
     /// Its output has one of these near the start, with or without colour. Until any tool's
     /// shows, the readers are spared the work.
     pub clues: &'static [&'static str],
+    /// It may print one case several times. Otherwise a second print is of another case.
+    pub repeats: bool,
     pub reader: fn() -> Box<dyn Reader>,
 }
 
@@ -25,7 +46,10 @@ pub(super) trait Reader: Send {
     /// A line as a terminal would show it. The last one is blank.
     fn line(&mut self, line: &str, said: &mut Said);
 
-    fn json(&mut self, _document: &Json, _said: &mut Said) {}
+    /// Gives up, with none, at the first sign that the document is not its tool's.
+    fn json(&mut self, _document: &Json, _said: &mut Said) -> Option<()> {
+        None
+    }
 }
 
 /// What a reader makes of a line or a document.
@@ -41,9 +65,4 @@ impl Said {
         self.is_own = true;
         self.rows.push(row);
     }
-}
-
-/// As tools print them: with a decimal point, and maybe with commas between the thousands.
-pub(super) fn number(text: &str) -> Option<f64> {
-    text.replace(',', "").parse().ok()
 }

@@ -1,0 +1,1 @@
+constexpr long WORK = 1;

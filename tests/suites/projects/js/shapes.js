@@ -1,0 +1,5 @@
+const WORK = 1;
+
+export function fill(size) {
+  return Array.from({ length: size * WORK }, (_, at) => at);
+}
