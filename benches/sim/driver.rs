@@ -203,7 +203,12 @@ impl<W: World> Driver<W> {
     fn record(&mut self, event: Event) {
         self.engine.hear(Input::Recorded(&event));
         self.journal.push(event.clone());
-        self.state.fold(Record { at: jiff::Timestamp::UNIX_EPOCH, elapsed: self.now, event });
+        self.state.fold(Record {
+            at: jiff::Timestamp::UNIX_EPOCH,
+            elapsed: self.now,
+            runs: 0,
+            event,
+        });
     }
 
     fn end_action(&mut self) {

@@ -110,7 +110,10 @@ fn rehearse(
                 .await
                 .map(|(climb, engine)| outlook(&climb, engine.policy().outlook())),
         };
-        crate::files::remove(&session.base.folder)?;
+        // What was costly to set up is left for the climb.
+        if !crate::workspace::Commands::of(&session.plan.work).are_any() {
+            crate::files::remove(&session.base.folder)?;
+        }
         checks.extend(outcome?);
         Ok(Cause::Done("checked".into()))
     })?;

@@ -76,6 +76,8 @@ pub(super) fn closing_words(session: &Session, cause: &Cause) -> Result<()> {
     if let Some(log) = log {
         let branch = session.with_state(|state| state.branch());
         words += &format!("\n{}", report::summary_text(&log, summary::width()));
+        let artifacts = session.with_state(|state| session.home.best_artifacts(state));
+        words += &summary::artifacts_line(artifacts.as_deref());
         words += &format!(
             "Branch    {branch}\nLog       {}\n",
             text::inert(&session.plan.work.log.to_string_lossy())

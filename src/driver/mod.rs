@@ -16,7 +16,7 @@ mod push;
 mod start;
 
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio_util::sync::CancellationToken;
@@ -122,6 +122,7 @@ impl Session {
     fn record_then(&self, event: Event, then: impl FnOnce() -> Result<()>) -> Result<()> {
         let (journal, news) = &mut *held(&self.journal);
         let heard = news.as_ref().map(|_| event.clone());
+        journal.add_runs(self.machine.evals.swap(0, Ordering::Relaxed));
         journal.append(event, self.board.elapsed())?;
         news.iter_mut().for_each(|news| news.extend(heard.clone()));
         then()

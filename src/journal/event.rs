@@ -21,6 +21,9 @@ pub struct Record {
     pub at: Timestamp,
     /// Seconds of the time budget spent so far, over all restarts.
     pub elapsed: f64,
+    /// Runs of the eval so far, those of the start and of fresh comparisons too.
+    #[serde(default)]
+    pub runs: u64,
     pub event: Event,
 }
 
@@ -152,6 +155,9 @@ pub struct Facts {
     pub varying: Vec<BTreeMap<String, Value>>,
     /// The paths that the eval writes.
     pub outputs: Vec<PathBuf>,
+    /// No run gave NaN for the metric along the way.
+    #[serde(default)]
+    pub is_never_nan: bool,
     pub fastest_seconds: f64,
     pub slowest_seconds: f64,
 }

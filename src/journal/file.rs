@@ -71,10 +71,16 @@ impl Journal {
         &self.state
     }
 
+    /// Counts runs of the eval, which the next line then stores.
+    pub fn add_runs(&mut self, runs: u64) {
+        self.state.runs = self.state.eval_runs() + runs;
+    }
+
     pub fn append(&mut self, event: Event, elapsed: f64) -> Result<()> {
         self.check_untouched()?;
         let must_last = event.must_last();
-        let record = Record { at: Timestamp::now(), elapsed: (elapsed * 1e3).round() / 1e3, event };
+        let (elapsed, runs) = ((elapsed * 1e3).round() / 1e3, self.state.runs);
+        let record = Record { at: Timestamp::now(), elapsed, runs, event };
         let (line, end) = self.end.after(&record)?;
         let written = self.file.write_all(line.as_bytes());
         let written = written.and_then(|()| if must_last { self.file.sync_data() } else { Ok(()) });

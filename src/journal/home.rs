@@ -8,7 +8,7 @@ use rustix::fs::FlockOperation;
 use rustix::io::Errno;
 use rustix::process::{Flock, FlockType};
 
-use super::{Journal, State};
+use super::{Cycle, Journal, State};
 use crate::error::{Doing, Error, Result};
 use crate::files;
 use crate::repo::Repo;
@@ -91,6 +91,19 @@ impl Home {
     /// What the holdout showed for one cycle: for the user alone.
     pub fn holdout(&self, cycle: u32) -> PathBuf {
         self.folder.join(format!("outputs/{cycle}.holdout.txt"))
+    }
+
+    pub fn artifacts(&self) -> PathBuf {
+        self.folder.join("artifacts")
+    }
+
+    /// With its tree, since a keep that is carried over a dropped one is another version.
+    pub fn artifacts_of(&self, kept: &Cycle) -> PathBuf {
+        self.artifacts().join(format!("cycle-{}-{}", kept.number, kept.tree.short()))
+    }
+
+    pub fn best_artifacts(&self, state: &State) -> Option<PathBuf> {
+        state.best().map(|best| self.artifacts_of(best)).filter(|folder| folder.is_dir())
     }
 
     pub fn inbox(&self) -> PathBuf {

@@ -46,6 +46,7 @@ pub struct State {
     pub spend: Spend,
     unbilled: Spend,
     pub elapsed: f64,
+    pub(super) runs: u64,
     pub notes: VecDeque<String>,
     pub steers: VecDeque<String>,
     /// With the number of cycles done when they were written.
@@ -136,6 +137,7 @@ impl State {
             spend: earlier.spend,
             unbilled: Spend::default(),
             elapsed: earlier.seconds,
+            runs: 0,
             notes: VecDeque::new(),
             steers: VecDeque::new(),
             ideas: None,
@@ -145,10 +147,10 @@ impl State {
         }
     }
 
-    pub fn fold(&mut self, Record { at, elapsed, event }: Record) {
+    pub fn fold(&mut self, Record { at, elapsed, runs, event }: Record) {
         let (tip, is_halt) =
             (self.tip.clone(), matches!(event, Event::Ended { ending: Ending::Halted, .. }));
-        self.elapsed = elapsed;
+        (self.elapsed, self.runs) = (elapsed, runs);
         self.take(at, event);
         if !is_halt {
             self.tip_before = (tip != self.tip).then_some(tip);
@@ -271,6 +273,14 @@ impl State {
     /// The command that goes on with the work.
     pub fn command(&self) -> &'static str {
         if self.build.is_some() { "upslope build" } else { "upslope run" }
+    }
+
+    /// An older journal knows only the runs in its rows.
+    pub fn eval_runs(&self) -> u64 {
+        match self.runs {
+            0 => self.rows.iter().map(|row| u64::from(row.cycle.runs)).sum(),
+            runs => runs,
+        }
     }
 
     pub fn cycles(&self) -> u32 {

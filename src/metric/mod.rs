@@ -1,5 +1,6 @@
 //! Reads the metric and other named values from an eval's output as it streams by.
 
+mod diverging;
 mod forms;
 mod label;
 mod layout;
@@ -27,6 +28,7 @@ use search::NameSearch;
 use suite::{Asked, CaseGlobs, Chosen, NamedCases, Scanned, ToolScan};
 use window::Window;
 
+pub use diverging::NanWatch;
 pub use forms::Times;
 pub use layout::{Ambiguous, Fault};
 pub use lines::Choice;

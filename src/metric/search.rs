@@ -103,6 +103,10 @@ impl NameSearch {
         NameSearch { name: name.to_owned(), shape, tallies: Default::default(), pieces: 0 }
     }
 
+    pub(super) fn forget(&mut self) {
+        self.tallies = Default::default();
+    }
+
     pub(super) fn name(&self) -> &str {
         &self.name
     }

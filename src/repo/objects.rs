@@ -120,6 +120,13 @@ impl Repo {
         Ok(String::from_utf8_lossy(found.message_bytes()).into_owned())
     }
 
+    /// The first parent; none for a first commit.
+    pub fn parent_of(&self, commit: &Id) -> Result<Option<Id>> {
+        let store = self.store();
+        let found = oid(&store, commit).and_then(|id| store.find_commit(id));
+        Ok(found.doing(format!("read commit {commit}"))?.parent_ids().next().map(Id::from))
+    }
+
     /// The commits that `tip` has and `base` lacks, oldest first.
     pub fn commits_between(&self, base: &Id, tip: &Id) -> Result<Vec<Id>> {
         let listed =

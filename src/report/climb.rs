@@ -47,7 +47,8 @@ pub fn of_climb(state: &State, name: &str) -> Option<Log> {
     rows.mark_leaps(0..state.rows.len());
     let segment = Segment::new(metric, &Arc::new(rows), 0..state.rows.len(), true);
     let (name, column) = (one_line(name, 1000), "metric".into());
-    Some(Log { name, own: true, column, segments: vec![segment], beside, ..Log::default() })
+    let spent = Some((state.elapsed, state.eval_runs()));
+    Some(Log { name, own: true, column, segments: vec![segment], beside, spent, ..Log::default() })
 }
 
 impl Metric {

@@ -320,6 +320,9 @@ fn progress(log: &Log, segment: &Segment) -> Option<String> {
 
 /// From the first timestamp to the last or, without them, the sum of the durations.
 pub(super) fn elapsed(log: &Log) -> Option<f64> {
+    if let Some((seconds, _)) = log.spent {
+        return Some(seconds);
+    }
     let times = log.rows().filter_map(|row| row.time).map(|time| (1, time, time));
     let times = times.reduce(|a, b| (a.0 + b.0, a.1.min(b.1), a.2.max(b.2)));
     let span = times.filter(|&(number, ..)| number > 1).map(|(_, first, last)| last - first);
@@ -360,7 +363,8 @@ pub(super) fn cost(log: &Log) -> Option<String> {
 }
 
 pub(super) fn runs(log: &Log) -> Option<f64> {
-    log.rows().filter_map(|row| row.runs).reduce(|a, b| a + b)
+    let in_rows = || log.rows().filter_map(|row| row.runs).reduce(|a, b| a + b);
+    log.spent.map(|(_, runs)| runs as f64).or_else(in_rows)
 }
 
 fn spent(log: &Log) -> Option<String> {

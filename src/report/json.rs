@@ -41,6 +41,7 @@ pub fn summary_json(log: &Log) -> Value {
         "cases": cases.collect::<Value>(),
         "values": values.collect::<Map<_, _>>(),
         "holdout": log.beside.holdout.as_ref().map(ends),
+        "artifacts": log.artifacts.as_ref().map(|folder| folder.to_string_lossy()),
         "skipped": log.skipped,
         "notes": log.notes,
     });

@@ -27,6 +27,10 @@ pub struct Log {
     pub focus: usize,
     /// Only a journal has it.
     pub beside: Beside,
+    /// All the seconds and eval runs, where more is known than the rows have.
+    pub spent: Option<(f64, u64)>,
+    /// The folder of the best version's saved outputs.
+    pub artifacts: Option<std::path::PathBuf>,
 }
 
 #[derive(Debug, Clone)]

@@ -1,11 +1,11 @@
 //! A run in the slot's own copy: made ready before it, and looked over after it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::error::Result;
 use crate::workspace::{
-    self, Aftermath, CheckoutWatch, EvalCopy, Outputs, RunEnd, RunStart, Shared,
+    self, Aftermath, CheckoutWatch, Commands, EvalCopy, Outputs, RunEnd, RunStart, Shared,
 };
 
 use super::running::RunKind;
@@ -22,12 +22,15 @@ impl Slot {
         outputs: &Outputs,
         kind: RunKind,
     ) -> Result<(Ran, Aftermath)> {
-        let (root, copy) = self.ready_copy(name, order, outputs).await?;
+        let (root, copy, failed_build) = self.ready_copy(name, order, outputs).await?;
+        if let Some(ran) = failed_build {
+            return self.check_disk(&root, &copy, &ran).await.map(|()| (ran, Aftermath::default()));
+        }
         let was_watched = kind == RunKind::Eval { is_watched: true };
         if was_watched {
             copy.with(EvalCopy::forget_reads).await?;
         }
-        let mut ran = self.watching(order, self.compile_and_execute(&root, order)).await?;
+        let mut ran = self.watching(order, self.execute_run(&root, order)).await?;
         let ending = RunEnd {
             outputs: order.outputs.map(Outputs::new),
             is_good_eval: kind != RunKind::Other && ran.end.success(),
@@ -36,23 +39,31 @@ impl Slot {
         };
         let mut aftermath = copy.with(move |copy| copy.look_over_run(&ending)).await?;
         ran.rewrote = std::mem::take(&mut aftermath.rewrote);
+        if kind != RunKind::Other && ran.end.success() {
+            self.check_build(&copy, order).await?;
+        }
 
+        self.check_disk(&root, &copy, &ran).await?;
+        Ok((ran, aftermath))
+    }
+
+    async fn check_disk(&mut self, root: &Path, copy: &Shared<EvalCopy>, ran: &Ran) -> Result<()> {
         let says_full = !ran.end.success() && ran.output.contains("No space left on device");
-        if says_full || workspace::check_space(&root).is_err() {
+        if says_full || workspace::check_space(root).is_err() {
             // If its own files filled the disk, the run is to blame, and the climb goes on.
             self.scratch = None;
             copy.with(EvalCopy::drop_products).await?;
             if ran.end.success() {
-                workspace::check_space(&root)?
+                workspace::check_space(root)?
             } else {
-                workspace::check_room(&root)?
+                workspace::check_room(root)?
             }
         }
-        Ok((ran, aftermath))
+        Ok(())
     }
 
     /// Without a sandbox, halts if `work` changes the checkout.
-    async fn watching<T>(
+    pub(super) async fn watching<T>(
         &self,
         order: &Order<'_>,
         work: impl Future<Output = Result<T>>,
@@ -63,13 +74,14 @@ impl Slot {
         watch.with(move |watch| watch.after_run(&commit)).await.map(|()| done)
     }
 
+    /// With the command that failed, if the version cannot be built.
     async fn ready_copy(
         &mut self,
         name: &str,
         order: &Order<'_>,
         outputs: &Outputs,
-    ) -> Result<(PathBuf, Shared<EvalCopy>)> {
-        loop {
+    ) -> Result<(PathBuf, Shared<EvalCopy>, Option<Ran>)> {
+        for tries in 1.. {
             let (root, copy) = match self.copy.clone() {
                 Some(ready) => ready,
                 None => {
@@ -77,16 +89,30 @@ impl Slot {
                     self.copy.insert(ready).clone()
                 }
             };
+            if self.built.is_none() {
+                if std::mem::take(&mut self.is_to_be_renewed) {
+                    copy.with(EvalCopy::reset_warm).await?;
+                }
+                // A start that fails to build may be what spoils the copy each time.
+                if let Some(failed) = self.build(&root, &copy, order, tries <= 2).await? {
+                    return Ok((root, copy, Some(failed)));
+                }
+            }
             let start = RunStart {
                 command: order.command.to_owned(),
+                built: order.version(),
                 keeps_products: self.built.is_some(),
                 is_unguarded: !self.machine.rules.seals_copies(),
                 is_alone: self.machine.work.slots.len() == 1 && self.machine.runner.is_local(),
             };
             let (commit, outputs) = (order.files().clone(), outputs.clone());
-            let ahead = copy.with(move |copy| copy.switch(&commit, &outputs, start)).await?;
+            let switch = move |copy: &mut EvalCopy| match copy.is_spoilt {
+                true => Ok(Duration::ZERO),
+                false => copy.switch(&commit, &outputs, start),
+            };
+            let ahead = copy.with(switch).await?;
             if copy.with(|copy| copy.is_spoilt).await {
-                self.copy = None;
+                (self.copy, self.built) = (None, None);
                 EvalCopy::discard(&self.machine.base, name)?;
                 continue;
             }
@@ -94,8 +120,9 @@ impl Slot {
             if self.last_took >= SLOW_RUN {
                 tokio::time::sleep(ahead.min(Duration::from_secs(1))).await;
             }
-            return Ok((root, copy));
+            return Ok((root, copy, None));
         }
+        unreachable!("the tries have no end")
     }
 
     async fn make_copy(
@@ -105,17 +132,18 @@ impl Slot {
     ) -> Result<(PathBuf, Shared<EvalCopy>)> {
         (order.progress)("copying the checkout");
         let (machine, scope, name) = (self.machine.clone(), self.scope.clone(), name.to_owned());
-        // A copy that was made for one machine is of no use to another.
-        let setup = match (machine.work.setup.clone(), self.host()) {
-            (setup, Some(host)) => Some(format!("{}\n# on {host}", setup.unwrap_or_default())),
-            (setup, None) => setup,
-        };
-        let open = move || EvalCopy::open(machine.base.clone(), &name, setup.as_deref(), scope);
+        let host = self.host().map(str::to_owned);
+        let commands = Commands { host, ..Commands::of(&machine.work) };
+        let open = move || EvalCopy::open(machine.base.clone(), &name, commands, scope);
         let copy = Shared::make(open).await?;
         let (root, is_set_up) = copy.with(|copy| (copy.root().to_owned(), copy.is_set_up())).await;
         if !is_set_up {
-            self.watching(order, self.set_up(&root, order)).await?;
-            copy.with(EvalCopy::accept_setup).await?;
+            if self.machine.work.setup.is_some() {
+                let ahead = copy.with(EvalCopy::watch_sources).await?;
+                tokio::time::sleep(ahead.min(Duration::from_secs(1))).await;
+            }
+            let seconds = self.watching(order, self.set_up(&root, order)).await?;
+            copy.with(move |copy| copy.accept_setup(seconds)).await?;
         }
         Ok((root, copy))
     }

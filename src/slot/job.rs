@@ -1,6 +1,7 @@
 //! Makes a job of an order, and has a runner take it to its end.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
 use crate::error::{Error, Result};
 use crate::process::{End, Job, Sandbox, Stream};
@@ -9,19 +10,25 @@ use crate::text;
 use crate::workspace::EvalCopy;
 
 use super::capture::Capture;
+use super::compiling::Step;
 use super::{FIRST_TIME_BOX, Order, Ran, Slot};
 
 const LOST_JOBS_TO_HALT: u32 = 20;
 
 impl Slot {
     /// On the machine that has the files, and not a cluster's node: those often have no network.
-    pub(super) async fn set_up(&self, root: &Path, order: &Order<'_>) -> Result<()> {
-        let Some(command) = &self.machine.work.setup else { return Ok(()) };
-        let order = Order { command, time_box: FIRST_TIME_BOX, reads: None, ..*order };
+    pub(super) async fn execute_setup(&self, root: &Path, order: &Order<'_>) -> Result<Ran> {
         let runner = if self.host().is_some() { &*self.machine.runner } else { &Local };
-        let ran = self.execute_on(runner, root, &order).await?;
+        self.execute_on(runner, root, order).await
+    }
+
+    /// Returns the seconds that it took.
+    pub(super) async fn set_up(&self, root: &Path, order: &Order<'_>) -> Result<f64> {
+        let Some(command) = &self.machine.work.setup else { return Ok(0.0) };
+        let order = Order { command, time_box: FIRST_TIME_BOX, reads: None, ..*order };
+        let ran = self.prepare(Step::Setup, root, &order, true).await?;
         match ran.end {
-            End::Exited(0) => Ok(()),
+            End::Exited(0) => Ok(ran.seconds),
             End::Cancelled => Err(Error::interrupted()),
             end => Err(Error::failed(format!(
                 "`setup` failed ({end}):\n{}",
@@ -35,6 +42,15 @@ impl Slot {
         self.execute_on(&*self.machine.runner, root, order).await
     }
 
+    /// The order's own command, as opposed to those that get ready for it.
+    pub(super) async fn execute_run(&self, root: &Path, order: &Order<'_>) -> Result<Ran> {
+        if self.built.is_some() || order.reads.is_none() {
+            return self.execute(root, order).await;
+        }
+        self.machine.evals.fetch_add(1, Ordering::Relaxed);
+        self.setting_aside(root, order, self.execute(root, order)).await
+    }
+
     async fn execute_on(&self, runner: &dyn Runner, root: &Path, order: &Order<'_>) -> Result<Ran> {
         let copy = InCopy { root, scope: &self.scope, stage: self.stage_of(order) };
         let copy = (root != self.machine.base.repo.root).then_some(copy);
@@ -44,8 +60,19 @@ impl Slot {
         loop {
             let mut capture = Capture::new(order, &self.machine.secrets)?;
             let job = self.job(root, order)?;
-            let sink = &mut |_: Stream, bytes: &[u8]| capture.take(bytes);
-            match runner.run(job, placing, &self.machine.cancel, sink).await? {
+            let (cancel, patience) = (self.machine.cancel.child_token(), self.nan_patience);
+            let sink = &mut |_: Stream, bytes: &[u8]| {
+                capture.take(bytes);
+                if patience.is_some_and(|patience| capture.has_been_nan_for(patience)) {
+                    cancel.cancel();
+                }
+            };
+            match runner.run(job, placing, &cancel, sink).await? {
+                JobOutcome::Finished { finished, place }
+                    if finished.end == End::Cancelled && !self.machine.cancel.is_cancelled() =>
+                {
+                    return Ok(capture.finish_early(finished, place));
+                }
                 JobOutcome::Finished { finished, place } => {
                     let mut ran = capture.finish(finished, place);
                     ran.printed.iter_mut().for_each(|it| it.steady_case_names(root, ran.seed));

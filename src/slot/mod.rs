@@ -1,5 +1,6 @@
 //! A slot runs commands on commits, one at a time, in a place where no agent has worked.
 
+mod artifacts;
 mod capture;
 mod compiling;
 mod environment;
@@ -12,10 +13,12 @@ mod survey;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+pub use artifacts::{MOST_ARTIFACT_BYTES, SetAside};
 pub use order::{FIRST_TIME_BOX, Order, Ran, Seeding};
 pub use survey::Carried;
 
@@ -25,7 +28,7 @@ use crate::runner::Runner;
 use crate::scope::Scope;
 use crate::secrets::Secrets;
 use crate::workspace::{
-    Base, CheckoutWatch, EvalCopy, InPlace, Outputs, SandboxRules, Scratch, Shared,
+    Base, CheckoutWatch, Commands, EvalCopy, InPlace, Outputs, SandboxRules, Scratch, Shared,
 };
 
 /// What all slots share.
@@ -36,6 +39,10 @@ pub struct Machine {
     pub runner: Box<dyn Runner>,
     pub secrets: Arc<Secrets>,
     pub cancel: CancellationToken,
+    /// The runs of the eval so far, whatever they were for.
+    pub evals: AtomicU64,
+    /// Says a line to the user.
+    pub tell: Box<dyn Fn(String) + Send + Sync>,
 }
 
 pub enum Location {
@@ -55,6 +62,8 @@ pub struct Slot {
     last_took: Duration,
     /// Runs are in the loosest sandbox that still protects the user's files.
     is_loosened: bool,
+    /// The copy is to lose what candidates have put in its `warm` paths.
+    is_to_be_renewed: bool,
     watch: Option<Shared<CheckoutWatch>>,
     /// The eval that ran here last, and so whose products are here.
     built: Option<(Id, String)>,
@@ -62,6 +71,8 @@ pub struct Slot {
     /// What the baseline's first run showed, for its later ones.
     learnt: Option<Outputs>,
     pub carried: Carried,
+    /// End a run whose metric has been NaN for this long.
+    pub nan_patience: Option<Duration>,
 }
 
 impl Slot {
@@ -76,6 +87,8 @@ impl Slot {
         let watch = machine.rules.watch(&machine.base).filter(|_| is_here).map(Shared::new);
         Slot {
             is_loosened: false,
+            nan_patience: None,
+            is_to_be_renewed: false,
             watch,
             machine,
             scope,
@@ -104,6 +117,16 @@ impl Slot {
         if self.copy.take().is_some() {
             self.built = None;
         }
+    }
+
+    /// Where a new copy would be costly, has this one rid of all that a candidate has left or built,
+    /// so that it can stand in for one. False if new copies are to be used.
+    pub fn renew(&mut self) -> bool {
+        self.is_to_be_renewed = Commands::of(&self.machine.work).are_any();
+        if self.is_to_be_renewed {
+            self.close_copy();
+        }
+        self.is_to_be_renewed
     }
 
     fn copy(&self) -> Option<Shared<EvalCopy>> {

@@ -59,6 +59,10 @@ pub struct Ran {
     pub printed: Option<Printed>,
     /// What it wrote besides its known outputs.
     pub rewrote: Vec<PathBuf>,
+    /// The metric was NaN at some point.
+    pub printed_nan: bool,
+    /// Why it failed, where the output alone does not say.
+    pub cause: Option<String>,
 }
 
 impl Ran {
@@ -72,6 +76,9 @@ impl Ran {
 
     /// The last line of output, which most often says what went wrong.
     pub fn last_words(&self) -> String {
+        if let Some(cause) = &self.cause {
+            return cause.clone();
+        }
         let lines = || self.output.lines().rev().map(str::trim).filter(|line| !line.is_empty());
         let is_error = |line: &&str| line.to_lowercase().contains("error") && !line.contains("***");
         text::one_line(

@@ -5,12 +5,29 @@ use std::path::PathBuf;
 
 use super::{Order, Ran, Slot};
 use crate::error::Result;
-use crate::workspace::{Outputs, Survey};
+use crate::files::has_extension;
+use crate::workspace::{Outputs, SetupReads, Survey};
 
 const MOST_TRIALS: usize = 24;
 /// A run without a true input mostly fails at once. Trials end after this many first runs' time,
 /// or this many seconds if that is more.
 const PATIENCE: (f64, f64) = (3.0, 30.0);
+const MODELS: [&str; 14] = [
+    "pt",
+    "pth",
+    "ckpt",
+    "safetensors",
+    "h5",
+    "keras",
+    "onnx",
+    "gguf",
+    "joblib",
+    "pkl",
+    "npz",
+    "msgpack",
+    "model",
+    "weights",
+];
 
 /// What the start tells the user. Paths are from the top of the checkout.
 #[derive(Default)]
@@ -20,8 +37,11 @@ pub struct Carried {
     /// What each run makes anew, with its bytes.
     pub remade: BTreeMap<PathBuf, u64>,
     pub seconds: f64,
+    /// The largest file that it writes that looks like a model.
+    pub checkpoint: Option<PathBuf>,
     pub build_folders: BTreeSet<PathBuf>,
     pub has_objects: bool,
+    pub setup_reads: SetupReads,
     /// Paths in `/tmp` and the cache folder that the code names, and that upslope leaves alone.
     pub elsewhere: Vec<PathBuf>,
 }
@@ -57,6 +77,8 @@ impl Slot {
         let (mut ran, aftermath) = fitting.unwrap_or((first, aftermath));
         ran.rewrote.extend(survey.outputs.listed());
 
+        let models = aftermath.added.iter().filter(|(path, _)| has_extension(path, &MODELS));
+        let checkpoint = models.max_by_key(|(_, bytes)| bytes).map(|(path, _)| path.clone());
         let mut remade = BTreeMap::<PathBuf, u64>::new();
         for (path, bytes) in aftermath.added {
             let top = path.ancestors().find(|above| remade.contains_key(*above)).unwrap_or(&path);
@@ -69,9 +91,11 @@ impl Slot {
         self.carried = Carried {
             old_outputs: survey.old_outputs(),
             remade,
+            checkpoint,
             seconds: ran.seconds,
             build_folders,
             has_objects,
+            setup_reads: copy.with(|copy| copy.setup_reads()).await,
             elsewhere: aftermath.elsewhere,
         };
         self.learnt = Some(survey.outputs);

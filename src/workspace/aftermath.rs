@@ -53,13 +53,17 @@ impl EvalCopy {
             self.last_run = Some(self.mirror.commit.clone());
         }
         self.sort(&written, is_repeat);
+        if self.shelf.is_some() {
+            self.add_to_build(&written)?;
+        }
 
         let mut aftermath =
             Aftermath { elsewhere: self.elsewhere.after_run(&base)?, ..Aftermath::default() };
         if ending.was_watched {
             aftermath.used.touched = self.files_read()?;
         }
-        let (mut rewrote, mut sources) = (BTreeSet::new(), BTreeSet::new());
+        let mut rewrote = BTreeSet::from_iter(self.rewritten_by_build());
+        let mut sources = BTreeSet::new();
         for Written { path, found } in &written {
             let is_given = self.mirror.should_exist(path) && !self.withheld.0.contains(path);
             let is_product = self.products.contains(path);
@@ -114,7 +118,7 @@ impl EvalCopy {
             if let Some(folder) = found.as_ref().filter(|found| found.is_dir()) {
                 files::unlock(&full, folder).doing("read a copy")?;
                 let is_warm = self.scope.is_warm(&path) && !self.mirror.should_exist(&path);
-                if is_warm || built::is_opaque(&full) {
+                if is_warm || (self.shelf.is_none() && built::is_opaque(&full)) {
                     self.mirror.stamps.unwatch(&path);
                     continue;
                 }
@@ -130,13 +134,17 @@ impl EvalCopy {
     pub(super) fn sort(&mut self, written: &[Written], is_repeat: bool) {
         let built = self.built.sort(&self.mirror.root, written, is_repeat);
         for Written { path, found } in written {
-            let is_tracked = self.mirror.should_exist(path) && !self.is_users(path);
-            let is_kept = self.scope.is_warm(path) || built.contains(path);
-            // Only a package manager has a say in what is missing.
-            let may_be_gone = found.is_some() || self.built.is_package(path);
-            if is_kept && may_be_gone && !is_tracked && self.neighbour_of(path).is_none() {
+            let is_warm = self.scope.is_warm(path);
+            let is_kept = (is_warm || built.contains(path)) && !self.is_tracked(path);
+            // Only a package manager or cargo has a say in what is missing.
+            let may_be_gone = found.is_some()
+                || self.built.is_package(path)
+                || built::is_in_opaque(&self.mirror.root, path);
+            if is_kept && may_be_gone && self.neighbour_of(path).is_none() {
                 self.products.remove(path);
-                self.prepared.paths.remove(path);
+                if is_warm {
+                    self.prepared.paths.remove(path);
+                }
             } else {
                 self.products.insert(path.clone());
             }
@@ -159,7 +167,7 @@ impl EvalCopy {
     }
 
     /// Whether the file system notes when a file was last read.
-    fn shows_reads(&self) -> bool {
+    pub(super) fn shows_reads(&self) -> bool {
         let trial = self.mirror.root.join(".git/read-trial");
         let read = fs::write(&trial, "?")
             .and_then(|()| mark_unread(&trial))
@@ -179,6 +187,7 @@ impl EvalCopy {
                 || self.scope.protection(path).is_some()
                 || crate::scope::is_environment_file(path)
                 || self.prepared.paths.contains(path)
+                || self.kept(path).is_some()
         };
         let users = || items.iter().filter(|(_, item)| item.class != Class::Tracked);
         let inputs = users().map(|(path, _)| path).filter(|path| is_input(path));
@@ -186,7 +195,8 @@ impl EvalCopy {
         let needed: BTreeSet<&Path> = inputs.flat_map(|path| path.ancestors()).collect();
         let others = users().filter(|(path, _)| !needed.contains(path.as_path()));
         let others = others.map(|(path, item)| (path.clone(), item.is_folder));
-        others.chain(self.in_neighbours.clone()).collect()
+        let beside = self.in_neighbours.clone().into_iter();
+        others.chain(beside.filter(|(path, _)| self.kept(path).is_none())).collect()
     }
 
     /// Called before a run, so that `look_over_run` can tell which of the user's files it read.
@@ -215,6 +225,6 @@ impl EvalCopy {
     }
 }
 
-fn mark_unread(file: &Path) -> std::io::Result<()> {
+pub(super) fn mark_unread(file: &Path) -> std::io::Result<()> {
     File::open(file)?.set_times(FileTimes::new().set_accessed(UNIX_EPOCH))
 }

@@ -7,6 +7,8 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::inventory::is_environment;
 
 const SOURCES: &[&str] = &["c", "cc", "cpp", "cxx", "cu", "hip", "m", "mm", "s", "S", "asm"];
@@ -35,13 +37,48 @@ pub(super) struct Written {
     pub found: Option<Metadata>,
 }
 
-#[derive(Default)]
-pub(super) struct Built {
+/// What stays only until a change that its maker might miss.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Perishable {
     /// What was compiled outside any build folder. A hand-written Makefile may miss a dependency.
     loose: HashSet<PathBuf>,
     /// Files in a tagged folder where nothing was compiled. Nothing shows that their maker knows
     /// when they are out of date, so they go with the version that wrote them.
     of_version: HashSet<PathBuf>,
+}
+
+impl Perishable {
+    /// What may be out of date once the files in `differing` have changed.
+    pub(super) fn outdated_by(&mut self, differing: &[PathBuf]) -> Vec<PathBuf> {
+        let read: Vec<_> = differing.iter().filter(|path| !ends_in(path, INTERPRETED)).collect();
+        let is_sound = |file: &PathBuf| {
+            let lists_headers = self.loose.contains(&file.with_extension("d"));
+            let is_harmless = |changed: &&PathBuf| match ends_in(changed, SOURCES) {
+                true => changed.file_prefix() != file.file_prefix(),
+                false => lists_headers && ends_in(changed, HEADERS),
+            };
+            let is_object = ends_in(file, OBJECTS) || ends_in(file, &["d"]);
+            read.is_empty() || (is_object && read.iter().all(is_harmless))
+        };
+        let outdated: Vec<_> = self.loose.iter().filter(|file| !is_sound(file)).cloned().collect();
+        for file in &outdated {
+            self.loose.remove(file);
+        }
+        outdated.into_iter().chain(self.of_version.drain()).collect()
+    }
+
+    pub(super) fn add_objects(&mut self, objects: Vec<PathBuf>) {
+        self.loose.extend(objects);
+    }
+
+    pub(super) fn take_of_version(&mut self) -> HashSet<PathBuf> {
+        std::mem::take(&mut self.of_version)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Built {
+    pub perishable: Perishable,
     /// A build tool writes nothing when nothing has changed, so what a repeat wrote is a result.
     results: HashSet<PathBuf>,
     /// The build folders that have stayed.
@@ -84,26 +121,7 @@ impl Built {
     }
 
     pub(super) fn has_objects(&self) -> bool {
-        !self.loose.is_empty()
-    }
-
-    /// What may be out of date once the files in `differing` have changed.
-    pub(super) fn outdated_by(&mut self, differing: &[PathBuf]) -> Vec<PathBuf> {
-        let read: Vec<_> = differing.iter().filter(|path| !ends_in(path, INTERPRETED)).collect();
-        let is_sound = |file: &PathBuf| {
-            let lists_headers = self.loose.contains(&file.with_extension("d"));
-            let is_harmless = |changed: &&PathBuf| match ends_in(changed, SOURCES) {
-                true => changed.file_prefix() != file.file_prefix(),
-                false => lists_headers && ends_in(changed, HEADERS),
-            };
-            let is_object = ends_in(file, OBJECTS) || ends_in(file, &["d"]);
-            read.is_empty() || (is_object && read.iter().all(is_harmless))
-        };
-        let outdated: Vec<_> = self.loose.iter().filter(|file| !is_sound(file)).cloned().collect();
-        for file in &outdated {
-            self.loose.remove(file);
-        }
-        outdated.into_iter().chain(self.of_version.drain()).collect()
+        !self.perishable.loose.is_empty()
     }
 
     fn sort_loose<'a>(&mut self, root: &Path, group: &[&'a Written]) -> Vec<&'a Written> {
@@ -123,9 +141,9 @@ impl Built {
         };
         let staying: Vec<_> = group.iter().copied().filter(stays).collect();
         for one in group {
-            self.loose.remove(&one.path);
+            self.perishable.loose.remove(&one.path);
         }
-        self.loose.extend(staying.iter().map(|one| one.path.clone()));
+        self.perishable.loose.extend(staying.iter().map(|one| one.path.clone()));
         staying
     }
 
@@ -139,7 +157,10 @@ impl Built {
     ) -> Vec<&'a Written> {
         let is_tools = |one: &&Written| {
             let inside = one.path.strip_prefix(folder).expect("it is in the folder");
-            one.found.is_none() || is_bookkeeping(tool, inside) || one.is_compiled(root)
+            one.found.is_none()
+                || is_bookkeeping(tool, inside)
+                || is_in_opaque(root, &one.path)
+                || one.is_compiled(root)
         };
         let (mut staying, others): (Vec<&Written>, Vec<_>) =
             group.iter().copied().partition(is_tools);
@@ -158,7 +179,9 @@ impl Built {
                 _ => false,
             };
             if stays && !self.results.contains(&one.path) {
-                self.of_version.extend((!is_early && !one.is_folder()).then(|| one.path.clone()));
+                self.perishable
+                    .of_version
+                    .extend((!is_early && !one.is_folder()).then(|| one.path.clone()));
                 staying.push(one);
             }
         }
@@ -202,6 +225,18 @@ pub(super) fn is_opaque(folder: &Path) -> bool {
     let is_cargos = [".fingerprint", "build", "deps", "examples", "incremental"];
     is_cargos.iter().any(|name| folder.ends_with(name))
         && folder.with_file_name(".cargo-lock").exists()
+}
+
+pub(super) fn is_in_opaque(root: &Path, path: &Path) -> bool {
+    path.ancestors().any(|above| is_opaque(&root.join(above)))
+}
+
+pub(super) fn is_object(path: &Path) -> bool {
+    ends_in(path, OBJECTS)
+}
+
+pub(super) fn is_c_family(path: &Path) -> bool {
+    ends_in(path, SOURCES) || ends_in(path, HEADERS)
 }
 
 /// Finds the outermost folder around a path that a tool manages.

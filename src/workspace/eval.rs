@@ -12,12 +12,13 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::base::{Base, For};
+use super::builds::{Kept, Shelf, Version};
 use super::built::{self, Built};
 use super::elsewhere::Elsewhere;
 use super::inventory::{Class, is_environment};
 use super::mirror::Mirror;
 use super::outputs::Outputs;
-use super::prepared::Prepared;
+use super::prepared::{Commands, Prepared};
 use super::virtualenv;
 use crate::error::{Doing, Result};
 use crate::files::{self, Stamp};
@@ -29,6 +30,8 @@ pub struct EvalCopy {
     pub(super) scope: Arc<Scope>,
     pub(super) prepared: Prepared,
     pub(super) built: Built,
+    /// Each version's own build, where there is a `setup` or a `compile`.
+    pub(super) shelf: Option<Shelf>,
     /// What the last eval wrote. Its gates may read it; the next eval never does.
     pub(super) products: BTreeSet<PathBuf>,
     /// The user's old outputs, which are not here, and the shapes that picked them.
@@ -53,14 +56,16 @@ impl EvalCopy {
     pub fn open(
         base: Arc<Base>,
         name: &str,
-        setup: Option<&str>,
+        commands: Commands,
         scope: Arc<Scope>,
     ) -> Result<Self> {
-        let prepared = Prepared::read(&base, name, setup)?;
+        let prepared = Prepared::read(&base, name, commands.clone())?;
         if prepared.ready_at.is_none() {
             EvalCopy::discard(&base, name)?;
         }
+        let open_shelf = || Shelf::open(&base.folder.join(name), base.repo.tree_of(&base.start)?);
         let mut copy = EvalCopy {
+            shelf: commands.are_any().then(open_shelf).transpose()?,
             mirror: Mirror::open(base.clone(), name, For::Eval)?,
             scope: scope.clone(),
             prepared,
@@ -86,7 +91,7 @@ impl EvalCopy {
         }
         if copy.is_spoilt {
             EvalCopy::discard(&base, name)?;
-            return EvalCopy::open(base, name, setup, scope);
+            return EvalCopy::open(base, name, commands, scope);
         }
         Ok(copy)
     }
@@ -101,7 +106,11 @@ impl EvalCopy {
                 Some(ready_at) => {
                     let source =
                         fs::symlink_metadata(base.source_of(path)?).doing("read a copy")?;
-                    !is_changed_since(&source, ready_at) && self.mirror.look(path)?.is_some()
+                    // With a shelf, what a run has installed is part of its version's build.
+                    let is_shelved = self.shelf.is_some() && !self.prepared.paths.contains(path);
+                    let is_sound = |own: Metadata| !is_shelved || !is_changed_since(&own, ready_at);
+                    !is_changed_since(&source, ready_at)
+                        && self.mirror.look(path)?.is_some_and(is_sound)
                 }
                 None => false,
             };
@@ -190,22 +199,26 @@ impl EvalCopy {
         for path in self.prepared.paths.clone() {
             let is_sound = |found: Metadata| found.is_dir() || !is_changed_since(&found, &ready_at);
             match self.mirror.look(&path)?.is_some_and(is_sound) {
-                true if built::is_opaque(&self.mirror.root.join(&path)) => {}
                 true => self.mirror.accept(&path)?,
                 false => changed.push(path),
             }
         }
         changed.extend(self.mirror.scan()?.strays);
         let written = self.take_in(changed)?;
-        self.sort(&written, false);
-        self.products.extend(self.built.outdated_by(&["any file".into()]));
-        self.drop_products()?;
+        if self.shelf.is_some() {
+            self.return_to_start(&written)?;
+        } else {
+            self.sort(&written, false);
+            self.products.extend(self.built.perishable.outdated_by(&["any file".into()]));
+            self.drop_products()?;
+        }
         if self.is_spoilt { Ok(()) } else { self.prepared.mark_ready() }
     }
 
     pub fn discard(base: &Base, name: &str) -> Result<()> {
         // The marker first, so that a half-removed copy is never taken for a ready one.
         Prepared::discard(&base.folder.join(name))?;
+        Shelf::discard(&base.folder.join(name))?;
         files::remove(&base.folder.join(name))
     }
 
@@ -223,7 +236,7 @@ impl EvalCopy {
     }
 
     /// Takes all that the `setup` command left as part of the copy.
-    pub fn accept_setup(&mut self) -> Result<()> {
+    pub fn accept_setup(&mut self, seconds: f64) -> Result<()> {
         let scan = self.mirror.scan()?;
         let written = self.take_in([scan.changed, scan.strays].concat())?;
         if !written.is_empty() {
@@ -231,6 +244,8 @@ impl EvalCopy {
         }
         let mut tools = Built::default();
         tools.sort(&self.mirror.root, &written, false);
+        (self.prepared.rerun, self.prepared.seconds) =
+            (self.find_rerun(&written, &tools)?, seconds);
         let made = written.into_iter().filter(|one| one.found.is_some()).map(|one| one.path);
         self.prepared.save(&self.mirror.root, made.collect(), &|path| tools.is_package(path))?;
         self.seed_warm()
@@ -244,10 +259,12 @@ impl EvalCopy {
         }
         if !start.keeps_products {
             self.withhold(outputs);
-            if *commit != self.mirror.commit {
+            if self.shelf.is_some() {
+                self.bring_build(&start.built)?;
+            } else if *commit != self.mirror.commit {
                 let differing = self.mirror.base.repo.changes(&self.mirror.commit, commit)?;
                 let differing: Vec<PathBuf> = differing.into_keys().collect();
-                let outdated = self.built.outdated_by(&differing);
+                let outdated = self.built.perishable.outdated_by(&differing);
                 self.products.extend(outdated);
             }
             self.drop_products()?;
@@ -255,10 +272,14 @@ impl EvalCopy {
         self.mirror.switch(commit, &|_| true)?;
         self.elsewhere.before_run(&self.mirror, &self.scope, &start)?;
         self.is_in_use = true;
-        Ok(self.mirror.newest.duration_since(SystemTime::now()).unwrap_or_default())
+        Ok(self.ahead())
     }
 
-    fn undo_unknown_writes(&mut self) -> Result<()> {
+    pub(super) fn ahead(&self) -> Duration {
+        self.mirror.newest.duration_since(SystemTime::now()).unwrap_or_default()
+    }
+
+    pub(super) fn undo_unknown_writes(&mut self) -> Result<()> {
         let scan = self.mirror.scan()?;
         self.undo(scan.changed.into_iter().chain(scan.strays).collect())
     }
@@ -285,7 +306,8 @@ impl EvalCopy {
         for path in paths.iter().rev() {
             let is_users = self.mirror.should_exist(path) && !self.withheld.0.contains(path);
             let is_linked = self.mirror.base.shared.iter().any(|link| link.starts_with(path));
-            if is_users || is_linked || self.prepared.paths.contains(path) {
+            let is_given = is_users || is_linked || self.prepared.paths.contains(path);
+            if self.kept(path).map_or(is_given, |kept| *kept != Kept::Gone) {
                 wanted.push(path);
             } else if let Some(neighbour) = self.neighbour_of(path) {
                 self.remove(path)?;
@@ -328,6 +350,8 @@ impl EvalCopy {
         let root = &self.mirror.root;
         if self.mirror.base.shared.iter().any(|link| link.starts_with(path)) {
             self.link_shared()
+        } else if self.kept(path).is_some() {
+            self.put_back_kept(path)
         } else if self.prepared.paths.contains(path) && !self.mirror.is_changed(path) {
             let is_folder = self.mirror.look(path)?.is_some_and(|found| found.is_dir());
             self.is_spoilt |= !is_folder && !self.prepared.put_back(root, path)?;
@@ -356,6 +380,10 @@ impl EvalCopy {
         class.is_some_and(|class| class != Class::Tracked) && !self.mirror.is_changed(path)
     }
 
+    pub(super) fn is_tracked(&self, path: &Path) -> bool {
+        self.mirror.should_exist(path) && !self.is_users(path)
+    }
+
     pub(super) fn environment_of(&self, path: &Path) -> Option<&Path> {
         self.environments.iter().map(PathBuf::as_path).find(|folder| path.starts_with(folder))
     }
@@ -371,6 +399,8 @@ impl EvalCopy {
 
 pub struct RunStart {
     pub command: String,
+    /// Whose build the run uses.
+    pub built: Version,
     /// A gate may use what the eval built or trained.
     pub keeps_products: bool,
     /// No sandbox has kept agents out since the last run.

@@ -205,7 +205,7 @@ pub(super) fn bring(from: &Path, to: &Path, modified: SystemTime) -> io::Result<
     }
 }
 
-fn alike(one: &Path, other: &Path) -> io::Result<bool> {
+pub(super) fn alike(one: &Path, other: &Path) -> io::Result<bool> {
     let (first, second) = (fs::symlink_metadata(one)?, fs::symlink_metadata(other)?);
     Ok(if first.file_type() != second.file_type() {
         false

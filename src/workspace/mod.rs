@@ -7,6 +7,7 @@
 mod aftermath;
 mod agent;
 mod base;
+mod builds;
 mod built;
 mod elsewhere;
 mod eval;
@@ -19,23 +20,27 @@ mod prepared;
 mod sandbox_rules;
 mod shared;
 mod space;
+mod spare;
 mod stamps;
 mod virtualenv;
 mod warm;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use aftermath::{Aftermath, RunEnd};
 pub use agent::{AgentCopy, Edit};
 pub use base::{Base, LINKED};
+pub use builds::{Building, SetupReads, Version};
 pub use elsewhere::Scratch;
 pub use eval::{EvalCopy, RunStart};
 pub use in_place::InPlace;
 pub use inventory::Inventory;
 pub use outputs::{Outputs, Survey};
+pub use prepared::Commands;
 pub use sandbox_rules::{CheckoutWatch, SandboxRules};
 pub use shared::{Shared, off_thread};
 pub use space::{check_room, check_space};
+pub use spare::{folder_for, hand_over, spare_since};
 
 use crate::error::{Error, Result};
 
@@ -48,12 +53,4 @@ pub fn cache_root() -> Result<PathBuf> {
         Error::failed("there is no home folder to keep copies in")
             .fix("set XDG_CACHE_HOME to a folder outside the checkout")
     })
-}
-
-/// The folder for the copies of the climb whose journal is in `home`.
-pub fn folder_for(checkout: &Path, home: &Path) -> Result<PathBuf> {
-    let name = checkout.file_name().unwrap_or_default().to_string_lossy();
-    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    let digest = crate::text::digest(home.as_os_str().as_encoded_bytes());
-    Ok(cache_root()?.join(format!("{name:.24}-{digest:.10}")))
 }

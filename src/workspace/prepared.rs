@@ -8,20 +8,46 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Base;
+use super::builds::Rerun;
 use super::mirror::{bring, is_readable_file};
+use super::{Base, built};
 use crate::error::{Doing, Result};
 use crate::files;
+use crate::plan::Work;
 
 /// Past this, a changed file is brought back by running `setup` again.
 const MOST_BYTES_SAVED: u64 = 200 << 20;
+
+/// The plan's commands that make a copy ready for runs.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Commands {
+    pub setup: Option<String>,
+    pub compile: Option<String>,
+    /// Where they run, if not here. A copy that was made for one machine is of no use to another.
+    pub host: Option<String>,
+}
+
+impl Commands {
+    pub fn of(work: &Work) -> Commands {
+        Commands { setup: work.setup.clone(), compile: work.compile.clone(), host: None }
+    }
+
+    /// Whether a new copy would be costly. One copy then serves all versions, each with its own build.
+    pub fn are_any(&self) -> bool {
+        self.setup.is_some() || self.compile.is_some()
+    }
+}
 
 pub(super) struct Prepared {
     /// From the top of the copy.
     pub paths: BTreeSet<PathBuf>,
     /// When the copy was last found ready. None until `setup` has run.
     pub ready_at: Option<Metadata>,
-    setup: Option<String>,
+    pub commands: Commands,
+    /// None if `setup` does not read `file`.
+    pub rerun: Option<Rerun>,
+    /// What `setup` took.
+    pub seconds: f64,
     shared: Vec<PathBuf>,
     room: PathBuf,
 }
@@ -29,27 +55,30 @@ pub(super) struct Prepared {
 /// Kept beside the copy, so that a restart need not run `setup` again.
 #[derive(Serialize, Deserialize)]
 struct Ready {
-    setup: Option<String>,
+    commands: Commands,
+    rerun: Option<Rerun>,
+    seconds: f64,
     shared: Vec<PathBuf>,
     /// As bytes, since a name need not be text.
     made: Vec<Vec<u8>>,
 }
 
 impl Prepared {
-    pub(super) fn read(base: &Base, name: &str, setup: Option<&str>) -> Result<Prepared> {
+    pub(super) fn read(base: &Base, name: &str, commands: Commands) -> Result<Prepared> {
         let room = base.folder.join(name);
         // A copy with a marker that cannot be understood is rebuilt like one without.
         let ready = files::read(&marker_of(&room))?;
         let ready = ready.and_then(|ready| serde_json::from_slice::<Ready>(&ready).ok());
-        let ready =
-            ready.filter(|ready| ready.setup.as_deref() == setup && ready.shared == base.shared);
+        let ready = ready.filter(|ready| ready.commands == commands && ready.shared == base.shared);
         let ready_at = files::look(&marker_of(&room)).doing("read a copy")?;
         Ok(Prepared {
             ready_at: ready_at.filter(|_| ready.is_some()),
+            rerun: ready.as_ref().and_then(|ready| ready.rerun.clone()),
+            seconds: ready.as_ref().map_or(0.0, |ready| ready.seconds),
             paths: (ready.into_iter().flat_map(|ready| ready.made))
                 .map(|bytes| OsString::from_vec(bytes).into())
                 .collect(),
-            setup: setup.map(str::to_owned),
+            commands,
             shared: base.shared.clone(),
             room,
         })
@@ -67,10 +96,12 @@ impl Prepared {
             let (from, to) = (root.join(path), self.saved(path));
             let mut save = || {
                 let Some(found) = files::look(&from)? else { return Ok(()) };
-                if !(is_readable_file(&found) || found.is_symlink()) || found.len() > spare {
+                // Cargo rewrites its files in the normal course of things.
+                let cost = if built::is_in_opaque(root, path) { 0 } else { found.len() };
+                if !(is_readable_file(&found) || found.is_symlink()) || cost > spare {
                     return Ok(());
                 }
-                spare -= found.len();
+                spare -= cost;
                 fs::create_dir_all(to.parent().expect("it is in a folder"))?;
                 bring(&from, &to, found.modified()?)
             };
@@ -82,7 +113,13 @@ impl Prepared {
 
     pub(super) fn mark_ready(&mut self) -> Result<()> {
         let made = self.paths.iter().map(|path| path.as_os_str().as_bytes().to_vec()).collect();
-        let ready = Ready { setup: self.setup.clone(), shared: self.shared.clone(), made };
+        let ready = Ready {
+            commands: self.commands.clone(),
+            rerun: self.rerun.clone(),
+            seconds: self.seconds,
+            shared: self.shared.clone(),
+            made,
+        };
         files::write_json(&marker_of(&self.room), &ready)?;
         self.ready_at = files::look(&marker_of(&self.room)).doing("read a copy")?;
         Ok(())

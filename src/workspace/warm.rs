@@ -34,6 +34,35 @@ impl EvalCopy {
         all.into_iter().try_for_each(|path| self.mirror.accept(path))
     }
 
+    /// Takes the `warm` paths back to what the baseline left.
+    pub fn reset_warm(&mut self) -> Result<()> {
+        if self.saved_warm().is_dir() {
+            for path in self.warm_paths()? {
+                files::remove(&self.mirror.root.join(&path))?;
+                self.mirror.stamps.forget_all_in(&path);
+            }
+        }
+        self.seed_warm()
+    }
+
+    /// The outermost ones that did not come from the checkout.
+    pub(super) fn warm_paths(&self) -> Result<Vec<PathBuf>> {
+        let (root, mut found) = (&self.mirror.root, Vec::new());
+        let mut walk = WalkDir::new(root).min_depth(1).into_iter();
+        while let Some(entry) = walk.next() {
+            let entry = entry.doing("read a copy")?;
+            let path = entry.path().strip_prefix(root).expect("the walk starts there");
+            let is_linked = self.mirror.base.shared.iter().any(|link| link.starts_with(path));
+            if self.scope.is_warm(path) && !self.mirror.should_exist(path) && !is_linked {
+                found.push(path.to_owned());
+                if entry.file_type().is_dir() {
+                    walk.skip_current_dir();
+                }
+            }
+        }
+        Ok(found)
+    }
+
     fn saved_warm(&self) -> PathBuf {
         self.mirror.base.folder.join("warm")
     }

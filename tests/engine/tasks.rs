@@ -146,7 +146,7 @@ impl World {
             assert!(may_end, "task {task} is settled twice");
         }
         let (before, event) = (self.state.tip.clone(), Event::Build(Box::new(step)));
-        self.state.fold(Record { at: jiff::Timestamp::UNIX_EPOCH, elapsed: 0.0, event });
+        self.state.fold(Record { at: jiff::Timestamp::UNIX_EPOCH, elapsed: 0.0, runs: 0, event });
         let mut new = &self.state.tip;
         while *new != before {
             let commit = self.at(new);

@@ -6,6 +6,7 @@ mod shell;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod artifacts;
 mod clones;
 mod compiling;
 mod leftovers;

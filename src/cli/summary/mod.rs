@@ -2,12 +2,12 @@
 
 pub(super) mod source;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use self::source::{LogFlags, Subject};
 use super::console::print;
 use crate::error::Result;
-use crate::report;
+use crate::{report, text};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -66,9 +66,16 @@ pub(super) fn run(args: Args) -> Result<()> {
             let branch =
                 source.climb.iter().map(|found| format!("Branch    {}\n", found.state.branch()));
             let (summary, branch) = (report::summary_text(log, width()), String::from_iter(branch));
-            format!("{summary}{branch}Next      {next}\n")
+            let artifacts = artifacts_line(log.artifacts.as_deref());
+            format!("{summary}{artifacts}{branch}Next      {next}\n")
         }
     })
+}
+
+/// Empty if there are none.
+pub(super) fn artifacts_line(folder: Option<&Path>) -> String {
+    let line = |folder: &Path| format!("Artifacts {}\n", text::inert(&folder.to_string_lossy()));
+    folder.map(line).unwrap_or_default()
 }
 
 pub(super) fn width() -> usize {

@@ -127,6 +127,7 @@ impl Subject {
             // The flags speak of the log's columns.
             _ => import::parse(&name, Tsv::text(&found.state), &hints)?,
         };
+        log.artifacts = found.home.best_artifacts(&found.state);
         if !path.exists() {
             log.notes.push("The log is missing, so this comes from the climb's journal.".into());
         }

@@ -2,7 +2,7 @@
 //! they flatter them.
 
 use super::runs::{self, RunOf};
-use super::{Climb, afresh, start};
+use super::{Climb, afresh, artifacts, start};
 use crate::driver::Activity;
 use crate::engine::Outlook;
 use crate::error::Result;
@@ -36,6 +36,7 @@ pub async fn confirm(climb: &Climb, outlook: Outlook) -> Result<Comparison> {
     let pairing = Pairing { holdout_seconds, ..pairing(climb, outlook) };
     let (comparison, pairs) = compare_afresh(climb, [&start, &best], pairing, &activity).await?;
     let afresh = Box::new(afresh::of(climb.target.direction, &pairs));
+    artifacts::tidy(session)?;
     session.publish(Event::Confirmed { best, comparison, afresh }, None)?;
     Ok(comparison)
 }
@@ -104,6 +105,7 @@ async fn compare_on(
         || COPIES.iter().try_for_each(|name| workspace::EvalCopy::discard(&session.base, name));
     let mut closing = Closing::new(pairing);
     remove_copies()?;
+    let stays = climb.target.in_place || own.renew();
     let mut fresh = COPIES.map(|name| {
         Slot::new(
             session.machine.clone(),
@@ -121,7 +123,7 @@ async fn compare_on(
                 return remove_copies().map(|()| (result, pairs.collect()));
             }
         };
-        let slot = if climb.target.in_place { &mut *own } else { &mut fresh[folder] };
+        let slot = if stays { &mut *own } else { &mut fresh[folder] };
         let (commit, of) =
             if side == Side::Parent { (before, Whose::Start) } else { (after, Whose::Best) };
         activity.count_run(samples.len() + 1, of);

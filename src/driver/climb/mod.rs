@@ -3,6 +3,7 @@
 mod actions;
 mod afresh;
 mod amend;
+mod artifacts;
 mod briefing;
 mod closing;
 pub(super) mod runs;

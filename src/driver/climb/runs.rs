@@ -21,6 +21,7 @@ const TRY_AGAIN: End = End::Exited(75);
 const CANDIDATE_WAITS: u32 = 4;
 const PROVEN_TRIES: u32 = 3;
 const SHORTEST_TIME_BOX: Duration = Duration::from_secs(60);
+const SHORTEST_NAN_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A version to run, and where.
 #[derive(Clone, Copy)]
@@ -46,6 +47,14 @@ fn time_box_by(session: &Session, facts: &Facts) -> Duration {
     session.plan.work.timeout.unwrap_or(learnt.max(SHORTEST_TIME_BOX))
 }
 
+/// A run may recover, so it gets a good part of the usual time to. None if NaN may be normal.
+fn nan_patience(session: &Session) -> Option<Duration> {
+    session.with_state(|state| {
+        let facts = state.facts.as_ref().filter(|facts| facts.is_never_nan)?;
+        Some(Duration::from_secs_f64(facts.slowest_seconds / 4.0).max(SHORTEST_NAN_PATIENCE))
+    })
+}
+
 /// Runs an order, and again after a wait for as long as it asks for that. A candidate may be asking
 /// because it is broken, so its waits have an end.
 pub(super) async fn patiently(
@@ -55,6 +64,7 @@ pub(super) async fn patiently(
     is_eval: bool,
     run_of: RunOf<'_>,
 ) -> Result<Ran> {
+    slot.nan_patience = nan_patience(session).filter(|_| is_eval && run_of.of == Whose::Candidate);
     for waits in 1.. {
         let number = slot.number;
         let run =

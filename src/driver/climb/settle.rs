@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use super::Climb;
 use super::actions::AttemptNotes;
+use super::{Climb, artifacts};
 use crate::driver::{Notice, Session};
 use crate::error::{Doing, Result};
 use crate::journal::{Cycle, Dropped, Event, Reason, Status, Verdict, gain_in_words};
@@ -21,7 +21,7 @@ pub(super) fn settle(climb: &Climb, mut cycle: Cycle, notes: &AttemptNotes) -> R
     cycle.seconds = notes.began.elapsed().as_secs_f64() + earlier.unwrap_or(0.0);
     store_output(session, cycle.number, &notes.output, &notes.holdout.concat())?;
     match cycle.reason {
-        Reason::Judged(verdict) if cycle.status == Status::Keep => keep(climb, cycle, verdict),
+        Reason::Judged(verdict) if cycle.status == Status::Keep => keep(climb, cycle, verdict)?,
         _ => {
             session.publish(Event::Cycle(Box::new(cycle.clone())), None)?;
             session.notice(Notice::Row(Box::new(cycle.clone())));
@@ -31,9 +31,9 @@ pub(super) fn settle(climb: &Climb, mut cycle: Cycle, notes: &AttemptNotes) -> R
                     "cycle {number}, \"{description}\", is no longer a keep ({reason})"
                 ));
             }
-            Ok(())
         }
     }
+    artifacts::tidy(session)
 }
 
 fn keep(climb: &Climb, mut cycle: Cycle, verdict: Verdict) -> Result<()> {
@@ -51,6 +51,7 @@ fn keep(climb: &Climb, mut cycle: Cycle, verdict: Verdict) -> Result<()> {
     // The same tree and parent as were measured; only the message is new.
     cycle.commit = session.repo.commit(&cycle.tree, &[&cycle.parent.commit], &message)?;
     session.pin_attempt(cycle.attempt, &cycle.commit)?;
+    artifacts::save(session, &cycle)?;
     session.publish(Event::Cycle(Box::new(cycle.clone())), Some(&cycle.commit))?;
     session.notice(Notice::Row(Box::new(cycle)));
     if is_implausible(verdict.parent, verdict.value) {
@@ -68,6 +69,7 @@ pub(super) fn take_out(session: &Session, mut dropped: Dropped) -> Result<()> {
     session.pin(&format!("dropped-{cycle}"), &session.with_state(|state| state.tip.clone()))?;
     let tip = dropped.parent.commit.clone();
     session.publish(Event::Dropped(Box::new(dropped)), Some(&tip))?;
+    artifacts::tidy(session)?;
     session.carry_on();
     session.tell(match later {
         0 => format!("Dropped cycle {cycle}"),

@@ -9,7 +9,6 @@ use crate::files;
 use crate::journal::{FORMAT, Home, Journal, Pushed, Settings, Start, place_of};
 use crate::plan::Stored;
 use crate::repo::{Repo, Snapshot};
-use crate::workspace;
 
 /// A new journal, with words on what was archived to make room for it.
 pub(crate) fn begin(
@@ -28,7 +27,6 @@ pub(crate) fn begin(
     }
     let start = start(repo, snapshot, settings, pushed)?;
     let said = clear(repo, home, purpose)?;
-    files::remove(&workspace::folder_for(&repo.root, &home.folder)?)?;
     home.make()?;
     Ok((Journal::create(&home.journal(), start)?, said))
 }

@@ -7,3 +7,4 @@ mod history;
 pub(super) mod measure;
 pub(super) mod missing;
 pub(super) mod open;
+mod spare;

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{admit, agents, history};
+use super::{admit, agents, history, spare};
 use crate::driver::control::{inbox, live, notify};
-use crate::driver::{Observer, Session, branch, check_unchanged, measure_of, prose, push, recall};
+use crate::driver::{
+    Notice, Observer, Session, branch, check_unchanged, measure_of, prose, push, recall,
+};
 use crate::error::Result;
 use crate::journal::{Earlier, Event, Home, Journal, Settings, State, Tsv};
 use crate::plan::{self, AgentSpec, Flags, Plan, Stored};
@@ -20,7 +22,7 @@ use crate::runner;
 use crate::secrets::Secrets;
 use crate::slot::Machine;
 use crate::text::digest;
-use crate::workspace::{self, Base, InPlace, SandboxRules};
+use crate::workspace::{self, Base, Commands, InPlace, SandboxRules};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -51,7 +53,7 @@ impl Session {
         cancel: CancellationToken,
     ) -> Result<Arc<Session>> {
         let Opening { repo, mut plan, flags, purpose, fresh, more_agents } = opening;
-        let repo = Arc::new(repo);
+        let (repo, began) = (Arc::new(repo), Instant::now());
         let name = if purpose == Purpose::Rehearse { Home::REHEARSAL } else { &plan.work.name };
         let home = Home::of(&repo, name);
         let log = admit::log_path(&plan, &repo)?;
@@ -114,7 +116,11 @@ impl Session {
         // Nothing above has changed the climb, so a refusal there costs nothing.
         let snapshot = repo.snapshot(&added)?;
         let resumed = (earlier.is_some() && purpose == Purpose::Work).then(|| settings.clone());
-        let (journal, said) = match earlier {
+        let is_new = earlier.is_none();
+        if is_new {
+            spare::choose_copies(&repo, &home, &plan, (purpose, fresh)).await?;
+        }
+        let (journal, mut said) = match earlier {
             Some(journal) => (journal, Vec::new()),
             None => history::begin(&repo, &home, &snapshot, settings, purpose, elsewhere)?,
         };
@@ -127,10 +133,16 @@ impl Session {
         let base =
             Base::freeze(repo.clone(), &copies, trees, &scope, &is_log, &plan, sandbox.is_ok())?;
         let base = Arc::new(base);
+        if is_new && Commands::of(&plan.work).are_any() && base.vet_spare_copies(&plan)? {
+            said.push("The last trial's copy is set up already; `upslope clean` removes it".into());
+        }
         let runner = runner::of(&plan.work.runner, &base.folder);
         runner.check().await?;
         runner.cancel_leftovers().await?;
+        let listener = observer.clone();
         let machine = Machine {
+            evals: AtomicU64::new(0),
+            tell: Box::new(move |line| listener(Notice::Info(line))),
             base: base.clone(),
             rules: SandboxRules::new(sandbox.clone().ok(), &base, &scope, &log)?,
             work: plan.work.clone(),
@@ -185,6 +197,7 @@ impl Session {
         if let Some(why) = sandbox.err().filter(|_| purpose != Purpose::Verify) {
             session.warn(format!("Agents and evals are not confined: {why}"));
         }
+        session.board.change(|live| live.elapsed += began.elapsed().as_secs_f64());
         session.start_ticker();
         session.start_pushing();
         Ok(session)

@@ -8,7 +8,7 @@ use super::{checks, intro, layout, probe};
 use crate::driver::climb::actions::{Acting, tune};
 use crate::driver::climb::briefing::prompt;
 use crate::driver::climb::runs::{self, RunOf};
-use crate::driver::climb::{Climb, settle};
+use crate::driver::climb::{Climb, artifacts, settle};
 use crate::driver::{Activity, Notice, Purpose, Session, measure_of};
 use crate::engine::Outlook;
 use crate::error::{Error, Result};
@@ -71,6 +71,9 @@ pub(crate) async fn measure(climb: &mut Climb) -> Result<()> {
         knobs: tune::knobs_of(climb, &commit)?,
     });
     settle::store_output(&session, 0, &output, "")?;
+    if session.purpose == Purpose::Work {
+        artifacts::save(&session, &cycle)?;
+    }
     let facts = Box::new(climb.facts.clone());
     session.publish(Event::Baseline { facts, samples, cycle: cycle.clone() }, Some(&commit))?;
     if session.purpose == Purpose::Work {
@@ -89,7 +92,7 @@ async fn learn(
     let commit = session.with_state(|state| state.tip.clone());
     let mut slot = climb.copies.slot().await;
     climb.facts.measure = measure_of(target, &climb.copies.scope, &session.repo)?;
-    climb.facts.fastest_seconds = f64::INFINITY;
+    (climb.facts.fastest_seconds, climb.facts.is_never_nan) = (f64::INFINITY, true);
     let (mut samples, mut all_values) = (Vec::<Sample>::new(), Vec::new());
     let mut has_failed = false;
     loop {
@@ -128,6 +131,7 @@ async fn learn(
         judge.add_baseline(&sample.place, sample.figure());
         ran.printed.iter().for_each(|printed| facts.layout.confirm(printed));
         facts.values = sample.values.clone();
+        facts.is_never_nan &= !ran.printed_nan;
         facts.outputs.extend(ran.rewrote);
         facts.outputs.sort();
         facts.outputs.dedup();

@@ -7,6 +7,7 @@ use crate::gate::reviewer_for;
 use crate::plan::Target;
 use crate::slot::Carried;
 use crate::text;
+use crate::workspace::SetupReads;
 
 const COSTLY_BYTES: u64 = 1 << 20;
 const COSTLY_SECONDS: f64 = 1.0;
@@ -90,6 +91,21 @@ pub(super) fn tell_what_stays(session: &Session, carried: &Carried) {
         ));
     }
     let work = &session.plan.work;
+    if let Some(path) = carried.checkpoint.as_ref().filter(|_| work.artifacts.is_empty()) {
+        let path = as_typed(session, path);
+        session.tell(format!(
+            "The eval writes {path}, which is lost after each run; `artifacts: {path}` saves the best version's"
+        ));
+    }
+    match carried.setup_reads {
+        SetupReads::No => {}
+        SetupReads::Yes => session.tell(
+            "`setup` reads `file`, so it runs again for each version; `warm` names what it need not make anew",
+        ),
+        SetupReads::Unknown => session.tell(
+            "This disk does not show whether `setup` reads `file`, so it runs again for each version",
+        ),
+    }
     let named = |key: &str, paths: &[String]| {
         (!paths.is_empty()).then(|| format!("{} (`{key}`)", paths.join(", ")))
     };
@@ -97,6 +113,7 @@ pub(super) fn tell_what_stays(session: &Session, carried: &Carried) {
         list(&mut carried.build_folders.iter())
             .map(|folders| format!("the tools' own files in {folders}")),
         carried.has_objects.then(|| "compiled files".to_owned()),
+        work.compile.as_ref().map(|_| "what `compile` made for the version".to_owned()),
         named("warm", &work.warm),
         named("share", &work.share),
         list(&mut carried.elsewhere.iter()).map(|paths| format!("{paths} (outside the copy)")),
