@@ -5,6 +5,7 @@ mod support;
 
 mod choosing;
 mod climbs;
+mod from_init;
 mod printed;
 mod properties;
 mod real_tools;
