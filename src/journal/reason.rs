@@ -110,7 +110,7 @@ impl Reason {
     /// The words, where the gain has a place of its own.
     pub fn without_gain(&self) -> String {
         match self {
-            Reason::Judged(verdict) => phrase(verdict.outcome).to_owned(),
+            Reason::Judged(verdict) => phrase(verdict).to_owned(),
             reason => reason.to_string(),
         }
     }
@@ -139,7 +139,7 @@ impl fmt::Display for Reason {
         let words = match self {
             Baseline => String::new(),
             Judged(verdict) if verdict.outcome == Outcome::Tie => self.without_gain(),
-            Judged(verdict) => format!("{}: {}", phrase(verdict.outcome), gain(verdict)),
+            Judged(verdict) => format!("{}: {}", phrase(verdict), gain(verdict)),
             NoChange(None) => "no change".into(),
             NoChange(Some(path)) => format!("no change: {path} is not in `file`"),
             InBestAlready => "no change: the best has it already".into(),
@@ -224,10 +224,11 @@ impl fmt::Display for CommandFailure {
     }
 }
 
-fn phrase(outcome: Outcome) -> &'static str {
-    match outcome {
+fn phrase(verdict: &Verdict) -> &'static str {
+    match verdict.outcome {
         Outcome::Better => "better",
         Outcome::TooSmall => "below min_gain",
+        Outcome::TooClose if verdict.is_far() => "too noisy to call",
         Outcome::TooClose => "too close to call",
         Outcome::Tie => "tie",
         Outcome::Worse => "worse",

@@ -47,6 +47,14 @@ pub struct Verdict {
     pub runs: u32,
 }
 
+impl Verdict {
+    /// One estimate is at least twice the other, which nobody would call close.
+    pub fn is_far(&self) -> bool {
+        let ratio = self.value / self.parent;
+        ratio > 0.0 && !(0.5..2.0).contains(&ratio)
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {

@@ -175,3 +175,20 @@ fn cheap_runs_expose_a_candidate_much_noisier_than_its_parent() {
     }
     at_most("kept", idle.kept(), 0.02);
 }
+
+#[test]
+fn a_factor_of_two_and_a_half_is_never_too_close_to_call() {
+    let after_rough_start = |value: f64| {
+        let mut baseline = [70.0, 130.0, 100.0].into_iter().cycle();
+        let mut rig = Rig::new(COSTLY, || baseline.next().unwrap());
+        let mut wobble = [0.99, 1.01, 1.0].into_iter().cycle();
+        rig.cycle(|side| pick(side, 100.0, value) * wobble.next().unwrap())
+    };
+    let (slower, faster) = (after_rough_start(250.0), after_rough_start(40.0));
+    assert_eq!((slower.outcome, slower.runs), (Outcome::Worse, 1));
+    assert_eq!(faster.outcome, Outcome::Better);
+    let unproven = upslope::journal::Verdict { outcome: Outcome::TooClose, ..faster };
+    assert!(
+        upslope::journal::Reason::Judged(unproven).to_string().starts_with("too noisy to call")
+    );
+}
