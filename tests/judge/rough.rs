@@ -1,5 +1,7 @@
 //! Evals as they really are: cold starts, outliers, rounding, and machines that change.
 
+use upslope::journal::{Outcome, Reason, Verdict};
+
 use fastrand::Rng;
 use upslope::judge::{Costs, Side};
 
@@ -187,8 +189,6 @@ fn a_factor_of_two_and_a_half_is_never_too_close_to_call() {
     let (slower, faster) = (after_rough_start(250.0), after_rough_start(40.0));
     assert_eq!((slower.outcome, slower.runs), (Outcome::Worse, 1));
     assert_eq!(faster.outcome, Outcome::Better);
-    let unproven = upslope::journal::Verdict { outcome: Outcome::TooClose, ..faster };
-    assert!(
-        upslope::journal::Reason::Judged(unproven).to_string().starts_with("too noisy to call")
-    );
+    let unproven = Verdict { outcome: Outcome::TooClose, ..faster };
+    assert!(Reason::Judged(unproven).to_string().starts_with("too noisy to call"));
 }
