@@ -118,6 +118,12 @@ impl PairedFit {
         self.pairs.all.iter().all(|(parent, candidate)| parent == candidate)
     }
 
+    /// A first gain far smaller than the usual noise of a pair shows that this change has little.
+    fn is_too_close_for_luck(&self) -> bool {
+        let [(parent, candidate)] = self.pairs.all[..] else { return false };
+        parent < candidate && candidate - parent < 0.02 * self.average(|at| at.error)
+    }
+
     /// The candidate's score on an average seed.
     pub(super) fn score(&self) -> f64 {
         self.level + self.gain()
@@ -193,7 +199,8 @@ pub(super) fn next_paired(
     let wanted = if proven {
         let is_near_least = least > 0.0 && (0.07..0.93).contains(&fit.chance_below(least));
         (is_near_least && 2 * runs(Side::Candidate) < most_runs).then(another_pair).flatten()
-    } else if !fit.is_tie() && fit.odds(sought, least) >= -patience {
+    } else if fit.is_too_close_for_luck() || (!fit.is_tie() && fit.odds(sought, least) >= -patience)
+    {
         another_pair()
     } else {
         // A machine that has slowed down would make losers of all candidates for good.

@@ -7,7 +7,9 @@ use std::collections::VecDeque;
 
 use super::stats::mean;
 
-const SIZES: usize = 40;
+const SIZES: usize = 48;
+/// The sizes from here on are far apart. They are for a change that only adds a constant.
+const TINY: usize = 40;
 /// The index of the size at which nothing is shared. Those before it allow for a poorly known sd.
 const UNSHARED: usize = 8;
 const TRIALS_KEPT: usize = 60;
@@ -29,7 +31,8 @@ pub(super) struct Leftover {
 impl Leftover {
     fn all(floor: f64) -> [Leftover; SIZES] {
         static SDS: std::sync::LazyLock<PerSize> = std::sync::LazyLock::new(|| {
-            std::array::from_fn(|size| (0.2 * (UNSHARED as f64 - size as f64)).exp())
+            let steps = |size: usize| (size + 8 * (size + 1).saturating_sub(TINY)) as f64;
+            std::array::from_fn(|size| (0.2 * (UNSHARED as f64 - steps(size))).exp())
         });
         SDS.map(|sd| Leftover { sd: sd.max(floor), shared: (1.0 - sd * sd).max(0.0).sqrt() })
     }

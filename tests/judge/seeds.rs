@@ -85,6 +85,18 @@ fn a_loser_costs_one_run_on_an_old_seed_and_a_keep_takes_a_pair_on_a_new_one() {
 }
 
 #[test]
+fn the_same_gain_on_every_seed_is_kept_however_small() {
+    for rng in seeds(5) {
+        let mut climb = Seeded::new(rng, |value| value);
+        for gain in [0.0001, 0.004, 0.05, 0.3] {
+            let (verdict, trial) = climb.cycle(|seed| draw(seed) - gain);
+            assert_eq!(verdict.outcome, Outcome::Better, "{gain}");
+            climb.judge.close(trial, false);
+        }
+    }
+}
+
+#[test]
 fn a_gain_on_the_old_seeds_alone_is_not_kept() {
     for rng in seeds(50) {
         let mut climb = Seeded::new(rng, |value| value);
