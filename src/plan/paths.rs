@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::text;
 
-/// The paths in a comma-separated list. Commas inside `{a,b}` or quotes do not split.
+/// The paths in a comma-separated list. Commas inside `{a,b}`, `[a,b]` or quotes do not split.
 pub(super) fn list(folder: &Path, value: &str) -> Result<Vec<String>> {
     let exists = |path: &str| folder.join(path).symlink_metadata().is_ok();
     if value.contains(',') && exists(value) {
@@ -36,7 +36,8 @@ pub(super) fn split(value: &str) -> Vec<String> {
             '"' | '\'' | '“' | '‘' if item.trim().is_empty() => closer = Some(closing_quote(c)),
             ',' | ';' | '\n' if depth == 0 => items.push(std::mem::take(&mut item)),
             _ => {
-                depth = (depth + usize::from(c == '{')).saturating_sub(usize::from(c == '}'));
+                depth =
+                    (depth + usize::from("{[".contains(c))).saturating_sub("}]".contains(c).into());
                 item.push(c);
             }
         }

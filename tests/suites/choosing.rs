@@ -62,7 +62,7 @@ fn a_pattern_on_a_tools_output_reads_every_case_that_it_fits() {
     let (first, later) = (output("criterion-first"), output("criterion-later"));
     assert_eq!(criterion.after(&first, &later), TIME.after(&first, &later));
     assert_eq!(criterion.learn(&first).offence(&criterion.printed(&later)), None);
-    pattern(r"time: +\[(\S+) (\S+)").gives(&later, "ns", &[114.2, 6369.7, 939.57, 1287000.0]);
+    pattern(r"time: +\[(\S+)").gives(&later, "ns", &[114.2, 6369.7, 939.57, 1287000.0]);
     pattern(r"^BenchmarkFill\S*\s+\d+\s+(\S+) (ns)/op").gives(
         &output("go"),
         "ns",

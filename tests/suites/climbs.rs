@@ -71,9 +71,9 @@ fn a_holdout_has_cases_of_its_own() {
 fn a_mistyped_case_stops_the_start_and_a_time_that_is_to_rise_is_questioned() {
     let project = suite(&["A:90:0 B:400:8"], "");
     project
-        .upslope(&["run", "--cases", "A, Z*"])
+        .upslope(&["run", "--cases", "A, Z[1,2]"])
         .exits(2)
-        .says("`cases: Z*` fits none of `BenchmarkA`");
+        .says("`cases: Z[1,2]` fits none of `BenchmarkA`");
     project.upslope(&["doctor", "--direction", "higher"]).says("asks for slower code");
 }
 

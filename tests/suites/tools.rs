@@ -201,3 +201,9 @@ fn json_is_read_with_noise_in_it_and_on_one_huge_line() {
     );
     TIME.gives(&format!("{{ not json\n....{json} done"), "s", &[0.5]);
 }
+
+#[test]
+fn a_result_is_read_after_a_long_progress_bar() {
+    let bar = "12%|==  |\r".repeat(5000);
+    TIME.gives(&format!("{bar}small: Mean +- std dev: 5 ms +- 1 ms\n"), "ms", &[5.0]);
+}

@@ -8,6 +8,8 @@ use crate::repo::Repo;
 use crate::scope::{Scope, read_script};
 use crate::text::digest;
 
+const CASES: &str = "`cases`";
+
 /// The digest of each key and script, by a name fit for a message.
 pub fn measure_of(target: &Target, scope: &Scope, repo: &Repo) -> Result<BTreeMap<String, String>> {
     let mut parts = vec![
@@ -15,7 +17,7 @@ pub fn measure_of(target: &Target, scope: &Scope, repo: &Repo) -> Result<BTreeMa
         ("`metric`".to_owned(), target.metric.to_lowercase()),
         ("`direction`".to_owned(), target.direction.as_str().to_owned()),
         ("`pattern`".to_owned(), target.pattern.clone().unwrap_or_default()),
-        ("`cases`".to_owned(), target.cases.join("\n")),
+        (CASES.to_owned(), target.cases.join("\n")),
     ];
     for script in scope.scripts() {
         let name = script.strip_prefix(&repo.root).unwrap_or(script).display().to_string();
@@ -28,6 +30,9 @@ pub fn check_unchanged(
     then: &BTreeMap<String, String>,
     now: &BTreeMap<String, String>,
 ) -> Result<()> {
+    // The first release had no `cases`.
+    let mut then = then.clone();
+    then.entry(CASES.to_owned()).or_insert_with(|| digest(b""));
     let differs =
         |(name, digest): &(&String, &String)| now.get(*name).is_some_and(|now| now != *digest);
     match then.iter().find(differs) {

@@ -86,8 +86,9 @@ impl ToolScan {
 
     fn read(&mut self, bytes: &[u8]) {
         for part in bytes.split_inclusive(|&byte| byte == b'\n') {
-            let room = LONGEST_LINE - self.line.len();
-            self.line.extend_from_slice(&part[..part.len().min(room)]);
+            // Of a long line, such as a progress bar that is drawn again and again, the end counts.
+            self.line.extend_from_slice(part);
+            self.line.drain(..self.line.len().saturating_sub(LONGEST_LINE));
             if part.ends_with(b"\n") {
                 self.end_line();
             }

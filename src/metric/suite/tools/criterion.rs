@@ -5,7 +5,7 @@ use crate::text::lazy_regex;
 
 pub(super) const TOOL: Tool = Tool {
     name: "criterion",
-    clues: &["time:   [", "benchmark-complete"],
+    clues: &["time:   [", "time: [", "benchmark-complete"],
     repeats: false,
     reader: || Box::<Criterion>::default(),
 };
@@ -22,28 +22,28 @@ struct Criterion {
 impl Reader for Criterion {
     fn line(&mut self, line: &str, said: &mut Said) {
         lazy_regex!(
-            ESTIMATE =
-                r"^(.*?)\s*(time|thrpt): +\[\S+ +[^\s%]+ +(\S+ +[^\s%]+) +\S+ +[^\s%]+ *\]\s*$"
+            ESTIMATES = r"^(.*?)\s*(time|thrpt): +\[ *(\S+ +[^\s%]+) +(\S+ +[^\s%]+) +(\S+ +[^\s%]+) *\]\s*$"
         );
-        let is_bracketed =
-            ["time:   [", "thrpt:  [", "change: ["].iter().any(|it| line.contains(it));
         // The change since the last run has the same words, with percentages.
-        said.is_own = is_bracketed;
-        let estimate = is_bracketed.then(|| ESTIMATE.captures(line)).flatten();
-        match (estimate.as_ref().map(|it| it.extract().1), &mut self.held) {
-            (Some([_, "thrpt", middle]), Some(row)) => {
+        said.is_own = line.contains(" [")
+            && ["time:", "thrpt:", "change:"].iter().any(|it| line.contains(it));
+        let estimates = said.is_own.then(|| ESTIMATES.captures(line)).flatten();
+        match (estimates.as_ref().map(|it| it.extract().1), &mut self.held) {
+            (Some([_, "thrpt", low, middle, high]), Some(row)) => {
                 row.add_line(line);
-                if !row.has("thrpt") {
-                    row.read(&["thrpt", "throughput"], middle);
-                }
+                row.read(&["thrpt", "throughput"], middle);
+                row.read(&["lowest thrpt"], low);
+                row.read(&["highest thrpt"], high);
             }
-            (Some([name, "time", middle]), _) => {
+            (Some([name, "time", low, middle, high]), _) => {
                 let mut row = match name.trim() {
                     "" => Row::new(&self.line_before, &format!("{}\n{line}", self.line_before)),
                     name => Row::new(name, line),
                 };
                 row.scope = self.program.clone();
                 row.read(&[TIME], middle);
+                row.read(&["lowest time"], low);
+                row.read(&["highest time"], high);
                 said.rows.extend(self.held.replace(row));
             }
             _ => said.rows.extend(self.held.take()),

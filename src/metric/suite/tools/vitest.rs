@@ -20,7 +20,7 @@ impl Reader for Vitest {
     fn line(&mut self, line: &str, said: &mut Said) {
         lazy_regex!(
             TITLE =
-                r"^(?:\|[^|]+\| | \S+  )?(.*?)(?: \([0-9]+(?: tests?[^)]*)?\))?(?: [0-9]+ms)?\s*$"
+                r"^(?:\|[^|]+\| | \S+  )?(.*?)(?: \([0-9]+(?: tests?[^)]*)?\))?(?: [0-9]+ms)*\s*$"
         );
         let words = line.trim_start();
         if let Some(title) = ["✓ ", "✔ ", "❯ ", "× "].iter().find_map(|it| words.strip_prefix(it))
