@@ -73,7 +73,7 @@ pub struct Layout {
     pub broken_values: Vec<f64>,
     /// Where the value is the geometric mean of cases. A climb that began without goes on without.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub suite: Option<Suite>,
+    pub suite: Option<Box<Suite>>,
 }
 
 /// The cases that every run must print.

@@ -34,7 +34,7 @@ impl Layout {
     pub fn learn(printed: &Printed) -> Result<Layout, Ambiguous> {
         let (unit, source, suite) = match (printed.chosen(), &printed.plain) {
             (Some(chosen), _) => {
-                (chosen.unit(), None, Some(Suite::learn(&chosen, &printed.tools.cases)))
+                (chosen.unit(), None, Some(Box::new(Suite::learn(&chosen, &printed.tools.cases))))
             }
             (None, Ok(reading)) => (reading.unit.clone(), ValueLine::learn(&printed.lines)?, None),
             (None, Err(_)) => return Ok(Layout::default()),
