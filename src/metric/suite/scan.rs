@@ -75,7 +75,9 @@ impl ToolScan {
         if let Some(mut both) = self.earlier.take() {
             let from = both.len().saturating_sub(100);
             both.extend_from_slice(&block);
-            match CLUES.is_match(&both[from..]) {
+            // Far cheaper than the search, and enough to rule out a dump of raw data.
+            let has_words = both.contains(&b' ') || both.contains(&b'"');
+            match has_words && CLUES.is_match(&both[from..]) {
                 true => self.read(&both),
                 false => self.earlier = Some(block),
             }
