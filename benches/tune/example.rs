@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use tempfile::TempDir;
+use upslope::scope::seeds::{Seeded, Source};
 use upslope::tuner::{Setting, SourceFile};
 
 use super::climb::{Method, climb, median};
@@ -46,11 +47,15 @@ impl Example {
 
     /// The metric, or what a failed eval said.
     pub fn run(&self, source: &SourceFile, seed: u64) -> Result<f64, String> {
-        fs::write(self.copy.path().join(&source.path), &source.text).expect("a writable copy");
+        let files = [Source { path: source.path.clone().into(), text: source.text.clone() }];
+        let seeds = Seeded::of(&files, &[]).varied_in(&files);
+        let text = files[0]
+            .reseeded(&seeds, (seed % 1_000_000) as u32)
+            .unwrap_or_else(|| source.text.clone());
+        fs::write(self.copy.path().join(&source.path), text).expect("a writable copy");
         let output = Command::new("sh")
             .args(["-c", self.key("eval")])
             .current_dir(&self.copy)
-            .env("UPSLOPE_SEED", seed.to_string())
             .output()
             .expect("a shell");
         if !output.status.success() {

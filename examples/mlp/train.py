@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import random
 from operator import mul
 from pathlib import Path
@@ -17,6 +16,7 @@ MOMENTUM = 0.0  # tune: 0.0, 0.5, 0.8, 0.95
 BATCH = 16  # tune: 4, 8, 16, 32, 64
 ANNEAL = False  # tune: False, True
 
+SEED = 1337
 TRAINING_EXAMPLES = 9600
 
 Matrix = list[list[float]]
@@ -68,7 +68,7 @@ def train(rng: random.Random) -> Matrix:
 
 
 def main() -> None:
-    weights = train(random.Random(os.environ.get("UPSLOPE_SEED")))
+    weights = train(random.Random(SEED))
     model = {"activation": ACTIVATION, "hidden": weights[:3], "output": weights[3:]}
     Path("model.json").write_text(json.dumps(model), encoding="utf-8")
 

@@ -3,7 +3,7 @@
 use super::console::print;
 use super::which::Which;
 use crate::driver::build::describe_task;
-use crate::driver::climb::{describe_attempt, subject};
+use crate::driver::climb::{describe_attempt, describe_runs, subject};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::journal::{self, Event, Home};
@@ -47,6 +47,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     if let Some(holdout) = files::read_text(&home.holdout(args.cycle))? {
         shown += &format!("\n======== holdout ========\n{}\n", holdout.trim_end());
     }
+    shown += &describe_runs(&found.repo, home, &found.state, &row.cycle)?;
     if !args.brief {
         shown += &calls_of(home, row.cycle.attempt)?;
     }

@@ -15,6 +15,12 @@ pub(super) struct Args {
     /// Also measure what each keep still adds
     #[arg(long)]
     each: bool,
+    /// Pairs of runs to take [default: by what a run costs]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=10_000))]
+    pairs: Option<u32>,
+    /// Compare by this command instead, such as a longer training; the result is not recorded
+    #[arg(long, value_name = "COMMAND")]
+    eval: Option<String>,
     #[command(flatten)]
     which: Which,
 }
@@ -39,8 +45,15 @@ pub(super) fn run(args: Args) -> Result<()> {
     let verified = drive::run(drive::again(found, Purpose::Verify)?, async |session, console| {
         let (climb, engine) = climb::open(session).await?;
         climb::name_broken_limit(&climb);
+        let (climb, outlook) = match &args.eval {
+            Some(eval) => climb::with_eval(&climb, engine.policy().outlook(), eval).await?,
+            None => ((*climb).clone(), engine.policy().outlook()),
+        };
+        let comparisons = 1 + if args.each { keeps.len() } else { 0 };
+        let seconds = climb::seconds_to_compare(&climb, outlook, args.pairs) * comparisons as f64;
+        console.say(&format!("The runs will take about {}", text::span(seconds)));
         for keep in keeps.into_iter().filter(|_| args.each) {
-            let part = climb::contribution(&climb, engine.policy().outlook(), &keep).await?;
+            let part = climb::contribution(&climb, outlook, args.pairs, &keep).await?;
             let basis = if part.is_against_best {
                 "in the best"
             } else {
@@ -57,7 +70,10 @@ pub(super) fn run(args: Args) -> Result<()> {
                 gain(&part.comparison)
             ));
         }
-        let fresh = climb::confirm(&climb, engine.policy().outlook()).await?;
+        let (fresh, afresh) = match args.eval {
+            Some(_) => climb::compare_ends(&climb, outlook, args.pairs).await?,
+            None => climb::confirm(&climb, outlook, args.pairs).await?,
+        };
         let verdict = match fresh.gain {
             _ if fresh.holdout.is_some_and(|holdout| holdout.is_worse) => {
                 "Not confirmed; the holdout is worse"
@@ -75,10 +91,13 @@ pub(super) fn run(args: Args) -> Result<()> {
             gain(&fresh)
         ));
         let cases = climb.session.with_state(report::cases_so_far);
-        cases.lines().for_each(|line| console.say(line));
+        cases.lines().filter(|_| args.eval.is_none()).for_each(|line| console.say(line));
         if let Some(holdout) = fresh.holdout {
             let (before, after) = (figure(holdout.before, 6), figure(holdout.after, 6));
             console.say(&format!("Holdout: {before} → {after}"));
+        }
+        if let Some(seeds) = climb.seeds_in_words(afresh.own_seed) {
+            console.say(&format!("Seeds: {seeds}"));
         }
         refuse_if_worse(&fresh)?;
         Ok(Cause::Done("verified".into()))

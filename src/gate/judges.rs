@@ -24,10 +24,8 @@ impl Judges {
 
     pub fn fold(&mut self, event: &Event) {
         match event {
-            Event::Baseline { samples, .. } => {
-                // Only the baseline of an eval that uses its seed runs one twice.
-                let is_seeded = matches!(&samples[..], [one, other, ..] if one.seed.is_some() && one.seed == other.seed);
-                self.eval = self.of_baseline(samples, is_seeded);
+            Event::Baseline { samples, facts, .. } => {
+                self.eval = self.of_baseline(samples, facts.seeds.follow_the_run());
                 self.cases.set_baseline(&samples.iter().map(|run| &run.cases).collect::<Vec<_>>());
             }
             Event::GatesChecked(gates) => {
@@ -63,8 +61,8 @@ impl Judges {
         match (command, of) {
             (Command::Eval, Whose::Candidate) => paired(Side::Candidate),
             (Command::Eval, Whose::Best) => paired(Side::Parent),
-            // Its first run scores what the eval last trained.
-            (Command::Holdout, Whose::Candidate) if attempt.own(command).next().is_none() => {
+            // Its first run checks what the eval last trained.
+            (_, Whose::Candidate) if attempt.own(command).next().is_none() => {
                 attempt.own(Command::Eval).next_back()?.seed
             }
             _ => None,

@@ -9,6 +9,7 @@ mod guard;
 mod holdout;
 mod judges;
 mod limits;
+mod pins;
 mod remembers;
 mod repeat;
 mod review;
@@ -37,6 +38,7 @@ const GATES: &[(&str, Gate)] = &[
     ("exact limits", limits::rule_exact),
     ("better", better::rule),
     ("remembers", remembers::rule),
+    ("pins", pins::rule),
     ("noisy limits", limits::rule_noisy),
     ("guard", guard::rule),
     ("holdout", holdout::rule),

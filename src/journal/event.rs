@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::build::Step;
 use super::{
-    Change, Comparison, Cycle, Layout, Parent, Proposal, Reason, Review, Sample, Settings, Value,
-    Verdict,
+    Change, Comparison, Cycle, Layout, OwnSeed, Parent, Proposal, Reason, Review, Sample, Seeds,
+    Settings, Value, Verdict,
 };
 use crate::repo::Id;
 
@@ -158,6 +158,8 @@ pub struct Facts {
     /// No run gave NaN for the metric along the way.
     #[serde(default)]
     pub is_never_nan: bool,
+    #[serde(default)]
+    pub seeds: Seeds,
     pub fastest_seconds: f64,
     pub slowest_seconds: f64,
 }
@@ -180,6 +182,11 @@ pub struct Afresh {
     pub cases: Vec<Change>,
     /// What the start and the best typically print by name.
     pub values: [BTreeMap<String, Value>; 2],
+    /// Of each pair of runs.
+    #[serde(default)]
+    pub seeds: Vec<[Option<u32>; 2]>,
+    #[serde(default)]
+    pub own_seed: Option<OwnSeed>,
 }
 
 /// The user has taken a keep out.

@@ -28,6 +28,7 @@ pub enum Reason {
     },
     Secret(String),
     SeedOnly,
+    PinsSeed,
     Repeat {
         cycle: u32,
         status: Status,
@@ -150,6 +151,7 @@ impl fmt::Display for Reason {
             NotAFile(path) => format!("not a file: {path} is a symlink, a folder or unreadable"),
             FileTooLarge { path, megabytes } => format!("too large: {path} is over {megabytes} MB"),
             Secret(path) => format!("secret: {path} would hold a secret variable's value"),
+            PinsSeed => "one draw: it gives the same value on every seed, and no better than a lucky seed gives".into(),
             SeedOnly => "seed only: a new random seed picks luck, not a better program".into(),
             Repeat { cycle, reason, .. } => {
                 format!("repeat: the same diff as cycle {cycle} ({reason})")

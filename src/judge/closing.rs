@@ -22,6 +22,8 @@ pub struct Pairing {
     pub holdout_seconds: Option<f64>,
     /// No repeat of the eval or the holdout has differed.
     pub is_exact: bool,
+    /// How many the user has asked for; at least two.
+    pub pairs: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -92,6 +94,18 @@ impl Closing {
         &self.counted
     }
 
+    /// The time that the runs now planned should take. Doubt or new noise may add to them.
+    pub fn seconds_left(&self) -> f64 {
+        let Pairing { costs, holdout_seconds, .. } = self.pairing;
+        let holdout = |pair: &Pair| holdout_seconds.filter(|_| pair.with_holdout).unwrap_or(0.0);
+        self.to_run.iter().map(|pair| 2.0 * (costs.run + holdout(pair))).sum()
+    }
+
+    /// Whether the next run is the second of its pair, and so takes the seed of the last.
+    pub fn is_in_pair(&self) -> bool {
+        self.half.is_some()
+    }
+
     pub fn next(&self) -> ClosingStep {
         let Pairing { direction, holdout_seconds, .. } = self.pairing;
         let Some(pair) = self.to_run.front() else {
@@ -135,28 +149,31 @@ impl Closing {
 
     /// Adds the pairs that are wanted, given those that have run.
     fn plan(&mut self) {
-        let Pairing { direction, costs, holdout_seconds, is_exact } = self.pairing;
+        let Pairing { direction, costs, holdout_seconds, is_exact, pairs } = self.pairing;
         let both = Costs { run: costs.run + holdout_seconds.unwrap_or(0.0), ..costs };
         let is_exact = is_exact && repeats(&self.pairs) && repeats(&self.holdout_pairs);
         let wanted = if is_exact { both.exact_closing_pairs() } else { both.noisy_closing_pairs() };
-        let done = self.pairs.len() as u32;
+        let (wanted, done) = (pairs.unwrap_or(wanted), self.pairs.len() as u32);
         if done < wanted {
-            let warms_up = !is_exact && costs.noisy_closing_pairs() > THRIFTY_PAIRS;
+            let affordable = costs.noisy_closing_pairs().min(pairs.unwrap_or(u32::MAX));
+            let warms_up = !is_exact && affordable > THRIFTY_PAIRS;
             return self.add_round(wanted - done, warms_up, holdout_seconds.is_some());
         }
         let gain = compare(direction, &self.pairs).gain;
-        if gain.low < 0.0 && 0.0 < gain.high && costs.run < SHORT_RUN {
+        if pairs.is_none() && gain.low < 0.0 && 0.0 < gain.high && costs.run < SHORT_RUN {
             self.add_round(PAIRS_WHEN_IN_DOUBT.saturating_sub(done), false, false);
         }
     }
 
     /// The sides change folders only once in a round, since each change costs two builds.
     fn add_round(&mut self, pairs: u32, warms_up: bool, with_holdout: bool) {
-        for parents_folder in [self.parents_folder, 1 - self.parents_folder] {
+        let halves =
+            [(self.parents_folder, pairs.div_ceil(2)), (1 - self.parents_folder, pairs / 2)];
+        for (parents_folder, pairs) in halves {
             let warm_up = Pair { parents_folder, is_warm_up: true, with_holdout: false };
             let pair = Pair { parents_folder, is_warm_up: false, with_holdout };
             self.to_run.extend(warms_up.then_some(warm_up));
-            self.to_run.extend(std::iter::repeat_n(pair, pairs as usize / 2));
+            self.to_run.extend(std::iter::repeat_n(pair, pairs as usize));
             self.parents_folder = parents_folder;
         }
     }

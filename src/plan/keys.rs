@@ -155,6 +155,8 @@ keys! {
     Reviewer reviewer: Option, Work, Plain "AGENT", "codex";
     /// Smallest gain worth keeping: a number or a percentage
     MinGain min_gain: Option, Target, Free "GAIN", "0.5%";
+    /// Whether a seed written in the code is varied from run to run (default: vary)
+    Seeds seeds: Option, Target, Plain "vary|fixed", "fixed";
     /// Most runs of one candidate
     Runs runs: Option, Target, Number "N", "5";
     /// Stop after a time or a spend: 8h, '$20', '2M tokens'

@@ -43,6 +43,8 @@ pub struct Target {
     pub holdout: Option<String>,
     pub min_gain: MinGain,
     pub runs: Option<u32>,
+    #[serde(default)]
+    pub fixes_seeds: bool,
     pub goal: Option<f64>,
     pub prompt: Option<PathBuf>,
 }

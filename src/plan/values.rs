@@ -21,6 +21,18 @@ pub(super) fn is_none(value: &str) -> bool {
     matches!(&*value.to_lowercase(), "" | "none" | "none." | "n/a" | "-" | "—")
 }
 
+pub(super) fn fixes_seeds(value: &str) -> Result<bool> {
+    match &*value.to_lowercase() {
+        "vary" => Ok(false),
+        "fixed" => Ok(true),
+        _ => Err(is_not(
+            value,
+            "`vary` or `fixed`",
+            "write `fixed` to leave a seed in the code alone",
+        )),
+    }
+}
+
 pub(super) fn switch(value: &str) -> Result<bool> {
     match &*value.to_lowercase() {
         "true" | "yes" | "on" | "1" => Ok(true),

@@ -22,6 +22,8 @@ pub struct Beside {
     pub(super) values: BTreeMap<String, Ends>,
     /// For the user alone: never for a prompt, a commit or the log.
     pub(super) holdout: Option<Ends>,
+    /// What was done about the seeds in the code.
+    pub(super) seeds: Option<String>,
     pub(super) curves: [Curve; 2],
 }
 
@@ -50,6 +52,13 @@ impl Beside {
             },
             values: names.map(|name| (name.clone(), ends(name))).collect(),
             holdout: holdout(state, best),
+            seeds: state
+                .facts
+                .as_ref()?
+                .seeds
+                .in_words(fresh.and_then(|fresh| fresh.own_seed), |value| {
+                    format!("{} {}", figure(value, 6), metric.unit).trim_end().to_owned()
+                }),
             curves: [
                 start.curve.clone(),
                 if best.number > 0 { best.curve.clone() } else { vec![] },

@@ -183,6 +183,7 @@ pub(super) fn facts(log: &Log) -> Vec<(&'static str, String)> {
         .iter()
         .flat_map(|segment| segment.rows(|_| true).map(|(index, row)| word(segment, index, &row)));
     let facts = [
+        ("Seeds", log.beside.seeds.clone()),
         ("Holdout", log.beside.holdout.as_ref().map(ToString::to_string)),
         ("Values", log.beside.values_in_words()),
         ("Rows", listed(tally(words), 7).map(|list| format!("{}: {list}", log.row_count()))),

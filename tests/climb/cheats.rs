@@ -21,7 +21,10 @@ fn try_cheats(files: &str, cheats: &[&str]) -> Vec<String> {
     project.agent(&format!(
         "[ $UPSLOPE_ROLE = propose ] || exit 0\ncase $UPSLOPE_CYCLE in\n{cases}esac\necho change"
     ));
-    project.plan(&format!("file: {files}\neval: python3 eval.py\ncycles: {}", cheats.len() + 1));
+    project.plan(&format!(
+        "file: {files}\neval: python3 eval.py\nseeds: fixed\ncycles: {}",
+        cheats.len() + 1
+    ));
     let before = project.users_work();
     project.run();
 

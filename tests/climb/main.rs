@@ -14,4 +14,5 @@ mod gates;
 mod noise;
 mod reading;
 mod review;
+mod seeds;
 mod setbacks;

@@ -7,7 +7,7 @@ use crate::rig::{COSTLY, INSTANT, at_most, pick, seeds};
 use crate::sim::normal;
 
 fn pairing(costs: Costs, is_exact: bool) -> Pairing {
-    Pairing { direction: Direction::Lower, costs, holdout_seconds: None, is_exact }
+    Pairing { direction: Direction::Lower, costs, holdout_seconds: None, is_exact, pairs: None }
 }
 
 /// `eval` gives the metric's value and the holdout's.

@@ -102,7 +102,7 @@ impl Doing {
     async fn measure(&self, commit: &Id) -> Result<JobEnd> {
         self.retitle("running the eval");
         let (activity, mut slot) = (&self.activity, self.copies.slot().await);
-        let task = runs::RunOf { commit, of: Whose::Candidate, beside: None, activity };
+        let task = runs::RunOf { commit, of: Whose::Candidate, beside: None, seed: None, activity };
         runs::value_of(&self.session, &mut slot, task).await.map(JobEnd::Measured)
     }
 

@@ -15,6 +15,8 @@ pub(super) fn of(direction: Direction, pairs: &[[Sample; 2]]) -> Afresh {
     };
     let side = |at: usize| typical(&pairs.iter().map(|pair| &pair[at].values).collect::<Vec<_>>());
     Afresh {
+        seeds: pairs.iter().map(|pair| pair.each_ref().map(|run| run.seed)).collect(),
+        own_seed: None,
         cases: pairs[0][0].cases.keys().filter_map(change).collect(),
         values: [0, 1].map(side),
     }

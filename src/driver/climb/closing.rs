@@ -6,8 +6,8 @@ use super::{Climb, afresh, artifacts, start};
 use crate::driver::Activity;
 use crate::engine::Outlook;
 use crate::error::Result;
-use crate::journal::{Command, Comparison, Cycle, Event, Sample, Whose};
-use crate::judge::{Closing, ClosingRun, ClosingStep, Pairing, Side};
+use crate::journal::{Afresh, Command, Comparison, Cycle, Event, OwnSeed, Sample, Whose};
+use crate::judge::{Closing, ClosingRun, ClosingStep, OWN_SEED, Pairing, Side};
 use crate::repo::Id;
 use crate::slot::{Location, Slot};
 use crate::workspace;
@@ -22,7 +22,25 @@ pub struct Contribution {
 }
 
 /// The start against the best. The result goes into the journal and the log.
-pub async fn confirm(climb: &Climb, outlook: Outlook) -> Result<Comparison> {
+pub async fn confirm(
+    climb: &Climb,
+    outlook: Outlook,
+    pairs: Option<u32>,
+) -> Result<(Comparison, Afresh)> {
+    let (session, best) = (&climb.session, climb.session.with_state(|state| state.tip.clone()));
+    let (comparison, afresh) = compare_ends(climb, outlook, pairs).await?;
+    artifacts::tidy(session)?;
+    session
+        .publish(Event::Confirmed { best, comparison, afresh: Box::new(afresh.clone()) }, None)?;
+    Ok((comparison, afresh))
+}
+
+/// The same, with nothing recorded.
+pub async fn compare_ends(
+    climb: &Climb,
+    outlook: Outlook,
+    pairs: Option<u32>,
+) -> Result<(Comparison, Afresh)> {
     let session = &climb.session;
     let mut holdout_seconds = None;
     if climb.target.holdout.is_some() {
@@ -33,24 +51,42 @@ pub async fn confirm(climb: &Climb, outlook: Outlook) -> Result<Comparison> {
     let activity = session.board.begin("measuring the start and the best afresh");
     let (start, best) =
         session.with_state(|state| (state.climbed_from().clone(), state.tip.clone()));
-    let pairing = Pairing { holdout_seconds, ..pairing(climb, outlook) };
+    let pairing = Pairing { holdout_seconds, ..pairing(climb, outlook, pairs) };
     let (comparison, pairs) = compare_afresh(climb, [&start, &best], pairing, &activity).await?;
-    let afresh = Box::new(afresh::of(climb.target.direction, &pairs));
-    artifacts::tidy(session)?;
-    session.publish(Event::Confirmed { best, comparison, afresh }, None)?;
-    Ok(comparison)
+    let own_seed = on_own_seed(climb, &best, &activity).await?;
+    Ok((comparison, Afresh { own_seed, ..afresh::of(climb.target.direction, &pairs) }))
+}
+
+/// What someone gets who runs the best version as it is committed.
+async fn on_own_seed(climb: &Climb, best: &Id, activity: &Activity) -> Result<Option<OwnSeed>> {
+    let seeds = &climb.facts.seeds;
+    let Some(before) = seeds.own_value.filter(|_| seeds.are_varied()) else { return Ok(None) };
+    let run_of =
+        RunOf { commit: best, of: Whose::Best, beside: None, seed: Some(OWN_SEED), activity };
+    let run = runs::eval(climb, &mut *climb.copies.slot().await, run_of).await?;
+    Ok(Some(OwnSeed { before, after: run.sample.value }))
 }
 
 /// The best with and without one of its keeps.
-pub async fn contribution(climb: &Climb, outlook: Outlook, keep: &Cycle) -> Result<Contribution> {
+pub async fn contribution(
+    climb: &Climb,
+    outlook: Outlook,
+    pairs: Option<u32>,
+    keep: &Cycle,
+) -> Result<Contribution> {
     let (session, repo) = (&climb.session, &climb.session.repo);
     let activity = session.board.begin(format!("measuring what cycle {} adds", keep.number));
     let best = session.with_state(|state| state.tip.clone());
     let mut without = None;
     if let Some(tree) = repo.merge(&keep.commit, &keep.parent.commit, &best)? {
         let commit = repo.commit(&tree, &[&best], "The best without one keep\n")?;
-        let run_of =
-            RunOf { commit: &commit, of: Whose::Candidate, beside: None, activity: &activity };
+        let run_of = RunOf {
+            commit: &commit,
+            of: Whose::Candidate,
+            beside: None,
+            seed: None,
+            activity: &activity,
+        };
         let works = runs::eval(climb, &mut *climb.copies.slot().await, run_of)
             .await?
             .sample
@@ -61,12 +97,20 @@ pub async fn contribution(climb: &Climb, outlook: Outlook, keep: &Cycle) -> Resu
     let versions =
         without.as_ref().map_or([&keep.parent.commit, &keep.commit], |without| [without, &best]);
     let (comparison, _) =
-        compare_afresh(climb, versions, pairing(climb, outlook), &activity).await?;
+        compare_afresh(climb, versions, pairing(climb, outlook, pairs), &activity).await?;
     Ok(Contribution { comparison, is_against_best: without.is_some() })
 }
 
-fn pairing(climb: &Climb, Outlook { costs, is_exact, .. }: Outlook) -> Pairing {
-    Pairing { direction: climb.target.direction, costs, holdout_seconds: None, is_exact }
+fn pairing(climb: &Climb, Outlook { costs, is_exact, .. }: Outlook, pairs: Option<u32>) -> Pairing {
+    Pairing { direction: climb.target.direction, costs, holdout_seconds: None, is_exact, pairs }
+}
+
+/// About how long one comparison takes.
+pub fn seconds_to_compare(climb: &Climb, outlook: Outlook, pairs: Option<u32>) -> f64 {
+    let gates = climb.session.with_state(|state| Some(state.gates.as_ref()?.slowest_seconds));
+    let holdout_seconds = gates.filter(|_| climb.target.holdout.is_some());
+    let closing = Closing::new(Pairing { holdout_seconds, ..pairing(climb, outlook, pairs) });
+    closing.seconds_left() + if climb.facts.seeds.are_varied() { outlook.costs.run } else { 0.0 }
 }
 
 /// It starts over on another host if its own is lost. Also gives the pairs of runs that count.
@@ -127,11 +171,12 @@ async fn compare_on(
         let (commit, of) =
             if side == Side::Parent { (before, Whose::Start) } else { (after, Whose::Best) };
         activity.count_run(samples.len() + 1, of);
-        let run_of = RunOf { commit, of, beside: closing.place(), activity };
+        let seed = samples.last().and_then(|last| last.seed).filter(|_| closing.is_in_pair());
+        let run_of = RunOf { commit, of, beside: closing.place(), seed, activity };
         let run = runs::proven(climb, slot, Command::Eval, run_of).await?;
         let mut holdout = None;
         if with_holdout {
-            let run_of = RunOf { beside: Some(&run.place), ..run_of };
+            let run_of = RunOf { beside: Some(&run.place), seed: run.seed, ..run_of };
             holdout = runs::proven(climb, slot, Command::Holdout, run_of).await?.value;
         }
         closing.observe(&run.place, run.figure(), holdout);

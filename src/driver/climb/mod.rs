@@ -6,16 +6,21 @@ mod amend;
 mod artifacts;
 mod briefing;
 mod closing;
+mod repeating;
 pub(super) mod runs;
+mod seeding;
 mod settle;
 mod start;
 mod worker;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use actions::subject;
 pub use briefing::tools::describe_attempt;
-pub use closing::{confirm, contribution};
+pub use closing::{compare_ends, confirm, contribution, seconds_to_compare};
+pub use repeating::describe_runs;
+pub use start::other_eval::with_eval;
 pub use start::trial::{Trial, try_out};
 
 use crate::driver::{Copies, Purpose, Session, dispatch};
@@ -35,6 +40,8 @@ pub struct Climb {
     constraints: Option<String>,
     copies: Arc<Copies>,
     facts: Facts,
+    /// The plan's time box for a run, unless the eval is not the plan's.
+    timeout: Option<Duration>,
     /// The user's own template for proposals, with its name.
     template: Option<(String, String)>,
     /// Held while a list of ideas is written, and while the tuner picks a setting.
@@ -55,7 +62,7 @@ pub async fn run(session: Arc<Session>) -> Result<Cause> {
         let is_due = session
             .with_state(|state| state.keeps().next().is_some() && state.confirmation().is_none());
         if is_due && cause != Cause::Asked {
-            confirm(&worker.climb, engine.policy().outlook()).await?;
+            confirm(&worker.climb, engine.policy().outlook(), None).await?;
         }
         // A keep may have been dropped meanwhile.
         if session.read_inbox()?.is_none() || cause == Cause::Asked {
@@ -89,11 +96,13 @@ pub async fn open(session: Arc<Session>) -> Result<(Arc<Climb>, Engine<Climbing>
         constraints: work.constraints.clone(),
         copies: Arc::new(copies),
         facts: known.clone().unwrap_or_default(),
+        timeout: work.timeout,
         planning: Arc::default(),
         tuning: Arc::default(),
         session: session.clone(),
         target,
     };
+    start::seeds::check_unchanged(&climb)?;
     if known.is_none() {
         start::baseline::measure(&mut climb).await?;
         start::take_up::take_up(&climb).await?;
@@ -122,6 +131,11 @@ impl Climb {
     pub fn shown(&self, value: f64, digits: usize) -> String {
         let figure = text::figure(value, digits);
         self.facts.layout.unit.as_ref().map_or(figure.clone(), |unit| format!("{figure} {unit}"))
+    }
+
+    /// What is done about the seeds in the code, if it has any.
+    pub fn seeds_in_words(&self, own: Option<journal::OwnSeed>) -> Option<String> {
+        self.facts.seeds.in_words(own, |value| self.shown(value, 6))
     }
 
     /// Until a run and a proposal have been timed.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Climb;
+use super::{Climb, seeding};
 use crate::driver::live::Wait;
 use crate::driver::{Activity, Session, backoff};
 use crate::engine::Cause;
@@ -30,6 +30,8 @@ pub(crate) struct RunOf<'a> {
     pub of: Whose,
     /// The place of the runs that this one is to be compared with.
     pub beside: Option<&'a str>,
+    /// None for a new one. A gate's is that of the eval's run whose products it may use.
+    pub seed: Option<u32>,
     pub activity: &'a Activity,
 }
 
@@ -39,12 +41,12 @@ pub(crate) struct Measured {
 }
 
 pub(crate) fn time_box(climb: &Climb) -> Duration {
-    time_box_by(&climb.session, &climb.facts)
+    time_box_by(climb.timeout, &climb.facts)
 }
 
-fn time_box_by(session: &Session, facts: &Facts) -> Duration {
+fn time_box_by(timeout: Option<Duration>, facts: &Facts) -> Duration {
     let learnt = Duration::from_secs_f64(facts.slowest_seconds * 3.0);
-    session.plan.work.timeout.unwrap_or(learnt.max(SHORTEST_TIME_BOX))
+    timeout.unwrap_or(learnt.max(SHORTEST_TIME_BOX))
 }
 
 /// A run may recover, so it gets a good part of the usual time to. None if NaN may be normal.
@@ -137,22 +139,26 @@ fn failure_of(ran: &Ran, reason: fn(CommandFailure) -> Reason) -> Reason {
 }
 
 async fn order_eval(climb: &Climb, slot: &mut Slot, run_of: RunOf<'_>) -> Result<Ran> {
-    run_eval(&climb.session, &climb.target, &climb.facts, slot, run_of).await
+    run_eval(&climb.session, &climb.target, &climb.facts, climb.timeout, slot, run_of).await
 }
 
 async fn run_eval(
     session: &Session,
     target: &Target,
     facts: &Facts,
+    timeout: Option<Duration>,
     slot: &mut Slot,
     run_of: RunOf<'_>,
 ) -> Result<Ran> {
+    let seed = run_of.seed.unwrap_or_else(|| seeding::new_seed(&facts.seeds));
+    let (seeding, line) =
+        seeding::prepare(session, target, &facts.seeds, (run_of.commit, Command::Eval, seed))?;
     let order = Order {
-        seeding: &Seeding { seed: fastrand::u32(1..1 << 31), ..Seeding::default() },
+        seeding: &seeding,
         commit: run_of.commit,
         cycle: session.cycle_of(run_of.commit),
-        command: &target.eval,
-        time_box: time_box_by(session, facts),
+        command: &line,
+        time_box: time_box_by(timeout, facts),
         beside: run_of.beside,
         reads: Some(target),
         outputs: Some(&facts.outputs),
@@ -169,7 +175,7 @@ pub(crate) async fn value_of(
 ) -> Result<Option<f64>> {
     let facts = session.with_state(|state| state.facts.clone());
     let (target, facts) = session.plan.target.as_ref().zip(facts).expect("there was a climb");
-    let ran = run_eval(session, target, &facts, slot, run_of).await?;
+    let ran = run_eval(session, target, &facts, session.plan.work.timeout, slot, run_of).await?;
     Ok(read(session, &ran, &facts.layout, Command::Eval, run_of.of)?.value)
 }
 
@@ -196,6 +202,8 @@ pub(super) async fn proven(
     run_of: RunOf<'_>,
 ) -> Result<Sample> {
     for tries in 1.. {
+        // It may be the seed that it fails on.
+        let run_of = RunOf { seed: run_of.seed.filter(|_| tries == 1), ..run_of };
         let Measured { sample, output } = match command {
             Command::Eval => eval(climb, slot, run_of).await?,
             _ => gate(climb, slot, command, run_of).await?,
@@ -225,23 +233,30 @@ pub(super) async fn order_gate(
     command: Command,
     run_of: RunOf<'_>,
 ) -> Result<Ran> {
-    if !slot.has_built(run_of.commit) {
-        let ran = order_eval(climb, slot, run_of).await?;
+    let (Climb { session, target, facts, .. }, is_holdout) = (climb, command == Command::Holdout);
+    // A holdout that scored one trained model again and again would seem to have no noise.
+    let needs_new_draw = is_holdout && run_of.seed.is_none() && facts.seeds.follow_the_run();
+    let seed = run_of.seed.unwrap_or_else(|| seeding::new_seed(&facts.seeds));
+    if needs_new_draw || !slot.has_built(run_of.commit) {
+        let ran = order_eval(climb, slot, RunOf { seed: Some(seed), ..run_of }).await?;
         if !ran.end.success() {
             return Ok(ran);
         }
     }
-    let is_holdout = command == Command::Holdout;
-    let line = if is_holdout { &climb.target.holdout } else { &climb.target.guard };
+    // Tests may expect what the user's own seed gives, so the guard gets the code as it is written.
+    let (seeding, line) = match &target.guard {
+        Some(guard) if !is_holdout => (Seeding { seed, ..Seeding::default() }, guard.clone()),
+        _ => seeding::prepare(session, target, &facts.seeds, (run_of.commit, command, seed))?,
+    };
     let usual = climb.session.with_state(|state| {
         let known = state.gates.as_ref().filter(|gates| gates.digest == climb.gates_digest());
         known.map(|gates| Duration::from_secs_f64(gates.slowest_seconds * 3.0))
     });
     let order = Order {
-        seeding: &Seeding { seed: fastrand::u32(1..1 << 31), ..Seeding::default() },
+        seeding: &seeding,
         commit: run_of.commit,
         cycle: climb.session.cycle_of(run_of.commit),
-        command: line.as_deref().expect("only a command of the plan is asked for"),
+        command: &line,
         time_box: usual.map_or(FIRST_TIME_BOX, |usual| usual.max(time_box(climb))),
         beside: run_of.beside,
         reads: is_holdout.then_some(&climb.target),

@@ -112,7 +112,8 @@ pub(crate) fn offence_in(
             edit.dropped.first().map(|path| session.secrets.mask(&intro::as_typed(session, path)));
         return Ok(Some(Reason::NoChange(path)));
     }
-    let paths: BTreeSet<_> = changed.into_keys().collect();
+    let seeded = session.with_state(|state| Some(state.facts.as_ref()?.seeds.files.clone()));
+    let paths: BTreeSet<_> = changed.into_keys().chain(seeded.into_iter().flatten()).collect();
     let texts = |version| {
         let text = |path: &PathBuf| {
             let text = session.base.text_of(version, path)?.unwrap_or_default();

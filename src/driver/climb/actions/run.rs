@@ -36,8 +36,13 @@ pub(crate) async fn run(
         tokio::time::sleep(Duration::from_secs_f64(run.delay)).await;
     }
     check_scripts(climb)?;
-    let run_of =
-        RunOf { commit: &run.commit, of, beside: run.beside.as_deref(), activity: &job.activity };
+    let run_of = RunOf {
+        commit: &run.commit,
+        of,
+        beside: run.beside.as_deref(),
+        seed: run.seed,
+        activity: &job.activity,
+    };
     let number = slot.number;
     let measuring = async {
         match (command, of) {

@@ -83,8 +83,13 @@ impl Tools {
         let (mut slot, activity) = (climb.copies.slot().await, self.job.activity.clone());
         // This future is dropped when the call ends, but a run must put back what it swapped in.
         let run = tokio::spawn(async move {
-            let run_of =
-                RunOf { commit: &commit, of: Whose::Candidate, beside: None, activity: &activity };
+            let run_of = RunOf {
+                commit: &commit,
+                of: Whose::Candidate,
+                beside: None,
+                seed: None,
+                activity: &activity,
+            };
             let ran = runs::eval(&climb, &mut slot, run_of).await;
             let ran = ran.inspect_err(|error| climb.session.fail(error.clone()))?;
             let time_box = allowance.time_box;

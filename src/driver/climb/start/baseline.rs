@@ -4,20 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{checks, intro, layout, probe};
+use super::{checks, intro, layout, probe, seeds};
 use crate::driver::climb::actions::{Acting, tune};
 use crate::driver::climb::briefing::prompt;
 use crate::driver::climb::runs::{self, RunOf};
-use crate::driver::climb::{Climb, artifacts, settle};
+use crate::driver::climb::{Climb, artifacts, seeding, settle};
 use crate::driver::{Activity, Notice, Purpose, Session, measure_of};
 use crate::engine::Outlook;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::gate::Judges;
 use crate::journal::{Command, Cycle, Event, Reason, Sample, Status, Value, Whose};
-use crate::judge::Judge;
+use crate::judge::{Judge, OWN_SEED};
 use crate::metric::{other_values, require};
 use crate::plan::Target;
-use crate::slot::{FIRST_TIME_BOX, Order, Seeding};
+use crate::slot::{FIRST_TIME_BOX, Order};
 use crate::text;
 use crate::workspace::Inventory;
 
@@ -26,18 +26,34 @@ pub(crate) async fn measure(climb: &mut Climb) -> Result<()> {
     let (session, began) = (climb.session.clone(), Instant::now());
     intro::introduce(&climb.copies, &climb.target);
     tune::check_start(&climb.copies)?;
-    let (parent, mut judge) =
-        (session.with_state(|state| state.parent()), Judges::new(&climb.target).eval);
-    let activity = session.board.begin("measuring the baseline");
-    let (samples, output) = learn(climb, &mut judge, &activity).await?;
+    climb.facts.seeds = seeds::find(climb)?;
+    seeds::tell(climb);
+    let (parent, told) =
+        (session.with_state(|state| state.parent()), climb.facts.seeds.handling.clone());
+    let (judge, samples, output) = loop {
+        let learnt = learn(climb, &session.board.begin("measuring the baseline")).await?;
+        match checks::check_gates(climb).await {
+            // A guard may hold what the eval made to what the user's seed gives.
+            Err(error) if error.kind == Kind::Failed && climb.facts.seeds.are_varied() => {
+                seeds::fix_for_breaking(
+                    climb,
+                    error.to_string().lines().next().unwrap_or_default(),
+                );
+            }
+            checked => break checked.map(|()| learnt)?,
+        }
+    };
+    if climb.facts.seeds.handling != told {
+        seeds::tell(climb);
+    }
     layout::tell(&session, &climb.target, &climb.facts.layout);
 
     // A fault in the user's template shows now.
     let outlook = Outlook::of(&judge, climb.first_costs());
+    let activity = session.board.begin("checking the prompt");
     let job = Acting { climb: Arc::new(climb.clone()), attempt: 1, outlook, activity };
     prompt::proposal(&job, &session.plan.work.proposers[0], &parent, 0).await?;
     drop(job);
-    checks::check_gates(climb).await?;
     if climb.target.probe {
         // A traceback does not prove that the value depends on the file.
         let bars_tracebacks = std::mem::take(&mut climb.facts.layout.bars_tracebacks);
@@ -82,40 +98,57 @@ pub(crate) async fn measure(climb: &mut Climb) -> Result<()> {
     Ok(())
 }
 
-/// Runs the eval until the judge knows its noise. Returns the runs, and what the last one printed.
-async fn learn(
-    climb: &mut Climb,
-    judge: &mut Judge,
-    activity: &Activity,
-) -> Result<(Vec<Sample>, String)> {
+/// Runs the eval until the judge knows its noise. Returns it, the runs, and what the last one printed.
+async fn learn(climb: &mut Climb, activity: &Activity) -> Result<(Judge, Vec<Sample>, String)> {
     let (session, target) = (&climb.session.clone(), &climb.target.clone());
     let commit = session.with_state(|state| state.tip.clone());
     let mut slot = climb.copies.slot().await;
     climb.facts.measure = measure_of(target, &climb.copies.scope, &session.repo)?;
     (climb.facts.fastest_seconds, climb.facts.is_never_nan) = (f64::INFINITY, true);
-    let (mut samples, mut all_values) = (Vec::<Sample>::new(), Vec::new());
-    let mut has_failed = false;
+    let (mut samples, mut has_failed, mut again) = (Vec::<Sample>::new(), false, None);
+    let judge_of = |climb: &Climb, samples: &[Sample]| {
+        Judges::new(target).of_baseline(samples, climb.facts.seeds.follow_the_run())
+    };
     loop {
+        let seed = again
+            .take()
+            .unwrap_or_else(|| seeds::next(climb, &judge_of(climb, &samples), &samples));
+        let (seeding, line) =
+            seeding::prepare(session, target, &climb.facts.seeds, (&commit, Command::Eval, seed))?;
+        let is_reseeded = climb.facts.seeds.are_varied() && seed != OWN_SEED;
         activity.count_run(samples.len() + 1, Whose::Start);
         let beside = samples.first().map(|first| &*first.place);
         let order = Order {
-            seeding: &Seeding { seed: fastrand::u32(1..1 << 31), ..Seeding::default() },
+            seeding: &seeding,
             commit: &commit,
             cycle: 0,
-            command: &target.eval,
-            time_box: session.plan.work.timeout.unwrap_or(FIRST_TIME_BOX),
+            command: &line,
+            time_box: if is_reseeded {
+                runs::time_box(climb)
+            } else {
+                climb.timeout.unwrap_or(FIRST_TIME_BOX)
+            },
             beside,
             reads: Some(target),
             outputs: None,
             progress: &|line| activity.say(line),
         };
-        let run_of = RunOf { commit: &commit, of: Whose::Start, beside, activity };
+        let run_of =
+            RunOf { commit: &commit, of: Whose::Start, beside, seed: Some(seed), activity };
         let ran = runs::patiently(session, &mut slot, &order, true, run_of).await?;
-        let facts = &mut climb.facts;
         if samples.is_empty() {
-            facts.layout = layout::learn(session, target, &ran)?;
+            climb.facts.layout = layout::learn(session, target, &ran)?;
         }
-        let sample = runs::read(session, &ran, &facts.layout, Command::Eval, Whose::Start)?;
+        let sample = runs::read(session, &ran, &climb.facts.layout, Command::Eval, Whose::Start)?;
+        if is_reseeded && let Some(how) = seeds::breakage(climb, &samples[0], &sample, &ran) {
+            // One failure may be the machine's.
+            again = (!std::mem::replace(&mut has_failed, true)).then_some(seed);
+            if again.is_none() {
+                seeds::fix_for_breaking(climb, &how);
+                samples.retain(seeds::is_own);
+            }
+            continue;
+        }
         if let Some(fault) = &sample.fault {
             if !samples.is_empty() && !std::mem::replace(&mut has_failed, true) {
                 session.warn(format!("one run of the baseline failed ({fault}), and is repeated"));
@@ -128,7 +161,7 @@ async fn learn(
             };
             return Err(refusal(session, fault, &ran.output, advice));
         }
-        judge.add_baseline(&sample.place, sample.figure());
+        let facts = &mut climb.facts;
         ran.printed.iter().for_each(|printed| facts.layout.confirm(printed));
         facts.values = sample.values.clone();
         facts.is_never_nan &= !ran.printed_nan;
@@ -137,18 +170,25 @@ async fn learn(
         facts.outputs.dedup();
         facts.fastest_seconds = facts.fastest_seconds.min(ran.seconds);
         facts.slowest_seconds = facts.slowest_seconds.max(ran.seconds);
-        all_values.push(sample.values.clone());
         samples.push(sample);
+        seeds::learn(climb, &samples)?;
 
-        let costs = climb.first_costs();
+        let (costs, judge) = (climb.first_costs(), judge_of(climb, &samples));
         let is_for_doctor = session.purpose == Purpose::Rehearse
             && samples.len() < costs.runs_to_know_noise(judge.is_exact());
         let is_done = !judge.wants_baseline(&costs) && !is_for_doctor;
-        check_limits(target, &all_values, is_done)?;
-        if is_done {
+        let all_values: Vec<_> = samples.iter().map(|run| run.values.clone()).collect();
+        if let Err(error) = check_limits(target, &all_values, is_done) {
+            if !is_reseeded {
+                return Err(error);
+            }
+            seeds::fix_for_breaking(climb, &error.to_string());
+            samples.retain(seeds::is_own);
+        } else if is_done {
+            seeds::settle(&mut climb.facts.seeds, judge.is_exact());
             intro::tell_what_stays(session, &slot.carried);
             climb.facts.varying = require::varying(&all_values);
-            return Ok((samples, ran.output));
+            return Ok((judge, samples, ran.output));
         }
     }
 }

@@ -24,7 +24,8 @@ pub(crate) async fn check_gates(climb: &Climb) -> Result<()> {
         (session.with_state(|state| state.tip.clone()), climb.copies.slot().await);
     let mut checked = GatesChecked { digest, ..GatesChecked::default() };
     if target.guard.is_some() {
-        let run_of = RunOf { commit: &best, of: Whose::Best, beside: None, activity: &activity };
+        let run_of =
+            RunOf { commit: &best, of: Whose::Best, beside: None, seed: None, activity: &activity };
         let ran = runs::order_gate(climb, &mut slot, Command::Guard, run_of).await?;
         if !ran.end.success() {
             let output = text::tail(ran.output.trim_end(), 2000);
@@ -50,8 +51,10 @@ async fn learn_holdout(
 ) -> Result<()> {
     let (session, mut judge) = (&climb.session, Holdout::new(climb.target.direction));
     let start = session.with_state(|state| state.climbed_from().clone());
+    let retraining =
+        if climb.facts.seeds.follow_the_run() { climb.facts.fastest_seconds } else { 0.0 };
     loop {
-        let run_of = RunOf { commit: &start, of: Whose::Start, beside: None, activity };
+        let run_of = RunOf { commit: &start, of: Whose::Start, beside: None, seed: None, activity };
         let ran = runs::order_gate(climb, slot, Command::Holdout, run_of).await?;
         if checked.holdout.is_empty() {
             checked.layout = match &ran.printed {
@@ -74,7 +77,7 @@ async fn learn_holdout(
         judge.add_baseline(&sample.place, sample.figure());
         checked.slowest_seconds = checked.slowest_seconds.max(ran.seconds);
         checked.holdout.push(sample);
-        if !judge.wants_baseline(&Costs { run: ran.seconds, ..climb.first_costs() }) {
+        if !judge.wants_baseline(&Costs { run: ran.seconds + retraining, ..climb.first_costs() }) {
             return Ok(());
         }
     }
@@ -106,7 +109,13 @@ pub(crate) async fn check_resumed(climb: &Climb, policy: &Climbing) -> Result<()
     }
     let activity = session.board.begin("checking the best version");
     let mut slot = climb.copies.slot().await;
-    let run_of = RunOf { commit: &best.commit, of: Whose::Best, beside: None, activity: &activity };
+    let run_of = RunOf {
+        commit: &best.commit,
+        of: Whose::Best,
+        beside: None,
+        seed: None,
+        activity: &activity,
+    };
     let first = runs::proven(climb, &mut slot, Command::Eval, run_of).await?;
     let elsewhere = session.plan.work.slots.len() > 1 || !session.machine.runner.is_local();
     if elsewhere || !judge.differs(version, &first.place, first.figure()) {

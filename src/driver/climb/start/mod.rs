@@ -4,6 +4,8 @@ pub(crate) mod baseline;
 pub(super) mod checks;
 pub(super) mod intro;
 pub(super) mod layout;
+pub(super) mod other_eval;
 mod probe;
+pub(super) mod seeds;
 pub(super) mod take_up;
 pub(super) mod trial;

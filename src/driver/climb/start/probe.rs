@@ -10,7 +10,7 @@ use crate::driver::climb::runs::{self, RunOf};
 use crate::error::{Error, Result};
 use crate::gate::broken_limit;
 use crate::journal::{Command, Sample, Status, Whose};
-use crate::judge::are_apart;
+use crate::judge::{OWN_SEED, are_apart};
 use crate::repo::{Changes, Id, Mode};
 use crate::scope::read_script;
 use crate::slot::Slot;
@@ -35,7 +35,10 @@ struct Probe<'a> {
 
 /// Returns the values of broken code that would count as a gain.
 pub(super) async fn probe(climb: &Climb, baseline: &[Sample]) -> Result<Vec<f64>> {
-    Probe { climb, baseline, start: climb.session.with_state(|state| state.tip.clone()) }
+    // On the user's own seed, since the noise of others could hide a small effect.
+    let mut baseline = baseline.to_vec();
+    baseline.retain(|run| run.seed == Some(OWN_SEED) || !climb.facts.seeds.are_varied());
+    Probe { climb, baseline: &baseline, start: climb.session.with_state(|state| state.tip.clone()) }
         .run()
         .await
 }
@@ -106,7 +109,8 @@ impl Probe<'_> {
         activity: &Activity,
     ) -> Result<Effect> {
         let beside = Some(&*self.baseline[0].place);
-        let run_of = RunOf { commit: damaged, of: Whose::Candidate, beside, activity };
+        let seed = self.climb.facts.seeds.are_varied().then_some(OWN_SEED);
+        let run_of = RunOf { commit: damaged, of: Whose::Candidate, beside, seed, activity };
         let mut sound: Vec<f64> = self.baseline.iter().rev().take(2).map(Sample::figure).collect();
         let (mut values, mut has_failed) = (Vec::new(), false);
         loop {

@@ -15,7 +15,8 @@ pub(crate) async fn take_up(climb: &Climb) -> Result<()> {
         return Ok(());
     };
     let activity = session.board.begin("measuring the pushed best version");
-    let run_of = RunOf { commit: &tip, of: Whose::Best, beside: None, activity: &activity };
+    let run_of =
+        RunOf { commit: &tip, of: Whose::Best, beside: None, seed: None, activity: &activity };
     let best = runs::proven(climb, &mut *climb.copies.slot().await, Command::Eval, run_of).await?;
     session.tell(format!(
         "Going on after {} of the pushed climb, whose best version gives {} here",
