@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::project::{Project, is_check};
+use super::project::Project;
 use super::{Suite, evals, quoted};
 use crate::error::{Doing, Result};
 use crate::text::lazy_regex;
@@ -50,6 +50,7 @@ const HARNESSES: [(&str, &str); 4] = [
     ("libtest", r"(?m)^\s*#\[bench\]"),
 ];
 
+lazy_regex!(FOR_BENCHMARKS = r"(^|[-_/])(bench(es|marks?)?|perf)$");
 lazy_regex!(TEST = r"#\[[\w:]*test|//[/!] *```|#!?\[doc *= *include_str");
 
 pub(super) async fn find(project: &Project) -> Result<Option<Suite>> {
@@ -59,8 +60,9 @@ pub(super) async fn find(project: &Project) -> Result<Option<Suite>> {
         let nearest = holders.iter().flat_map(|path| path.ancestors().skip(1));
         let folders: BTreeSet<&Path> =
             nearest.filter(|it| project.has(it.join("Cargo.toml"))).collect();
-        for folder in
-            folders.into_iter().filter(|folder| *folder == "" || is_check(&folder.join("x")))
+        for folder in folders
+            .into_iter()
+            .filter(|folder| *folder == "" || FOR_BENCHMARKS.is_match(&folder.to_string_lossy()))
         {
             if let Some(suite) = in_workspace(project, folder, tool, &holders).await? {
                 return Ok(Some(suite));
@@ -163,14 +165,14 @@ fn short_runs(tool: &str, seconds: f64) -> String {
             " -- --warm-up-time {half} --measurement-time {seconds} \
              --sample-size 10 --nresamples 1001 --noplot"
         ),
-        "divan" => format!(" -- --min-time {half} --max-time {seconds}"),
+        // Its calibration counts against `--max-time`, which would leave the first case one sample.
+        "divan" => format!(" -- --min-time {half} --sample-count 20"),
         _ => String::new(),
     }
 }
 
 /// The folders of the crates whose code the benchmarks run.
 fn exercised<'a>(metadata: &'a Metadata, benched: &[&'a Package]) -> BTreeSet<&'a Path> {
-    lazy_regex!(FOR_BENCHMARKS = r"(^|[-_])(bench(es|marks?)?|perf)$");
     let (mut crates, mut pending) = (BTreeSet::new(), Vec::new());
     for package in benched {
         let only_measures = FOR_BENCHMARKS.is_match(&package.name)

@@ -50,10 +50,13 @@ struct Dependency {
 }
 
 pub(super) async fn find(project: &Project) -> Result<Option<Suite>> {
-    let benchmarks = match project.has("CMakeLists.txt") {
+    let mut benchmarks = match project.has("CMakeLists.txt") {
         true => project.holding(&KINDS, &BENCHMARK),
         false => Vec::new(),
     };
+    // A copy of the library has benchmarks of its own.
+    let is_library = |folder: &Path| project.has(folder.join("include/benchmark/benchmark.h"));
+    benchmarks.retain(|path| !path.ancestors().any(is_library));
     if benchmarks.is_empty() {
         return Ok(None);
     }
@@ -151,5 +154,9 @@ async fn configure(project: &Project, options: &str) -> Result<(Vec<Target>, boo
             artifact.path = Path::new("..").join(among_sources);
         }
     }
-    Ok((targets, build.join("CTestTestfile.cmake").exists()))
+    // Tests that are discovered at build time show as one that is "not built".
+    let tests =
+        project.ask("ctest", &format!("--test-dir {} --show-only=json-v1", quoted(&build))).await?;
+    let tests: serde_json::Value = serde_json::from_str(&tests).doing("read ctest's list")?;
+    Ok((targets, !tests["tests"][0].is_null()))
 }

@@ -1,6 +1,7 @@
 //! The files below the folder where upslope was started, as the detectors see them.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -19,12 +20,14 @@ use crate::workspace::Inventory;
 /// Folders of other people's code, or of built files.
 const FOREIGN: &str =
     "vendor third_party thirdparty 3rdparty extern external deps _deps node_modules venv target";
+const FOR_CHECKS: &str = "bench benches benchmark benchmarks fixture fixtures __fixtures__ \
+    testutil testutils unittest";
 /// CMake may download what a project depends on.
 const TOOL_TIME_BOX: Duration = Duration::from_secs(1200);
 
 pub struct Project {
     pub folder: PathBuf,
-    /// From `folder`. None is ignored by git or in a hidden folder.
+    /// From `folder`. None is ignored by git.
     pub(super) files: BTreeSet<PathBuf>,
     pub repo: Option<Repo>,
 }
@@ -32,7 +35,6 @@ pub struct Project {
 impl Project {
     pub fn open(folder: &Path) -> Result<Project> {
         let repo = process::which("git").map_or(Ok(None), |_| Repo::find(folder))?;
-        let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
         let files: Vec<PathBuf> = match &repo {
             Some(repo) => {
                 let all = repo.listing()?.tracked.into_iter().chain(repo.untracked()?);
@@ -45,7 +47,7 @@ impl Project {
                 .filter_map(|entry| Some(entry.path().strip_prefix(folder).ok()?.into()))
                 .collect(),
         };
-        let counts = |path: &PathBuf| !path.iter().any(is_hidden) && folder.join(path).is_file();
+        let counts = |path: &PathBuf| folder.join(path).is_file();
         Ok(Project {
             files: files.into_iter().filter(counts).collect(),
             folder: folder.into(),
@@ -114,15 +116,20 @@ impl Project {
 }
 
 pub(super) fn is_foreign(path: &Path) -> bool {
-    is_in(path, FOREIGN)
+    is_in(path, FOREIGN) || path.iter().any(is_hidden)
 }
 
-/// A test or a benchmark, or their helper, by its name or its folder's.
+/// A test or a benchmark, or what makes their inputs, by its name or its folder's.
 pub(super) fn is_check(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     is_test(path)
-        || is_in(path, "bench benches benchmark benchmarks")
-        || ["conftest.py", "tests.py", "test.py"].contains(&&*name)
+        || is_in(path, FOR_CHECKS)
+        || stem.split(['_', '-', '.']).any(|word| FOR_CHECKS.split(' ').any(|name| word == name))
+        || ["conftest", "tests", "test"].contains(&&*stem)
+}
+
+fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
 }
 
 fn is_in(path: &Path, folders: &str) -> bool {

@@ -185,13 +185,16 @@ impl AgentCopy {
                 offences.push(Reason::Protected { path: shown, why: why.to_string() });
             } else if self.scope.is_editable(&path) {
                 let found = files::look(&root.join(&path)).doing("read a copy")?;
-                let breach = |bytes: &[u8]| {
-                    let why = self.scope.breach(&path, bytes)?.to_owned();
-                    Some(Reason::Protected { path: shown.clone(), why })
+                let breach = |bytes: &[u8]| -> Result<Option<Reason>> {
+                    let Some(why) = self.scope.breach(&path, bytes) else { return Ok(None) };
+                    // A keep of an earlier release may have changed those parts already.
+                    let before = base.repo.read_text(commit, &path)?.unwrap_or_default();
+                    let is_new = self.scope.breach(&path, before.as_bytes()).is_none();
+                    Ok(is_new.then(|| Reason::Protected { path: shown.clone(), why: why.into() }))
                 };
                 match found.filter(|_| self.mirror.is_reached_directly(&path).unwrap_or(false)) {
                     None => {
-                        offences.extend(breach(&[]));
+                        offences.extend(breach(&[])?);
                         edit.changes.insert(path, None);
                     }
                     Some(found) if !is_readable_file(&found) => {
@@ -209,7 +212,7 @@ impl AgentCopy {
                             offences.push(Reason::Secret(shown));
                             continue;
                         }
-                        offences.extend(breach(&bytes));
+                        offences.extend(breach(&bytes)?);
                         let entry = base.repo.write(&path, &bytes, mode_of(&found))?;
                         edit.changes.insert(path, Some(entry));
                     }

@@ -141,11 +141,12 @@ fn python_imports_the_copy_s_source_in_the_environment_that_the_project_has() {
 
 #[test]
 fn a_pyperf_script_beside_its_module_is_not_in_file() {
-    let script = "import pyperf, shapes\npyperf.Runner().bench_func('a', shapes.a)\n";
+    let script = "import pyperf, shapes, bench_inputs\npyperf.Runner().bench_func('a', shapes.a)\n";
     let files = [
         ("timing.py", script),
         ("shapes.py", "import maths\n"),
         ("maths.py", ""),
+        ("bench_inputs.py", ""),
         ("setup.py", ""),
     ];
     let (keys, _) = init(&files, &[]);

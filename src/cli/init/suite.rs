@@ -6,10 +6,12 @@ use crate::detect::{self, Project, Suite};
 use crate::driver::climb::{self, Trial};
 use crate::driver::{Cause, Opening, Purpose};
 use crate::error::{Kind, Result};
+use crate::files;
 use crate::journal::Reading;
 use crate::plan::{self, AgentSpec, Flags, Key, draft};
 use crate::repo::Repo;
 use crate::text::{self, count, figure, span};
+use crate::workspace::Commands;
 
 const MOST_SHOWN: usize = 40;
 const LONG_RUN_SECONDS: f64 = 60.0;
@@ -24,7 +26,7 @@ pub(super) fn take(project: &Project, flags: &mut Flags) -> Result<Result<()>> {
         files => format!(" and {}", count(files - 1, "more file")),
     };
     let place = suite.benchmarks.first().map(|path| format!(" in {}{more}", path.display()));
-    say(&format!("Found {} benchmarks{}.", suite.tool, place.unwrap_or_default()))?;
+    say(&format!("Found benchmarks for {}{}.", suite.tool, place.unwrap_or_default()))?;
 
     if let Some(guard) = &flags.guard {
         (suite.guards, suite.narrow) = (vec![guard.clone()], None);
@@ -67,7 +69,7 @@ fn try_out(project: &Project, suite: &Suite, flags: &mut Flags) -> Result<()> {
     if !draft::unanswered(flags).is_empty() {
         return say("They were not tried: it is not clear which source they measure.\n");
     }
-    say("Trying them in a copy, which the climb will build on.")?;
+    say("Trying them in a copy of the project.")?;
     let mut plan = plan::load(&project.folder, None, flags)?;
     plan.work.proposers = vec![AgentSpec::Tune];
     let (repo, purpose, more_agents) =
@@ -75,7 +77,12 @@ fn try_out(project: &Project, suite: &Suite, flags: &mut Flags) -> Result<()> {
     let opening = Opening { repo, plan, flags: flags.clone(), purpose, fresh: true, more_agents };
     let mut tried = None;
     drive::run(opening, async |session, _| {
-        tried = Some(climb::try_out(session, suite).await?);
+        let outcome = climb::try_out(session.clone(), suite).await;
+        // What was costly to set up is left for the climb.
+        if !Commands::of(&session.plan.work).are_any() {
+            files::remove(&session.base.folder)?;
+        }
+        tried = Some(outcome?);
         Ok(Cause::Done("tried".into()))
     })?;
     let Trial { eval, cases, seconds, guard } = tried.expect("the trial has ended well");

@@ -127,7 +127,7 @@ pub(super) fn tell_what_stays(session: &Session, carried: &Carried) {
         !is_built && !path.starts_with("..") && !path.ends_with("__pycache__")
     });
     if let Some((path, &bytes)) = remade.max_by_key(|(_, bytes)| **bytes)
-        && (bytes >= COSTLY_BYTES || carried.seconds >= COSTLY_SECONDS)
+        && (bytes >= COSTLY_BYTES || bytes > 0 && carried.seconds >= COSTLY_SECONDS)
     {
         let path = as_typed(session, path);
         session.tell(format!(
