@@ -14,6 +14,7 @@ mod session;
 mod time_box;
 pub mod tools;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -77,6 +78,8 @@ pub struct Call {
     pub dollars_left: Option<f64>,
     /// It must let the agent write `copy` and `scratch`.
     pub confinement: Option<Confinement>,
+    /// What its shell needs set, or removed, if the eval is to work there.
+    pub environment: Vec<(OsString, Option<OsString>)>,
     /// An empty folder outside the copy.
     pub scratch: PathBuf,
     pub tools: Option<Arc<dyn ToolHost>>,

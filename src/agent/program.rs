@@ -62,6 +62,7 @@ impl Program {
             time_box: Duration::from_secs(60),
             dollars_left: Some(0.0),
             confinement: None,
+            environment: Vec::new(),
             scratch,
             tools: None,
             secrets: Arc::default(),

@@ -72,6 +72,7 @@ impl<'a> CallSession<'a> {
         sink: &mut Sink<'_>,
     ) -> Result<End> {
         job.confinement = self.confinement()?;
+        job.env.splice(..0, self.call.environment.clone());
         let stop = self.call.cancel.child_token();
         let running = process::run(job, &stop, sink);
         tokio::pin!(running);

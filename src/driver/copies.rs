@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tokio::sync::OnceCell;
+
 use super::Session;
 use super::control::ticker::TICK;
 use super::pool::{Lease, Pool};
@@ -26,6 +28,8 @@ pub struct CopyHandle {
     pub root: PathBuf,
     pub(super) hides_history: bool,
     copy: Shared<AgentCopy>,
+    /// Where the `run` tool works for this copy's agent.
+    scratch: Arc<OnceCell<CopyHandle>>,
 }
 
 /// A handle that nobody else gets until this is dropped.
@@ -87,15 +91,32 @@ impl Copies {
         let handle = match lease.1.clone() {
             Some(handle) => handle,
             None => {
-                let (base, scope) = (self.session.base.clone(), self.scope.clone());
-                let (name, secrets) = (lease.0.clone(), self.session.secrets.clone());
-                let copy =
-                    Shared::make(move || AgentCopy::open(base, &name, scope, secrets)).await?;
-                let facts = copy.with(|copy| (copy.root().to_owned(), copy.hides_history())).await;
-                lease.1.insert(CopyHandle { root: facts.0, hides_history: facts.1, copy }).clone()
+                let handle = self.open(lease.0.clone(), Vec::new()).await?;
+                lease.1.insert(handle).clone()
             }
         };
         Ok(LeasedCopy { handle, _lease: lease })
+    }
+
+    /// The copy in which the commands of the agent in `copy` run. It lacks the files in `unseen`.
+    pub async fn scratch_copy(
+        &self,
+        copy: &CopyHandle,
+        unseen: Vec<PathBuf>,
+    ) -> Result<CopyHandle> {
+        let room = copy.root.parent().and_then(|room| room.file_name()).unwrap_or_default();
+        let name = format!("{}-scratch", room.display());
+        copy.scratch.get_or_try_init(|| self.open(name, unseen)).await.cloned()
+    }
+
+    async fn open(&self, name: String, unseen: Vec<PathBuf>) -> Result<CopyHandle> {
+        let (base, secrets) = (self.session.base.clone(), self.session.secrets.clone());
+        let scope = self.scope.clone();
+        let copy =
+            Shared::make(move || AgentCopy::open(base, &name, scope, unseen, secrets)).await?;
+        let (root, hides_history) =
+            copy.with(|copy| (copy.root().to_owned(), copy.hides_history())).await;
+        Ok(CopyHandle { root, hides_history, copy, scratch: Arc::default() })
     }
 }
 
@@ -108,6 +129,13 @@ impl std::ops::Deref for LeasedCopy {
 }
 
 impl CopyHandle {
+    pub(super) async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut AgentCopy) -> T + Send + 'static,
+    ) -> T {
+        self.copy.with(work).await
+    }
+
     pub(super) async fn reset(&self, head: &Id, files: &Id) -> Result<()> {
         let (head, files) = (head.clone(), files.clone());
         self.copy.with(move |copy| copy.reset(&head, &files)).await

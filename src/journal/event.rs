@@ -160,6 +160,9 @@ pub struct Facts {
     pub is_never_nan: bool,
     #[serde(default)]
     pub seeds: Seeds,
+    /// The ignored files and folders that it reads, if that is known.
+    #[serde(default)]
+    pub inputs: Option<Vec<PathBuf>>,
     pub fastest_seconds: f64,
     pub slowest_seconds: f64,
 }

@@ -106,6 +106,16 @@ impl Home {
         state.best().map(|best| self.artifacts_of(best)).filter(|folder| folder.is_dir())
     }
 
+    /// The latest profile.
+    pub fn profile(&self) -> PathBuf {
+        self.folder.join("profile.json")
+    }
+
+    /// What agents keep for later cycles. It is here, since no eval can read this folder.
+    pub fn scratch(&self) -> PathBuf {
+        self.folder.join("scratch")
+    }
+
     pub fn inbox(&self) -> PathBuf {
         self.folder.join("inbox")
     }

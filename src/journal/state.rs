@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::build::{Progress, Step};
 use super::event::*;
-use super::{Comparison, Cycle, Parent, Proposal, Settings, Status, Usage};
+use super::{Command, Comparison, Cycle, Parent, Proposal, Settings, Status, Usage, Whose};
 use crate::repo::Id;
 
 /// Older notes and directions give way to newer ones.
@@ -45,6 +45,8 @@ pub struct State {
     pub calls: u64,
     pub spend: Spend,
     unbilled: Spend,
+    /// For each open attempt, the seconds of its latest version's slowest run.
+    slowest_runs: BTreeMap<u32, f64>,
     pub elapsed: f64,
     pub(super) runs: u64,
     pub notes: VecDeque<String>,
@@ -63,6 +65,8 @@ pub struct Row {
     pub cycle: Cycle,
     /// Since the row before.
     pub spend: Spend,
+    /// The seconds of its slowest run of the eval, if the journal has any.
+    pub slowest_run: Option<f64>,
 }
 
 /// What is known to have been spent, and whether that is all.
@@ -136,6 +140,7 @@ impl State {
             calls: 0,
             spend: earlier.spend,
             unbilled: Spend::default(),
+            slowest_runs: BTreeMap::new(),
             elapsed: earlier.seconds,
             runs: 0,
             notes: VecDeque::new(),
@@ -170,7 +175,16 @@ impl State {
             }
             Event::TakenUp(pushed) => self.take_up(*pushed),
             Event::GatesChecked(gates) => self.gates = Some(gates),
-            Event::Proposed(proposal) => drop(self.open.insert(proposal.attempt, *proposal)),
+            Event::Proposed(proposal) => {
+                self.slowest_runs.remove(&proposal.attempt);
+                self.open.insert(proposal.attempt, *proposal);
+            }
+            Event::Sampled { attempt, sample }
+                if (sample.command, sample.of) == (Command::Eval, Whose::Candidate) =>
+            {
+                let slowest = self.slowest_runs.entry(attempt).or_default();
+                *slowest = slowest.max(sample.seconds);
+            }
             Event::Dropped(dropped) => self.take_out(*dropped),
             // Only the engine needs these.
             Event::Sampled { .. }
@@ -232,12 +246,18 @@ impl State {
 
     fn add_row(&mut self, at: Timestamp, cycle: Cycle) {
         self.open.remove(&cycle.attempt);
+        let slowest_run = self.slowest_runs.remove(&cycle.attempt);
         if cycle.status.is_kept() {
             (self.best, self.tip) = (cycle.number as usize, cycle.commit.clone());
         }
         match self.rows.get(cycle.number as usize) {
             Some(_) => self.revise(cycle),
-            None => self.rows.push(Row { at, cycle, spend: std::mem::take(&mut self.unbilled) }),
+            None => self.rows.push(Row {
+                at,
+                cycle,
+                spend: std::mem::take(&mut self.unbilled),
+                slowest_run,
+            }),
         }
     }
 

@@ -128,7 +128,7 @@ fn lines(state: &State) -> Vec<String> {
     [HEADER.to_owned()].into_iter().chain(state.rows.iter().map(|row| line(state, row))).collect()
 }
 
-fn line(state: &State, Row { at, cycle, spend }: &Row) -> String {
+fn line(state: &State, Row { at, cycle, spend, .. }: &Row) -> String {
     let aim = state.settings.aim.as_ref();
     let unit = state.facts.as_ref().and_then(|facts| facts.layout.unit.as_deref());
     let number = |value: Option<f64>, digits| value.map(|v| figure(v, digits)).unwrap_or_default();

@@ -101,7 +101,7 @@ impl Given<'_> {
     /// Every value of `key`. `none` unsets a key, so that a flag can undo a line.
     fn each<T>(&self, key: Key, mut parse: impl FnMut(&str) -> Result<T>) -> Result<Vec<T>> {
         let none_is_a_value = key.is_required()
-            || matches!(key, Key::Reviewer | Key::Cycles | Key::Agent)
+            || matches!(key, Key::Reviewer | Key::Profile | Key::Cycles | Key::Agent)
             || matches!(key, Key::Probe | Key::Sandbox | Key::Timeout | Key::AgentTimeout);
         self.entries(key)
             .filter(|entry| none_is_a_value || !values::is_none(&entry.value))
@@ -237,6 +237,16 @@ impl Given<'_> {
             guard: self.command(Key::Guard)?,
             require: self.each(Key::Require, requirement::parse)?.concat(),
             holdout: self.command(Key::Holdout)?,
+            profile: match self.command(Key::Profile)? {
+                None => Profile::Default,
+                Some(word)
+                    if values::is_none(&word) || values::switch(&word).is_ok_and(|on| !on) =>
+                {
+                    Profile::None
+                }
+                Some(word) if values::switch(&word).is_ok() => Profile::Default,
+                Some(command) => Profile::Command(command),
+            },
             min_gain: self.one(Key::MinGain, values::min_gain)?.unwrap_or(MinGain::Absolute(0.0)),
             runs: self.one(Key::Runs, |value| values::count(value, 1..=10_000))?,
             fixes_seeds: self.one(Key::Seeds, values::fixes_seeds)?.unwrap_or(false),

@@ -137,6 +137,8 @@ keys! {
     AgentTimeout agent_timeout: Option, Work, Number "TIME", "15m";
     /// A prompt template in place of the built-in one
     Prompt prompt: Option, Target, Plain "FILE", "prompt.txt";
+    /// Command whose output shows agents where the time goes, or none (default: a profiler that suits)
+    Profile profile: Option, Target, Plain "COMMAND", "perf stat ./bench";
     /// Agent that lists ideas
     Planner planner: Option, Work, Plain "AGENT", "codex";
     /// Let agents ask you questions
@@ -249,7 +251,10 @@ impl Key {
 
     pub(super) fn is_command(self) -> bool {
         use Key::*;
-        matches!(self, Eval | Setup | Compile | Notify | Guard | Holdout | Verify | Deploy)
+        matches!(
+            self,
+            Eval | Setup | Compile | Profile | Notify | Guard | Holdout | Verify | Deploy
+        )
     }
 
     /// Whether every character of the value counts, so that nothing in it is a comment.

@@ -47,6 +47,18 @@ pub struct Target {
     pub fixes_seeds: bool,
     pub goal: Option<f64>,
     pub prompt: Option<PathBuf>,
+    #[serde(default)]
+    pub profile: Profile,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Profile {
+    /// A profiler that suits the eval, if one is installed.
+    #[default]
+    Default,
+    None,
+    Command(String),
 }
 
 /// What to build before the climb.

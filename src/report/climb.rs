@@ -12,7 +12,7 @@ use crate::text::one_line;
 pub fn of_climb(state: &State, name: &str) -> Option<Log> {
     let (metric, beside) = (Metric::of(state)?, Beside::of(state)?);
     let mut rows = Rows::default();
-    for journal::Row { at, cycle, spend } in &state.rows {
+    for journal::Row { at, cycle, spend, .. } in &state.rows {
         let row = LogRow {
             id: &cycle.number.to_string(),
             time: Some(at.as_second() as f64),

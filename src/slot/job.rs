@@ -113,7 +113,7 @@ impl Slot {
         }
     }
 
-    fn job(&self, root: &Path, order: &Order<'_>) -> Result<Job> {
+    pub(super) fn job(&self, root: &Path, order: &Order<'_>) -> Result<Job> {
         let repo = &self.machine.base.repo;
         let folder: PathBuf = root.join(&repo.prefix).components().collect();
         let mut job = Job::shell(order.command, folder, order.time_box)

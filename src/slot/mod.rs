@@ -1,12 +1,14 @@
 //! A slot runs commands on commits, one at a time, in a place where no agent has worked.
 
 mod artifacts;
+mod aside;
 mod capture;
 mod compiling;
 mod environment;
 mod hindrance;
 mod in_copy;
 mod job;
+mod logs;
 mod order;
 mod running;
 mod survey;

@@ -1,7 +1,7 @@
 //! Runs an eval or a gate, and tries again if the copy was lost on the way.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::{FIRST_TIME_BOX, Location, Order, Ran, Slot};
 use crate::error::{Error, Kind, Result};
@@ -89,12 +89,14 @@ impl Slot {
         outputs: &Outputs,
         kind: RunKind,
     ) -> Result<(Ran, Aftermath)> {
-        let (ran, aftermath) = match &self.location {
+        let began = SystemTime::now();
+        let (mut ran, aftermath) = match &self.location {
             Location::Copy(name) => self.run_in_copy(&name.clone(), order, outputs, kind).await?,
             Location::Checkout(versions) => {
                 (self.run_in_place(&versions.clone(), order).await?, Aftermath::default())
             }
         };
+        self.add_logs(&mut ran, order, began, &aftermath.added)?;
         self.last_took = Duration::from_secs_f64(ran.seconds);
         match ran.end {
             End::Cancelled => Err(Error::interrupted()),

@@ -36,6 +36,8 @@ pub struct Carried {
     pub old_outputs: Vec<PathBuf>,
     /// What each run makes anew, with its bytes.
     pub remade: BTreeMap<PathBuf, u64>,
+    /// The ignored files that the eval reads, or their folders if they are many.
+    pub inputs: Option<Vec<PathBuf>>,
     pub seconds: f64,
     /// The largest file that it writes that looks like a model.
     pub checkpoint: Option<PathBuf>,
@@ -54,6 +56,7 @@ impl Slot {
         let (Some(copy), true) = (self.copy(), first.has_value()) else { return Ok(first) };
         let mut survey = Survey::new(copy.with(|copy| copy.users_paths()).await);
         survey.learn(&Outputs::default(), &aftermath.used);
+        let inputs = self.machine.base.inventory.in_short(&aftermath.used.touched);
         let with_all = survey.outputs.clone();
         let (mut trials, mut spent, mut fitting) = (0, 0.0, None);
         while trials < MOST_TRIALS
@@ -91,6 +94,7 @@ impl Slot {
         self.carried = Carried {
             old_outputs: survey.old_outputs(),
             remade,
+            inputs,
             checkpoint,
             seconds: ran.seconds,
             build_folders,

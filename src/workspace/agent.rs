@@ -9,6 +9,7 @@ use walkdir::WalkDir;
 
 use super::base::{Base, For};
 use super::check_space;
+use super::equipment::Equipment;
 use super::inventory::{Class, is_build_folder, is_environment};
 use super::mirror::{Mirror, is_readable_file, mode_of};
 use super::stamps::Scan;
@@ -22,14 +23,19 @@ use crate::secrets::Secrets;
 const MOST_BYTES: u64 = 50 << 20;
 
 pub struct AgentCopy {
-    mirror: Mirror,
-    scope: Arc<Scope>,
+    pub(super) name: String,
+    pub(super) mirror: Mirror,
+    pub(super) scope: Arc<Scope>,
+    /// Left out like the paths that the scope hides.
+    unseen: Vec<PathBuf>,
+    /// None in a copy in which nothing has been run.
+    pub(super) equipment: Option<Equipment>,
     secrets: Arc<Secrets>,
     /// The commit that the copy's own git folder is at, and how that folder looked.
     lent: Option<(Id, Vec<Stamp>)>,
     hides_history: bool,
     /// What the last look found, if no agent has been let in since.
-    seen: Option<Scan>,
+    pub(super) seen: Option<Scan>,
     /// When the copy was made.
     began: SystemTime,
 }
@@ -52,6 +58,7 @@ impl AgentCopy {
         base: Arc<Base>,
         name: &str,
         scope: Arc<Scope>,
+        unseen: Vec<PathBuf>,
         secrets: Arc<Secrets>,
     ) -> Result<AgentCopy> {
         let mut mirror = Mirror::open(base.clone(), name, For::Agent)?;
@@ -66,13 +73,16 @@ impl AgentCopy {
                 && is_environment(&base.root.join(path))
             {
                 environment = Some(path);
-            } else if scope.is_hidden(path) {
+            } else if scope.is_hidden(path) || unseen.contains(path) {
                 hides_history |= item.class == Class::Tracked;
             } else {
                 mirror.adopt(path, item)?;
             }
         }
         Ok(AgentCopy {
+            name: name.to_owned(),
+            unseen,
+            equipment: None,
             mirror,
             scope,
             secrets,
@@ -93,15 +103,11 @@ impl AgentCopy {
 
     /// Forgets all that was done here. The files become those of `files`; git's HEAD is `head`.
     pub fn reset(&mut self, head: &Id, files: &Id) -> Result<()> {
-        let seen = self.seen.take().filter(|_| self.mirror.root.is_dir());
-        let scan = seen.map_or_else(|| self.mirror.scan(), Ok)?;
-        scan.strays.iter().try_for_each(|path| files::remove(&self.mirror.root.join(path)))?;
-        scan.changed.iter().try_for_each(|path| self.mirror.restore(path))?;
-        let scope = self.scope.clone();
-        let shown = |path: &Path| !scope.is_hidden(path);
+        self.tidy()?;
+        self.seen = None;
         let as_lent = Some((head.clone(), self.git_folder()?));
         if self.lent != as_lent {
-            self.mirror.switch(head, &shown)?;
+            self.switch(head)?;
             files::remove(&self.mirror.root.join(".git"))?;
             match self.hides_history {
                 true => self.mirror.base.repo.lend_without_history(&self.mirror.root)?,
@@ -109,10 +115,21 @@ impl AgentCopy {
             }
             self.lent = Some((head.clone(), self.git_folder()?));
         }
-        self.mirror.switch(files, &shown)?;
+        self.switch(files)?;
         let room = self.mirror.root.parent().expect("a copy is in a room");
         self.mirror.base.outside.furnish(room, For::Agent)?;
+        self.furnish_links(room)?;
         check_space(&self.mirror.root)
+    }
+
+    pub(super) fn is_hidden(&self, path: &Path) -> bool {
+        self.scope.is_hidden(path) || self.unseen.iter().any(|unseen| unseen == path)
+    }
+
+    pub(super) fn switch(&mut self, commit: &Id) -> Result<()> {
+        let (scope, unseen) = (&self.scope, &self.unseen);
+        let shown = |path: &Path| !scope.is_hidden(path) && unseen.iter().all(|it| it != path);
+        self.mirror.switch(commit, &shown).map(drop)
     }
 
     fn git_folder(&self) -> Result<Vec<Stamp>> {
@@ -155,7 +172,7 @@ impl AgentCopy {
         let mut offences = Vec::new();
         let mut touched = Vec::new();
         let mut new_places = scan.strays.clone();
-        for path in &scan.changed {
+        for path in scan.changed.iter().filter(|path| !self.is_equipment(path)) {
             if self.mirror.stamps.stamp(path) == Some(Stamp::Folder) {
                 // It is gone, or is something else now. What it held is listed by itself.
                 new_places.push(path.clone());
@@ -261,6 +278,7 @@ impl AgentCopy {
             match files::look(&full).doing("read a copy")? {
                 None => {}
                 Some(_) if is_made() => {}
+                Some(found) if !found.is_dir() && self.is_equipment(&path) => {}
                 Some(folder) if folder.is_dir() => {
                     files::unlock(&full, &folder).doing("read a copy")?;
                     let names = files::names_in(&full).doing("read a copy")?;

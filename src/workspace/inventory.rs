@@ -1,6 +1,6 @@
 //! Decides what of the checkout goes into the copies.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -112,6 +112,20 @@ impl Inventory {
     pub(super) fn unit_of<'a>(&self, path: &'a Path) -> &'a Path {
         let ignored = |above: &&Path| self.class_of(above) == Some(Class::Ignored);
         path.ancestors().filter(ignored).last().unwrap_or(path)
+    }
+
+    /// The ignored ones among `files`, or as few of their folders as make a short list. None if the
+    /// journal could not hold that.
+    pub fn in_short(&self, files: &[PathBuf]) -> Option<Vec<PathBuf>> {
+        const MOST: usize = 200;
+        let is_ignored = |path: &&Path| self.class_of(path) == Some(Class::Ignored);
+        let mut paths: BTreeSet<_> = files.iter().map(|file| &**file).filter(is_ignored).collect();
+        while paths.len() > MOST {
+            let wider = paths.iter().map(|path| path.parent().filter(is_ignored).unwrap_or(path));
+            let wider: BTreeSet<&Path> = wider.collect();
+            paths = Some(wider).filter(|wider| *wider != paths)?;
+        }
+        paths.into_iter().map(|path| path.to_str().map(PathBuf::from)).collect()
     }
 
     pub(super) fn class_of(&self, path: &Path) -> Option<Class> {

@@ -68,6 +68,7 @@ impl Project {
             time_box: Duration::from_secs(300),
             dollars_left: None,
             confinement: None,
+            environment: Vec::new(),
             scratch: TempDir::new_in(self.path("")).unwrap().keep(),
             tools: Some(self.host.clone()),
             secrets: Arc::new(upslope::secrets::Secrets::from_env()),

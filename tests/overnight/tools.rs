@@ -1,5 +1,7 @@
 //! The climb's tools, through `$UPSLOPE_MCP`.
 
+use upslope::journal::{Command, Cycle, Event, Journal, Sample, Whose};
+
 use crate::scripts::{Scripted, has, lacks, project, with_library};
 use crate::support::EVAL;
 
@@ -69,4 +71,33 @@ fn a_try_that_outlives_its_agent_still_puts_the_checkout_back() {
     project.release("try");
     running.finish().exits(0);
     assert_eq!(project.users_work(), before);
+}
+
+#[test]
+fn a_try_of_a_noisy_eval_comes_with_a_new_run_of_the_best() {
+    let agent = r#"echo 500 > "$OUT/drift"; echo 11 > value.txt; tool try_edit > "$OUT/try"; echo 10 > value.txt"#;
+    let eval = r#"set -e; echo score=$(($(cat value.txt) + $(cat "$OUT/drift"))).$(tick run)"#;
+    let project = project(agent, "cycles: 1\nprobe: false");
+    project.write("eval.sh", &with_library(eval)).script("drift", "0");
+    project.run();
+    has(&project.noted("try"), &["score = 511.", "the best has 10.", "and gave 510."]);
+}
+
+/// The journal of a short climb is given longer runs, since taking them takes too long.
+#[test]
+fn the_time_box_follows_the_best_versions_run_time() {
+    let project = project("gain", "cycles: 1\nagents: 1");
+    project.run();
+    let path = project.root.join(".git/upslope/score/journal.jsonl");
+    for (cycle, seconds, words) in [(2, 34.0, "after 1m 4"), (4, 5.0, "after 1m 00s")] {
+        let mut journal = Journal::open(&path).unwrap().unwrap();
+        let sample = Sample::new(Command::Eval, Whose::Candidate, "slot 0".into(), seconds);
+        let best = journal.state().best().unwrap().clone();
+        journal.append(Event::Sampled { attempt: cycle, sample }, 0.0).unwrap();
+        let row = Cycle { number: cycle, attempt: cycle, ..best };
+        journal.append(Event::Cycle(Box::new(row)), 0.0).unwrap();
+        drop(journal);
+        project.upslope(&["run", "--cycles", &(cycle + 1).to_string()]).exits(0);
+        has(&project.noted(&format!("propose-{}.txt", cycle + 1)), &[words]);
+    }
 }

@@ -84,9 +84,9 @@ fn globs_and_folders_take_new_and_deleted_files_and_nothing_else() {
 }
 
 #[test]
-fn the_agent_sees_no_ignored_file_and_no_env_file_but_the_eval_does() {
+fn the_agent_sees_no_env_file_and_no_ignored_file_but_those_that_the_eval_reads() {
     let project = Project::proposing(&["12"], "eval: cat .env sub/.env.local data/x && sh eval.sh");
-    project.sh("echo data/ > .gitignore; echo A=1 > .env.production; echo A= > .env.example
+    project.sh("{ echo data/; echo private; } > .gitignore; echo > private; echo A=1 > .env.production; echo A= > .env.example
         git add .gitignore .env.*; git commit -qm i
         mkdir data sub; echo x > data/x; echo A=2 > .env; echo A=3 > sub/.env.local; echo > helper.sh");
     project.agent(
@@ -96,7 +96,7 @@ fn the_agent_sees_no_ignored_file_and_no_env_file_but_the_eval_does() {
     project.climbs(&["keep"]);
     assert_eq!(
         project.noted("seen").replace("./", "").replace('\n', " "),
-        ".env.example .gitignore eval.sh helper.sh plan.md value.txt "
+        ".env.example .gitignore data/x eval.sh helper.sh plan.md value.txt "
     );
     assert!(project.noted("history").contains("value.txt"));
     assert!(!project.noted("history").contains("A=1"));

@@ -295,6 +295,7 @@ impl<'a> Conversation<'a> {
     async fn shell(&self, command: &str) -> Result<String, String> {
         let mut job =
             Job::shell(command, &self.call.folder, SHELL_TIME).env_remove("OPENAI_API_KEY");
+        job.env.extend(self.call.environment.clone());
         (job.confinement, job.merge_streams) = (self.call.confinement.clone(), true);
         let ran = process::capture(job, &self.call.cancel).await.map_err(|error| error.cause)?;
         Ok(format!(

@@ -9,6 +9,7 @@ use crate::driver::{Activity, CopyHandle, Session};
 use crate::error::{Doing, Error, Result};
 use crate::files;
 use crate::plan::AgentSpec;
+use crate::process::PathAccess;
 use crate::repo::Id;
 
 #[derive(Clone)]
@@ -68,7 +69,7 @@ impl Session {
             let answered = self.with_state(|state| state.answered.clone().filter(|_| may_ask));
             let opening = self.news(answered.as_ref(), &steers_in_prompt);
             let prompt = self.secrets.mask(&format!("{opening}{}", request.prompt));
-            let call = self.prepare(request, prompt.clone(), copy, activity, &cancel)?;
+            let call = self.prepare(request, prompt.clone(), copy, activity, &cancel).await?;
             let tools = asking.clone().map(|asking| asking as Arc<dyn ToolHost>).or(call.tools);
             let backend = agent::backend(agent);
             let entry = self.log_prompt(agent, request, &prompt)?;
@@ -127,7 +128,7 @@ impl Session {
         .fix("set `budget` to a time such as `8h`, then `upslope run` goes on from here"))
     }
 
-    fn prepare(
+    async fn prepare(
         &self,
         request: &Request,
         prompt: String,
@@ -143,6 +144,15 @@ impl Session {
             .doing("make the agent's folders")?;
         let (work, activity) = (&self.plan.work, activity.clone());
         let spent = self.with_state(|state| state.spend.known_dollars);
+        let mut confinement = self.machine.rules.for_agent(&copy.root, copy.hides_history);
+        let mut environment = Vec::new();
+        if request.access == Access::Edit && copy.with(|copy| copy.is_equipped()).await {
+            let lasting = self.home.scratch();
+            environment = self.machine.environment_for_agent(&copy.root, &lasting);
+            confinement
+                .iter_mut()
+                .for_each(|it| it.rules.push((lasting.clone(), PathAccess::Write)));
+        }
         Ok(Call {
             role: request.role.clone(),
             cycle: request.cycle,
@@ -158,7 +168,8 @@ impl Session {
                 .dollars
                 .filter(|_| !request.wants_verdict)
                 .map(|cap| cap - spent),
-            confinement: self.machine.rules.for_agent(&copy.root, copy.hides_history),
+            confinement,
+            environment,
             scratch,
             tools: request.tools.clone(),
             secrets: self.secrets.clone(),

@@ -47,6 +47,7 @@ pub struct Climb {
     /// Held while a list of ideas is written, and while the tuner picks a setting.
     planning: Arc<tokio::sync::Mutex<()>>,
     tuning: Arc<tokio::sync::Mutex<()>>,
+    profiling: Arc<briefing::profile::Profiling>,
 }
 
 /// Climbs from the session's tip until the cycles, the budget or the user end it.
@@ -99,6 +100,7 @@ pub async fn open(session: Arc<Session>) -> Result<(Arc<Climb>, Engine<Climbing>
         timeout: work.timeout,
         planning: Arc::default(),
         tuning: Arc::default(),
+        profiling: Arc::default(),
         session: session.clone(),
         target,
     };

@@ -7,7 +7,7 @@ use crate::driver::live::Wait;
 use crate::driver::{Activity, Session, backoff};
 use crate::engine::Cause;
 use crate::error::{Error, Result};
-use crate::journal::{Command, CommandFailure, Facts, Layout, Reason, Sample, Whose};
+use crate::journal::{Command, CommandFailure, Facts, Layout, Reason, Row, Sample, Whose};
 use crate::metric::Fault;
 use crate::plan::Target;
 use crate::process::End;
@@ -40,12 +40,21 @@ pub(crate) struct Measured {
     pub output: String,
 }
 
+/// A candidate's.
 pub(crate) fn time_box(climb: &Climb) -> Duration {
-    time_box_by(climb.timeout, &climb.facts)
+    time_box_by(&climb.session, climb.timeout, &climb.facts, Whose::Candidate)
 }
 
-fn time_box_by(timeout: Option<Duration>, facts: &Facts) -> Duration {
-    let learnt = Duration::from_secs_f64(facts.slowest_seconds * 3.0);
+/// A candidate gets three times what the best version takes, with the baseline's cold start on top.
+/// A version that has been kept gets what the slowest of those would.
+fn time_box_by(session: &Session, timeout: Option<Duration>, facts: &Facts, of: Whose) -> Duration {
+    let cold_start = (facts.slowest_seconds - facts.fastest_seconds).max(0.0);
+    let seconds = |row: &Row| row.slowest_run.map_or(facts.slowest_seconds, |it| it + cold_start);
+    let usual = session.with_state(|state| {
+        let mut kept = state.rows.iter().filter(|row| row.cycle.status.is_kept()).map(seconds);
+        if of == Whose::Candidate { kept.next_back() } else { kept.reduce(f64::max) }
+    });
+    let learnt = Duration::from_secs_f64(usual.unwrap_or(facts.slowest_seconds) * 3.0);
     timeout.unwrap_or(learnt.max(SHORTEST_TIME_BOX))
 }
 
@@ -158,7 +167,7 @@ async fn run_eval(
         commit: run_of.commit,
         cycle: session.cycle_of(run_of.commit),
         command: &line,
-        time_box: time_box_by(timeout, facts),
+        time_box: time_box_by(session, timeout, facts, run_of.of),
         beside: run_of.beside,
         reads: Some(target),
         outputs: Some(&facts.outputs),
@@ -257,7 +266,9 @@ pub(super) async fn order_gate(
         commit: run_of.commit,
         cycle: climb.session.cycle_of(run_of.commit),
         command: &line,
-        time_box: usual.map_or(FIRST_TIME_BOX, |usual| usual.max(time_box(climb))),
+        time_box: usual.map_or(FIRST_TIME_BOX, |usual| {
+            usual.max(time_box_by(&climb.session, climb.timeout, &climb.facts, Whose::Start))
+        }),
         beside: run_of.beside,
         reads: is_holdout.then_some(&climb.target),
         outputs: Some(&climb.facts.outputs),

@@ -48,7 +48,8 @@ pub(crate) fn launch(rules: Vec<Rule>, cwd: &Path) -> Result<Launch> {
     let mut seals = Vec::new();
     for (path, access) in rules {
         match access {
-            PathAccess::Write => options.extend(["--bind-try".into(), path.clone().into()]),
+            PathAccess::Write => options.extend(["--dev-bind-try".into(), path.clone().into()]),
+            PathAccess::PreferPrivate => options.push("--tmpfs".into()),
             PathAccess::ReadOnly | PathAccess::PreferReadOnly => {
                 options.extend(["--ro-bind-try".into(), path.clone().into()])
             }

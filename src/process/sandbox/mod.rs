@@ -39,8 +39,8 @@ pub struct Confinement {
 
 type Rule = (PathBuf, PathAccess);
 
-/// Each rule that Landlock enforces closes the folders above it to new files. The last three kinds
-/// are for paths that are not worth that, since a change to them is detected anyway.
+/// Each rule that Landlock enforces closes the folders above it to new files. `Unreadable` and
+/// the next two are for paths that are not worth that, since a change to them is detected anyway.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PathAccess {
     Write,
@@ -53,6 +53,8 @@ pub enum PathAccess {
     PreferReadOnly,
     /// Hidden, except under Landlock.
     PreferHidden,
+    /// An empty folder that goes with the job, under bubblewrap alone.
+    PreferPrivate,
 }
 
 /// How a keeper confines a job.
@@ -95,7 +97,10 @@ impl Confinement {
         let mut rules: Vec<Rule> = Vec::new();
         for (path, access) in &self.rules {
             let is_wish = matches!(access, PathAccess::PreferReadOnly | PathAccess::PreferHidden);
-            if is_wish && self.sandbox == Sandbox::Landlock {
+            let is_mount = *access == PathAccess::PreferPrivate;
+            if is_wish && self.sandbox == Sandbox::Landlock
+                || is_mount && self.sandbox != Sandbox::Bubblewrap
+            {
                 continue;
             }
             let real =

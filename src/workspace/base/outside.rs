@@ -48,9 +48,16 @@ impl Outside {
 
     /// Makes them in `room` as the user has them, whatever has been written there.
     pub(crate) fn furnish(&self, room: &Path, whom: For) -> Result<()> {
-        let is_wanted = |at: &Path| {
+        self.furnish_those(room, &|at| {
             whom == For::Eval || !at.ancestors().any(|above| self.for_evals.contains(above))
-        };
+        })
+    }
+
+    pub(crate) fn furnish_those(
+        &self,
+        room: &Path,
+        is_wanted: &dyn Fn(&Path) -> bool,
+    ) -> Result<()> {
         for (at, entry) in self.entries.iter().filter(|(at, _)| is_wanted(at)) {
             self.put(room, at, entry).doing(format!("copy ../{}", at.display()))?;
         }

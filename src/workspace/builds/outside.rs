@@ -26,6 +26,10 @@ lazy_regex!(
 lazy_regex!(VARIABLE = r#"^~|\$\{?(\w+)\}?"?"#);
 
 impl EvalCopy {
+    pub fn builds_outside(&mut self) -> bool {
+        self.shelf.as_ref().is_some_and(|shelf| shelf.builds_outside)
+    }
+
     /// Called after a good run of `eval`. Returns the file that shows it, the first time that one does.
     pub fn find_build_outside(&mut self, eval: &str, has_warm: bool) -> Result<Option<PathBuf>> {
         let Some(shelf) = self.shelf.as_mut().filter(|it| !it.builds_outside) else {

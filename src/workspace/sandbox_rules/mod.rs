@@ -1,10 +1,12 @@
 //! What agents and evals may not write, and what they may not see.
 
+mod aside;
 mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use aside::Aside;
 pub use watch::CheckoutWatch;
 
 use super::Base;

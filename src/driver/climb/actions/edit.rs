@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Acting, tune};
 use crate::agent::{Access, Reply};
 pub(super) use crate::driver::climb::briefing::notes::{leave as leave_note, take as take_notes};
-use crate::driver::climb::briefing::tools::Tools;
+use crate::driver::climb::briefing::{scratch, tools::Tools};
 use crate::driver::climb::start::intro;
 use crate::driver::{CopyHandle, Request, Session};
 use crate::error::Result;
@@ -37,7 +37,8 @@ pub(crate) async fn ask(
     (parent, files): (&Parent, &Id),
     copy: &CopyHandle,
 ) -> Result<Reply> {
-    let tools = Arc::new(Tools::new(job.clone(), copy.clone(), files.clone()));
+    scratch::equip_for(job, agent, copy).await?;
+    let tools = Arc::new(Tools::new(job.clone(), agent, copy.clone(), files.clone())?);
     let request = Request {
         role: if *files == parent.commit { "propose" } else { "fix" }.to_owned(),
         cycle: job.attempt,

@@ -7,7 +7,7 @@ use minijinja::context;
 
 use super::{Acting, edit, tune};
 use crate::agent::prompts;
-use crate::driver::climb::briefing::{planner, prompt};
+use crate::driver::climb::briefing::{planner, profile, prompt};
 use crate::engine::{ActionEnd, Cause};
 use crate::error::Result;
 use crate::journal::{Parent, Verdict, gain_in_words};
@@ -77,6 +77,7 @@ async fn ask(
 ) -> Result<()> {
     let (session, began) = (&job.climb.session, Instant::now());
     let copy = job.climb.copies.for_agent().await?;
+    profile::take_if_due(job, &parent).await?;
     planner::plan_if_due(job, &parent, &copy).await?;
     // The planner may have used up the budget, or met a limit that this agent shares.
     if session.must_end().is_some_and(|cause| cause != Cause::Asked) || !session.is_ready(agent) {

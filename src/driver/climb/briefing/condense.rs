@@ -11,6 +11,16 @@ fn length(text: &str) -> usize {
 /// A command's output in about `most` characters. Lines that differ only in their numbers go first,
 /// as a progress log has them, and then the middle. The line `needed` always stays.
 pub(super) fn output(output: &str, most: usize, needed: &str) -> String {
+    ends_of(output, [most / 3, most * 2 / 3], needed)
+}
+
+/// The same for an output that has what matters most at its top.
+pub(super) fn ranking(output: &str, most: usize) -> String {
+    ends_of(output, [most * 3 / 4, most / 4], "")
+}
+
+fn ends_of(output: &str, [for_head, for_tail]: [usize; 2], needed: &str) -> String {
+    let most = for_head + for_tail;
     let all = output.lines().map(str::trim_end).filter(|line| !line.is_empty());
     let mut lines: Vec<String> = all.map(|line| text::head(line, most / 8)).collect();
     let is_needed = |line: &str| text::one_line(line, 200) == needed;
@@ -24,8 +34,8 @@ pub(super) fn output(output: &str, most: usize, needed: &str) -> String {
     let fitting = |lines: &mut dyn Iterator<Item = &String>, mut room: usize| {
         lines.map_while(|line| room.checked_sub(length(line)).map(|left| room = left)).count()
     };
-    let head = fitting(&mut lines.iter(), most / 3);
-    let tail = lines.len() - fitting(&mut lines.iter().rev(), most * 2 / 3);
+    let head = fitting(&mut lines.iter(), for_head);
+    let tail = lines.len() - fitting(&mut lines.iter().rev(), for_tail);
     let gap = format!("[… {} left out …]", text::count(tail - head, "line"));
     let middle = lines[head..tail].iter().rfind(|line| is_needed(line));
     let kept = lines[..head].iter().chain([&gap]).chain(middle).chain(&lines[tail..]);

@@ -7,5 +7,7 @@ mod evidence;
 mod memory;
 pub(crate) mod notes;
 pub(crate) mod planner;
+pub(crate) mod profile;
 pub(crate) mod prompt;
+pub(crate) mod scratch;
 pub(crate) mod tools;

@@ -3,7 +3,7 @@
 use minijinja::{Value, context};
 
 use super::allowance::{self, Allowance};
-use super::{condense, evidence, memory, notes};
+use super::{condense, evidence, memory, notes, profile, scratch};
 use crate::agent::prompts;
 use crate::driver::Session;
 use crate::driver::climb::actions::{Acting, tune};
@@ -21,7 +21,7 @@ const NAMES: &str = "agent_timeout allowance baseline best best_output can_ask c
     constraints course cycle cycles dead_ends detectable direction directions eval failed_settings \
     files fixed_parts goal guard has_holdout has_shell has_tools ideas is_command keeps knobs last_failure \
     last_output metric metric_line min_gain near_misses noise notes others printed profile prose \
-    require rules run_time scratch tally timeout tries tuner withheld";
+    require rules run_time scratch setup compile tally timeout tries tuner withheld";
 /// The agent can read the rest, and the task must not drown in it.
 const MOST_RULES: usize = 3000;
 
@@ -100,8 +100,8 @@ pub(crate) async fn values(
         climb.copies.scope.withheld().take(20).map(|(path, _)| intro::as_typed(session, path));
     let from_state = session.with_state(|state| {
         context! {
-            baseline => shown(state.baseline().and_then(|row| row.metric), digits),
-            best => shown(state.best().and_then(|row| row.metric), digits),
+            baseline => shown(state.baseline().and_then(|row| state.value_here(row)), digits),
+            best => shown(state.best().and_then(|row| state.value_here(row)), digits),
             printed => state.best().map_or("", |row| &row.printed),
             others => others(state, job.attempt, thinking).into_iter().collect::<Value>(),
             knobs => tune::describe_knobs(climb, state),
@@ -150,10 +150,12 @@ pub(crate) async fn values(
         is_command => matches!(agent, AgentSpec::Cmd(_)),
         allowance => allowance::span(allowance.left),
         tries => text::count(allowance.tries(), "time"),
-        can_run => false,
-        can_profile => false,
-        profile => "",
-        scratch => "",
+        can_run => scratch::may_run(session, agent),
+        can_profile => profile::is_offered(climb)?,
+        profile => profile::shown(climb, best)?,
+        scratch => scratch::listing(session)?,
+        setup => work.setup.as_deref().unwrap_or_default(),
+        compile => work.compile.as_deref().unwrap_or_default(),
         ..minijinja::value::merge_maps([from_state, evidence::of(climb, best)?])
     })
 }

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use async_trait::async_trait;
 
 use super::allowance::Allowance;
-use super::{condense, memory, notes, prompt};
+use super::scratch::{self, ScratchCopy};
+use super::{condense, memory, notes, profile, prompt};
 use crate::agent::{ToolHost, ToolSpec};
 use crate::driver::CopyHandle;
 use crate::driver::climb::actions::Acting;
@@ -15,8 +16,13 @@ use crate::error::Result;
 use crate::files;
 use crate::gate::broken_limit;
 use crate::journal::{Cycle, Home, Sample, Whose};
+use crate::plan::AgentSpec;
 use crate::repo::{Id, Repo};
 use crate::text;
+use crate::workspace::Edit;
+
+/// Seconds.
+const CHEAP_RUN: f64 = 10.0;
 
 pub(crate) struct Tools {
     job: Acting,
@@ -26,12 +32,31 @@ pub(crate) struct Tools {
     notes: AtomicUsize,
     /// Held while something runs for the agent.
     allowance: Arc<tokio::sync::Mutex<Allowance>>,
+    /// None if `run` is not offered.
+    scratch: Option<Arc<ScratchCopy>>,
+    can_profile: bool,
 }
 
 impl Tools {
-    pub(crate) fn new(job: Acting, copy: CopyHandle, files: Id) -> Tools {
-        let allowance = Arc::new(Allowance::new(&job.climb, job.outlook.costs.run).into());
-        Tools { job, copy, files, notes: AtomicUsize::new(0), allowance }
+    pub(crate) fn new(
+        job: Acting,
+        agent: &AgentSpec,
+        copy: CopyHandle,
+        files: Id,
+    ) -> Result<Tools> {
+        let scratch = scratch::may_run(&job.climb.session, agent).then(|| {
+            let (job, agents_copy, files) = (job.clone(), copy.clone(), files.clone());
+            Arc::new(ScratchCopy { job, agents_copy, files, ready: Default::default() })
+        });
+        Ok(Tools {
+            allowance: Arc::new(Allowance::new(&job.climb, job.outlook.costs.run).into()),
+            can_profile: profile::is_offered(&job.climb)?,
+            notes: AtomicUsize::new(0),
+            scratch,
+            job,
+            copy,
+            files,
+        })
     }
 
     /// Waits for a try that has outlived its agent.
@@ -67,52 +92,123 @@ impl Tools {
         notes::leave(&self.job.climb.session, note).map(|()| "Noted.".to_owned())
     }
 
-    /// The run is not shown to the judge: an agent would stop trying after a lucky one.
-    async fn try_edit(&self) -> Result<String> {
-        let mut allowance = self.allowance.clone().lock_owned().await;
-        let (climb, repo) = (self.job.climb.clone(), &self.job.climb.session.repo);
-        let edit = self.copy.peek().await?;
-        if let Some(offence) = edit.offence {
-            return Ok(format!("Not run. This edit would be rejected: {offence}"));
-        }
-        if let Some(refusal) = allowance.refuses_eval() {
-            return Ok(refusal);
-        }
-        let commit =
-            repo.commit(&repo.edit(&self.files, &edit.changes)?, &[&self.files], "A try\n")?;
-        let (mut slot, activity) = (climb.copies.slot().await, self.job.activity.clone());
-        // This future is dropped when the call ends, but a run must put back what it swapped in.
-        let run = tokio::spawn(async move {
-            let run_of = RunOf {
-                commit: &commit,
-                of: Whose::Candidate,
-                beside: None,
-                seed: None,
-                activity: &activity,
-            };
-            let ran = runs::eval(&climb, &mut slot, run_of).await;
-            let ran = ran.inspect_err(|error| climb.session.fail(error.clone()))?;
-            let time_box = allowance.time_box;
-            Ok((allowance.charge(ran.sample.seconds, time_box), ran))
-        });
-        let ran: Result<_> = run.await.expect("a run does not panic");
-        let (time, Measured { sample, output }) = ran?;
-        let (result, output) = (self.describe_try(sample), condense::output(&output, 8000, ""));
-        Ok(format!("{result}\n{time}\n\n{output}"))
+    /// The agent's edit as it stands, and a commit of its allowed part.
+    async fn version(&self) -> Result<(Id, Edit)> {
+        let (repo, edit) = (&self.job.climb.session.repo, self.copy.peek().await?);
+        let tree = repo.edit(&self.files, &edit.changes)?;
+        Ok((repo.commit(&tree, &[&self.files], "A try\n")?, edit))
     }
 
-    fn describe_try(&self, Sample { value, values, fault, .. }: Sample) -> String {
+    /// A tool's future is dropped when the call ends, but a run must put back what it swapped in.
+    async fn to_its_end<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let session = self.job.climb.session.clone();
+        let work = async move { work.await.inspect_err(|error| session.fail(error.clone())) };
+        tokio::spawn(work).await.expect("a run does not panic")
+    }
+
+    /// The edit's commit, or why the eval may not run on it.
+    async fn admit(&self, allowance: &Allowance) -> Result<Result<Id, String>> {
+        let (commit, edit) = self.version().await?;
+        let offence =
+            edit.offence.map(|why| format!("Not run. This edit would be rejected: {why}"));
+        Ok(offence.or(allowance.refuses_eval()).map_or(Ok(commit), Err))
+    }
+
+    /// The run is not shown to the judge: an agent would stop trying after a lucky one.
+    async fn try_edit(&self) -> Result<String> {
+        let (job, mut allowance) = (self.job.clone(), self.allowance.clone().lock_owned().await);
+        let commit = match self.admit(&allowance).await? {
+            Ok(commit) => commit,
+            Err(refusal) => return Ok(refusal),
+        };
+        let mut slot = job.climb.copies.slot().await;
+        let run = self.to_its_end(async move {
+            let (climb, activity, time_box) = (&job.climb, &job.activity, allowance.time_box);
+            let run_of =
+                RunOf { commit: &commit, of: Whose::Candidate, beside: None, seed: None, activity };
+            let ran = runs::eval(climb, &mut slot, run_of).await?;
+            let (mut seconds, mut best_now) = (ran.sample.seconds, None);
+            // A machine drifts, so the best version's old value can make any edit look good or bad.
+            if job.outlook.noise > 0.0 && seconds < CHEAP_RUN && ran.sample.value.is_some() {
+                let best = climb.session.with_state(|state| state.tip.clone());
+                let beside = Some(&*ran.sample.place);
+                let run_of = RunOf {
+                    commit: &best,
+                    of: Whose::Best,
+                    beside,
+                    seed: ran.sample.seed,
+                    ..run_of
+                };
+                let again = runs::eval(climb, &mut slot, run_of).await?.sample;
+                (seconds, best_now) = (seconds + again.seconds, again.value);
+            }
+            Ok((allowance.charge(seconds, time_box), ran, best_now))
+        });
+        let (time, Measured { sample, output, .. }, best_now) = run.await?;
+        let result = self.describe_try(sample, best_now);
+        Ok(format!("{result}\n{time}\n\n{}", condense::output(&output, 8000, "")))
+    }
+
+    async fn profile(&self) -> Result<String> {
+        let (job, mut allowance) = (self.job.clone(), self.allowance.clone().lock_owned().await);
+        let commit = match self.admit(&allowance).await? {
+            Ok(commit) => commit,
+            Err(refusal) => return Ok(refusal),
+        };
+        self.to_its_end(async move {
+            let Some(taken) = profile::of_edit(&job, &commit).await? else {
+                return Ok("No profiler works here.".into());
+            };
+            let text = taken.text.unwrap_or_else(|why| format!("There is no profile: {why}"));
+            Ok(format!("{text}\n{}", allowance.charge(taken.seconds, taken.time_box)))
+        })
+        .await
+    }
+
+    async fn run(&self, scratch: Arc<ScratchCopy>, command: String) -> Result<String> {
+        let mut allowance = self.allowance.clone().lock_owned().await;
+        let time_box = allowance.time_box.min(allowance.left);
+        if time_box.is_zero() {
+            return Ok("Not run: you have no time left for runs. Finish your change.".into());
+        }
+        let (commit, edit) = self.version().await?;
+        let left_out = edit.offence.as_ref().map(|why| {
+            format!("\nPart of your edit was left out, and would have it rejected: {why}")
+        });
+        let cancel = self.job.climb.session.cancel.child_token();
+        let _ends_with_the_call = cancel.clone().drop_guard();
+        self.to_its_end(async move {
+            let ran = match scratch.run((commit, edit), &command, time_box, &cancel).await? {
+                Ok(ran) => ran,
+                Err(error) => return Ok(format!("It could not be run: {error}")),
+            };
+            let (time, output) = (allowance.charge(ran.seconds, time_box), ran.output.trim_end());
+            Ok(format!("{output}\n[{}]\n{time}{}", ran.end, left_out.unwrap_or_default()))
+        })
+        .await
+    }
+
+    fn describe_try(
+        &self,
+        Sample { value, values, fault, .. }: Sample,
+        best_now: Option<f64>,
+    ) -> String {
         let climb = &self.job.climb;
         let fault = fault.or_else(|| broken_limit(&climb.target.require, &climb.facts, &values));
         let Some(value) = value else {
             return format!("It failed: {}", fault.expect("it has no value"));
         };
-        let best = climb.session.with_state(|state| state.best().and_then(|best| best.metric));
+        let best = climb.session.with_state(|state| state.value_here(state.best()?));
+        let best_now = best_now.map(|now| format!(", and gave {} just now", climb.shown(now, 8)));
         format!(
-            "{} = {} in one run; the best has {}.{}",
+            "{} = {} in one run; the best has {}{}.{}",
             climb.target.metric,
             climb.shown(value, 8),
             climb.shown(best.expect("a kept row has a value"), 8),
+            best_now.unwrap_or_default(),
             fault.map(|why| format!(" It would be rejected: {why}")).unwrap_or_default()
         )
     }
@@ -121,7 +217,17 @@ impl Tools {
 #[async_trait]
 impl ToolHost for Tools {
     fn tools(&self) -> Vec<ToolSpec> {
-        vec![
+        let run = ToolSpec::new(
+            "run",
+            "Run a shell command in a scratch copy of the project that has your edit, on the \
+             machine that measures. What it writes is never part of your edit. New files in the \
+             copy stay until you reply, and those in $UPSLOPE_SCRATCH stay for later cycles. The \
+             rest of the machine is read-only, and background processes are ended.",
+            Some(("command", "A shell command")),
+        );
+        let profile = ToolSpec::new("profile", "Show where your edit spends its time.", None);
+        let offered = [self.scratch.as_ref().map(|_| run), self.can_profile.then_some(profile)];
+        let always = [
             ToolSpec::new(
                 "look_up_attempt",
                 "Show an earlier cycle in full: its result, its diff and the end of its output. \
@@ -139,7 +245,8 @@ impl ToolHost for Tools {
                  what it gives. It does not count towards the verdict.",
                 None,
             ),
-        ]
+        ];
+        always.into_iter().chain(offered.into_iter().flatten()).collect()
     }
 
     async fn call(&self, name: &str, argument: &str) -> Result<String, String> {
@@ -148,6 +255,10 @@ impl ToolHost for Tools {
             "look_up_attempt" => self.look_up(argument),
             "leave_note" => self.leave_note(argument),
             "try_edit" => self.try_edit().await,
+            "profile" => self.profile().await,
+            "run" if let Some(scratch) = self.scratch.clone() => {
+                self.run(scratch, argument.to_owned()).await
+            }
             _ => return Err(format!("There is no tool named {name}.")),
         };
         answer.map(|answer| session.secrets.mask(&answer)).map_err(|error| {

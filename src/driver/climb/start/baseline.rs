@@ -187,6 +187,7 @@ async fn learn(climb: &mut Climb, activity: &Activity) -> Result<(Judge, Vec<Sam
         } else if is_done {
             seeds::settle(&mut climb.facts.seeds, judge.is_exact());
             intro::tell_what_stays(session, &slot.carried);
+            climb.facts.inputs = slot.carried.inputs.clone();
             climb.facts.varying = require::varying(&all_values);
             return Ok((judge, samples, ran.output));
         }

@@ -1,0 +1,208 @@
+//! The places where an agent runs things: its own copy if it has a shell, the scratch copy of the
+//! `run` tool, and the scratch folder, which lasts as long as the climb.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+use walkdir::WalkDir;
+
+use crate::driver::climb::actions::Acting;
+use crate::driver::climb::{Climb, has_shell};
+use crate::driver::{CopyHandle, Session};
+use crate::error::{Doing, Error, Result};
+use crate::files;
+use crate::plan::AgentSpec;
+use crate::process::End;
+use crate::repo::Id;
+use crate::scope::{read_script, scripts_behind};
+use crate::slot::{FIRST_TIME_BOX, Order, Ran, Seeding, Slot};
+use crate::text;
+use crate::workspace::{self, Aside, Edit, Needs, Outputs};
+
+const MOST_BYTES: u64 = 1 << 30;
+const MOST_LISTED: usize = 20;
+
+/// Without a sandbox, `run` would give an agent that has no shell the run of the machine.
+pub(super) fn may_run(session: &Session, agent: &AgentSpec) -> bool {
+    session.machine.rules.sandbox.is_some() || has_shell(session, agent)
+}
+
+/// The names in the scratch folder.
+pub(super) fn listing(session: &Session) -> Result<String> {
+    let paths = files::paths_in(&session.home.scratch())?;
+    let names = paths.iter().filter_map(|path| path.file_name()).take(MOST_LISTED);
+    Ok(names.map(|name| text::one_line(&name.to_string_lossy(), 60)).collect::<Vec<_>>().join(", "))
+}
+
+/// Empties the scratch folder if it has grown too large for its disk, and says whether it did.
+fn make_room(session: &Session) -> Result<bool> {
+    let folder = session.home.scratch();
+    let sizes = WalkDir::new(&folder).into_iter().flatten().flat_map(|entry| entry.metadata());
+    let bytes: u64 = sizes.filter(|found| found.is_file()).map(|found| found.len()).sum();
+    let is_full =
+        bytes > MOST_BYTES || bytes > 0 && workspace::check_room(&folder.join("a")).is_err();
+    if is_full {
+        files::remove(&folder)?;
+    }
+    files::make_private_folder(&folder).doing("make the scratch folder").map(|()| is_full)
+}
+
+/// Makes the eval work in the copy of an agent that has its own shell.
+pub(crate) async fn equip_for(job: &Acting, agent: &AgentSpec, copy: &CopyHandle) -> Result<()> {
+    let session = &job.climb.session;
+    match has_shell(session, agent) && session.machine.runner.is_local() {
+        true => equip(job, copy).await,
+        false => Ok(()),
+    }
+}
+
+async fn equip(job: &Acting, copy: &CopyHandle) -> Result<()> {
+    let (climb, session) = (&job.climb, &job.climb.session);
+    make_room(session)?;
+    let needs = Needs {
+        inputs: climb.facts.inputs.clone(),
+        // The holdout's data may lie beside the eval's.
+        takes_whole_folders: climb.target.holdout.is_none(),
+        outputs: Outputs::new(&climb.facts.outputs),
+        is_sandboxed: session.machine.rules.sandbox.is_some(),
+    };
+    let commands = workspace::Commands::of(&session.plan.work);
+    let (for_equipping, setup) = (commands.clone(), commands.setup.clone());
+    let is_due = copy.with(move |copy| copy.equip(needs, for_equipping)).await?;
+    let Some(setup) = setup.filter(|_| is_due) else { return Ok(()) };
+
+    let slot = climb.copies.slot().await;
+    let is_taken_over = match slot.local_copy() {
+        Some(name) => copy.with(move |copy| copy.take_over_setup(&name, commands)).await?,
+        None => false,
+    };
+    // Unconfined, it could point what is installed for the eval at this copy.
+    if !is_taken_over && session.machine.rules.sandbox.is_some() {
+        let seeding = any_seed();
+        let progress = |line: &str| job.activity.say(line);
+        let order = order(&session.base.start, &seeding, &setup, FIRST_TIME_BOX, &progress);
+        let ran = run_in(climb, (&slot, copy), &[], &order, &session.cancel).await?;
+        match ran.end {
+            End::Cancelled => return Err(Error::interrupted()),
+            End::Exited(0) => {}
+            end => session.warn(format!(
+                "`setup` fails in an agent's copy ({end}: {}), which has no secret and nothing \
+                 hidden. The agent can still try the eval, but not run it by hand",
+                ran.last_words()
+            )),
+        }
+    }
+    copy.with(|copy| copy.accept_setup()).await
+}
+
+/// Where an agent's commands run during one call. It is made ready for the first.
+pub(super) struct ScratchCopy {
+    pub job: Acting,
+    pub agents_copy: CopyHandle,
+    /// The commit that the agent started from.
+    pub files: Id,
+    pub ready: tokio::sync::OnceCell<CopyHandle>,
+}
+
+impl ScratchCopy {
+    /// `commit` holds `edit`. The inner error is this command's alone, and the climb can go on.
+    pub(super) async fn run(
+        &self,
+        (commit, edit): (Id, Edit),
+        command: &str,
+        time_box: Duration,
+        cancel: &CancellationToken,
+    ) -> Result<Result<Ran>> {
+        let (job, climb, unseen) = (&self.job, &self.job.climb, holdouts_own(&self.job.climb)?);
+        let ready = || async {
+            let copy = climb.copies.scratch_copy(&self.agents_copy, unseen.clone()).await?;
+            equip(job, &copy).await?;
+            copy.reset(&self.files, &self.files).await.map(|()| copy)
+        };
+        let copy = self.ready.get_or_try_init(ready).await?;
+        let (session, progress) = (&climb.session, |line: &str| job.activity.say(line));
+        // As in a terminal, a line that fails does not end the others.
+        let (command, seeding) = (format!("set +e; {command}"), any_seed());
+        let order =
+            Order { cycle: job.attempt, ..order(&commit, &seeding, &command, time_box, &progress) };
+
+        let Some(slot) = cancel.run_until_cancelled(climb.copies.slot()).await else {
+            return Ok(Err(Error::interrupted()));
+        };
+        let (to, from) = (commit.clone(), self.agents_copy.root.clone());
+        copy.with(move |copy| copy.follow(&to, &from, &edit)).await?;
+        let mut ran = run_in(climb, (&slot, copy), &unseen, &order, cancel).await;
+        if workspace::check_room(&copy.root).is_err() {
+            copy.reset(&self.files, &self.files).await?;
+        }
+        if let (true, Ok(ran)) = (make_room(session)?, &mut ran) {
+            ran.output += "\n[$UPSLOPE_SCRATCH took too much space, and has been emptied.]";
+        }
+        Ok(ran)
+    }
+}
+
+/// Runs a command of the agent's, or `setup`, in a copy that lacks `unseen`.
+async fn run_in(
+    climb: &Climb,
+    (slot, copy): (&Slot, &CopyHandle),
+    unseen: &[PathBuf],
+    order: &Order<'_>,
+    cancel: &CancellationToken,
+) -> Result<Ran> {
+    let (session, work) = (&climb.session, &climb.session.plan.work);
+    let building = work.setup.iter().chain(&work.compile).map(|step| with_scripts(climb, step));
+    let aside = Aside {
+        copy: &copy.root,
+        hides_history: copy.hides_history,
+        unseen,
+        command: order.command,
+        building: &building.collect::<Result<Vec<_>>>()?.join("\n"),
+        eval: &with_scripts(climb, &climb.target.eval)?,
+    };
+    slot.run_aside(&aside, &session.home.scratch(), order, cancel).await
+}
+
+pub(super) fn any_seed() -> Seeding {
+    Seeding { seed: fastrand::u32(1..1 << 31), ..Seeding::default() }
+}
+
+pub(super) fn order<'a>(
+    commit: &'a Id,
+    seeding: &'a Seeding,
+    command: &'a str,
+    time_box: Duration,
+    progress: &'a (dyn Fn(&str) + Send + Sync),
+) -> Order<'a> {
+    let (beside, reads, outputs) = Default::default();
+    Order { commit, cycle: 0, seeding, command, time_box, beside, reads, outputs, progress }
+}
+
+fn scripts_of(climb: &Climb, command: &str) -> Result<BTreeSet<PathBuf>> {
+    scripts_behind(command, &climb.target.metric, &climb.session.repo, &read_script)
+}
+
+/// The command, and the text of the scripts that it runs.
+pub(super) fn with_scripts(climb: &Climb, command: &str) -> Result<String> {
+    let mut texts = vec![command.to_owned()];
+    for script in scripts_of(climb, command)? {
+        texts.extend(read_script(&script)?);
+    }
+    Ok(texts.join("\n"))
+}
+
+/// The scripts that only the holdout runs, from the top of the checkout if they are in it.
+fn holdouts_own(climb: &Climb) -> Result<Vec<PathBuf>> {
+    let (target, work) = (&climb.target, &climb.session.plan.work);
+    let Some(holdout) = &target.holdout else { return Ok(Vec::new()) };
+    let mut scripts = scripts_of(climb, holdout)?;
+    let others = [&target.guard, &work.setup, &work.compile].into_iter().flatten();
+    for command in others.chain([&target.eval]) {
+        scripts = &scripts - &scripts_of(climb, command)?;
+    }
+    let root = &climb.session.repo.root;
+    let scripts = scripts.iter().map(|script| script.strip_prefix(root).unwrap_or(script));
+    Ok(scripts.filter(|path| !climb.copies.scope.names(path)).map(PathBuf::from).collect())
+}
