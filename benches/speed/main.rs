@@ -1,6 +1,8 @@
 //! What upslope itself costs, with the real binary, real git and default settings. Prints the last
-//! table of docs/speed.md, and fails on a miss. Name `scaling`, `overhead` or `length` to run one part.
+//! table of docs/speed.md, and fails on a miss. Name `scaling`, `overhead`, `length` or `compile` to run
+//! one part.
 
+mod compiling;
 #[path = "../quick.rs"]
 mod quick;
 #[path = "../../tests/support/mod.rs"]
@@ -173,7 +175,12 @@ fn length() -> Vec<Figure> {
 
 fn main() -> ExitCode {
     let chosen = quick::words();
-    let parts = [("scaling", scaling as fn() -> _), ("overhead", overhead), ("length", length)];
+    let parts = [
+        ("scaling", scaling as fn() -> _),
+        ("overhead", overhead),
+        ("length", length),
+        ("compile", compiling::figures),
+    ];
     let mut status = ExitCode::SUCCESS;
     println!("| | Target | Measured |\n|---|---|---|");
     for (name, measure) in parts {

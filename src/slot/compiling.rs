@@ -8,7 +8,7 @@ use super::{FIRST_TIME_BOX, Order, Ran, Slot};
 use crate::error::{Error, Result};
 use crate::process::End;
 use crate::text;
-use crate::workspace::{Building, EvalCopy, Shared, Version};
+use crate::workspace::{Building, EvalCopy, SetupReads, Shared, Version};
 
 /// A compiler's cache may have made the first build quicker than any later one.
 const SHORTEST_TIME_BOX: Duration = Duration::from_secs(300);
@@ -153,8 +153,19 @@ impl Slot {
         let (work, command) = (&self.machine.work, eval.command.to_owned());
         let has_warm = !work.warm.is_empty();
         let found = copy.with(move |copy| copy.find_build_outside(&command, has_warm)).await?;
-        let Some((path, compile)) = found.zip(work.compile.as_ref()) else { return Ok(()) };
-        let cause = format!("`compile` makes {}, which is not the copy's own", path.display());
+        let is_setup_a_step = copy.with(|copy| copy.setup_reads() != SetupReads::No).await;
+        let setup = work.setup.as_ref().filter(|_| is_setup_a_step).map(|it| ("setup", it));
+        let Some((key, compile)) = work.compile.as_ref().map(|it| ("compile", it)).or(setup) else {
+            return Ok(());
+        };
+        if copy.with(EvalCopy::find_build_unread).await? {
+            (self.machine.tell)(format!(
+                "The eval reads nothing that `{key}` made in the copy, so that runs again whenever \
+                 the version changes. If the eval names a program in your checkout, make that path relative"
+            ));
+        }
+        let Some(path) = found else { return Ok(()) };
+        let cause = format!("`{key}` makes {}, which is not the copy's own", path.display());
         if work.slots.len() > 1 && !compile.contains("UPSLOPE_SLOT") {
             return Err(Error::usage(format!("{cause}, so slots would run each other's builds"))
                 .fix("build into a relative path that no `share` or `warm` line names, or use one slot"));

@@ -63,6 +63,7 @@ impl EvalCopy {
             aftermath.used.touched = self.files_read()?;
         }
         let mut rewrote = BTreeSet::from_iter(self.rewritten_by_build());
+        rewrote.retain(|path| ending.outputs.as_ref().is_none_or(|known| !known.rewrites(path)));
         let mut sources = BTreeSet::new();
         for Written { path, found } in &written {
             let is_given = self.mirror.should_exist(path) && !self.withheld.0.contains(path);

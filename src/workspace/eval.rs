@@ -88,6 +88,7 @@ impl EvalCopy {
         base.repo.lend_history(&copy.mirror.root, &base.start)?;
         if copy.is_set_up() {
             copy.take_up_again()?;
+            copy.is_spoilt |= copy.has_unwatched_sources();
         }
         if copy.is_spoilt {
             EvalCopy::discard(&base, name)?;
@@ -271,6 +272,9 @@ impl EvalCopy {
         }
         self.mirror.switch(commit, &|_| true)?;
         self.elsewhere.before_run(&self.mirror, &self.scope, &start)?;
+        if !start.keeps_products {
+            self.watch_products()?;
+        }
         self.is_in_use = true;
         Ok(self.ahead())
     }

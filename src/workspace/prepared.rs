@@ -46,6 +46,8 @@ pub(super) struct Prepared {
     pub commands: Commands,
     /// None if `setup` does not read `file`.
     pub rerun: Option<Rerun>,
+    /// The files of which that is known.
+    pub watched: BTreeSet<OsString>,
     /// What `setup` took.
     pub seconds: f64,
     shared: Vec<PathBuf>,
@@ -57,6 +59,7 @@ pub(super) struct Prepared {
 struct Ready {
     commands: Commands,
     rerun: Option<Rerun>,
+    watched: BTreeSet<OsString>,
     seconds: f64,
     shared: Vec<PathBuf>,
     /// As bytes, since a name need not be text.
@@ -74,6 +77,7 @@ impl Prepared {
         Ok(Prepared {
             ready_at: ready_at.filter(|_| ready.is_some()),
             rerun: ready.as_ref().and_then(|ready| ready.rerun.clone()),
+            watched: ready.as_ref().map(|ready| ready.watched.clone()).unwrap_or_default(),
             seconds: ready.as_ref().map_or(0.0, |ready| ready.seconds),
             paths: (ready.into_iter().flat_map(|ready| ready.made))
                 .map(|bytes| OsString::from_vec(bytes).into())
@@ -116,6 +120,7 @@ impl Prepared {
         let ready = Ready {
             commands: self.commands.clone(),
             rerun: self.rerun.clone(),
+            watched: self.watched.clone(),
             seconds: self.seconds,
             shared: self.shared.clone(),
             made,

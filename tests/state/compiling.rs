@@ -163,3 +163,44 @@ fn a_build_that_rewrites_the_eval_is_tampering() {
     project.plan("file: build.sh\ncycles: 1\ncompile: sh build.sh").run();
     assert_eq!(project.column("status"), ["rejected"]);
 }
+
+#[test]
+fn so_is_one_in_a_place_that_no_command_spells_out() {
+    let image = "\"$(printenv OUT)\"'/image'";
+    let lines =
+        format!("compile: echo > log; cp value.txt {image}\neval: echo score=$(cat {image})");
+    let project = proposing(&["12"], &format!("{lines}\nprobe: false"));
+    project.run().says("The eval reads nothing that `compile` made in the copy");
+    assert_eq!(project.rows()[1]["confirmed_gain"], "2");
+}
+
+#[test]
+fn setup_is_watched_anew_when_file_grows() {
+    let eval = "eval: echo score=$(($(cat value.txt) + $(cat other.txt) - 2 * $(cat table)))";
+    let project = proposing(&[], &format!("setup: cp other.txt table\n{eval}"));
+    project.write("other.txt", "0\n").commit().agent("echo 3 > other.txt").run();
+    project.upslope(&["run", "--file", "value.txt,other.txt", "--cycles", "1"]).exits(0);
+    assert_eq!(project.column("metric"), ["7"]);
+}
+
+#[test]
+fn cargo_finds_each_version_as_it_left_it() {
+    let mut project = proposing(&[], "");
+    let rustup = std::env::home_dir().unwrap().join(".rustup").display().to_string();
+    project.env.push(("RUSTUP_HOME".into(), rustup));
+    project.env.extend(std::env::vars().filter(|(name, _)| name.starts_with("RUSTUP_")));
+    let manifest =
+        "[package]\nname = 'own'\nedition = '2021'\n[[bench]]\nname = 'b'\nharness = false\n";
+    let bench = "fn main() { println!(\"score={}.{}\", own::X, std::process::id() % 2) }\n";
+    project.write("Cargo.toml", manifest).write("benches/b.rs", bench);
+    project.write("src/lib.rs", "pub const X: u32 = 10;\n").commit();
+    project.agent("echo \"pub const X: u32 = $((40 - 10 * UPSLOPE_CYCLE));\" > src/lib.rs");
+    let bench = "cargo bench --offline --bench b";
+    let eval = format!("eval: {bench} 2>> $OUT/said");
+    project
+        .plan(&format!("file: src\ncycles: 2\nprobe: false\ncompile: {bench} --no-run\n{eval}"))
+        .run();
+    assert_eq!(whole_parts(&project), ["30", "20"]);
+    assert!(project.rows()[1]["confirmed_start"].starts_with("10"));
+    assert!(!project.noted("said").contains("Compiling"), "{}", project.noted("said"));
+}

@@ -13,6 +13,7 @@ use crate::workspace::aftermath::mark_unread;
 use crate::workspace::built::{self, Built, Written};
 use crate::workspace::eval::EvalCopy;
 use crate::workspace::mirror::is_readable_file;
+use crate::workspace::prepared::Prepared;
 
 /// How `setup` is run again.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -24,7 +25,7 @@ pub(in crate::workspace) enum Rerun {
 }
 
 /// Whether `setup` reads `file`.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum SetupReads {
     #[default]
     No,
@@ -43,6 +44,7 @@ impl EvalCopy {
 
     /// Called before `setup`. Returns how long to wait: until a file's date, each read is its first.
     pub fn watch_sources(&mut self) -> Result<Duration> {
+        self.prepared.watched = self.sources().into_iter().map(Into::into).collect();
         for path in self.sources() {
             if self.mirror.look(&path)?.is_some_and(|found| is_readable_file(&found)) {
                 mark_unread(&self.mirror.root.join(&path)).doing("date a copy's file")?;
@@ -50,6 +52,13 @@ impl EvalCopy {
             }
         }
         Ok(self.ahead())
+    }
+
+    /// Whether `file` has grown by something that `setup` may have read unseen.
+    pub(in crate::workspace) fn has_unwatched_sources(&self) -> bool {
+        let Prepared { commands, rerun, watched, .. } = &self.prepared;
+        let is_watched = |path: &PathBuf| watched.contains(path.as_os_str());
+        commands.setup.is_some() && rerun.is_none() && !self.sources().iter().all(is_watched)
     }
 
     /// `tools` has sorted what `setup` has `written`.

@@ -8,6 +8,7 @@
 mod derived;
 mod outside;
 mod shelf;
+mod unread;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -313,7 +314,7 @@ impl EvalCopy {
     }
 
     /// The start's files that an agent may change.
-    fn sources(&self) -> Vec<PathBuf> {
+    pub(super) fn sources(&self) -> Vec<PathBuf> {
         let items = self.mirror.base.inventory.items.iter();
         let files = items.filter(|(_, item)| item.class == Class::Tracked && !item.is_folder);
         files.map(|(path, _)| path).filter(|path| self.scope.is_editable(path)).cloned().collect()

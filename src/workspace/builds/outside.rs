@@ -97,7 +97,9 @@ impl EvalCopy {
 
 fn expanded(word: &str) -> PathBuf {
     let value = |found: &Captures| {
-        env::var(found.get(1).map_or("HOME", |name| name.as_str())).unwrap_or_default()
+        // A script's own variable leaves a path that starts with it unknown, and so relative.
+        let unknown = if found.get_match().start() == 0 { "?" } else { "" };
+        env::var(found.get(1).map_or("HOME", |name| name.as_str())).unwrap_or(unknown.into())
     };
     VARIABLE.replace_all(word, value).into_owned().into()
 }

@@ -82,6 +82,8 @@ pub(in crate::workspace) struct Shelf {
     pub(super) unchecked: Option<(Moment, Option<Moment>)>,
     /// Runs use something that is built outside the copy, which no shelf can bring back.
     pub(super) builds_outside: bool,
+    /// An eval has been seen to read a file of its build.
+    pub(super) is_read: bool,
     pub(super) latest_date: SystemTime,
 }
 
@@ -110,6 +112,7 @@ impl Shelf {
             now: Build::default(),
             building: None,
             unchecked: None,
+            is_read: false,
             builds_outside,
             // An earlier process may have given out the next second.
             latest_date: if maker == 0 { UNIX_EPOCH } else { SystemTime::now() },
