@@ -1,27 +1,42 @@
 //! The tuner against random search. `cargo bench --bench tune -- [synthetic] [cost] [matmul] [mlp]`
+//! Any other word is the path of a recorded landscape.
 
 mod climb;
 mod example;
 #[path = "../quick.rs"]
 mod quick;
+mod recorded;
 mod synthetic;
 
 use std::hint::black_box;
+use std::ops::Range;
 use std::time::Instant;
 
 use climb::{Method, RANDOM, TUNER, median};
 use example::Example;
+use recorded::Recorded;
 use synthetic::OBJECTIVES;
 use upslope::text::figure;
 use upslope::tuner::{Space, Tried};
 
 const CYCLES: usize = 30;
+const PARTS: [&str; 4] = ["synthetic", "cost", "matmul", "mlp"];
+const RECORDED_CYCLES: usize = 100;
+/// Nothing was tuned on these.
+const RECORDED_SEEDS: Range<u64> = 1000..1100;
 
 fn main() {
     let parts = quick::words();
     let wanted = |part: &str| parts.is_empty() || parts.iter().any(|named| named == part);
     let cycles = quick::or(CYCLES, 1);
 
+    let paths: Vec<_> = parts.iter().filter(|word| !PARTS.contains(&word.as_str())).collect();
+    if !paths.is_empty() {
+        recorded(&paths);
+    }
+    if !PARTS.into_iter().any(wanted) {
+        return;
+    }
     println!(
         "| Objective | Seeds | Start | Tuner | Random | Tuner wins, ties, loses |\n|---|---|---|---|---|---|"
     );
@@ -61,6 +76,30 @@ fn compare(
     let [first, tuner, random] =
         [first, median(&tuner), median(&random)].map(|value| figure(value, 3));
     println!("| {name} | {seeds} | {first} | {tuner} | {random} | {wins}, {ties}, {losses} |");
+}
+
+fn recorded(paths: &[&String]) {
+    println!(
+        "| Landscape | Tuner's share of the best speed | Its failed tries | Random's | Its failed tries |"
+    );
+    println!("{}|", "|---".repeat(5));
+    let mut total = 0.0;
+    for path in paths {
+        let landscape = Recorded::read(path);
+        let [(tuner, failures), (random, its_failures)] = [TUNER, RANDOM].map(|method| {
+            let seeds = RECORDED_SEEDS.take(quick::or(usize::MAX, 1));
+            let climbs: Vec<_> =
+                seeds.map(|seed| landscape.share_after(method, RECORDED_CYCLES, seed)).collect();
+            let (shares, failures): (Vec<f64>, Vec<usize>) = climbs.into_iter().unzip();
+            (
+                shares.iter().sum::<f64>() / shares.len() as f64,
+                failures.iter().sum::<usize>() / shares.len(),
+            )
+        });
+        println!("| {path} | {tuner:.3} | {failures} | {random:.3} | {its_failures} |");
+        total += tuner;
+    }
+    println!("\nThe tuner's mean is {:.3}.\n", total / paths.len() as f64);
 }
 
 fn cost() {

@@ -6,6 +6,8 @@ use super::spec::Spec;
 const MOST_FLOAT_STEPS: f64 = 10_000.0;
 /// A range of floats is tried at about this many values.
 const GRID: usize = 1000;
+/// With more values than this, neighbours are taken to score alike.
+const MOST_DISTINCT: u64 = 64;
 
 #[derive(Debug, Clone)]
 pub(super) struct Domain {
@@ -86,6 +88,10 @@ impl Domain {
 
     pub(super) fn is_ordered(&self) -> bool {
         !matches!(self.values, Values::Words(_))
+    }
+
+    pub(super) fn is_continuous(&self) -> bool {
+        self.levels() > MOST_DISTINCT
     }
 
     pub(super) fn text(&self, level: u64) -> String {

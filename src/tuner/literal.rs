@@ -30,15 +30,18 @@ impl Number<'_> {
         self.point || self.exponent.is_some()
     }
 
+    pub(super) fn is_whole(&self) -> bool {
+        self.value.fract() == 0.0 && self.value.abs() < LARGEST_WHOLE
+    }
+
     /// A spelling that is read as a number wherever `present` is, and as the same type if the value
     /// allows. A marker is a comment, so no parser has passed the spelling that it has.
     pub(super) fn in_place_of(&self, present: Option<Number>) -> String {
-        let is_whole = self.value.fract() == 0.0 && self.value.abs() < LARGEST_WHOLE;
         let was_float = present.map(|present| present.is_float());
         let needs_point = was_float == Some(true) && matches!(self.suffix, "" | "f" | "F");
         let exponent = exponent_among(present.into_iter().chain([*self]));
         let digits = self.digits.trim_start_matches('+');
-        let digits = if was_float == Some(false) && self.exponent.is_some() && is_whole {
+        let digits = if was_float == Some(false) && self.exponent.is_some() && self.is_whole() {
             self.value.to_string()
         } else if PLAIN_FLOAT.is_match(digits) && matches!(exponent, None | Some('e')) {
             digits.to_owned()
@@ -117,7 +120,7 @@ pub(super) fn unquoted(text: &str) -> &str {
     &text[mark..text.len() - mark]
 }
 
-fn is_boolean(text: &str) -> bool {
+pub(super) fn is_boolean(text: &str) -> bool {
     text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false")
 }
 

@@ -1,4 +1,4 @@
-//! Finds the `tune:` comments of a file, in any language.
+//! Finds the `tune:` and `tune where:` comments of a file, in any language.
 
 use std::ops::Range;
 
@@ -19,11 +19,11 @@ pub(super) fn with_strings(pattern: &str) -> String {
     pattern.replace("STRING", STRING)
 }
 
-lazy_regex!(WORD = r"(?i-u)tune *:");
+lazy_regex!(WORD = r"(?i-u)tune(?: +where)? *:");
 // Strings are matched only to be stepped over.
 lazy_regex!(
     OPENING = with_strings(
-        r"&'\w+|STRING|(?:(?<opener>#+|//[/!]?|[/(]\*+|<!--|--\s|;+|%+|!)|--|[,.(])\s*(?<word>(?i:tune) *:)"
+        r"&'\w+|STRING|(?:(?<opener>#+|//[/!]?|[/(]\*+|<!--|--\s|;+|%+|!)|--|[,.(])\s*(?<word>(?i:tune(?<where> +where)?) *:)"
     )
 );
 lazy_regex!(
@@ -31,6 +31,8 @@ lazy_regex!(
         r"STRING|(?<end>\*[/)]|-->|\s#|\s//|\s--\s|\s%\s|;)|\w\s+\((?i:log|step)|[\w\x22'](?<aside>\s+\()"
     )
 );
+// In a condition, `%`, `//` and brackets are arithmetic.
+lazy_regex!(END_OF_CONDITION = with_strings(r"STRING|(?<end>\*[/)]|-->|\s#|;)"));
 lazy_regex!(EARLIER_COMMENT = with_strings(r"&'\w+|STRING|(?<start>\s#\s|\s//|/\*|\s--\s)"));
 lazy_regex!(COMMENTED_OUT = r"^\s*(?:#|//|--\s|;|%|!|/\*|\*\s)");
 lazy_regex!(DIRECTIVE = r"^\s*(?:#\s*(?:define|pragma)|%(?:define|assign))\s|^\s*#\[");
@@ -42,23 +44,34 @@ pub(super) struct Marker {
     pub domain: Domain,
 }
 
-pub(super) fn find(source: &SourceFile) -> Result<Vec<Marker>> {
+#[derive(Default)]
+pub(super) struct Marks<'a> {
+    pub markers: Vec<Marker>,
+    /// The text of each condition, with its line's number.
+    pub conditions: Vec<(usize, &'a str)>,
+}
+
+pub(super) fn find(source: &SourceFile) -> Result<Marks<'_>> {
     let text = source.text.trim_start_matches('\u{feff}');
     let mut offset = source.text.len() - text.len();
-    let mut markers = Vec::new();
+    let mut marks = Marks::default();
     for (index, line) in text.split_inclusive('\n').enumerate() {
         if WORD.is_match(line) {
-            read_line(line.trim_end(), offset, &mut markers).map_err(|cause| {
+            read_line(line.trim_end(), (index + 1, offset), &mut marks).map_err(|cause| {
                 let cause = crate::text::one_line(&cause, 200);
                 Error::usage(format!("{}:{}: {cause}", source.path, index + 1)).fix(EXAMPLES)
             })?;
         }
         offset += line.len();
     }
-    Ok(markers)
+    Ok(marks)
 }
 
-fn read_line(line: &str, offset: usize, markers: &mut Vec<Marker>) -> Result<(), String> {
+fn read_line<'a>(
+    line: &'a str,
+    (number, offset): (usize, usize),
+    marks: &mut Marks<'a>,
+) -> Result<(), String> {
     let mut from = 0;
     for found in OPENING.captures_iter(line) {
         let (Some(word), start) = (found.name("word"), found.get_match().start()) else { continue };
@@ -67,10 +80,16 @@ fn read_line(line: &str, offset: usize, markers: &mut Vec<Marker>) -> Result<(),
         }
         let opener = found.name("opener").map(|opener| opener.as_str());
         let before = &line[from..start];
-        let (code, spec) = (without_comment(before, opener), up_to_closing(&line[word.end()..]));
         if from == 0 && COMMENTED_OUT.is_match(before) && !DIRECTIVE.is_match(before) {
             return Ok(());
         }
+        let rest = &line[word.end()..];
+        if found.name("where").is_some() {
+            let condition = up_to(&END_OF_CONDITION, rest);
+            marks.conditions.extend(opener.map(|_| (number, condition.trim())));
+            continue;
+        }
+        let (code, spec) = (without_comment(before, opener), up_to(&CLOSING, rest));
         let code_offset = offset + from;
         let parsed = Spec::parse(spec.trim());
         let numeric = parsed.as_ref().is_ok_and(Spec::is_numeric);
@@ -95,7 +114,7 @@ fn read_line(line: &str, offset: usize, markers: &mut Vec<Marker>) -> Result<(),
         }
         let parsed = parsed?;
         let span = target::value(code, &parsed)?;
-        markers.push(Marker {
+        marks.markers.push(Marker {
             name: target::name(&code[..span.start]),
             domain: Domain::new(&parsed, &code[span.clone()])?,
             span: code_offset + span.start..code_offset + span.end,
@@ -116,8 +135,8 @@ fn without_comment<'a>(code: &'a str, opener: Option<&str>) -> &'a str {
     starts.find(starts_comment).map_or(code, |start| &code[..start.start()])
 }
 
-fn up_to_closing(rest: &str) -> &str {
+fn up_to<'a>(closing: &regex::Regex, rest: &'a str) -> &'a str {
     let end =
-        CLOSING.captures_iter(rest).find_map(|found| found.name("end").or(found.name("aside")));
+        closing.captures_iter(rest).find_map(|found| found.name("end").or(found.name("aside")));
     end.map_or(rest, |end| &rest[..end.start()])
 }

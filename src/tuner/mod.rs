@@ -1,6 +1,8 @@
 //! The built-in agent: searches the knobs marked in comments. No I/O and no clock.
 
+mod condition;
 mod domain;
+mod grid;
 mod literal;
 mod marker;
 mod model;
@@ -12,9 +14,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use crate::error::{Error, Result};
+use condition::Condition;
 use domain::Domain;
+use grid::{Grid, Position};
 
 const MOST_KNOBS: usize = 256;
+const CONDITION_EXAMPLE: &str = "write it as `# tune where: block_x * block_y <= 1024 and mode != \"safe\"`, \
+                                 with the names of that file's knobs";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SourceFile {
@@ -46,7 +52,7 @@ pub struct Suggestion {
 #[derive(Debug, Clone)]
 pub struct Space {
     sources: Vec<SourceFile>,
-    knobs: Vec<Knob>,
+    grid: Grid,
 }
 
 #[derive(Debug, Clone)]
@@ -61,23 +67,27 @@ struct Knob {
 
 impl Space {
     pub fn read(sources: &[SourceFile]) -> Result<Space> {
-        let mut space = Space { sources: Vec::new(), knobs: Vec::new() };
+        let mut space = Space { sources: Vec::new(), grid: Grid::default() };
         for source in sources {
-            let (mut markers, open) =
-                (marker::find(source)?, crate::scope::open_spans(&source.text));
+            let marker::Marks { mut markers, conditions } = marker::find(source)?;
+            let open = crate::scope::open_spans(&source.text);
             markers.retain(|marker| open.iter().any(|span| span.contains(&marker.span.start)));
-            if markers.is_empty() {
-                continue;
-            }
+            let first = space.len();
             let mut uses = HashMap::new();
             for marker::Marker { name, span, domain } in markers {
                 let id = match *uses.entry(name.clone()).and_modify(|n| *n += 1).or_insert(1) {
                     1 => format!("{}:{name}", source.path),
                     nth => format!("{}:{name}#{nth}", source.path),
                 };
-                space.knobs.push(Knob { id, name, source: space.sources.len(), span, domain });
+                space.grid.knobs.push(Knob { id, name, source: space.sources.len(), span, domain });
             }
-            space.sources.push(source.clone());
+            for (line, text) in conditions {
+                space.add_condition(text, first).map_err(|cause| {
+                    let cause = crate::text::one_line(&cause, 300);
+                    Error::usage(format!("{}:{line}: {cause}", source.path)).fix(CONDITION_EXAMPLE)
+                })?;
+            }
+            space.sources.extend((space.len() > first).then(|| source.clone()));
         }
         if space.len() > MOST_KNOBS {
             let cause = format!("{} knobs are marked; the limit is {MOST_KNOBS}", space.len());
@@ -86,22 +96,38 @@ impl Space {
         Ok(space)
     }
 
+    fn add_condition(&mut self, text: &str, first_knob: usize) -> Result<(), String> {
+        let condition = Condition::new(text, &self.grid.knobs, first_knob)?;
+        self.grid.conditions.push(condition.clone());
+        if search::KnobSearch::new(&self.grid, &Setting::new(), &[], &[], 0).any().is_some() {
+            return Ok(());
+        }
+        Err(match condition.is_met(&self.grid.knobs, &vec![0; self.len()]) {
+            Ok(_) => "no setting was found that meets the conditions up to this one".into(),
+            Err(why) => format!("the condition cannot be worked out: {why}"),
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.knobs.is_empty()
+        self.grid.knobs.is_empty()
     }
 
     /// The number of knobs.
     pub fn len(&self) -> usize {
-        self.knobs.len()
+        self.grid.knobs.len()
     }
 
-    /// The number of settings; it saturates.
+    /// The number of settings, conditions aside; it saturates.
     pub fn size(&self) -> u64 {
-        self.knobs.iter().fold(1, |size, knob| size.saturating_mul(knob.domain.levels()))
+        self.grid.size()
     }
 
     pub fn current(&self) -> Setting {
-        self.knobs.iter().map(|knob| (knob.id.clone(), self.written(knob).to_owned())).collect()
+        self.grid
+            .knobs
+            .iter()
+            .map(|knob| (knob.id.clone(), self.written(knob).to_owned()))
+            .collect()
     }
 
     /// The most promising setting that is not current, pending or tried on this code.
@@ -119,13 +145,13 @@ impl Space {
         history: &'a [Tried],
         pending: &[Setting],
         seed: u64,
-        choose: fn(search::KnobSearch<'a>) -> Option<search::Position>,
+        choose: fn(search::KnobSearch<'a>) -> Option<Position>,
     ) -> Option<Suggestion> {
         if self.is_empty() {
             return None;
         }
         let point =
-            choose(search::KnobSearch::new(&self.knobs, &self.current(), history, pending, seed))?;
+            choose(search::KnobSearch::new(&self.grid, &self.current(), history, pending, seed))?;
         Some(self.proposal(&point))
     }
 
@@ -134,7 +160,7 @@ impl Space {
         let mut edits = BTreeMap::new();
         let mut changes = Vec::new();
         // Last to first, so that an edit moves no span that is still to come.
-        for (knob, &level) in self.knobs.iter().zip(point).rev() {
+        for (knob, &level) in self.grid.knobs.iter().zip(point).rev() {
             let old = self.written(knob);
             if knob.domain.level_of(old) == Some(level) {
                 continue;
@@ -159,7 +185,7 @@ impl Space {
     }
 
     fn label<'a>(&self, knob: &'a Knob) -> &'a str {
-        let shared = self.knobs.iter().filter(|other| other.name == knob.name).count() > 1;
+        let shared = self.grid.knobs.iter().filter(|other| other.name == knob.name).count() > 1;
         if shared { &knob.id } else { &knob.name }
     }
 }

@@ -1,9 +1,12 @@
 //! A Gaussian process that predicts a setting's score from the settings tried.
 //!
 //! Two settings are alike by a product with a factor per knob, `1 - weight * distance`. Small
-//! weights make the knobs add up, and large ones make them interact; the fit finds which.
+//! weights make the knobs add up, and large ones make them interact; the fit finds which. A
+//! rugged model is not fitted: it takes every knob to interact, and any step to matter.
 
 use statrs::function::erf::erfc;
+
+use super::Knob;
 
 /// A setting's position along each knob, from 0 to 1.
 pub(super) type Place = Vec<f64>;
@@ -27,18 +30,24 @@ const NOISE: (f64, f64) = (-4.0, 2.0);
 const WEIGHT: (f64, f64) = (0.0, 1.5);
 const REACH: (f64, f64) = (-1.0, 1.0);
 
+// What a rugged model assumes: the log-odds of each weight, and the roughness.
+const RUGGED_WEIGHT: f64 = 2.0;
+const ROUGHNESS: f64 = 0.6;
+
 struct Axis {
     ordered: bool,
     weight: f64,
     /// The squared distance at which half of the weight applies.
     reach: f64,
+    /// The distance of the smallest step. The fit takes it to be 0.
+    roughness: f64,
 }
 
 impl Axis {
     fn distance(&self, a: f64, b: f64) -> f64 {
         let square = (a - b) * (a - b);
-        match self.ordered {
-            true => square / (square + self.reach),
+        match self.ordered && a != b {
+            true => self.roughness + (1.0 - self.roughness) * square / (square + self.reach),
             false => f64::from(a != b),
         }
     }
@@ -56,15 +65,12 @@ pub(super) struct Model {
 
 impl Model {
     /// Finds the most probable parameters by steps along the signs of the gradient.
-    pub(super) fn fit(samples: &[Scored], ordered: &[bool]) -> Model {
-        // The more knobs there are, the less each is expected to matter.
-        let weight = (WEIGHT.0 - (ordered.len() as f64 / 4.0).ln(), WEIGHT.1);
-        let per_knob = ordered.iter().flat_map(|_| [weight, REACH]);
-        let priors: Vec<_> = [SIGNAL, NOISE].into_iter().chain(per_knob).collect();
+    pub(super) fn fit(samples: &[Scored], knobs: &[Knob]) -> Model {
+        let priors = priors(knobs.len(), WEIGHT.0);
         let mut parameters: Vec<_> = priors.iter().map(|prior| prior.0).collect();
         let mut steps = vec![0.0f64; priors.len()];
         for _ in 0..FIT_ROUNDS {
-            let gradient = Model::new(samples, ordered, &parameters).gradient();
+            let gradient = Model::new(samples, knobs, &parameters, 0.0).gradient();
             for (index, &(mean, deviation)) in priors.iter().enumerate() {
                 let slope = gradient[index] - (parameters[index] - mean) / (deviation * deviation);
                 steps[index] = match steps[index] {
@@ -75,19 +81,26 @@ impl Model {
                 parameters[index] += steps[index];
             }
         }
-        Model::new(samples, ordered, &parameters)
+        Model::new(samples, knobs, &parameters, 0.0)
     }
 
-    fn new(samples: &[Scored], ordered: &[bool], parameters: &[f64]) -> Model {
-        let axis = |(pair, &ordered): (&[f64], &bool)| Axis {
-            ordered,
+    pub(super) fn rugged(samples: &[Scored], knobs: &[Knob]) -> Model {
+        let means: Vec<_> =
+            priors(knobs.len(), RUGGED_WEIGHT).iter().map(|prior| prior.0).collect();
+        Model::new(samples, knobs, &means, ROUGHNESS)
+    }
+
+    fn new(samples: &[Scored], knobs: &[Knob], parameters: &[f64], roughness: f64) -> Model {
+        let axis = |(pair, Knob { domain, .. }): (&[f64], &Knob)| Axis {
+            ordered: domain.is_ordered(),
+            roughness: if domain.is_continuous() { 0.0 } else { roughness },
             weight: 1.0 / (1.0 + (-pair[0]).exp()),
             reach: pair[1].exp(),
         };
         let mut model = Model {
             signal: parameters[0].exp(),
             noise: parameters[1].exp(),
-            axes: parameters[2..].chunks(2).zip(ordered).map(axis).collect(),
+            axes: parameters[2..].chunks(2).zip(knobs).map(axis).collect(),
             places: Vec::new(),
             factor: Vec::new(),
             solved: Vec::new(),
@@ -170,6 +183,12 @@ impl Model {
         }
         gradient
     }
+}
+
+/// The more knobs there are, the less each is expected to matter.
+fn priors(knobs: usize, weight: f64) -> Vec<(f64, f64)> {
+    let weight = (weight - (knobs as f64 / 4.0).ln(), WEIGHT.1);
+    [SIGNAL, NOISE].into_iter().chain((0..knobs).flat_map(|_| [weight, REACH])).collect()
 }
 
 /// Over the length of `a`. An index loop, because iterators are slow in a debug build.

@@ -4,23 +4,42 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 
+use super::grid::{Grid, Position};
 use super::model::{Model, Place, Scored};
 use super::{Knob, Setting, Tried};
 
-/// A level for each knob.
-pub(super) type Position = Vec<u64>;
-
 /// Tries, the baseline among them, before the model has a say.
 const OPENING: usize = 4;
-/// The most tries that the model sees, which bounds the cost of a proposal.
-const WINDOW: usize = 48;
-/// Settings weighed at first, and then in each round near the best so far.
-const CANDIDATES: usize = 200;
+/// A fitted model soon decides that some knobs do not matter, and that neighbours score alike, which
+/// is often false of sizes and switches. Where most knobs are such, after this many tries without a
+/// better score, or once a failure has shown a cliff, it has only one turn in so many.
+const STALL: usize = 4;
+const TURNS_IN_DOUBT: usize = 5;
+/// Rounds of settings to weigh near the most promising so far.
 const ROUNDS: usize = 6;
 const CANDIDATES_PER_ROUND: usize = 30;
+/// Draws for any untried setting, before they are counted through.
+const DRAWS: usize = 200;
+
+/// A way to predict scores.
+struct Outlook {
+    model: fn(&[Scored], &[Knob]) -> Model,
+    /// The most tries that the model sees, and the settings weighed at first. They bound the cost.
+    window: usize,
+    candidates: usize,
+    /// What a shortfall is worth, given as a multiple of the typical one. It levels off, so that one
+    /// diverged run does not flatten the differences among the good ones.
+    warp: fn(f64) -> f64,
+}
+
+const SMOOTH: Outlook =
+    Outlook { model: Model::fit, window: 48, candidates: 200, warp: |gap| -gap.min(20.0).ln_1p() };
+/// It needs no fit, so it can afford to remember more of what was poor or failed.
+const RUGGED: Outlook =
+    Outlook { model: Model::rugged, window: 128, candidates: 500, warp: |gap| 3.0 / (3.0 + gap) };
 
 pub(super) struct KnobSearch<'a> {
-    knobs: &'a [Knob],
+    grid: &'a Grid,
     history: &'a [Tried],
     current: Place,
     pending: Vec<Place>,
@@ -30,12 +49,13 @@ pub(super) struct KnobSearch<'a> {
 
 impl<'a> KnobSearch<'a> {
     pub(super) fn new(
-        knobs: &'a [Knob],
+        grid: &'a Grid,
         current: &Setting,
         history: &'a [Tried],
         pending: &[Setting],
         seed: u64,
     ) -> Self {
+        let knobs = &grid.knobs;
         let tried = history.iter().filter(|tried| tried.same_code).map(|tried| &tried.setting);
         let point = |setting: &Setting| {
             knobs.iter().map(|knob| knob.domain.level_of(setting.get(&knob.id)?)).collect()
@@ -43,32 +63,55 @@ impl<'a> KnobSearch<'a> {
         // A caller that passes one seed every time still gets fresh draws.
         let turn = (history.len() + pending.len()) as u64;
         KnobSearch {
-            knobs,
+            grid,
             history,
             current: place_of(knobs, current),
-            pending: pending.iter().take(WINDOW).map(|setting| place_of(knobs, setting)).collect(),
+            pending: pending
+                .iter()
+                .take(SMOOTH.window)
+                .map(|setting| place_of(knobs, setting))
+                .collect(),
             taken: tried.chain(pending).chain([current]).filter_map(point).collect(),
             rng: Rng::with_seed(Rng::with_seed(seed).u64(..) ^ turn),
         }
     }
 
     pub(super) fn any(mut self) -> Option<Position> {
-        for _ in 0..CANDIDATES {
-            let point = self.draw();
-            if !self.taken.contains(&point) {
-                return Some(point);
-            }
+        let drawn = (0..DRAWS).find_map(|_| {
+            let point = self.grid.draw(&mut self.rng);
+            self.untaken_near(point)
+        });
+        let mut all = self.grid.all_from(self.grid.draw(&mut self.rng));
+        drawn.or_else(|| all.find(|point| !self.taken.contains(point)))
+    }
+
+    fn untaken_near(&mut self, point: Position) -> Option<Position> {
+        self.grid.allowed_near(point, &mut self.rng).filter(|point| !self.taken.contains(point))
+    }
+
+    fn outlook(&self) -> &'static Outlook {
+        let knobs = &self.grid.knobs;
+        if 2 * knobs.iter().filter(|knob| knob.domain.is_continuous()).count() >= knobs.len() {
+            return &SMOOTH;
         }
-        self.untaken_in_order(1).pop()
+        let own = self.history.iter().filter(|tried| tried.same_code);
+        let scores: Vec<f64> = own.map(|tried| finite(tried).unwrap_or(f64::MIN)).collect();
+        let best = scores.iter().copied().fold(f64::MIN, f64::max);
+        let since_best = scores.iter().skip_while(|score| **score != best).skip(1).count();
+        // It takes a few tries of each knob for the fit to have had its chance.
+        let has_stalled = since_best >= STALL && scores.len() > 2 * knobs.len();
+        let turn = scores.len() + self.pending.len();
+        let is_in_doubt = has_stalled || scores.contains(&f64::MIN);
+        if is_in_doubt && !turn.is_multiple_of(TURNS_IN_DOUBT) { &RUGGED } else { &SMOOTH }
     }
 
     pub(super) fn most_promising(mut self) -> Option<Position> {
-        let samples = self.samples();
+        let (grid, outlook) = (self.grid, self.outlook());
+        let samples = self.samples(outlook);
         if samples.len() < OPENING || samples.iter().all(|sample| sample.score == 0.0) {
             return self.step_aside(samples.len()).or_else(|| self.any());
         }
-        let ordered: Vec<_> = self.knobs.iter().map(|knob| knob.domain.is_ordered()).collect();
-        let mut model = Model::fit(&samples, &ordered);
+        let mut model = (outlook.model)(&samples, &grid.knobs);
         for place in &self.pending {
             model.expect(place);
         }
@@ -81,27 +124,27 @@ impl<'a> KnobSearch<'a> {
             .collect();
         leaders.sort_by(|a, b| b.0.total_cmp(&a.0));
 
-        let mut candidates = self.untaken_in_order(CANDIDATES);
-        if candidates.len() == CANDIDATES {
-            candidates.truncate(1);
-            for index in 1..CANDIDATES {
-                let leader = &leaders[self.rng.usize(..leaders.len().min(4))].1;
-                candidates.push(if index % 3 == 0 { self.draw() } else { self.near(leader, 0.3) });
-            }
-        }
+        let rng = &mut self.rng;
+        let candidate = |index: usize| {
+            let leader = &leaders[rng.usize(..leaders.len().min(4))].1;
+            if index.is_multiple_of(3) { grid.draw(rng) } else { grid.near(leader, 0.3, rng) }
+        };
+        let mut candidates: Vec<_> = (0..outlook.candidates).map(candidate).collect();
         let mut best: Option<(f64, Position)> = None;
         for round in 0..=ROUNDS {
             for point in candidates {
-                if !self.taken.insert(point.clone()) {
-                    continue;
-                }
+                let Some(point) = self.untaken_near(point) else { continue };
+                self.taken.insert(point.clone());
                 let gain = model.expected_gain(&self.place_at(&point), leaders[0].0);
                 if best.as_ref().is_none_or(|best| gain > best.0) {
                     best = Some((gain, point));
                 }
             }
-            let (centre, radius) = (&best.as_ref()?.1, 0.3 * 0.7f64.powi(round as i32));
-            candidates = (0..CANDIDATES_PER_ROUND).map(|_| self.near(centre, radius)).collect();
+            let Some((_, centre)) = &best else { return self.any() };
+            let radius = 0.3 * 0.7f64.powi(round as i32);
+            candidates = (0..CANDIDATES_PER_ROUND)
+                .map(|_| grid.near(centre, radius, &mut self.rng))
+                .collect();
         }
         best.map(|best| best.1)
     }
@@ -109,23 +152,23 @@ impl<'a> KnobSearch<'a> {
     /// Changes a third of the knobs, since most of a person's values are sensible. It changes
     /// more the longer the scores have shown nothing.
     fn step_aside(&mut self, tries: usize) -> Option<Position> {
-        let changes = self.knobs.len().div_ceil(3) + tries.saturating_sub(OPENING);
-        (0..CANDIDATES).find_map(|_| {
+        let changes = self.grid.knobs.len().div_ceil(3) + tries.saturating_sub(OPENING);
+        (0..DRAWS).find_map(|_| {
             let mut point = self.point_at(&self.current);
             for index in self.rng.choose_multiple(0..point.len(), changes) {
-                point[index] = self.knobs[index].domain.draw(&mut self.rng);
+                point[index] = self.grid.knobs[index].domain.draw(&mut self.rng);
             }
-            (!self.taken.contains(&point)).then_some(point)
+            self.untaken_near(point)
         })
     }
 
     /// The best tries, the latest, and a draw from the rest. Those on this code come first.
-    fn samples(&mut self) -> Vec<Scored> {
+    fn samples(&mut self, outlook: &Outlook) -> Vec<Scored> {
         let mut samples = Vec::new();
         for same_code in [true, false] {
             let mut tries: Vec<_> =
                 self.history.iter().filter(|t| t.same_code == same_code).collect();
-            let room = WINDOW - samples.len();
+            let room = outlook.window - samples.len();
             if tries.len() > room {
                 let score = |tried: &Tried| finite(tried).unwrap_or(f64::NEG_INFINITY);
                 tries.reverse();
@@ -137,9 +180,12 @@ impl<'a> KnobSearch<'a> {
                 }
                 tries.truncate(room);
             }
-            let scores = standardise(&tries.iter().map(|tried| finite(tried)).collect::<Vec<_>>());
+            let scores = standardise(
+                &tries.iter().map(|tried| finite(tried)).collect::<Vec<_>>(),
+                outlook.warp,
+            );
             samples.extend(tries.iter().zip(scores).map(|(tried, score)| Scored {
-                place: place_of(self.knobs, &tried.setting),
+                place: place_of(&self.grid.knobs, &tried.setting),
                 score,
                 same_code,
             }));
@@ -147,55 +193,17 @@ impl<'a> KnobSearch<'a> {
         samples
     }
 
-    /// Counts on from a random point, so that it finds the last setting left.
-    fn untaken_in_order(&mut self, most: usize) -> Vec<Position> {
-        let start = self.draw();
-        let (mut point, mut found) = (start.clone(), Vec::new());
-        loop {
-            if !self.taken.contains(&point) {
-                found.push(point.clone());
-            }
-            for (level, knob) in point.iter_mut().zip(self.knobs) {
-                *level = (*level + 1) % knob.domain.levels();
-                if *level > 0 {
-                    break;
-                }
-            }
-            if point == start || found.len() == most {
-                return found;
-            }
-        }
-    }
-
-    fn draw(&mut self) -> Position {
-        self.knobs.iter().map(|knob| knob.domain.draw(&mut self.rng)).collect()
-    }
-
-    /// Moves one knob, and by chance a few more.
-    fn near(&mut self, centre: &Position, radius: f64) -> Position {
-        let mut point = centre.clone();
-        loop {
-            let index = self.rng.usize(..point.len());
-            let (domain, old) = (&self.knobs[index].domain, point[index]);
-            let shift = radius * (self.rng.f64() - self.rng.f64()) * 2.0;
-            point[index] = match domain.level_at(domain.position(old) + shift) {
-                _ if !domain.is_ordered() => domain.draw(&mut self.rng),
-                new if new != old => new,
-                _ if shift < 0.0 => old.saturating_sub(1),
-                _ => (old + 1).min(domain.levels() - 1),
-            };
-            if self.rng.bool() {
-                return point;
-            }
-        }
-    }
-
     fn place_at(&self, point: &Position) -> Place {
-        self.knobs.iter().zip(point).map(|(knob, &level)| knob.domain.position(level)).collect()
+        self.grid
+            .knobs
+            .iter()
+            .zip(point)
+            .map(|(knob, &level)| knob.domain.position(level))
+            .collect()
     }
 
     fn point_at(&self, place: &Place) -> Position {
-        self.knobs.iter().zip(place).map(|(knob, &at)| knob.domain.level_at(at)).collect()
+        self.grid.knobs.iter().zip(place).map(|(knob, &at)| knob.domain.level_at(at)).collect()
     }
 }
 
@@ -216,9 +224,9 @@ fn finite(tried: &Tried) -> Option<f64> {
     tried.score.filter(|score| score.is_finite())
 }
 
-/// Gives mean 0 and deviation 1. Shortfalls count by their logarithm, so that one diverged run
-/// does not flatten the differences among the good ones. A failure counts as worse than any score.
-fn standardise(scores: &[Option<f64>]) -> Vec<f64> {
+/// Gives mean 0 and deviation 1. A failure counts as worse than any score, which is how the model
+/// learns where settings fail.
+fn standardise(scores: &[Option<f64>], warp: fn(f64) -> f64) -> Vec<f64> {
     let best = scores.iter().flatten().copied().fold(f64::NEG_INFINITY, f64::max);
     // Halved, or scores of opposite sign could overflow.
     let shortfall = |score: f64| best / 2.0 - score / 2.0;
@@ -226,8 +234,8 @@ fn standardise(scores: &[Option<f64>]) -> Vec<f64> {
         scores.iter().flatten().map(|&s| shortfall(s)).filter(|&gap| gap > 0.0).collect();
     gaps.sort_by(f64::total_cmp);
     let typical = gaps.get(gaps.len().saturating_sub(1) / 2).copied().unwrap_or(1.0);
-    let warp = |gap: f64| -(gap / typical).min(20.0).ln_1p();
-    let failed = gaps.last().map_or(0.0, |&gap| warp(gap)) - 0.1;
+    let warp = |gap: f64| warp(gap / typical);
+    let failed = warp(gaps.last().copied().unwrap_or(0.0)) - 0.1;
     let warped: Vec<_> = scores.iter().map(|s| s.map_or(failed, |s| warp(shortfall(s)))).collect();
     let count = warped.len() as f64;
     let mean = warped.iter().sum::<f64>() / count;

@@ -2,6 +2,7 @@
 
 #[path = "../../benches/tune/climb.rs"]
 mod climb;
+mod conditions;
 #[path = "../../benches/tune/example.rs"]
 #[expect(dead_code, reason = "the benchmark uses the rest")]
 mod example;
