@@ -1,11 +1,15 @@
-//! True gain in equal time, against the serial one-run rule. Prints the tables of docs/speed.md,
-//! and fails if the first misses its targets.
+//! True gain in equal time, against the serial one-run rule, and with side lines against without.
+//! Prints the tables of docs/speed.md, and fails if they miss their targets.
+//! `cargo bench --bench gain -- [time] [side-lines]`
 //!
 //! It drives the product's own engine. All draws are seeded.
 
+mod landscapes;
 #[path = "../quick.rs"]
 mod quick;
+mod rugged;
 mod rules;
+mod side_lines;
 #[path = "../sim/mod.rs"]
 mod sim;
 mod world;
@@ -87,6 +91,14 @@ impl Results {
 }
 
 fn main() -> ExitCode {
+    let parts = quick::words();
+    let is_left_out = |part: &str| !parts.is_empty() && parts.iter().all(|named| named != part);
+    let in_time = is_left_out("time") || in_equal_time();
+    let with_side_lines = is_left_out("side-lines") || side_lines::meet_targets();
+    quick::status(in_time && with_side_lines)
+}
+
+fn in_equal_time() -> bool {
     let climbs = |climbs: u64| quick::or(climbs, 1);
     let usual = quick::or(100.0, 10.0);
     let endless = (Key::Cycles, "1000000".to_owned());
@@ -121,7 +133,7 @@ fn main() -> ExitCode {
 
     if default.mean() < LEAST_MEAN || default.worst() < LEAST_CASE {
         eprintln!("The targets are a mean of {LEAST_MEAN} and no case under {LEAST_CASE}.");
-        return quick::status(false);
+        return false;
     }
-    ExitCode::SUCCESS
+    true
 }

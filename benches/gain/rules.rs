@@ -1,18 +1,19 @@
 //! One climb under each rule: upslope's own engine, and the loop that it is compared with.
 
-use upslope::journal::Status;
+use upslope::journal::{Cycle, Status};
 use upslope::judge::Costs;
 use upslope::plan::Plan;
 
-use crate::sim::driver::{Driver, World as _};
+use crate::sim::driver::{self, Driver, World as _};
 use crate::world::{Case, EVAL_SECONDS, World};
 
 /// What a climb assumes of a model until it has timed one.
-const FIRST_GUESS: Costs = Costs { run: EVAL_SECONDS, proposal: 60.0 };
+pub const FIRST_GUESS: Costs = Costs { run: EVAL_SECONDS, proposal: 60.0 };
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Tally {
     pub gain: f64,
+    pub seconds: f64,
     pub keeps: u32,
     pub false_keeps: u32,
     /// Changes that do nothing.
@@ -27,6 +28,7 @@ impl std::iter::Sum for Tally {
     fn sum<I: Iterator<Item = Tally>>(tallies: I) -> Tally {
         tallies.fold(Tally::default(), |sum, next| Tally {
             gain: sum.gain + next.gain,
+            seconds: sum.seconds + next.seconds,
             keeps: sum.keeps + next.keeps,
             false_keeps: sum.false_keeps + next.false_keeps,
             idle: sum.idle + next.idle,
@@ -38,12 +40,22 @@ impl std::iter::Sum for Tally {
 }
 
 impl Tally {
-    /// Of one cycle, which tried these changes together.
-    fn of(gains: &[f64], kept: bool) -> Tally {
-        let gain: f64 = gains.iter().sum();
+    pub fn of_climb(driver: &Driver<impl driver::World>) -> Tally {
+        let tally = |cycle: &Cycle| {
+            let version = driver.version(&cycle.commit);
+            let gains: Vec<f64> = version.changes.iter().map(|change| change.gain).collect();
+            let gain = version.gain - driver.version(&cycle.parent.commit).gain;
+            Tally::of(gain, &gains, cycle.status == Status::Keep)
+        };
+        Tally { seconds: driver.now, ..driver.state.attempts().map(tally).sum() }
+    }
+
+    /// Of one cycle, which tried these changes together for this gain.
+    fn of(gain: f64, gains: &[f64], kept: bool) -> Tally {
         let middling = gains.iter().filter(|gain| (2.5..3.5).contains(*gain)).count() as u32;
         Tally {
             gain: if kept { gain } else { 0.0 },
+            seconds: 0.0,
             keeps: kept.into(),
             false_keeps: (kept && gain <= 0.0).into(),
             idle: (gain == 0.0).into(),
@@ -59,12 +71,7 @@ pub fn upslope(case: Case, plan: &Plan, seed: u64) -> Tally {
     while driver.now <= case.deadline() {
         driver.step();
     }
-    let tally = |cycle: &upslope::journal::Cycle| {
-        let gains: Vec<f64> =
-            driver.version(&cycle.commit).changes.iter().map(|change| change.gain).collect();
-        Tally::of(&gains, cycle.status == Status::Keep)
-    };
-    driver.state.attempts().map(tally).sum()
+    Tally::of_climb(&driver)
 }
 
 /// Keeps a change whose one run beats the best value so far. With `overlaps`, the next proposal
@@ -75,7 +82,7 @@ pub fn one_run(case: Case, overlaps: bool, seed: u64) -> Tally {
     let (mut asked_at, mut measured_until) = (EVAL_SECONDS, EVAL_SECONDS);
     let mut kept_at = 0.0;
     loop {
-        let (change, seconds) = world.propose(0);
+        let (change, seconds) = world.propose(0, 0, None);
         let begins = measured_until.max(asked_at + seconds);
         if kept_at > asked_at && !world.merges() {
             asked_at = begins;
@@ -86,7 +93,7 @@ pub fn one_run(case: Case, overlaps: bool, seed: u64) -> Tally {
             return total;
         }
         let value = world.measure(total.gain + change.gain);
-        total = [total, Tally::of(&[change.gain], value < record)].into_iter().sum();
+        total = [total, Tally::of(change.gain, &[change.gain], value < record)].into_iter().sum();
         if value < record {
             (record, kept_at) = (value, measured_until);
         }

@@ -2,12 +2,13 @@
 
 use fastrand::Rng;
 use upslope::engine::Action;
+use upslope::journal::SideStep;
 
-use crate::sim::driver::{self, Change};
+use crate::sim::driver::{self, Change, Sites};
 use crate::sim::{Machine, NoiseKind, propose};
 
 pub const EVAL_SECONDS: f64 = 300.0;
-const CONFLICTS: f64 = 0.2;
+pub const CONFLICTS: f64 = 0.2;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Case {
@@ -48,7 +49,7 @@ impl World {
 }
 
 impl driver::World for World {
-    fn propose(&mut self, _: u32) -> (Change, f64) {
+    fn propose(&mut self, _: u32, _: Sites, _: Option<&SideStep>) -> (Change, f64) {
         let gain = propose(&mut self.ideas, self.case.size);
         (
             Change { gain, ..Change::default() },

@@ -12,18 +12,28 @@ use upslope::judge::Costs;
 use upslope::plan::{self, Flags, Key, Plan, Stored};
 use upslope::repo::Id;
 
+/// A bit for each place in the code whose worth depends on the others.
+pub type Sites = u128;
+
 /// What an agent's change really does.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Change {
     pub gain: f64,
+    /// The sites of a landscape that it sets, and those that it clears.
+    pub sets: Sites,
+    pub clears: Sites,
     pub crashes: bool,
     pub fails_guard: bool,
     pub fails_review: bool,
 }
 
 pub trait World {
-    /// The change that an agent makes for this attempt, and the seconds that it takes.
-    fn propose(&mut self, attempt: u32) -> (Change, f64);
+    /// The change that an agent makes to these sites, and the seconds that it takes.
+    fn propose(&mut self, attempt: u32, sites: Sites, side: Option<&SideStep>) -> (Change, f64);
+    /// What the sites add to a version's gain.
+    fn height(&self, _: Sites) -> f64 {
+        0.0
+    }
     /// Whether the agent mends this attempt's crash.
     fn fixes(&mut self, _attempt: u32) -> bool {
         false
@@ -39,6 +49,7 @@ pub trait World {
 #[derive(Debug, Clone, Default)]
 pub struct Version {
     pub changes: Vec<Change>,
+    pub sites: Sites,
     pub gain: f64,
 }
 
@@ -161,8 +172,14 @@ impl<W: World> Driver<W> {
         match self.engine.next(&self.state, &self.conditions) {
             None => self.end_action(),
             Some(Effect::Start { attempt, action }) => {
-                let (change, seconds) = match action {
-                    Action::Propose { .. } | Action::Redo { .. } => self.world.propose(attempt),
+                let (change, seconds) = match &action {
+                    Action::Propose { parent, .. } | Action::Redo { parent, .. } => {
+                        self.world.propose(attempt, self.version(&parent.commit).sites, None)
+                    }
+                    Action::Explore { step, .. } => {
+                        let sites = self.version(&step.base.commit).sites;
+                        self.world.propose(attempt, sites, Some(step))
+                    }
                     _ => (Change::default(), self.world.seconds(&action)),
                 };
                 let earlier = self.under_way.insert(
@@ -219,9 +236,14 @@ impl<W: World> Driver<W> {
         self.now = ends;
         let own =
             |driver: &Self| driver.version(&driver.state.open[&attempt].commit).changes.clone();
+        let side = self.state.open.get(&attempt).and_then(|open| open.side.clone());
         let event = match action {
             Action::Propose { parent, .. } | Action::Redo { parent, .. } => {
-                self.proposed(attempt, Source::Agent, parent, vec![change], seconds)
+                self.proposed(attempt, Source::Agent, (parent, None), vec![change], seconds)
+            }
+            Action::Explore { parent, step } => {
+                let changes = [self.held_by(&step.base, &parent), &[change]].concat();
+                self.proposed(attempt, Source::Agent, (parent, Some(step)), changes, seconds)
             }
             Action::Fix { .. } if self.world.fixes(attempt) => {
                 let mended =
@@ -229,7 +251,7 @@ impl<W: World> Driver<W> {
                 self.proposed(
                     attempt,
                     Source::Fix,
-                    self.state.open[&attempt].parent.clone(),
+                    (self.state.open[&attempt].parent.clone(), side),
                     mended.collect(),
                     seconds,
                 )
@@ -238,7 +260,7 @@ impl<W: World> Driver<W> {
             Action::Merge { onto, .. }
                 if onto == self.state.open[&attempt].parent || self.world.merges() =>
             {
-                self.proposed(attempt, Source::Merge, onto, own(self), 0.0)
+                self.proposed(attempt, Source::Merge, (onto, side), own(self), 0.0)
             }
             Action::Merge { win, .. } => Event::Returned { attempt, reason: Reason::Conflict(win) },
             Action::Combine { parent, cycles } => self.combined(attempt, parent, cycles),
@@ -256,17 +278,25 @@ impl<W: World> Driver<W> {
         self.engine.hear(Input::Ended { attempt, end: ActionEnd::Done });
     }
 
+    /// The changes of a side line up to `base`.
+    fn held_by(&self, base: &Parent, parent: &Parent) -> &[Change] {
+        if base == parent { &[] } else { &self.version(&base.commit).changes }
+    }
+
     fn proposed(
         &mut self,
         attempt: u32,
         source: Source,
-        parent: Parent,
+        (parent, side): (Parent, Option<SideStep>),
         changes: Vec<Change>,
         seconds: f64,
     ) -> Event {
-        let gain = self.version(&parent.commit).gain
-            + changes.iter().map(|change| change.gain).sum::<f64>();
-        self.versions.push(Version { changes, gain });
+        let before = self.version(&parent.commit);
+        let sites = changes.iter().fold(before.sites, |sites, one| sites & !one.clears | one.sets);
+        let gain = before.gain
+            + changes.iter().map(|change| change.gain).sum::<f64>()
+            + (self.world.height(sites) - self.world.height(before.sites));
+        self.versions.push(Version { changes, sites, gain });
         let (commit, agent) = (id(self.versions.len() - 1), "cmd:agent".to_owned());
         let (tree, author, description) = (commit.clone(), agent.clone(), String::new());
         let (knobs, offence) = (None, None);
@@ -274,6 +304,7 @@ impl<W: World> Driver<W> {
             attempt,
             source,
             parent,
+            side,
             commit,
             tree,
             agent,
@@ -289,18 +320,20 @@ impl<W: World> Driver<W> {
         let mut changes = Vec::new();
         for cycle in &cycles {
             let part = self.state.rows[*cycle as usize].cycle.clone();
-            if (changes.is_empty() && part.parent == parent) || self.world.merges() {
-                changes.extend(&self.version(&part.commit).changes);
+            if (changes.is_empty() && *part.built_on() == parent) || self.world.merges() {
+                // A step's own change is its last.
+                let all = &self.version(&part.commit).changes;
+                changes.extend(&all[if part.side.is_some() { all.len() - 1 } else { 0 }..]);
             }
         }
         match changes.len() >= cycles.len().min(2) {
-            true => self.proposed(attempt, Source::Earlier(cycles), parent, changes, 0.0),
+            true => self.proposed(attempt, Source::Earlier(cycles), (parent, None), changes, 0.0),
             false => Event::Uncombined { cycles },
         }
     }
 
     fn sample(&mut self, attempt: u32, run: &WantedRun, seconds: f64) -> Sample {
-        let Version { changes, gain } = self.version(&run.commit).clone();
+        let Version { changes, gain, .. } = self.version(&run.commit).clone();
         let failure = CommandFailure { end: "exit status 1".into(), last_words: String::new() };
         let mut sample =
             Sample::new(run.command, run.of, self.slot_of(attempt).to_string(), seconds);

@@ -8,7 +8,11 @@ pub(super) fn rule(attempt: &Attempt, Context { state, .. }: &Context) -> Ruling
     if !attempt.samples.is_empty() || attempt.is_second_chance {
         return Ruling::Pass;
     }
+    let opens_way =
+        |cycle: &Cycle| proposal.side.as_ref().is_some_and(|step| !cycle.is_on_line(step.line));
     let still_holds = |cycle: &&Cycle| match &cycle.reason {
+        // A side line may well pass through a change that lost by itself.
+        Reason::Judged(_) if opens_way(cycle) => false,
         Reason::Judged(verdict) if verdict.outcome != Outcome::TooSmall => true,
         Reason::Dropped(_) => true,
         // These say nothing for certain about the change.

@@ -13,12 +13,13 @@ use crate::report::{Fresh, LogRow, RowStatus};
 use crate::text;
 
 /// The columns that only upslope writes.
-const JUDGED: [&str; 11] = [
+const JUDGED: [&str; 12] = [
     "gain",
     "gainlow",
     "gainhigh",
     "noise",
     "runs",
+    "parent",
     "confirmedstart",
     "confirmedbest",
     "confirmedgain",
@@ -265,7 +266,7 @@ impl<'a> Reader<'a> {
     fn row<'r>(&self, record: &'r StringRecord, gist: &'r Gist) -> LogRow<'r> {
         let columns = self.columns;
         let number = |at: Option<usize>| cells::number(cell(record, at), columns.decimals[at?]);
-        let [gain, low, high, noise, runs, fresh @ ..] = self.judged.map(number);
+        let [gain, low, high, noise, runs, parent, fresh @ ..] = self.judged.map(number);
         let duration = columns.at(ColumnRole::Duration).filter(|&at| at != columns.metric);
         LogRow {
             commit: cell(record, columns.at(ColumnRole::Commit)),
@@ -280,6 +281,7 @@ impl<'a> Reader<'a> {
             interval: low.zip(high),
             noise,
             runs,
+            parent,
             tokens: number(columns.at(ColumnRole::Tokens)),
             cost: number(columns.at(ColumnRole::Cost)),
             fresh: Fresh::of(fresh),

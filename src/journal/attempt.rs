@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Gain, Reason, Value, Whose};
+use super::{Change, Gain, Reason, SideStep, Value, Whose};
 use crate::repo::Id;
 
 /// The version that an attempt is built on.
@@ -23,6 +23,8 @@ pub struct Proposal {
     pub attempt: u32,
     pub source: Source,
     pub parent: Parent,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub side: Option<SideStep>,
     pub commit: Id,
     pub tree: Id,
     pub agent: String,
@@ -133,6 +135,8 @@ pub struct Cycle {
     pub attempt: u32,
     pub status: Status,
     pub parent: Parent,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub side: Option<SideStep>,
     pub commit: Id,
     pub tree: Id,
     pub agent: String,

@@ -59,6 +59,7 @@ fn carried(keep: &Cycle) -> Proposal {
         attempt,
         source: Source::Carried(number),
         parent,
+        side: None,
         commit,
         tree,
         author: agent.clone(),

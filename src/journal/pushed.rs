@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Cycle, FORMAT, Reason, Row, Sample, Spend, State, Status};
+use super::{Change, Cycle, FORMAT, Reason, Row, Sample, SideStep, Spend, State, Status};
 use crate::repo::Id;
 
 /// Anyone who can read the remote can read this. It holds no prompt, no direction, no setting and
@@ -97,6 +97,7 @@ fn public(cycle: &Cycle) -> Cycle {
         attempt: cycle.attempt,
         status: cycle.status,
         parent: cycle.parent.clone(),
+        side: cycle.side.clone().map(|step| SideStep { direction: String::new(), ..step }),
         commit: cycle.commit.clone(),
         tree: cycle.tree.clone(),
         agent: cycle.agent.clone(),

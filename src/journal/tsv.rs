@@ -166,7 +166,7 @@ fn line(state: &State, Row { at, cycle, spend, .. }: &Row) -> String {
         number(fresh.map(|fresh| fresh.gain.low), 6),
         number(fresh.map(|fresh| fresh.gain.high), 6),
         fresh.map(|fresh| fresh.pairs.to_string()).unwrap_or_default(),
-        if cycle.number == 0 { String::new() } else { cycle.parent.cycle.to_string() },
+        if cycle.number == 0 { String::new() } else { cycle.built_on().cycle.to_string() },
     ]
     .join("\t")
 }

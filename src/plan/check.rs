@@ -250,6 +250,7 @@ impl Given<'_> {
             min_gain: self.one(Key::MinGain, values::min_gain)?.unwrap_or(MinGain::Absolute(0.0)),
             runs: self.one(Key::Runs, |value| values::count(value, 1..=10_000))?,
             fixes_seeds: self.one(Key::Seeds, values::fixes_seeds)?.unwrap_or(false),
+            explore: self.one(Key::Explore, values::switch)?,
             goal: self.one(Key::Goal, values::goal)?,
             prompt: self.one(Key::Prompt, |value| paths::file(self.folder, value))?,
         })

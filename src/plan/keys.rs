@@ -161,6 +161,8 @@ keys! {
     Seeds seeds: Option, Target, Plain "vary|fixed", "fixed";
     /// Most runs of one candidate
     Runs runs: Option, Target, Number "N", "5";
+    /// Leave the best version for a side line after a plateau (default: true)
+    Explore explore: Option, Target, Switch "BOOL", "false";
     /// Stop after a time or a spend: 8h, '$20', '2M tokens'
     Budget budget: Vec, Work, Plain "LIMIT", "8h";
     /// Stop when the metric reaches this value
@@ -265,6 +267,11 @@ impl Key {
         };
         let names_agents = self != Key::Constraints && value.split(',').any(runs_command);
         self.is_command() || self == Key::Pattern || names_agents
+    }
+
+    /// Whether the upslope that stored these settings had this key.
+    pub fn was_known_to(self, settings: &crate::journal::Settings) -> bool {
+        settings.plan["written"].get(self.name()).is_some()
     }
 
     pub fn flag(self) -> String {

@@ -45,6 +45,9 @@ pub struct Target {
     pub runs: Option<u32>,
     #[serde(default)]
     pub fixes_seeds: bool,
+    /// None: yes, for a climb that was begun with side lines.
+    #[serde(default)]
+    pub explore: Option<bool>,
     pub goal: Option<f64>,
     pub prompt: Option<PathBuf>,
     #[serde(default)]

@@ -28,6 +28,7 @@ pub fn of_climb(state: &State, name: &str) -> Option<Log> {
             runs: Some(cycle.runs.into()),
             tokens: spend.tokens().map(|tokens| tokens as f64),
             cost: spend.dollars(),
+            parent: cycle.side.as_ref().map(|step| step.base.cycle.into()),
             fresh: state.confirmation_of(cycle).map(|fresh| {
                 let Gain { estimate: gain, low, high } = fresh.gain;
                 Fresh {

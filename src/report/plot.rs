@@ -21,6 +21,8 @@ pub struct Plot {
     pub points: Vec<Point>,
     /// Each row where the best so far changes, and what it changes to.
     pub steps: Vec<(usize, f64)>,
+    /// The ends of each link of a side line, as rows and their values.
+    pub side_links: Vec<[(usize, f64); 2]>,
     /// The values at the bottom and the top. Outliers lie beyond them.
     pub low: f64,
     pub high: f64,
@@ -65,6 +67,7 @@ impl Plot {
                 *margin = 2.0 * sd;
             }
         }
+        let side_links = side_links(segment, &points);
         let all = sorted(points.iter().filter_map(|point| point.value));
         let median = *all.get(all.len() / 2)?;
         let keeps = points.iter().filter_map(|p| p.value.filter(|_| p.status == RowStatus::Keep));
@@ -83,7 +86,8 @@ impl Plot {
             true => (kept[0] / 1.3, (kept[kept.len() - 1] * 1.3).min(f64::MAX)),
             false => linear_range(&points, &all, &kept),
         };
-        Some(Plot { points, steps, low, high, logarithmic, margins, rows: segment.row_count() })
+        let rows = segment.row_count();
+        Some(Plot { points, steps, side_links, low, high, logarithmic, margins, rows })
     }
 
     /// 0 at the bottom and 1 at the top; beyond those for an outlier.
@@ -113,6 +117,31 @@ impl Plot {
         let ticks: Vec<_> = ticks.filter(|tick| (self.low..=self.high).contains(tick)).collect();
         ticks.iter().copied().step_by(ticks.len() / (wanted + 2) + 1).collect()
     }
+}
+
+/// The row that this one was built on, if that was a step on a side line.
+pub(super) fn side_parent(segment: &Segment, index: usize) -> Option<usize> {
+    let row = segment.row(index);
+    let (cycle, parent) = (row.id.parse::<usize>().ok()?, row.parent? as usize);
+    let found = index.checked_sub(cycle.checked_sub(parent)?)?;
+    let base = segment.row(found);
+    (base.status == RowStatus::Discard && base.id.parse() == Ok(parent)).then_some(found)
+}
+
+/// A line leaves the best version just before its first step.
+fn side_links(segment: &Segment, points: &[Point]) -> Vec<[(usize, f64); 2]> {
+    let end = |index: usize| Some((index, segment.row(index).value?));
+    let mut links = Vec::new();
+    for point in points {
+        let Some(base) = side_parent(segment, point.index) else { continue };
+        if side_parent(segment, base).is_none() {
+            let best = (0..base).rev().find_map(|index| segment.row(index).standing());
+            let start = best.map(|best| (base - 1, best)).zip(end(base)).map(<[_; 2]>::from);
+            links.extend(start.filter(|start| !links.contains(start)));
+        }
+        links.extend(end(base).zip(end(point.index)).map(<[_; 2]>::from));
+    }
+    links
 }
 
 /// Multiples of 1, 2 or 5 times a power of ten.

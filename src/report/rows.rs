@@ -6,7 +6,7 @@ use super::log::{Mark, RowStatus};
 use crate::journal::HoldoutComparison;
 
 const TEXTS: usize = 5;
-const NUMBERS: usize = 19;
+const NUMBERS: usize = 20;
 /// Set in a row's first byte once its status replaces the log's own word.
 const DECIDED: u8 = 1;
 /// A number is packed as its digits, its sign and the place of its power here, or else bit for bit.
@@ -36,6 +36,8 @@ pub struct LogRow<'a> {
     pub runs: Option<f64>,
     pub tokens: Option<f64>,
     pub cost: Option<f64>,
+    /// The number of the cycle that it was built on, in a log of upslope's own.
+    pub parent: Option<f64>,
     pub fresh: Option<Fresh>,
     pub mark: Option<Mark>,
 }
@@ -103,10 +105,10 @@ impl Rows {
             matches!(row.status, RowStatus::Keep | RowStatus::Discard | RowStatus::Crash);
         let word = if is_plain && row.word == row.status.word() { "" } else { row.word };
         let texts = [word, row.description, row.commit, row.id, row.reason];
-        let LogRow { value, time, duration, gain, noise, runs, tokens, cost, .. } = *row;
+        let LogRow { value, time, duration, gain, noise, runs, tokens, cost, parent, .. } = *row;
         let (low, high) = row.interval.unzip();
         let fresh = row.fresh.map(|f| [f.start, f.best, f.gain, f.low, f.high, f.pairs.into()]);
-        let numbers = [value, time, duration, gain, noise, runs, tokens, cost, low, high];
+        let numbers = [value, time, duration, gain, noise, runs, tokens, cost, low, high, parent];
         let holdout = row.fresh.and_then(|fresh| fresh.holdout);
         let holdout = holdout.map(|it| [it.before, it.after, it.is_worse.into()]);
         let closing = fresh.into_iter().flatten().chain(holdout.into_iter().flatten());
@@ -194,7 +196,8 @@ fn unpack<'a>(packed: &'a [u8], head: &Head) -> LogRow<'a> {
         }
     }
     let [word, description, commit, id, reason] = texts;
-    let [value, time, duration, gain, noise, runs, tokens, cost, low, high, rest @ ..] = numbers;
+    let [value, time, duration, gain, noise, runs, tokens, cost, low, high, parent, rest @ ..] =
+        numbers;
     let [fresh @ .., before, after, is_worse] = rest;
     let is_worse = is_worse == Some(1.0);
     let holdout =
@@ -216,6 +219,7 @@ fn unpack<'a>(packed: &'a [u8], head: &Head) -> LogRow<'a> {
         runs,
         tokens,
         cost,
+        parent,
         fresh: Fresh::of(fresh).map(|fresh| Fresh { holdout, ..fresh }),
         mark: head.mark,
     }

@@ -16,3 +16,4 @@ mod reading;
 mod review;
 mod seeds;
 mod setbacks;
+mod side_lines;

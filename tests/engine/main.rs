@@ -1,5 +1,6 @@
 //! The engine alone, through thousands of orders of events and restarts.
 
+mod side_lines;
 #[path = "../../benches/sim/mod.rs"]
 mod sim;
 mod tasks;
@@ -7,9 +8,9 @@ mod tasks;
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use sim::driver::{self, Change, Driver};
+use sim::driver::{self, Change, Driver, Sites};
 use upslope::engine::{Action, Cause};
-use upslope::journal::{Command, Event, Outcome, Review, Source, Status, Whose};
+use upslope::journal::{Command, Event, Outcome, Review, SideStep, Source, Status, Whose};
 use upslope::judge::Costs;
 use upslope::plan::Key;
 
@@ -30,11 +31,14 @@ impl World {
 }
 
 impl driver::World for World {
-    fn propose(&mut self, attempt: u32) -> (Change, f64) {
+    fn propose(&mut self, attempt: u32, _: Sites, _: Option<&SideStep>) -> (Change, f64) {
         let mut dice = self.dice(attempt);
         let gain = [-40.0, 0.0, 2.0, 24.0, 56.0][dice.usize(..5)];
         let [crashes, fails_guard, fails_review] = [(); 3].map(|()| dice.u8(..8) == 0);
-        (Change { gain, crashes, fails_guard, fails_review }, 100.0 * self.luck.f64())
+        (
+            Change { gain, crashes, fails_guard, fails_review, ..Change::default() },
+            100.0 * self.luck.f64(),
+        )
     }
 
     fn fixes(&mut self, attempt: u32) -> bool {
@@ -61,10 +65,10 @@ struct Mishaps {
     drops: f64,
 }
 
-fn climb(world: World, mishaps: Mishaps, order: u64) -> Driver<World> {
+fn climb<W: driver::World>(world: W, cycles: u32, mishaps: Mishaps, order: u64) -> Driver<W> {
     let mut dice = Rng::with_seed(order);
     let mut keys = vec![
-        (Key::Cycles, CYCLES.to_string()),
+        (Key::Cycles, cycles.to_string()),
         (Key::Slots, dice.u8(1..4).to_string()),
         (Key::Guard, "guard".into()),
         (Key::Reviewer, "cmd:reviewer".into()),
@@ -90,7 +94,7 @@ fn climb(world: World, mishaps: Mishaps, order: u64) -> Driver<World> {
             driver.conditions.drop = dice.choice(keeps).map(|cycle| (cycle, String::new()));
         }
         if let Some(cause) = driver.step() {
-            assert_eq!(cause, Cause::Done(format!("{CYCLES} cycles done")));
+            assert_eq!(cause, Cause::Done(format!("{cycles} cycles done")));
             return driver;
         }
     }
@@ -98,7 +102,7 @@ fn climb(world: World, mishaps: Mishaps, order: u64) -> Driver<World> {
 }
 
 /// Reads the journal as an auditor would, with none of the engine's code.
-fn audit(driver: &Driver<World>) {
+fn audit(driver: &Driver<impl driver::World>, cycles: u32) {
     let mut best = driver.state.baseline().unwrap().commit.clone();
     // For each attempt with no row: the lines about its latest version.
     let mut open: BTreeMap<u32, Vec<&Event>> = BTreeMap::new();
@@ -149,8 +153,8 @@ fn audit(driver: &Driver<World>) {
         }
     }
     assert!(open.is_empty(), "attempts {:?} have no row", open.keys());
-    assert!(rows.keys().copied().eq(1..=CYCLES));
-    assert_eq!(rows.into_values().collect::<BTreeSet<_>>(), (1..=CYCLES).collect());
+    assert!(rows.keys().copied().eq(1..=cycles));
+    assert_eq!(rows.into_values().collect::<BTreeSet<_>>(), (1..=cycles).collect());
     assert_eq!(best, driver.state.tip);
 }
 
@@ -183,8 +187,8 @@ fn no_proposal_is_lost_and_every_keep_is_proven_in_any_order() {
     for seed in 0..2000 {
         let noise = if seed % 8 == 0 { 2.0 } else { 0.0 };
         let driver =
-            climb(world(seed, noise, 0.25), Mishaps { restarts: 0.01, drops: 0.005 }, seed);
-        audit(&driver);
+            climb(world(seed, noise, 0.25), CYCLES, Mishaps { restarts: 0.01, drops: 0.005 }, seed);
+        audit(&driver, CYCLES);
         if noise == 0.0 {
             let gain = |commit| driver.version(commit).gain;
             assert!(
@@ -205,11 +209,12 @@ fn neither_a_restart_nor_the_order_changes_an_outcome() {
         driver.state.attempts().map(|cycle| (cycle.attempt, cycle.status)).collect()
     };
     for seed in 0..400 {
-        let calm = climb(world(seed, 0.0, 0.0), Mishaps::default(), seed);
+        let calm = climb(world(seed, 0.0, 0.0), CYCLES, Mishaps::default(), seed);
         for order in 1..4 {
             let mishaps = Mishaps { restarts: 0.02, ..Mishaps::default() };
             let shaken = climb(
                 World { luck: Rng::with_seed(order), ..world(seed, 0.0, 0.0) },
+                CYCLES,
                 mishaps,
                 seed + 1000 * order,
             );

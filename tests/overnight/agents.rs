@@ -43,7 +43,7 @@ fn the_planner_writes_ideas_at_the_start_and_ever_less_often_on_a_plateau() {
     let script = r#"echo $UPSLOPE_ROLE $UPSLOPE_CYCLE >> "$OUT/lists"
         echo "1. List $call starts from $(cat value.txt)"; echo '2. Unroll'; echo 99 > value.txt"#;
     let planner = agent(&project, "planner", script);
-    project.plan(&format!("cycles: 3\nagents: 1\nplanner: {planner}")).run();
+    project.plan(&format!("cycles: 3\nagents: 1\nexplore: false\nplanner: {planner}")).run();
     project.upslope(&["run", "--cycles", "25"]).exits(0);
 
     assert_eq!(project.noted("lists"), "plan 1\nplan 7\nplan 13\nplan 25\n");

@@ -52,7 +52,7 @@ fn resident_kb(running: &Running) -> u64 {
 #[test]
 fn five_hundred_cycles_end_with_five_hundred_rows_no_stray_process_and_flat_memory() {
     let lines = "cycles: 500\nask: true\nagent_timeout: 8s\ntimeout: 8s\nagents: 1\n\
-                 notify: echo $UPSLOPE_EVENT >> \"$OUT/events\"";
+                 explore: false\nnotify: echo $UPSLOPE_EVENT >> \"$OUT/events\"";
     let project = project(AGENT, lines);
     let before = project.write("eval.sh", &with_library(EVAL)).commit().users_work();
     // A stage takes longer than `wait_until` allows on a slow machine, so wait row by row.

@@ -87,7 +87,7 @@ fn the_prompt_at_cycle_2000_is_no_larger_than_at_200_and_still_has_what_matters(
         4) echo 400 > value.txt ;;
         *) tool look_up_attempt '"cycle":"idea 77:"' > "$OUT/found" ;;
     esac"#;
-    let project = project(agent, "cycles: 4\nmin_gain: 2\nagents: 1");
+    let project = project(agent, "cycles: 4\nmin_gain: 2\nagents: 1\nexplore: false");
     project.run();
     let path = project.root.join(".git/upslope/score/journal.jsonl");
     let prompt_at = |cycle: u32| {

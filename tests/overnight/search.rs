@@ -41,7 +41,7 @@ fn a_plateau_changes_the_course_and_does_not_end_the_climb() {
     let mut values: Vec<String> = (1..=26).map(|step| format!("10.{step:02}")).collect();
     values.extend(["20".into(), "19".into()]);
     let values: Vec<&str> = values.iter().map(String::as_str).collect();
-    let project = Project::proposing(&values, "min_gain: 1\nagents: 1");
+    let project = Project::proposing(&values, "min_gain: 1\nagents: 1\nexplore: false");
     project.run();
     assert_eq!(project.column("status")[26], "keep");
     let prompt = |cycle: u32| project.noted(&format!("propose-{cycle}.txt"));

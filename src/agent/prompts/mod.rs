@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 
 pub const PROPOSE: &str = include_str!("propose.md");
 pub const REDO: &str = include_str!("redo.md");
+pub const SIDE_LINE: &str = include_str!("side_line.md");
 pub const FIX: &str = include_str!("fix.md");
 pub const REVIEW: &str = include_str!("review.md");
 pub const IDEAS: &str = include_str!("ideas.md");

@@ -9,6 +9,7 @@ use super::{Detail, Details};
 use crate::error::Result;
 use crate::report::digest::{self, signed};
 use crate::report::log::{Log, Segment, foremost};
+use crate::report::plot::side_parent;
 use crate::report::rows::LogRow;
 use crate::text::{self, one_line};
 
@@ -29,7 +30,8 @@ pub(crate) fn table(log: &Log, details: Details) -> Result<Value> {
     let rows: Vec<_> = chosen
         .map(|(_, segment, index, gain)| {
             let row = segment.row(index);
-            (segment, LogRow { gain, word: digest::word(segment, index, &row), ..row })
+            let parent = side_parent(segment, index).and(row.parent);
+            (segment, LogRow { gain, parent, word: digest::word(segment, index, &row), ..row })
         })
         .collect();
 
@@ -81,6 +83,7 @@ fn attempt(log: &Log, segment: &Segment, row: &LogRow, detail: Option<Value>) ->
     let remarks = [
         row.mark.map(|mark| mark.as_str().to_owned()),
         reason.map(|reason| one_line(reason, 400)),
+        row.parent.map(|parent| format!("side line, built on cycle {parent}")),
         (log.segments.len() > 1).then(|| digest::segment_title(segment)),
     ];
     context! {

@@ -134,6 +134,10 @@ impl<'a> Chart<'a> {
                 svg += &format!(r#"<path class="band" d="{}Z"/>"#, path(&band));
             }
         }
+        for link in &self.plot.side_links {
+            let ends = link.map(|(index, value)| (self.x(index), self.y(value)));
+            svg += &format!(r#"<path class="side" d="{}"/>"#, path(&ends));
+        }
         svg += &dot_shapes;
         if !line.is_empty() {
             svg += &format!(r#"<path class="steps" d="{}"/>"#, path(&line));
@@ -209,6 +213,7 @@ impl<'a> Chart<'a> {
                 "kept, in doubt",
             ),
             (true, r#"<circle class="dot" cx="6" r="3.2"/>"#, "not kept"),
+            (!plot.side_links.is_empty(), r#"<path class="side" d="M0 0h12"/>"#, "side line"),
             (
                 rows.iter().any(|row| row.status.is_failure()),
                 r#"<path class="failed" d="M3-3l6 6m0-6l-6 6"/>"#,

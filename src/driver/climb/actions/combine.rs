@@ -1,9 +1,9 @@
-//! Makes an attempt of earlier changes, with no agent: several near misses, or one misjudged loser.
+//! Makes an attempt of earlier changes, with no agent: several near misses, one misjudged loser, or
+//! one step of a side line.
 
 use super::{Acting, edit};
 use crate::engine::ActionEnd;
 use crate::error::Result;
-use crate::gate::reviewer_for;
 use crate::journal::{Cycle, Event, Parent, Proposal, Source};
 use crate::text;
 
@@ -14,10 +14,11 @@ pub(super) fn combine(job: &Acting, parent: Parent, cycles: Vec<u32>) -> Result<
     let mut parts: Vec<Cycle> = Vec::new();
     for number in &cycles {
         let part = session.with_state(|state| state.rows[*number as usize].cycle.clone());
-        if !session.repo.has(&part.commit)? {
+        let base = &part.built_on().commit;
+        if !(session.repo.has(&part.commit)? && session.repo.has(base)?) {
             continue;
         }
-        let with_it = session.repo.merge(&part.parent.commit, &part.commit, &tree)?;
+        let with_it = session.repo.merge(base, &part.commit, &tree)?;
         if let Some(with_it) = with_it.filter(|with_it| *with_it != tree) {
             tree = with_it;
             parts.push(part);
@@ -31,14 +32,13 @@ pub(super) fn combine(job: &Acting, parent: Parent, cycles: Vec<u32>) -> Result<
     let changes = parts.iter().map(|part| text::head(&part.description, 240 / parts.len()));
     let changes = changes.collect::<Vec<_>>().join("; ");
     let description = match is_alone {
+        true if parts[0].side.is_some() => {
+            format!("Cycle {numbers} without its side line: {changes}")
+        }
         true => format!("Cycle {numbers} again, since the eval's level has moved: {changes}"),
         false => format!("Cycles {numbers} together: {changes}"),
     };
-    // If any part would have been reviewed alone, the whole is.
-    let work = &session.plan.work;
-    let authors: Vec<_> = parts.iter().map(|part| work.agent_named(&part.agent)).collect();
-    let author =
-        authors.iter().find(|author| reviewer_for(work, author).is_some()).unwrap_or(&authors[0]);
+    let author = edit::author_of_all(&session.plan.work, parts.iter().map(|part| &*part.agent));
     let draft = edit::draft(job, author, parent, tree, description);
     edit::submit(job, Proposal { source: Source::Earlier(cycles), ..draft })
         .map(|()| ActionEnd::Done)

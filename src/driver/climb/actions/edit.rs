@@ -11,8 +11,9 @@ use crate::driver::climb::briefing::{scratch, tools::Tools};
 use crate::driver::climb::start::intro;
 use crate::driver::{CopyHandle, Request, Session};
 use crate::error::Result;
+use crate::gate::reviewer_for;
 use crate::journal::{Event, Parent, Proposal, Reason, Source};
-use crate::plan::AgentSpec;
+use crate::plan::{AgentSpec, Work};
 use crate::repo::Id;
 use crate::scope::seeds::{Source as Code, only_reseeds};
 use crate::workspace::Edit;
@@ -56,6 +57,15 @@ pub(crate) async fn ask(
     reply
 }
 
+/// If any part of a change would have been reviewed alone, the whole is.
+pub(super) fn author_of_all<'a, 'b>(
+    work: &'a Work,
+    agents: impl Iterator<Item = &'b str>,
+) -> &'a AgentSpec {
+    let authors = agents.map(|agent| work.agent_named(agent));
+    authors.min_by_key(|author| reviewer_for(work, author).is_none()).expect("a change has a part")
+}
+
 /// The first version of an attempt, with no rule looked at yet.
 pub(super) fn draft(
     job: &Acting,
@@ -70,6 +80,7 @@ pub(super) fn draft(
         source: Source::Agent,
         commit: parent.commit.clone(),
         parent,
+        side: None,
         tree,
         author: agent.clone(),
         agent,

@@ -7,6 +7,7 @@ mod merge;
 mod propose;
 mod review;
 mod run;
+mod step;
 pub(crate) mod tune;
 
 use std::sync::Arc;
@@ -57,6 +58,7 @@ pub(crate) async fn carry_out(
 ) -> Result<ActionEnd> {
     match action {
         Action::Propose { parent, thinking } => propose::propose(job, parent, thinking).await,
+        Action::Explore { parent, step } => propose::explore(job, parent, step).await,
         Action::Redo { parent, verdict } => propose::redo(job, parent, verdict).await,
         Action::Fix { crash } => fix::fix(job, &crash, &notes.output).await,
         Action::Combine { parent, cycles } => {

@@ -27,7 +27,7 @@ pub(crate) async fn review(job: &Acting, verdict: Verdict, output: &str) -> Resu
         result => format!("from {} to {}", climb.shown(verdict.parent, 6), climb.shown(verdict.value, 6)),
         implausible => is_implausible(verdict.parent, verdict.value),
         scores_itself => scorers.map(|path| intro::as_typed(session, path)).collect::<Vec<_>>().join(", "),
-        description => &proposal.description,
+        description => session.with_state(|state| state.whole_description(&proposal)),
         // Neither can hold the digest of both, and so neither can close its tag.
         boundary => &crate::text::digest([&diff, output].concat().as_bytes())[..8],
         output,

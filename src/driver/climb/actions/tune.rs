@@ -84,6 +84,7 @@ fn newly_marked(state: &State) -> Option<&Cycle> {
         cycle.agent != AgentSpec::TUNE
             && cycle.status == Status::Discard
             && cycle.parent == parent
+            && cycle.side.is_none()
             && cycle.knobs.as_ref().is_some_and(|knobs| knobs.setting.keys().any(is_new))
     })
 }

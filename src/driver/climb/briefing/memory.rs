@@ -57,7 +57,9 @@ fn failed_ideas(state: &State) -> impl DoubleEndedIterator<Item = &Cycle> {
 
 /// The recent changes that seemed to gain and were not kept, the largest gain first.
 pub(super) fn seeming_gains(state: &State) -> Vec<Cycle> {
-    let is_near = |cycle: &&Cycle| cycle.status == Status::Discard && gain_of(cycle) > 0.0;
+    let is_near = |cycle: &&Cycle| {
+        cycle.status == Status::Discard && cycle.side.is_none() && gain_of(cycle) > 0.0
+    };
     let recent = failed_ideas(state).rev().filter(is_near).take(RECENT_NEAR_MISSES);
     let mut gains: Vec<Cycle> = recent.cloned().collect();
     gains.sort_by(|a, b| gain_of(b).total_cmp(&gain_of(a)));
@@ -149,11 +151,15 @@ pub(super) fn search(state: &State, query: &str) -> String {
 }
 
 /// With `best`, each line ends in the printed values that differ from that version's.
-fn lines(mut cycles: Vec<&Cycle>, best: Option<&Cycle>) -> Vec<String> {
+pub(super) fn lines(mut cycles: Vec<&Cycle>, best: Option<&Cycle>) -> Vec<String> {
     cycles.sort_by_key(|cycle| cycle.number);
     let line = |cycle: &Cycle| {
+        let place = match cycle.built_on() {
+            base if *base == cycle.parent || cycle.status == Status::Keep => String::new(),
+            base => format!(", on top of cycle {}", base.cycle),
+        };
         let mut line =
-            format!("cycle {}: {} → ", cycle.number, text::head(&cycle.description, 160));
+            format!("cycle {}{place}: {} → ", cycle.number, text::head(&cycle.description, 160));
         if !matches!(cycle.status, Status::Keep | Status::Discard | Status::NoChange) {
             line += &format!("{}, ", cycle.status.as_str());
         }

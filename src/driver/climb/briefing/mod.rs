@@ -10,4 +10,5 @@ pub(crate) mod planner;
 pub(crate) mod profile;
 pub(crate) mod prompt;
 pub(crate) mod scratch;
+pub(crate) mod side_line;
 pub(crate) mod tools;

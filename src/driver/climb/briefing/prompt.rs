@@ -3,7 +3,7 @@
 use minijinja::{Value, context};
 
 use super::allowance::{self, Allowance};
-use super::{condense, evidence, memory, notes, profile, scratch};
+use super::{condense, evidence, memory, notes, profile, scratch, side_line};
 use crate::agent::prompts;
 use crate::driver::Session;
 use crate::driver::climb::actions::{Acting, tune};
@@ -12,7 +12,7 @@ use crate::driver::climb::{has_shell, runs};
 use crate::engine::Outlook;
 use crate::error::Result;
 use crate::files;
-use crate::journal::{Parent, State};
+use crate::journal::{Parent, SideStep, State};
 use crate::plan::{self, AgentSpec, MinGain, Target};
 use crate::text;
 
@@ -21,7 +21,7 @@ const NAMES: &str = "agent_timeout allowance baseline best best_output can_ask c
     constraints course cycle cycles dead_ends detectable direction directions eval failed_settings \
     files fixed_parts goal guard has_holdout has_shell has_tools ideas is_command keeps knobs last_failure \
     last_output metric metric_line min_gain near_misses noise notes others printed profile prose \
-    require rules run_time scratch setup compile tally timeout tries tuner withheld";
+    require rules run_time scratch setup compile side_line tally timeout tries tuner withheld";
 /// The agent can read the rest, and the task must not drown in it.
 const MOST_RULES: usize = 3000;
 
@@ -54,13 +54,22 @@ pub(crate) async fn proposal(
     agent: &AgentSpec,
     best: &Parent,
     thinking: usize,
+    step: Option<&SideStep>,
 ) -> Result<String> {
-    let values = values(job, agent, best, thinking).await?;
+    let mut values = values(job, agent, best, thinking).await?;
+    if let Some(step) = step {
+        values = side_line::values(&job.climb.session, step, values)?;
+    }
     let Some((name, template)) = &job.climb.template else {
         return prompts::render("built-in", prompts::PROPOSE, values);
     };
-    // `steer` promises that a direction reaches the agent, whatever the template leaves out.
-    let prompt = prompts::render(name, template, values.clone())?;
+    let mut prompt = prompts::render(name, template, values.clone())?;
+    // The agent must know that its files are not the best version, and `steer` promises that a
+    // direction reaches it, whatever the template leaves out.
+    let side_line = prompts::render("side line", "{{ side_line }}", values.clone())?;
+    if !prompt.contains(side_line.trim()) {
+        prompt = format!("{prompt}\n{side_line}");
+    }
     let has_all = job
         .climb
         .session
@@ -140,6 +149,7 @@ pub(crate) async fn values(
         dead_ends => memory.dead_ends.into_iter().collect::<Value>(),
         failed_settings => memory.failed_settings.into_iter().collect::<Value>(),
         course => memory.course,
+        side_line => "",
         last_failure => memory.last_failure.map(|cycle| format!("cycle {cycle}")).unwrap_or_default(),
         last_output => text::tail(last_output.trim_end(), 3000),
         tuner => tuner,

@@ -52,7 +52,7 @@ pub(crate) async fn measure(climb: &mut Climb) -> Result<()> {
     let outlook = Outlook::of(&judge, climb.first_costs());
     let activity = session.board.begin("checking the prompt");
     let job = Acting { climb: Arc::new(climb.clone()), attempt: 1, outlook, activity };
-    prompt::proposal(&job, &session.plan.work.proposers[0], &parent, 0).await?;
+    prompt::proposal(&job, &session.plan.work.proposers[0], &parent, 0, None).await?;
     drop(job);
     if climb.target.probe {
         // A traceback does not prove that the value depends on the file.
@@ -84,6 +84,7 @@ pub(crate) async fn measure(climb: &mut Climb) -> Result<()> {
         cases: cases.baseline(),
         curve: samples[samples.len() - 1].curve.clone(),
         holdout: None,
+        side: None,
         knobs: tune::knobs_of(climb, &commit)?,
     });
     settle::store_output(&session, 0, &output, "")?;

@@ -1,7 +1,7 @@
 //! What a climb has done for an attempt, and what it tells those who do it.
 
 use crate::gate::WantedRun;
-use crate::journal::{Parent, Reason, Verdict};
+use crate::journal::{Parent, Reason, SideStep, Verdict};
 use crate::judge::{Costs, Judge};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -10,6 +10,11 @@ pub enum Action {
     Propose {
         parent: Parent,
         thinking: usize,
+    },
+    /// Ask a model for a step on a side line. `parent` is the best version.
+    Explore {
+        parent: Parent,
+        step: SideStep,
     },
     /// Have the attempt's change made again on a parent that it conflicts with.
     Redo {

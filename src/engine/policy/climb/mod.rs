@@ -1,13 +1,16 @@
-//! Climbing: each attempt is one change to the best version, and is kept if it passes the gates.
+//! Climbing: each attempt is one change to the best version or to a side line, and is kept if it
+//! passes the gates.
 
 mod action;
 mod fold;
 mod near_misses;
 mod next;
+mod plateau;
 mod row;
 mod schedule;
 mod search;
 mod shift;
+mod side_lines;
 
 use std::collections::BTreeSet;
 

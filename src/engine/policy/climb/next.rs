@@ -6,6 +6,7 @@ use super::{Action, Climbing, Effect, row};
 use crate::engine::{Cause, Conditions, UnderWay};
 use crate::gate::{self, Attempt, Context, Ruling, WantedRun};
 use crate::journal::{Command, Event, Parent, Reason, State, Whose};
+use crate::plan::{AgentSpec, Key};
 
 /// What an attempt with no action under way needs.
 enum Need {
@@ -85,6 +86,7 @@ impl Climbing {
         let has_room = moment.ending.is_none()
             && !conditions.is_pausing
             && self.carried().is_none()
+            && !self.waits_for_step(&moment)
             && self.attempts.len() + beginning < self.search.room(&self.target, state);
         match self.schedule.next(load, has_room) {
             Some(Beginning::FollowUp) => {
@@ -234,16 +236,40 @@ impl Climbing {
     fn begin(&self, moment: &Moment) -> Effect {
         let actions = moment.actions;
         let attempt = self.numbers.free().find(|number| !actions.contains_key(number));
+        let (attempt, state) = (attempt.expect("numbers have no end"), moment.gates.state);
+        // Its keep may be a while in coming, and would end the line.
+        let has_winner = self.attempts.iter().any(|open| open.win().is_some());
         let view = View {
+            attempt,
             best: &moment.best,
             under_way: actions.values().collect(),
             detectable: self.judges.eval.detectable(&moment.gates.costs),
             overlaps: self.schedule.overlaps(),
+            may_explore: self.explores(state) && !self.has_step_under_way(actions) && !has_winner,
+            room: self.search.room(&self.target, state),
         };
-        Effect::Start {
-            attempt: attempt.expect("numbers have no end"),
-            action: self.search.begin(&view),
-        }
+        Effect::Start { attempt, action: self.search.begin(&view) }
+    }
+
+    /// A climb from before there were side lines goes on as it began, unless its plan asks for them.
+    fn explores(&self, state: &State) -> bool {
+        self.work.proposers.iter().any(|agent| *agent != AgentSpec::Tune)
+            && self
+                .target
+                .explore
+                .unwrap_or_else(|| Key::Explore.was_known_to(&state.start.settings))
+    }
+
+    /// Each step needs the verdict on the one before.
+    fn has_step_under_way(&self, actions: &UnderWay<Action>) -> bool {
+        actions.values().any(|action| matches!(action, Action::Explore { .. }))
+            || self.attempts.iter().any(|attempt| attempt.proposal.side.is_some())
+    }
+
+    fn waits_for_step(&self, moment: &Moment) -> bool {
+        self.schedule.is_single_file()
+            && self.has_step_under_way(moment.actions)
+            && self.search.side_lines.is_worth_waiting_for(&moment.best)
     }
 
     /// One at a time, since each changes which cycles are keeps.

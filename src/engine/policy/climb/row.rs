@@ -7,7 +7,8 @@ use crate::metric::other_values;
 
 /// The driver adds the time that it took.
 pub(crate) fn of(attempt: &Attempt, reason: Reason, context: &Context) -> Box<Cycle> {
-    let Proposal { parent, commit, tree, agent, description, knobs, .. } = attempt.proposal.clone();
+    let Proposal { parent, side, commit, tree, agent, description, knobs, .. } =
+        attempt.proposal.clone();
     let number = attempt.revises.unwrap_or(context.state.cycles() + 1);
     let status = reason.status();
     // A figure that was doctored, or given by code that then failed, must not stand as a result.
@@ -22,10 +23,14 @@ pub(crate) fn of(attempt: &Attempt, reason: Reason, context: &Context) -> Box<Cy
         attempt: attempt.number(),
         status,
         parent,
+        side,
         commit,
         tree,
         agent,
-        description,
+        description: match status {
+            Status::Keep => context.state.whole_description(&attempt.proposal),
+            _ => description,
+        },
         reason,
         seconds: 0.0,
         metric: verdict.map(|verdict| verdict.value).or(last.and_then(|run| run.value)),

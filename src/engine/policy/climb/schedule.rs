@@ -111,6 +111,11 @@ impl Schedule {
         matches!(self.mode(), Mode::Overlap(_))
     }
 
+    /// Whether the plan leaves `agents` to the costs, and has one slot.
+    pub(super) fn is_single_file(&self) -> bool {
+        self.capacity.agents.is_none() && self.capacity.slots == 1
+    }
+
     pub(super) fn overlap_in_words(&self) -> &'static str {
         match (self.overlaps(), self.shift.is_proven()) {
             (true, _) => "Overlap is on: the agent now thinks while the eval runs",
@@ -231,8 +236,7 @@ impl Schedule {
     /// Whether the best version should open a trial, to show if upslope's own choice to overlap
     /// moves the figures.
     pub(super) fn wants_shift_check(&self, asking: usize) -> bool {
-        let Capacity { agents, slots, is_remote, .. } = self.capacity;
-        let is_own_choice = agents.is_none() && slots == 1 && !is_remote;
+        let is_own_choice = self.is_single_file() && !self.capacity.is_remote;
         self.shift.is_suspected() || (is_own_choice && asking > 0 && self.shift.is_due())
     }
 }

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::Action;
 use super::near_misses::NearMisses;
+use super::side_lines::SideLines;
 use crate::engine::Cause;
 use crate::gate::{Attempt, Judges};
-use crate::journal::{Event, Parent, Reason, Source, State, Status};
+use crate::journal::{Cycle, Event, Parent, Reason, Source, State, Status};
 use crate::plan::{AgentSpec, Target};
 use crate::text;
 
@@ -16,6 +17,7 @@ const LOSERS_REMEMBERED: usize = 8;
 #[derive(Default)]
 pub(super) struct Search {
     near_misses: NearMisses,
+    pub side_lines: SideLines,
     /// The latest cycles that were judged.
     losers: VecDeque<u32>,
     /// Cycles that lost only to a level that no longer held.
@@ -26,12 +28,16 @@ pub(super) struct Search {
 
 /// The moment at which an attempt begins.
 pub(super) struct View<'a> {
+    pub attempt: u32,
     pub best: &'a Parent,
     pub under_way: Vec<&'a Action>,
     /// The smallest gain that is usually kept.
     pub detectable: f64,
     /// Whether agents think while evals run.
     pub overlaps: bool,
+    /// Whether it may be a step on a side line, and how many cycles are left for those.
+    pub may_explore: bool,
+    pub room: usize,
 }
 
 impl Search {
@@ -39,7 +45,12 @@ impl Search {
     pub(crate) fn fold(&mut self, event: &Event, judges: &Judges) {
         match event {
             Event::Baseline { .. } => *self = Search::default(),
+            Event::TakenUp(pushed) => {
+                pushed.rows.iter().skip(1).for_each(|row| self.hear_progress(&row.cycle))
+            }
+            Event::Dropped(_) => self.side_lines = SideLines::default(),
             Event::Proposed(proposal) => {
+                self.side_lines.hear_proposal(proposal);
                 if let Source::Earlier(cycles) = &proposal.source {
                     self.forget(cycles);
                     self.second_chances.insert(proposal.attempt);
@@ -47,9 +58,11 @@ impl Search {
             }
             Event::Uncombined { cycles } => self.forget(cycles),
             Event::Cycle(cycle) => {
+                self.hear_progress(cycle);
                 // The tuner combines settings by itself.
-                let is_single =
-                    !self.second_chances.remove(&cycle.attempt) && !is_tuner(&cycle.agent);
+                let is_single = !self.second_chances.remove(&cycle.attempt)
+                    && !is_tuner(&cycle.agent)
+                    && cycle.side.is_none();
                 if let (Reason::Judged(verdict), true) = (&cycle.reason, is_single) {
                     self.near_misses.hear(cycle.number, verdict);
                     self.losers.push_front(cycle.number);
@@ -61,6 +74,13 @@ impl Search {
         let is_misjudged = |cycle: &u32| judges.eval.misjudged().contains(&(*cycle).into());
         self.misjudged.extend(self.losers.iter().copied().filter(is_misjudged));
         self.losers.retain(|cycle| !is_misjudged(cycle));
+    }
+
+    /// A sweep that finds nothing does not show that the models are stuck.
+    fn hear_progress(&mut self, cycle: &Cycle) {
+        if cycle.status == Status::Keep || !is_tuner(&cycle.agent) {
+            self.side_lines.hear_row(cycle);
+        }
     }
 
     pub(super) fn ending(
@@ -94,9 +114,15 @@ impl Search {
         // A serial climb leaves near misses to the agent.
         let near_misses =
             || self.near_misses.worth_trying(view.detectable).filter(|_| view.overlaps);
-        let earlier = self.misjudged.first().map(|cycle| vec![*cycle]).or_else(near_misses);
+        let step_alone = self.side_lines.worth_trying_alone(view.detectable);
+        let single = self.misjudged.first().copied().or(step_alone);
+        let earlier = single.map(|cycle| vec![cycle]).or_else(near_misses);
+        let step = self.side_lines.next(view.attempt, view.best, view.room);
         match earlier.filter(|_| count(|one| matches!(one, Action::Combine { .. })) == 0) {
             Some(cycles) => Action::Combine { parent, cycles },
+            None if let Some(step) = step.filter(|_| view.may_explore) => {
+                Action::Explore { parent, step }
+            }
             None => Action::Propose {
                 parent,
                 thinking: count(|one| matches!(one, Action::Propose { .. })),
@@ -108,6 +134,8 @@ impl Search {
     pub(crate) fn mend(&self, attempt: &Attempt, reason: &Reason, best: &Parent) -> Option<Action> {
         match reason {
             _ if attempt.revises.is_some() => None,
+            // The keep that came first has ended its line.
+            Reason::Conflict(None) if attempt.proposal.side.is_some() => None,
             Reason::Conflict(verdict) => {
                 Some(Action::Redo { parent: best.clone(), verdict: *verdict })
             }
@@ -123,6 +151,7 @@ impl Search {
 
     fn forget(&mut self, cycles: &[u32]) {
         self.near_misses.remove(cycles);
+        self.side_lines.forget(cycles);
         self.misjudged.retain(|cycle| !cycles.contains(cycle));
     }
 }
