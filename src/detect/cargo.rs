@@ -1,6 +1,6 @@
 //! Rust: criterion, divan and libtest benchmarks, in a crate or a workspace.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -24,6 +24,7 @@ struct Package {
     manifest_path: PathBuf,
     targets: Vec<Target>,
     dependencies: Vec<Dependency>,
+    features: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +50,9 @@ const HARNESSES: [(&str, &str); 4] = [
     ("bencher", r"\bbenchmark_main!"),
     ("libtest", r"(?m)^\s*#\[bench\]"),
 ];
+
+/// Features behind which crates keep `#[bench]` from a stable compiler.
+const GATES: [&str; 4] = ["bench", "benchmarks", "nightly", "unstable"];
 
 lazy_regex!(FOR_BENCHMARKS = r"(^|[-_/])(bench(es|marks?)?|perf)$");
 lazy_regex!(TEST = r"#\[[\w:]*test|//[/!] *```|#!?\[doc *= *include_str");
@@ -102,10 +106,18 @@ async fn in_workspace(
                 continue;
             }
             let is_plain = |feature: &str| metadata.packages.len() == 1 || feature.contains('/');
-            features.extend(target.required_features.iter().map(|it| match is_plain(it) {
-                true => it.clone(),
-                false => format!("{}/{it}", package.name),
-            }));
+            let gates = package.features.keys().filter(|name| {
+                let gate = format!("feature = \"{name}\"");
+                tool == "libtest"
+                    && GATES.contains(&name.as_str())
+                    && project.text(source).contains(&gate)
+            });
+            features.extend(target.required_features.iter().chain(gates).map(
+                |it| match is_plain(it) {
+                    true => it.clone(),
+                    false => format!("{}/{it}", package.name),
+                },
+            ));
             if benched.last().is_none_or(|last| last.id != package.id) {
                 benched.push(package);
             }

@@ -79,6 +79,14 @@ fn a_crate_of_benchmarks_is_not_what_is_climbed() {
 }
 
 #[test]
+fn inline_benchmarks_get_the_feature_that_hides_them() {
+    let source = "#![cfg_attr(feature = \"unstable\", feature(test))]\n#[bench]\nfn b() {}";
+    let features = manifest("p", "[features]\nunstable = []\nnightly = []");
+    let (keys, _) = init(&[("Cargo.toml", &features), ("src/lib.rs", source)], &[]);
+    assert_eq!(keys.eval.unwrap(), "RUSTC_BOOTSTRAP=1 cargo bench --features unstable --lib");
+}
+
+#[test]
 fn go_s_tests_stay_out_of_file_though_they_lie_beside_the_source() {
     let test = "func TestA(t *testing.T) {}\nfunc BenchmarkA(b *testing.B) {}\n";
     let files = [
