@@ -43,7 +43,8 @@ pub(super) fn run(args: Args) -> Result<()> {
         let calls = if args.brief { "" } else { &calls };
         return print(&text::inert(&format!("Cycle {} has not ended.\n{calls}", args.cycle)));
     };
-    let mut shown = describe_attempt(&found.repo, home, &row.cycle, None)?;
+    let cases = crate::report::cases_of_cycle(&found.state, &row.cycle);
+    let mut shown = describe_attempt(&found.repo, home, &row.cycle, &cases, None)?;
     if let Some(holdout) = files::read_text(&home.holdout(args.cycle))? {
         shown += &format!("\n======== holdout ========\n{}\n", holdout.trim_end());
     }

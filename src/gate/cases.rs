@@ -7,7 +7,7 @@ use crate::judge::CasesStep;
 pub(super) fn rule(attempt: &Attempt, context: &Context) -> Ruling {
     match context.judges.cases.next(&attempt.cases_trial(), &context.costs) {
         CasesStep::Run(of) => Ruling::Run(context.run(attempt, Command::Eval, of)),
-        CasesStep::Hold => Ruling::Pass,
+        CasesStep::Hold => Ruling::Proven,
         CasesStep::Breach { change, than } => Ruling::Fail(Reason::CaseWorse {
             change,
             than_start: than == Whose::Start,

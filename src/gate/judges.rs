@@ -18,7 +18,7 @@ impl Judges {
     pub fn new(target: &Target) -> Judges {
         let Target { direction, min_gain, runs: most_runs, .. } = *target;
         let rules = Rules { min_gain, most_runs, ..Rules::better(direction) };
-        let cases = Cases::new(direction, 0.05, most_runs);
+        let cases = Cases::new(direction, target.max_regression, most_runs);
         Judges { eval: Judge::new(rules), cases, holdout: Holdout::new(direction), rules }
     }
 

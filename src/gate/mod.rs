@@ -4,6 +4,7 @@
 mod attempt;
 mod better;
 mod busy;
+mod cases;
 mod edit;
 mod guard;
 mod holdout;
@@ -18,7 +19,7 @@ pub mod task;
 
 pub use attempt::Attempt;
 pub use judges::Judges;
-pub use limits::{broken_by_best, broken_limit};
+pub use limits::{broken_by_baseline, broken_by_best, broken_limit};
 pub use review::reviewer_for;
 
 use crate::error::Error;
@@ -39,6 +40,7 @@ const GATES: &[(&str, Gate)] = &[
     ("better", better::rule),
     ("remembers", remembers::rule),
     ("pins", pins::rule),
+    ("cases", cases::rule),
     ("noisy limits", limits::rule_noisy),
     ("guard", guard::rule),
     ("holdout", holdout::rule),

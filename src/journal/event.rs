@@ -165,6 +165,9 @@ pub struct Facts {
     pub inputs: Option<Vec<PathBuf>>,
     pub fastest_seconds: f64,
     pub slowest_seconds: f64,
+    /// The wall time of each run.
+    #[serde(default)]
+    pub seconds: Vec<f64>,
 }
 
 /// The guard and the holdout passed on the best version.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Status, Verdict};
+use super::{Change, Outcome, Status, Verdict};
 use crate::text::{figure, span};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -69,6 +69,12 @@ pub enum Reason {
         later: f64,
     },
 
+    /// The worst of the cases that are past `max_regression`, which is the share `limit`.
+    CaseWorse {
+        change: Change,
+        than_start: bool,
+        limit: f64,
+    },
     Limit(String),
     GuardFailed(CommandFailure),
     HoldoutFailed {
@@ -187,6 +193,21 @@ impl fmt::Display for Reason {
                 figure(*first, 6),
                 figure(*later, 6)
             ),
+            CaseWorse { change: Change { name, before, after, .. }, than_start, limit } => {
+                let percent = |share: f64| figure(100.0 * share.abs(), 3);
+                let by = match before {
+                    0.0 => String::new(),
+                    _ => format!("{}% ", percent((after - before) / before)),
+                };
+                format!(
+                    "case worse: {} is {by}worse than {} ({} → {}); max_regression is {}%",
+                    crate::text::one_line(name, 120),
+                    if *than_start { "at the start" } else { "in the best" },
+                    figure(*before, 4),
+                    figure(*after, 4),
+                    percent(*limit)
+                )
+            }
             Limit(why) => format!("require failed: {why}"),
             GuardFailed(failure) => format!("guard failed: {failure}"),
             HoldoutFailed { has_value: false } => {

@@ -41,11 +41,18 @@ pub struct Limits {
     runs: Vec<(Side, Vec<f64>)>,
     /// The plan's cap on the runs of one side.
     most_runs: Option<u32>,
+    is_against_start: bool,
 }
 
 impl Limits {
     pub fn new(limits: Vec<Limit>, most_runs: Option<u32>) -> Limits {
-        Limits { limits, runs: Vec::new(), most_runs }
+        Limits { limits, runs: Vec::new(), most_runs, is_against_start: true }
+    }
+
+    /// For a later version in the start's place. The baseline's runs then tell only the noise.
+    #[must_use]
+    pub fn against_later(self) -> Limits {
+        Limits { is_against_start: false, ..self }
     }
 
     /// Takes a run's value for each limit, in their order.
@@ -61,7 +68,8 @@ impl Limits {
             let values = |side| -> Vec<f64> {
                 self.runs.iter().filter(|run| run.0 == side).map(|run| run.1[index]).collect()
             };
-            match limit.step(index, &values(Side::Candidate), &values(Side::Parent), most) {
+            let sides = [Side::Candidate, Side::Parent].map(values);
+            match limit.step(index, &sides, self.is_against_start, most) {
                 breach @ LimitsStep::Breach { .. } => return breach,
                 step if wanted == LimitsStep::Hold => wanted = step,
                 _ => {}
@@ -87,15 +95,24 @@ impl Limit {
         if self.is_ceiling { value - bound } else { bound - value }
     }
 
-    fn step(&self, index: usize, candidate: &[f64], fresh: &[f64], most: usize) -> LimitsStep {
+    fn step(
+        &self,
+        index: usize,
+        [candidate, fresh]: &[Vec<f64>; 2],
+        is_against_start: bool,
+        most: usize,
+    ) -> LimitsStep {
         if candidate.is_empty() {
             return LimitsStep::Run(Side::Candidate);
+        }
+        if fresh.is_empty() && !is_against_start {
+            return LimitsStep::Run(Side::Parent);
         }
         let is_relative = self.times != 0.0;
         // A fixed limit is often on an error, where one bad run in five is no outlier but a fault.
         let level = |values: &[f64]| trim(values, if is_relative { values.len() / 5 } else { 0 }).0;
         let (noise, freedom) = pooled_sd([&self.baseline, fresh, candidate]);
-        let start = self.start(fresh, noise);
+        let start = if is_against_start { self.start(fresh, noise) } else { fresh.clone() };
         let (value, bound) = (level(candidate), self.times * level(&start) + self.plus);
         let variances = [1.0 / candidate.len() as f64, self.times.powi(2) / start.len() as f64];
         let error = noise * (variances[0] + variances[1]).sqrt();

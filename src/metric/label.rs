@@ -21,6 +21,9 @@ const ASIDES: [&str; 11] = [
     "expected",
 ];
 
+/// What stands before the number of a step.
+const COUNTER: &str = r#"(?:\b|_)(?:step|epoch|iter|iteration|batch|round|gen|generation|episode|update)s?["'\s=:#\[(_]*"#;
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Label {
     /// The line counts steps or epochs, or is a progress bar.
@@ -33,13 +36,7 @@ pub(super) struct Label {
 
 impl Label {
     pub(super) fn of(before: &str) -> Label {
-        lazy_regex!(
-            STEP = {
-                let counters =
-                    "step|epoch|iter|iteration|batch|round|gen|generation|episode|update";
-                format!(r#"(?:\b|_)(?:{counters})s?["'\s=:#\[(_]*[0-9]|%\||\[[=>.]{{5}}"#)
-            }
-        );
+        lazy_regex!(STEP = format!(r"{COUNTER}[0-9]|%\||\[[=>.]{{5}}"));
         lazy_regex!(TOKEN = r#"([\w./-]+)(?:(?:=|["']: ?|: +(?-u:\b))["']?([\w./+-]+))?"#);
         if !before.contains(char::is_alphabetic) {
             return Label::default();
@@ -87,11 +84,23 @@ impl Label {
         self.marks.iter().any(|mark| ASIDES.contains(&&**mark))
     }
 
+    /// Whether both speak of the same data: `train`, `val` and so on, or neither says.
+    pub(super) fn is_same_split(&self, other: &Label) -> bool {
+        let has = |label: &Label, split: &str| label.marks.iter().any(|mark| mark == split);
+        SPLITS.iter().all(|split| has(self, split) == has(other, split))
+    }
+
     /// Whether `other` is this label, with or without more words.
     pub(super) fn is_within(&self, other: &Label) -> bool {
         self.marks.iter().all(|mark| other.marks.contains(mark))
             && self.words.iter().all(|word| other.words.contains(word))
     }
+}
+
+/// The first count of steps or epochs in a line.
+pub(super) fn step_in(line: &str) -> Option<f64> {
+    lazy_regex!(COUNT = format!("(?i){COUNTER}([0-9]{{1,15}})"));
+    COUNT.captures(line)?[1].parse().ok()
 }
 
 /// `p99`, `L2`, `top5` and `99th` are names, though they hold digits.

@@ -112,6 +112,14 @@ impl Layout {
         values
     }
 
+    /// The line that the value is read from.
+    pub(super) fn line_in<'a>(&self, printed: &'a Printed) -> Option<&'a MetricLine> {
+        match &self.source {
+            Some(source) => source.find(&printed.lines),
+            None => printed.lines.get(lines::last_of_strongest(&printed.lines)?),
+        }
+    }
+
     fn read_line(&self, printed: &Printed) -> Result<f64, Fault> {
         let reading = match (&self.source, lines::last_of_strongest(&printed.lines)) {
             (Some(source), Some(last)) => {

@@ -14,6 +14,8 @@ pub(super) struct MetricLine {
     pub(super) label: Label,
     pub(super) times: u64,
     pub(super) text: String,
+    /// Some of the prints with their steps, if they make a series.
+    pub(super) steps: Vec<(f64, Reading)>,
     /// Where the value starts in `text`. None for a match of `pattern`, which chooses for itself.
     pub(super) value_at: Option<usize>,
 }

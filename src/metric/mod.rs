@@ -1,5 +1,6 @@
 //! Reads the metric and other named values from an eval's output as it streams by.
 
+mod curve;
 mod diverging;
 mod forms;
 mod label;

@@ -41,12 +41,26 @@ pub enum Bound {
         times: f64,
         plus: f64,
     },
+    /// The same, with the best version's value.
+    Best {
+        times: f64,
+        plus: f64,
+    },
     Word(String),
 }
 
+const SECONDS: &str = "seconds";
+
 type Values = BTreeMap<String, Value>;
 
-/// `Err` is a one-line reason. A value that is missing or not finite never passes.
+impl Requirement {
+    pub fn is_against_best(&self) -> bool {
+        matches!(self.bound, Bound::Best { .. })
+    }
+}
+
+/// `Err` is a one-line reason. A value that is missing or not finite never passes. For a limit
+/// against the best, `baseline` is what the best printed.
 pub fn check(requirement: &Requirement, values: &Values, baseline: &Values) -> Result<(), String> {
     let Requirement { text, name, comparison, bound } = requirement;
     let fails = |why: String| format!("`{text}` fails: {why}");
@@ -57,14 +71,16 @@ pub fn check(requirement: &Requirement, values: &Values, baseline: &Values) -> R
             let printed = amount(requirement, values, baseline)?;
             (compare(*comparison, printed, *limit), String::new())
         }
-        Bound::Baseline { times, plus } => {
-            let first = usable(name, baseline, "the baseline").map_err(fails)?;
+        Bound::Baseline { times, plus } | Bound::Best { times, plus } => {
+            let rival =
+                if requirement.is_against_best() { "the best version" } else { "the baseline" };
+            let first = usable(name, baseline, rival).map_err(fails)?;
             let unscaled = (*times, *plus) == (1.0, 0.0);
             let equality = matches!(comparison, Relation::Equal | Relation::NotEqual);
             if let (Value::Word(word), true) = (first, unscaled && equality) {
                 (same_word(*comparison, value, word), format!(", against {word}"))
             } else {
-                let no_number = || fails(format!("the baseline's {name} is {first}, not a number"));
+                let no_number = || fails(format!("{rival}'s {name} is {first}, not a number"));
                 let mut limit = reading(first).ok_or_else(no_number)?;
                 if !unscaled {
                     limit.value = without_float_dust(limit.value * times + plus);
@@ -87,7 +103,7 @@ pub fn noisy_limit(requirement: &Requirement, baseline: &Values, runs: &[Values]
     };
     let (times, plus) = match requirement.bound {
         Bound::Number { value, .. } => (0.0, value),
-        Bound::Baseline { times, plus } => (times, plus),
+        Bound::Baseline { times, plus } | Bound::Best { times, plus } => (times, plus),
         Bound::Word(_) => return None,
     };
     let amounts = runs.iter().map(|values| amount(requirement, values, baseline).ok());
@@ -124,6 +140,21 @@ pub fn varying(runs: &[Values]) -> Vec<Values> {
 
 pub fn is_printed(requirement: &Requirement, values: &Values) -> bool {
     find(&requirement.name, values).is_some()
+}
+
+/// With the run's wall time as `seconds`, unless the `baseline` prints a value of that name itself.
+pub fn timed(values: &Values, seconds: f64, baseline: &Values) -> Values {
+    let mut values = values.clone();
+    if find(SECONDS, baseline).is_none() {
+        let reading = Reading { value: (seconds * 1e6).round() / 1e6, unit: Some("s".into()) };
+        values.retain(|name, _| !name.eq_ignore_ascii_case(SECONDS));
+        values.insert(SECONDS.to_owned(), Value::Number(reading));
+    }
+    values
+}
+
+pub fn is_on_wall_time(requirement: &Requirement, baseline: &Values) -> bool {
+    requirement.name.eq_ignore_ascii_case(SECONDS) && find(SECONDS, baseline).is_none()
 }
 
 fn find<'a>(name: &str, values: &'a Values) -> Option<&'a Value> {

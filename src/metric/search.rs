@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use regex::{Regex, RegexBuilder};
 
+use super::curve::{Point, Steps};
 use super::forms::Times;
 use super::label::Label;
 use super::lines::MetricLine;
@@ -54,6 +55,7 @@ struct Print {
     at: (u64, usize),
     line: String,
     value_at: Option<usize>,
+    steps: Steps,
 }
 
 /// Compiles a plan's `pattern`, in which `^` and `$` stand for the ends of a line.
@@ -140,7 +142,9 @@ impl NameSearch {
                 Parsed::Text(text) => Err(NoValue::Unreadable { metric, text }),
             };
             let (label, text) = (print.label.clone(), print.line.clone());
-            MetricLine { reading, form, label, times: print.times, text, value_at: print.value_at }
+            let Print { times, value_at, .. } = *print;
+            let steps = print.steps.finish(&print.point(), style);
+            MetricLine { reading, form, label, times, text, steps, value_at }
         };
         prints.into_iter().map(line).collect()
     }
@@ -225,11 +229,16 @@ impl Tally {
     fn add(&mut self, mut print: Print) {
         self.times += 1;
         match self.lasts.iter().position(|last| last.label == print.label) {
-            Some(at) => print.times += self.lasts.remove(at).times,
+            Some(at) => {
+                let before = self.lasts.remove(at);
+                (print.times, print.steps) = (before.times + 1, before.steps);
+            }
             None if self.lasts.len() == MOST_LABELS => drop(self.lasts.remove(0)),
             None => {}
         }
-        self.lasts.push(print);
+        let mut steps = std::mem::take(&mut print.steps);
+        steps.add(print.times, || print.point());
+        self.lasts.push(Print { steps, ..print });
     }
 }
 
@@ -254,7 +263,13 @@ impl Print {
             at: (piece, start),
             value_at: name_at.map(|_| lead.len()),
             line: lead + names::first_line(&text[value_at..]),
+            steps: Steps::default(),
         }
+    }
+
+    fn point(&self) -> Point {
+        let (line, text, unit) = (self.line.clone(), self.text.clone(), self.unit.clone());
+        Point { nth: self.times, line, text, unit }
     }
 }
 

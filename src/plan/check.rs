@@ -248,6 +248,9 @@ impl Given<'_> {
                 Some(command) => Profile::Command(command),
             },
             min_gain: self.one(Key::MinGain, values::min_gain)?.unwrap_or(MinGain::Absolute(0.0)),
+            max_regression: self
+                .one(Key::MaxRegression, values::share)?
+                .unwrap_or_else(super::settings::usual_max_regression),
             runs: self.one(Key::Runs, |value| values::count(value, 1..=10_000))?,
             fixes_seeds: self.one(Key::Seeds, values::fixes_seeds)?.unwrap_or(false),
             explore: self.one(Key::Explore, values::switch)?,

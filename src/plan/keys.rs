@@ -159,6 +159,8 @@ keys! {
     MinGain min_gain: Option, Target, Free "GAIN", "0.5%";
     /// Whether a seed written in the code is varied from run to run (default: vary)
     Seeds seeds: Option, Target, Plain "vary|fixed", "fixed";
+    /// Most that a keep may cost any one case of a suite (default: 5%)
+    MaxRegression max_regression: Option, Target, Free "PERCENT", "5%";
     /// Most runs of one candidate
     Runs runs: Option, Target, Number "N", "5";
     /// Leave the best version for a side line after a plateau (default: true)

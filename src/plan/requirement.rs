@@ -20,7 +20,7 @@ pub(super) fn parse(line: &str) -> Result<Vec<Requirement>> {
 
 fn one(text: &str) -> Result<Requirement> {
     let bad = || {
-        let fix = "write it as in `memory <= 48000`, `memory <= baseline * 1.05` or `tests == PASS`; rules in words go in `constraints`";
+        let fix = "write it as in `memory <= 48000`, `memory <= baseline * 1.05`, `seconds <= best * 1.1` or `tests == PASS`; rules in words go in `constraints`";
         is_not(text, "a limit on a printed value", fix)
     };
     let sign = SIGN.find(text).ok_or_else(bad)?;
@@ -40,8 +40,10 @@ fn one(text: &str) -> Result<Requirement> {
     let one_word = !word.is_empty() && (word != limit || !word.contains(char::is_whitespace));
     let equality = matches!(comparison, Relation::Equal | Relation::NotEqual);
     let number = parse_reading(word).filter(|_| !(equality && is_long_integer(word)));
-    let bound = if limit.to_lowercase().contains("baseline") {
-        relative(&limit.to_lowercase().replace(' ', "")).ok_or_else(bad)?
+    let bound = if let Some(bound) = relative(&limit.to_lowercase().replace(' ', "")) {
+        bound
+    } else if limit.to_lowercase().contains("baseline") {
+        return Err(bad());
     } else if let Some(Reading { value, unit }) = number {
         Bound::Number { value, unit }
     } else if one_word && equality {
@@ -55,13 +57,14 @@ fn one(text: &str) -> Result<Requirement> {
     Ok(Requirement { text: text.trim().to_owned(), name: name.to_owned(), comparison, bound })
 }
 
-/// `baseline`, `baseline*1.05`, `1.05*baseline`, `baseline/2`, `baseline+10` or `baseline+5%`.
+/// `baseline`, `baseline*1.05`, `1.05*baseline`, `baseline/2`, `baseline+10` or `baseline+5%`,
+/// or the same with `best`.
 fn relative(limit: &str) -> Option<Bound> {
     lazy_regex!(
         FORM = {
             let number = r"[0-9.]+(?:e-?[0-9]+)?%?";
             let form = format!(
-                r"^(?:({number})[*x×]?)?baseline(?:([*x×/])({number}))?(?:([-+])({number}))?$"
+                r"^(?:({number})[*x×]?)?(?:baseline|best)(?:([*x×/])({number}))?(?:([-+])({number}))?$"
             );
             form
         }
@@ -80,5 +83,9 @@ fn relative(limit: &str) -> Option<Bound> {
     if part(5).is_some_and(|shift| shift.ends_with('%')) {
         times *= 1.0 + std::mem::take(&mut plus);
     }
-    (times.is_finite() && plus.is_finite()).then_some(Bound::Baseline { times, plus })
+    let bound = match limit.contains("best") {
+        true => Bound::Best { times, plus },
+        false => Bound::Baseline { times, plus },
+    };
+    (times.is_finite() && plus.is_finite()).then_some(bound)
 }

@@ -42,6 +42,9 @@ pub struct Target {
     pub require: Vec<Requirement>,
     pub holdout: Option<String>,
     pub min_gain: MinGain,
+    /// A share: 0.05 for `5%`.
+    #[serde(default = "usual_max_regression")]
+    pub max_regression: f64,
     pub runs: Option<u32>,
     #[serde(default)]
     pub fixes_seeds: bool,
@@ -62,6 +65,10 @@ pub enum Profile {
     Default,
     None,
     Command(String),
+}
+
+pub(super) fn usual_max_regression() -> f64 {
+    0.05
 }
 
 /// What to build before the climb.

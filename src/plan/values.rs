@@ -138,6 +138,16 @@ pub(super) fn min_gain(value: &str) -> Result<MinGain> {
     }
 }
 
+/// A bare number is refused, since 0.5 could be a half or half a percent.
+pub(super) fn share(value: &str) -> Result<f64> {
+    match parse_reading(value).filter(|reading| reading.value >= 0.0) {
+        Some(Reading { value, unit }) if value == 0.0 || unit.as_deref() == Some("%") => {
+            Ok(value / 100.0)
+        }
+        _ => Err(is_not(value, "a percentage", "write it as in `5%`, with no sign")),
+    }
+}
+
 /// Adds each limit in `8h, $20, 2M tokens` to `budget`.
 pub(super) fn budget(value: &str, budget: &mut Budget) -> Result<()> {
     lazy_regex!(BETWEEN = r"[,;] +(?:or |and )?| +(?:or|and) +|;");

@@ -3,12 +3,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod case_limit;
 mod cheats;
 mod containment;
 mod cycles;
 mod demo;
 mod doctor;
 mod dropping;
+mod figures;
 mod fixed_parts;
 mod gates;
 mod noise;

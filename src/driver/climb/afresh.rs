@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::journal::{Afresh, Change, Comparison, Direction, Reading, Sample, Value};
+use crate::journal::{Afresh, Change, Comparison, Direction, Gain, Reading, Sample, Value};
 use crate::judge::{compare, median};
 
 /// There is at least one pair, and each has the earlier version first.
@@ -10,7 +10,7 @@ pub(super) fn of(direction: Direction, pairs: &[[Sample; 2]]) -> Afresh {
     let change = |name: &String| {
         let values = |[a, b]: &[Sample; 2]| Some((*a.cases.get(name)?, *b.cases.get(name)?));
         let pairs: Vec<_> = pairs.iter().map(values).collect::<Option<_>>()?;
-        let Comparison { before, after, gain, .. } = compare(direction, &pairs);
+        let (before, after, gain) = compare_case(direction, &pairs);
         Some(Change { name: name.clone(), before, after, gain: Some(gain) })
     };
     let side = |at: usize| typical(&pairs.iter().map(|pair| &pair[at].values).collect::<Vec<_>>());
@@ -20,6 +20,23 @@ pub(super) fn of(direction: Direction, pairs: &[[Sample; 2]]) -> Afresh {
         cases: pairs[0][0].cases.keys().filter_map(change).collect(),
         values: [0, 1].map(side),
     }
+}
+
+/// By ratios where there is noise, so that no interval has a time fall by more than all of it.
+fn compare_case(direction: Direction, pairs: &[(f64, f64)]) -> (f64, f64, Gain) {
+    let Comparison { before, after, gain, .. } = compare(direction, pairs);
+    if gain.low == gain.high || pairs.iter().any(|pair| pair.0.min(pair.1) <= 0.0) {
+        return (before, after, gain);
+    }
+    let logarithms: Vec<_> = pairs.iter().map(|pair| (pair.0.ln(), pair.1.ln())).collect();
+    let Comparison { before, after, gain, .. } = compare(direction, &logarithms);
+    let (before, after) = (before.exp(), after.exp());
+    let size = |gain: f64| direction.gain(before, before * direction.gain(0.0, gain).exp());
+    (
+        before,
+        after,
+        Gain { estimate: size(gain.estimate), low: size(gain.low), high: size(gain.high) },
+    )
 }
 
 /// The median of each number, and the last run's words.

@@ -71,11 +71,8 @@ fn amend(climb: &Climb, edited: plan::Plan) -> Result<Climb> {
     let limits = edited.target.map(|target| target.require).unwrap_or_default();
     // A slip in a name would reject every change for the rest of the night.
     let is_new = |limit: &&require::Requirement| !climb.target.require.contains(limit);
-    match limits
-        .iter()
-        .filter(is_new)
-        .find(|limit| !require::is_printed(limit, &climb.facts.values))
-    {
+    let known = require::timed(&climb.facts.values, 0.0, &climb.facts.values);
+    match limits.iter().filter(is_new).find(|limit| !require::is_printed(limit, &known)) {
         Some(limit) => session.warn(format!(
             "`require` stays as it was until the next `upslope run`: the baseline printed no `{}`",
             limit.name

@@ -134,6 +134,9 @@ pub(crate) fn read(
         End::TimedOut => sample.fault = Some(Reason::TimedOut { seconds: ran.seconds }),
         _ => sample.fault = Some(failure_of(ran, Reason::Crashed)),
     }
+    if command == Command::Eval && sample.fault.is_none() {
+        sample.curve = layout.curve(printed);
+    }
     sample.values = session.secrets.mask_all(&layout.values(printed))?;
     Ok(sample)
 }

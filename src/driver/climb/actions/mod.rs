@@ -42,12 +42,14 @@ pub(super) struct AttemptNotes {
     /// The holdout's latest value for it and for the version that it is held against, or else what
     /// went wrong: for the user alone.
     pub holdout: [String; 2],
+    /// Of any command and any version, so far.
+    pub runs: usize,
 }
 
 impl AttemptNotes {
     pub(crate) fn new(attempt: u32) -> AttemptNotes {
-        let (slot, output, holdout) = Default::default();
-        AttemptNotes { attempt, began: Instant::now(), slot, output, holdout }
+        let (slot, output, holdout, runs) = Default::default();
+        AttemptNotes { attempt, began: Instant::now(), slot, output, holdout, runs }
     }
 }
 

@@ -18,16 +18,14 @@ pub(crate) async fn run(
     notes: &mut AttemptNotes,
 ) -> Result<ActionEnd> {
     let (climb, WantedRun { command, of, .. }) = (&*job.climb, run.clone());
-    let whose = match of {
-        Whose::Candidate => "",
-        Whose::Best => " on the best version",
-        Whose::Start => " on the start",
-    };
-    job.retitle(&match command {
-        Command::Eval => format!("measuring{}", whose.replacen(" on", "", 1)),
-        Command::Guard => format!("running the guard{whose}"),
-        Command::Holdout => format!("running the holdout{whose}"),
+    job.retitle(match command {
+        Command::Eval => "measuring",
+        Command::Guard => "running the guard for",
+        Command::Holdout => "running the holdout for",
     });
+    notes.runs += 1;
+    job.activity.name_change(&job.proposal().description);
+    job.activity.count_run(notes.runs, of);
     if notes.slot.is_none() {
         notes.slot = Some(climb.copies.slot().await);
     }

@@ -18,10 +18,11 @@ use crate::text;
 
 /// The keys of `values`, so that a template can be checked before there is a baseline.
 const NAMES: &str = "agent_timeout allowance baseline best best_output can_ask can_profile can_run \
-    constraints course cycle cycles dead_ends detectable direction directions eval failed_settings \
-    files fixed_parts goal guard has_holdout has_shell has_tools ideas is_command keeps knobs last_failure \
-    last_output metric metric_line min_gain near_misses noise notes others printed profile prose \
-    require rules run_time scratch setup compile side_line tally timeout tries tuner withheld";
+    cases compile constraints course cycle cycles dead_ends detectable direction directions eval \
+    failed_settings files fixed_parts goal guard has_holdout has_shell has_tools ideas is_command \
+    keeps knobs last_failure last_output max_regression metric metric_line min_gain near_misses \
+    noise notes others printed profile prose require rules run_time scratch setup side_line \
+    tally timeout tries tuner withheld";
 /// The agent can read the rest, and the task must not drown in it.
 const MOST_RULES: usize = 3000;
 
@@ -111,6 +112,7 @@ pub(crate) async fn values(
         context! {
             baseline => shown(state.baseline().and_then(|row| state.value_here(row)), digits),
             best => shown(state.best().and_then(|row| state.value_here(row)), digits),
+            cases => crate::report::cases_so_far(state),
             printed => state.best().map_or("", |row| &row.printed),
             others => others(state, job.attempt, thinking).into_iter().collect::<Value>(),
             knobs => tune::describe_knobs(climb, state),
@@ -138,6 +140,7 @@ pub(crate) async fn values(
             MinGain::Absolute(gain) => shown(Some(gain).filter(|gain| *gain > 0.0), 6),
             MinGain::Fraction(share) => format!("{}%", text::figure(share * 100.0, 4)),
         },
+        max_regression => format!("{}%", text::figure(target.max_regression * 100.0, 4)),
         has_holdout => target.holdout.is_some(),
         constraints => climb.constraints.as_deref().unwrap_or_default(),
         prose => guidance.prose,

@@ -15,9 +15,10 @@ use crate::driver::climb::runs::{self, Measured, RunOf};
 use crate::error::Result;
 use crate::files;
 use crate::gate::broken_limit;
-use crate::journal::{Cycle, Home, Sample, Whose};
+use crate::journal::{Cycle, Home, Row, Sample, State, Whose};
 use crate::plan::AgentSpec;
 use crate::repo::{Id, Repo};
+use crate::report::cases_of_cycle;
 use crate::text;
 use crate::workspace::Edit;
 
@@ -70,11 +71,12 @@ impl Tools {
             return Ok(session.with_state(|state| memory::search(state, query)));
         };
         let (found, last) = session.with_state(|state| {
-            (state.rows.get(number).map(|row| row.cycle.clone()), state.cycles())
+            let with_cases = |row: &Row| (row.cycle.clone(), cases_of_cycle(state, &row.cycle));
+            (state.rows.get(number).map(with_cases), state.cycles())
         });
         match found {
-            Some(cycle) => {
-                describe_attempt(&session.repo, &session.home, &cycle, Some((20_000, 4000)))
+            Some((cycle, cases)) => {
+                describe_attempt(&session.repo, &session.home, &cycle, &cases, Some((20_000, 4000)))
             }
             None => Ok(format!(
                 "There is no such cycle. Give a number from 0 (the baseline) to {last}."
@@ -191,14 +193,12 @@ impl Tools {
         .await
     }
 
-    fn describe_try(
-        &self,
-        Sample { value, values, fault, .. }: Sample,
-        best_now: Option<f64>,
-    ) -> String {
+    fn describe_try(&self, run: Sample, best_now: Option<f64>) -> String {
         let climb = &self.job.climb;
-        let fault = fault.or_else(|| broken_limit(&climb.target.require, &climb.facts, &values));
-        let Some(value) = value else {
+        let broken =
+            |state: &State| broken_limit(&climb.target.require, &climb.facts, state.best(), &run);
+        let fault = run.fault.clone().or_else(|| climb.session.with_state(broken));
+        let Some(value) = run.value else {
             return format!("It failed: {}", fault.expect("it has no value"));
         };
         let best = climb.session.with_state(|state| state.value_here(state.best()?));
@@ -269,11 +269,12 @@ impl ToolHost for Tools {
     }
 }
 
-/// One cycle's result, diff and output; `most` limits the last two, in characters.
+/// One cycle's result, table of cases, diff and output; `most` limits the last two, in characters.
 pub fn describe_attempt(
     repo: &Repo,
     home: &Home,
     cycle: &Cycle,
+    cases: &str,
     most: Option<(usize, usize)>,
 ) -> Result<String> {
     let (most_diff, most_output) = most.unwrap_or((usize::MAX, usize::MAX));
@@ -298,7 +299,8 @@ pub fn describe_attempt(
         false => "git no longer has this attempt.".to_owned(),
     };
     let output = files::read_text(&home.output(cycle.number))?.unwrap_or_default();
-    for (title, body) in [("diff", diff), ("output", text::tail(output.trim_end(), most_output))] {
+    let output = text::tail(output.trim_end(), most_output);
+    for (title, body) in [("cases", cases), ("diff", &diff), ("output", &output)] {
         if !body.is_empty() {
             text += &format!("\n======== {title} ========\n{body}\n");
         }

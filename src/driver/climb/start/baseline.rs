@@ -12,11 +12,10 @@ use crate::driver::climb::{Climb, artifacts, seeding, settle};
 use crate::driver::{Activity, Notice, Purpose, Session, measure_of};
 use crate::engine::Outlook;
 use crate::error::{Error, Kind, Result};
-use crate::gate::Judges;
+use crate::gate::{Judges, broken_by_baseline};
 use crate::journal::{Command, Cycle, Event, Reason, Sample, Status, Value, Whose};
 use crate::judge::{Judge, OWN_SEED};
 use crate::metric::{other_values, require};
-use crate::plan::Target;
 use crate::slot::{FIRST_TIME_BOX, Order};
 use crate::text;
 use crate::workspace::Inventory;
@@ -179,7 +178,7 @@ async fn learn(climb: &mut Climb, activity: &Activity) -> Result<(Judge, Vec<Sam
             && samples.len() < costs.runs_to_know_noise(judge.is_exact());
         let is_done = !judge.wants_baseline(&costs) && !is_for_doctor;
         let all_values: Vec<_> = samples.iter().map(|run| run.values.clone()).collect();
-        if let Err(error) = check_limits(target, &all_values, is_done) {
+        if let Err(error) = check_limits(climb, &all_values, is_done) {
             if !is_reseeded {
                 return Err(error);
             }
@@ -195,20 +194,15 @@ async fn learn(climb: &mut Climb, activity: &Activity) -> Result<(Judge, Vec<Sam
     }
 }
 
-/// A number past its limit may be noise, so only all the runs together can fail on that.
-fn check_limits(target: &Target, runs: &[BTreeMap<String, Value>], is_done: bool) -> Result<()> {
-    let last = runs.last().expect("the baseline has run");
-    for limit in &target.require {
-        let may_be_noise = !is_done && require::amount(limit, last, last).is_ok();
-        let outcome = match require::noisy_limit(limit, last, runs) {
-            _ if may_be_noise => Ok(()),
-            Some(noisy) if noisy.admits_baseline() => Ok(()),
-            _ => runs.iter().try_for_each(|values| require::check(limit, values, values)),
-        };
-        outcome.map_err(|why| {
-            Error::failed(format!("the baseline fails `require: {}`: {why}", limit.text))
-                .fix("loosen the limit, or start from a version that meets it")
-        })?;
+fn check_limits(climb: &Climb, runs: &[BTreeMap<String, Value>], is_done: bool) -> Result<()> {
+    for limit in &climb.target.require {
+        if let Some(why) = broken_by_baseline(limit, &climb.facts, runs, is_done) {
+            return Err(Error::failed(format!(
+                "the baseline fails `require: {}`: {why}",
+                limit.text
+            ))
+            .fix("loosen the limit, or start from a version that meets it"));
+        }
     }
     Ok(())
 }

@@ -150,7 +150,7 @@ impl Probe<'_> {
         run_of: RunOf<'_>,
     ) -> Result<bool> {
         let Climb { target, facts, .. } = self.climb;
-        Ok(broken_limit(&target.require, facts, &sample.values).is_some()
+        Ok(broken_limit(&target.require, facts, None, sample).is_some()
             || (target.guard.is_some()
                 && runs::gate(self.climb, slot, Command::Guard, run_of)
                     .await?
