@@ -1,8 +1,10 @@
 //! What upslope itself costs, with the real binary, real git and default settings. Prints the last
 //! table of docs/speed.md, and fails on a miss. Name `scaling`, `overhead`, `length` or `compile` to run
-//! one part.
+//! one part. The part `hosts` starts SSH servers, so it runs only through `.ci/ssh`.
 
 mod compiling;
+#[path = "../../tests/ssh/hosts.rs"]
+mod hosts;
 #[path = "../quick.rs"]
 mod quick;
 #[path = "../../tests/support/mod.rs"]
@@ -12,6 +14,7 @@ use std::io::BufRead;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use hosts::Host;
 use support::Project;
 use upslope::journal::{Event, Record};
 
@@ -120,6 +123,45 @@ fn overhead() -> Vec<Figure> {
     [(100, 8.0), (quick::or(10_000, 200), 3.0)].map(figure).into()
 }
 
+/// The same changes as in `scaling`, from an agent that takes no time, with default settings.
+fn on_hosts() -> Vec<Figure> {
+    let agent = "echo $((UPSLOPE_CYCLE % 8 ? -1000 : 1)) > part-$UPSLOPE_CYCLE; echo part";
+    let eval = "sleep 1; awk '{ sum += $1 } END { print \"score=\" sum }' part-*";
+    let per_hour = |cycles: usize, width: usize| {
+        let project = project(100, agent, eval);
+        project.write("part-0", "10\n").commit();
+        let all = Vec::from_iter((0..width).map(|host| Host::start(&project, &format!("h{host}"))));
+        let runner = hosts::runner(&project, &Vec::from_iter(&all));
+        project.plan(&format!("cycles: {cycles}\nfile: part-*\nprobe: false\n{runner}")).run();
+        let times = row_times(&project);
+        3600.0 * cycles as f64 / (times[cycles] - times[0])
+    };
+    let (one, four) = (per_hour(quick::or(24, 2), 1), per_hour(quick::or(96, 4), 4));
+
+    // A cycle has one run at least.
+    let (files, cycles) = quick::or((10_000, 40), (200, 3));
+    let [here, there] = [false, true].map(|is_on_host| {
+        let project = project(files, AGENT, EVAL);
+        let host = is_on_host.then(|| Host::start(&project, "box"));
+        let runner = host.as_ref().map(|host| hosts::runner(&project, &[host]));
+        seconds_per_cycle(&project, cycles, &runner.unwrap_or_default())
+    });
+    vec![
+        Figure {
+            what: "Cycles per hour, 4 SSH hosts against 1".into(),
+            target: "at least 3.5×".into(),
+            measured: format!("{:.1}× ({four:.0} against {one:.0})", four / one),
+            is_met: four >= 3.5 * one,
+        },
+        Figure {
+            what: format!("A cycle on an SSH host against one here, {files} files"),
+            target: "under 0.3 s more".into(),
+            measured: format!("{:.2} s more ({there:.2} against {here:.2} s)", there - here),
+            is_met: there - here < 0.3,
+        },
+    ]
+}
+
 /// The peak of the process so far; none once it has ended.
 fn peak_megabytes(pid: u32) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
@@ -175,12 +217,15 @@ fn length() -> Vec<Figure> {
 
 fn main() -> ExitCode {
     let chosen = quick::words();
-    let parts = [
+    let mut parts = vec![
         ("scaling", scaling as fn() -> _),
         ("overhead", overhead),
         ("length", length),
         ("compile", compiling::figures),
     ];
+    if hosts::are_at_hand() || chosen.iter().any(|word| word == "hosts") {
+        parts.push(("hosts", on_hosts));
+    }
     let mut status = ExitCode::SUCCESS;
     println!("| | Target | Measured |\n|---|---|---|");
     for (name, measure) in parts {

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::console::print;
 use super::{drive, which};
-use crate::error::{Doing, Result};
+use crate::error::{Doing, Error, Kind, Result};
 use crate::files;
 use crate::journal::Home;
 use crate::plan::Stored;
@@ -46,17 +46,38 @@ pub(super) fn run(args: Args) -> Result<()> {
         true => Some(Repo::open(&here)?),
         false => Repo::find(&here)?,
     };
-    let mut said = repo.map(|repo| clean(&repo, &args)).transpose()?.unwrap_or_default();
+    let mut unreached = Vec::new();
+    let cleaned = repo.map(|repo| clean(&repo, &args, &mut unreached));
+    let mut said = cleaned.transpose()?.unwrap_or_default();
     if args.name.is_none() {
-        said += &remove_stranded()?;
+        said += &remove_stranded(&mut unreached)?;
     }
     print(&match said.is_empty() {
         true => "There are no copies to remove.\n".to_owned(),
         false => said + "The branch, the journal and the log stay.\n",
-    })
+    })?;
+    // A rented machine may be gone for good, so it is named once and then forgotten.
+    let all = unreached.into_iter().reduce(|all, next| Error {
+        cause: format!("{all}\n{next}"),
+        fix: all.fix.zip(next.fix).map(|(first, next)| format!("{first}\n  and: {next}")),
+        ..all
+    });
+    all.map_or(Ok(()), |error| Err(Error { kind: Kind::Failed, ..error }))
 }
 
-fn clean(repo: &Repo, args: &Args) -> Result<String> {
+/// Removes a climb's copies from its hosts, and says which went.
+fn clear_hosts(copies: &Path, unreached: &mut Vec<Error>) -> Result<String> {
+    let mut said = String::new();
+    for cleared in drive::runtime()?.block_on(runner::clear_hosts(copies))? {
+        match cleared {
+            Ok(folder) => said += &format!("Removed {folder}\n"),
+            Err(error) => unreached.push(error),
+        }
+    }
+    Ok(said)
+}
+
+fn clean(repo: &Repo, args: &Args, unreached: &mut Vec<Error>) -> Result<String> {
     InPlace::recover(repo)?;
     let mut homes = Home::list(repo)?;
     args.name.iter().try_for_each(|name| Home::check_among(&homes, name))?;
@@ -76,13 +97,14 @@ fn clean(repo: &Repo, args: &Args) -> Result<String> {
             process::wait_for_leftovers(&home.keepers()).await?;
             match runner::spool_in(&copies).exists().then(|| home.state()).transpose()?.flatten() {
                 Some(state) => {
-                    runner::of(&Stored::of(&state.settings)?.plan.work.runner, &copies)
+                    runner::of(&Stored::of(&state.settings)?.plan.work, repo, &copies)?
                         .cancel_leftovers()
                         .await
                 }
                 None => Ok(()),
             }
         })?;
+        said += &clear_hosts(&copies, unreached)?;
         files::remove(&copies)?;
         said += &format!("Removed {}\n", copies.display());
     }
@@ -117,7 +139,7 @@ fn drop_attempts(repo: &Repo, homes: &[Home], with_archived: bool) -> Result<Str
 }
 
 /// Removes the copies of climbs whose repository has been moved or deleted.
-fn remove_stranded() -> Result<String> {
+fn remove_stranded(unreached: &mut Vec<Error>) -> Result<String> {
     let mut said = String::new();
     for copies in files::paths_in(&workspace::cache_root()?)? {
         let Ok(owner) = fs::read(copies.join(OWNER)) else { continue };
@@ -125,6 +147,7 @@ fn remove_stranded() -> Result<String> {
             && Path::new(OsStr::from_bytes(&owner)).try_exists().is_ok_and(|is_there| !is_there);
         // Another machine or container may share the cache, and see a repository that this cannot.
         if is_gone && File::open(copies.join(OWNER)).is_ok_and(|file| file.try_lock().is_ok()) {
+            said += &clear_hosts(&copies, unreached)?;
             files::remove(&copies)?;
             said += &format!("Removed {}, whose repository is gone\n", copies.display());
         }

@@ -112,6 +112,9 @@ fn rehearse(
         };
         // What was costly to set up is left for the climb.
         if !crate::workspace::Commands::of(&session.plan.work).are_any() {
+            for cleared in crate::runner::clear_hosts(&session.base.folder).await? {
+                cleared.err().inspect(|error| session.warn(format!("Its copies stay: {error}")));
+            }
             crate::files::remove(&session.base.folder)?;
         }
         checks.extend(outcome?);
@@ -137,7 +140,11 @@ fn agents(session: &Session, versions: &BTreeMap<String, String>) -> Checks {
     if session.plan.work.proposers.contains(&AgentSpec::Tune) {
         checks.push(("Agent", "tune, built in".into()));
     }
+    let hosts = session.machine.runner.hosts().into_iter();
+    checks.extend(hosts.map(|(name, is)| ("Host", format!("{name}: {is}"))));
     let sandbox = session.machine.rules.sandbox.map(|sandbox| format!("on, through {sandbox}"));
+    let is_on_hosts = session.plan.work.is_on_hosts();
+    let sandbox = sandbox.map(|on| if is_on_hosts { on + ", but not on a host" } else { on });
     checks.push(("Sandbox", sandbox.unwrap_or("off; tampering is only detected".into())));
     checks
 }

@@ -338,10 +338,12 @@ impl Given<'_> {
                 .unwrap_or_else(|| vec![SlotSpec { gpu: None }]),
             runner: self.one(Key::Runner, values::runner)?.unwrap_or(RunnerSpec::Local),
         })
+        .map(Work::spread_over_hosts)
     }
 
     fn refuse_sharing_the_checkout(&self, work: &Work) -> Result<()> {
         let (key, why) = match (work.slots.len(), &work.runner) {
+            (_, RunnerSpec::Ssh { .. }) => (Key::Runner, "`in_place` evals cannot run over SSH"),
             (2.., _) => (Key::Slots, "`in_place` allows one slot, since there is one checkout"),
             (_, RunnerSpec::Slurm(_)) => (Key::Runner, "`in_place` evals cannot run on Slurm"),
             _ => return Ok(()),

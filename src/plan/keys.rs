@@ -175,7 +175,7 @@ keys! {
     Agents agents: Option, Work, Number "N", "2";
     /// Evals at once: a count, or gpu:0,1
     Slots slots: Option, Work, Number "SLOTS", "gpu:0,1";
-    /// Where evals run: local, or slurm followed by its options
+    /// Where evals run: local, slurm and its options, or ssh, its options and the hosts
     Runner runner: Option, Work, Plain "RUNNER", "slurm --partition=gpu";
     /// Where the TSV goes (default: tmp/optimize_results.tsv)
     Log log: Option, Work, Plain "FILE", "tmp/optimize_results.tsv";

@@ -4,6 +4,7 @@ mod check;
 pub mod draft;
 mod entry;
 mod flags;
+mod hosts;
 mod keys;
 mod markdown;
 mod paths;

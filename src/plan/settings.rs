@@ -189,4 +189,9 @@ pub enum RunnerSpec {
     Local,
     /// With its options for `sbatch`.
     Slurm(Vec<String>),
+    /// The options are for `ssh`.
+    Ssh {
+        options: Vec<String>,
+        hosts: Vec<String>,
+    },
 }

@@ -224,7 +224,7 @@ pub(super) fn runner(value: &str) -> Result<RunnerSpec> {
         is_not(
             value,
             "a runner",
-            "write `local`, or `slurm` and its options, as in `slurm --partition=gpu`",
+            "write `local`, `ssh HOST`, or `slurm` and its options, as in `slurm --partition=gpu`",
         )
     };
     let (kind, options) = value.split_once([' ', '\t', '\n', ':']).unwrap_or((value, ""));
@@ -233,6 +233,7 @@ pub(super) fn runner(value: &str) -> Result<RunnerSpec> {
         ("slurm", options) if options.first().is_none_or(|first| first.starts_with('-')) => {
             Ok(RunnerSpec::Slurm(options))
         }
+        ("ssh", words) => super::hosts::runner(words),
         _ => Err(bad()),
     }
 }

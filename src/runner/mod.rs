@@ -2,6 +2,7 @@
 
 mod local;
 pub mod slurm;
+mod ssh;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,10 +11,12 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 pub use local::Local;
+pub use ssh::clear_hosts;
 
 use crate::error::Result;
 use crate::plan;
 use crate::process::{Finished, Job, Sink};
+use crate::repo::Repo;
 use crate::scope::Scope;
 
 #[async_trait]
@@ -26,6 +29,16 @@ pub trait Runner: Send + Sync {
     /// The slot's machine, if it has files of its own. What is built there is of no use elsewhere.
     fn host(&self, _slot: usize) -> Option<&str> {
         None
+    }
+
+    /// All of those machines, each with a line on what it is.
+    fn hosts(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    /// Whether the user wants this environment file on them.
+    fn sends(&self, _environment_file: &Path) -> bool {
+        false
     }
 
     /// The `CUDA_VISIBLE_DEVICES` that the slot's jobs would inherit.
@@ -41,6 +54,17 @@ pub trait Runner: Send + Sync {
     /// Whether the slot's job is waiting for its host, and so may be dropped with nothing half done.
     fn is_waiting(&self, _slot: usize) -> bool {
         false
+    }
+
+    /// Waits for the host if need be. For `FindBuild`, returns a file that it found, or an empty
+    /// path if the host cannot tell.
+    async fn run_errand(
+        &self,
+        _errand: Errand<'_>,
+        _placing: Placing<'_>,
+        _cancel: &CancellationToken,
+    ) -> Result<Option<PathBuf>> {
+        Ok(None)
     }
 
     /// Hears that the copy in this room has been removed.
@@ -97,6 +121,25 @@ pub enum Stage {
     Gate,
 }
 
+impl Stage {
+    fn builds(self) -> bool {
+        matches!(self, Stage::Setup | Stage::Compile)
+    }
+}
+
+/// What a slot needs of its host besides jobs.
+#[derive(Clone, Copy)]
+pub enum Errand<'a> {
+    /// From now on, remove what a run makes at one of these paths, as it would be here. With `true`,
+    /// a folder is for results and stays.
+    Watch(&'a [(PathBuf, bool)]),
+    /// Have these files of the copy here in full.
+    Fetch(&'a [PathBuf]),
+    /// Look for what the latest build has put outside the copy, also in these places, whose
+    /// variables are not yet filled in.
+    FindBuild { places: &'a [String], has_commands: bool },
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum JobOutcome {
     /// `place` is a slot or a machine; it may be empty for a job that was cancelled.
@@ -108,11 +151,14 @@ pub enum JobOutcome {
 }
 
 /// The runner that a plan asks for, for the climb whose copies are in `copies`.
-pub fn of(wanted: &plan::RunnerSpec, copies: &Path) -> Box<dyn Runner> {
-    match wanted {
+pub fn of(work: &plan::Work, repo: &Repo, copies: &Path) -> Result<Box<dyn Runner>> {
+    Ok(match &work.runner {
         plan::RunnerSpec::Local => Box::new(Local),
         plan::RunnerSpec::Slurm(options) => Box::new(slurm::Slurm::of_climb(options, copies)),
-    }
+        plan::RunnerSpec::Ssh { options, hosts } => {
+            Box::new(ssh::Ssh::new((options, hosts), work, repo, copies)?)
+        }
+    })
 }
 
 /// Where a runner keeps what it needs to find its jobs again. Slurm was the first, hence the name.

@@ -10,6 +10,7 @@ mod parts;
 mod patterns;
 mod scripts;
 pub mod seeds;
+mod shares;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ pub use patterns::Patterns;
 pub use scripts::{
     ScriptReader, behind as scripts_behind, is_test, read_script, sounds_like_scorer,
 };
+pub use shares::shared_from_host;
 
 use crate::error::{Error, Result};
 use crate::files::normalise;
@@ -137,18 +139,7 @@ impl Scope {
     /// For a build, which may change everything but the plan and what is hidden.
     pub fn of_build(plan: &Plan, repo: &Repo) -> Result<Scope> {
         let hidden = Patterns::new("hide", &plan.work.hide, repo)?;
-        let place = |typed: &String| normalise(&repo.folder().join(typed));
-        let is_beside = |typed: &String| {
-            let (path, parent) = (place(typed), repo.root.parent().unwrap_or(&repo.root));
-            path.starts_with(parent) && path != parent && !path.starts_with(&repo.root)
-        };
-        let (beside, inside): (Vec<_>, Vec<_>) =
-            plan.work.share.iter().cloned().partition(is_beside);
-        if let Some(typed) = beside.iter().find(|typed| !place(typed).exists()) {
-            return Err(Error::usage(format!("`share: {typed}` matches nothing"))
-                .fix("correct the path, which starts in this folder, or make the folder first"));
-        }
-        let shared = Patterns::new("share", &inside, repo)?.existing("share", repo)?;
+        let (shared, shared_beside) = shares::of(&plan.work, repo)?;
         let committed = repo.resolve("HEAD")?.map(|head| repo.files(&head)).transpose()?;
         let submodules = committed.into_iter().flatten();
         let submodules = submodules.filter(|(_, entry)| entry.mode == Mode::Submodule);
@@ -171,7 +162,7 @@ impl Scope {
             hidden,
             warm: Patterns::new("warm", &plan.work.warm, repo)?,
             shared,
-            shared_beside: beside.iter().map(place).collect(),
+            shared_beside,
             submodules,
             local_only,
             protected,

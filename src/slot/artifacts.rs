@@ -13,6 +13,7 @@ use super::{Order, Ran, Slot};
 use crate::error::{Doing, Error, Result};
 use crate::files::{self, Stamp};
 use crate::repo::Id;
+use crate::runner::Errand;
 use crate::workspace::{Base, off_thread};
 
 /// For all of a climb's saved artifacts together, and so for any one run's.
@@ -69,6 +70,13 @@ impl Slot {
         if ran.has_value() {
             let mut written = list(&folder, &named)?;
             written.retain(|path, looks| before.get(path) != Some(looks));
+            if self.host().is_some() {
+                let files = written.keys().map(|path| folder.join(path).canonicalize());
+                let files = files.collect::<Result<Vec<_>, _>>().doing("list the artifacts")?;
+                self.run_errand(root, order, Errand::Fetch(&files)).await?;
+                let whole = list(&folder, &named)?.into_iter();
+                written = whole.filter(|(path, _)| written.contains_key(path)).collect();
+            }
             let bytes = written.values().map(|(_, bytes)| bytes).sum();
             let run = SetAside { seed: ran.seed, files: written.len(), bytes };
             written.retain(|_, _| bytes <= MOST_ARTIFACT_BYTES);

@@ -1,12 +1,13 @@
 //! Builds a version before its runs. Building is outside a run's time box, and no part of its cost.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::{FIRST_TIME_BOX, Order, Ran, Slot};
 use crate::error::{Error, Result};
 use crate::process::End;
+use crate::runner::Errand;
 use crate::text;
 use crate::workspace::{Building, EvalCopy, SetupReads, Shared, Version};
 
@@ -152,7 +153,13 @@ impl Slot {
     ) -> Result<()> {
         let (work, command) = (&self.machine.work, eval.command.to_owned());
         let has_warm = !work.warm.is_empty();
-        let found = copy.with(move |copy| copy.find_build_outside(&command, has_warm)).await?;
+        let found = match self.find_build_on_host(copy, eval).await? {
+            None => copy.with(move |copy| copy.find_build_outside(&command, has_warm)).await?,
+            Some(path) => {
+                copy.with(EvalCopy::note_build_outside).await?;
+                Some(path).filter(|path| path != "")
+            }
+        };
         let is_setup_a_step = copy.with(|copy| copy.setup_reads() != SetupReads::No).await;
         let setup = work.setup.as_ref().filter(|_| is_setup_a_step).map(|it| ("setup", it));
         let Some((key, compile)) = work.compile.as_ref().map(|it| ("compile", it)).or(setup) else {
@@ -166,12 +173,29 @@ impl Slot {
         }
         let Some(path) = found else { return Ok(()) };
         let cause = format!("`{key}` makes {}, which is not the copy's own", path.display());
-        if work.slots.len() > 1 && !compile.contains("UPSLOPE_SLOT") {
+        let sharing =
+            (0..work.slots.len()).filter(|it| self.machine.runner.host(*it) == self.host());
+        if sharing.count() > 1 && !compile.contains("UPSLOPE_SLOT") {
             return Err(Error::usage(format!("{cause}, so slots would run each other's builds"))
                 .fix("build into a relative path that no `share` or `warm` line names, or use one slot"));
         }
         (self.machine.tell)(format!("{cause}, so it runs again whenever the version changes"));
         Ok(())
+    }
+
+    async fn find_build_on_host(
+        &self,
+        copy: &Shared<EvalCopy>,
+        eval: &Order<'_>,
+    ) -> Result<Option<PathBuf>> {
+        if self.host().is_none() {
+            return Ok(None);
+        }
+        let command = eval.command.to_owned();
+        let (root, due) =
+            copy.with(move |copy| (copy.root().to_owned(), copy.build_to_check(&command))).await;
+        let Some((places, has_commands)) = due? else { return Ok(None) };
+        self.run_errand(&root, eval, Errand::FindBuild { places: &places, has_commands }).await
     }
 
     /// In the checkout nothing can be put aside, so each eval has a build before it.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::error::Result;
+use crate::runner::{Errand, InCopy, Placing, Stage};
 use crate::workspace::{
     self, Aftermath, CheckoutWatch, Commands, EvalCopy, Outputs, RunEnd, RunStart, Shared,
 };
@@ -45,6 +46,18 @@ impl Slot {
 
         self.check_disk(&root, &copy, &ran).await?;
         Ok((ran, aftermath))
+    }
+
+    /// It does nothing unless the slot is on a host.
+    pub(super) async fn run_errand(
+        &self,
+        root: &Path,
+        order: &Order<'_>,
+        errand: Errand<'_>,
+    ) -> Result<Option<PathBuf>> {
+        let copy = Some(InCopy { root, scope: &self.scope, stage: Stage::Gate });
+        let placing = Placing { slot: self.number, beside: None, progress: order.progress, copy };
+        self.machine.runner.run_errand(errand, placing, &self.machine.cancel).await
     }
 
     async fn check_disk(&mut self, root: &Path, copy: &Shared<EvalCopy>, ran: &Ran) -> Result<()> {
@@ -117,6 +130,10 @@ impl Slot {
                 continue;
             }
             self.ready_scratch(&root)?;
+            if self.host().is_some() && self.machine.work.slots.len() == 1 {
+                let named = copy.with(|copy| copy.named_elsewhere()).await;
+                self.run_errand(&root, order, Errand::Watch(&named)).await?;
+            }
             if self.last_took >= SLOW_RUN {
                 tokio::time::sleep(ahead.min(Duration::from_secs(1))).await;
             }

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::inventory::Class;
 use super::mirror::Mirror;
-use super::{Base, RunStart};
+use super::{Base, EvalCopy, RunStart};
 use crate::error::{Doing, Result};
 use crate::files::{self, Stamp};
 use crate::scope::{Scope, read_script};
@@ -97,6 +97,13 @@ pub(super) struct Elsewhere {
     editable: Option<Vec<PathBuf>>,
 }
 
+impl EvalCopy {
+    /// For a host, which must watch these paths itself.
+    pub fn named_elsewhere(&self) -> Vec<(PathBuf, bool)> {
+        self.elsewhere.named()
+    }
+}
+
 impl Elsewhere {
     pub(super) fn before_run(
         &mut self,
@@ -136,13 +143,7 @@ impl Elsewhere {
     /// Returns the named paths that will still be there for the next run.
     pub(super) fn after_run(&mut self, base: &Base) -> Result<Vec<PathBuf>> {
         let (before, present) = (self.before.take(), self.present()?);
-        // People send results to a folder on purpose.
-        let is_for_results = |path: &PathBuf| {
-            path.parent() == Some(Path::new("/tmp"))
-                && path.is_dir()
-                && !path.to_string_lossy().contains("cache")
-                && self.in_scripts.contains(path)
-        };
+        let is_for_results = |path: &PathBuf| path.is_dir() && self.may_hold_results(path);
         let (made, staying): (Vec<_>, _) = present.into_iter().partition(|path| {
             before.as_ref().is_some_and(|before| !before.contains(path)) && !is_for_results(path)
         });
@@ -150,6 +151,20 @@ impl Elsewhere {
             note(base, &made)?;
         }
         Ok(staying)
+    }
+
+    /// The named paths, each with whether a folder there is one for results.
+    fn named(&self) -> Vec<(PathBuf, bool)> {
+        let all = self.named.values().map(|(_, named)| named).chain([&self.in_command]);
+        let paths: BTreeSet<&PathBuf> = all.flat_map(|named| &named.paths).collect();
+        paths.into_iter().map(|path| (path.clone(), self.may_hold_results(path))).collect()
+    }
+
+    /// People send results to a folder on purpose.
+    fn may_hold_results(&self, path: &Path) -> bool {
+        path.parent() == Some(Path::new("/tmp"))
+            && !path.to_string_lossy().contains("cache")
+            && self.in_scripts.contains(path)
     }
 
     /// The named paths that exist.

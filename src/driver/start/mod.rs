@@ -4,6 +4,7 @@ mod admit;
 pub(super) mod agents;
 pub(super) mod find;
 mod history;
+mod hosts;
 pub(super) mod measure;
 pub(super) mod missing;
 pub(super) mod open;

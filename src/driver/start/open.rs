@@ -13,7 +13,7 @@ use crate::driver::control::{inbox, live, notify};
 use crate::driver::{
     Notice, Observer, Session, branch, check_unchanged, measure_of, prose, push, recall,
 };
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::journal::{Earlier, Event, Home, Journal, Settings, State, Tsv};
 use crate::plan::{self, AgentSpec, Flags, Plan, Stored};
 use crate::process;
@@ -136,8 +136,8 @@ impl Session {
         if is_new && Commands::of(&plan.work).are_any() && base.vet_spare_copies(&plan)? {
             said.push("The last trial's copy is set up already; `upslope clean` removes it".into());
         }
-        let runner = runner::of(&plan.work.runner, &base.folder);
-        runner.check().await?;
+        let runner = runner::of(&plan.work, &repo, &base.folder)?;
+        cancel.run_until_cancelled(runner.check()).await.ok_or_else(Error::interrupted)??;
         runner.cancel_leftovers().await?;
         let listener = observer.clone();
         let machine = Machine {
@@ -198,6 +198,7 @@ impl Session {
             session.warn(format!("Agents and evals are not confined: {why}"));
         }
         session.board.change(|live| live.elapsed += began.elapsed().as_secs_f64());
+        session.introduce_hosts(&scope);
         session.start_ticker();
         session.start_pushing();
         Ok(session)

@@ -31,6 +31,10 @@ pub(super) async fn choose_copies(
     };
     if spare != *home {
         process::wait_for_leftovers(&spare.keepers()).await?;
+        let own = workspace::folder_for(&repo.root, &home.folder)?;
+        for cleared in crate::runner::clear_hosts(&own).await? {
+            cleared.err().inspect(|error| tracing::warn!("its old copies stay: {error}"));
+        }
     }
     workspace::hand_over(&repo.root, &spare.folder, &home.folder)
 }

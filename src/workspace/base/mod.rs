@@ -19,7 +19,7 @@ pub use outside::LINKED;
 pub(super) use outside::{For, Outside};
 use routes::Routes;
 
-use super::inventory::{Class, Inventory, Item};
+use super::inventory::{Class, Inventory, Item, is_environment};
 use crate::error::{Doing, Error, Result};
 use crate::files;
 use crate::plan::Plan;
@@ -34,6 +34,8 @@ pub struct Base {
     pub folder: PathBuf,
     pub root: PathBuf,
     pub inventory: Inventory,
+    /// The user's, when evals run on other machines, where they would not work. No copy has them.
+    pub virtualenvs: Vec<PathBuf>,
     /// Paths that evals reach in the checkout itself.
     pub shared: Vec<PathBuf>,
     /// The target that each link has in a copy.
@@ -70,7 +72,12 @@ impl Base {
         files::remove(&trial)?;
         let skip = |path: &Path| skip(path) || shared.iter().any(|shared| shared == path);
         let started = repo.files(start)?.into_iter().map(|(path, _)| path);
-        let inventory = Inventory::take(&repo, started, clones, &skip)?;
+        let mut inventory = Inventory::take(&repo, started, clones, &skip)?;
+        let is_on_hosts = plan.work.is_on_hosts();
+        let virtualenvs = match is_on_hosts {
+            true => take_out_virtualenvs(&mut inventory, &repo.root),
+            false => Vec::new(),
+        };
         let root = root_in(&folder.join("base"), &repo);
         let (start_id, (links, outside, mentions)) = (start.clone(), Default::default());
         let mut base = Base {
@@ -79,6 +86,7 @@ impl Base {
             folder,
             root,
             inventory,
+            virtualenvs,
             shared,
             links,
             outside,
@@ -110,7 +118,7 @@ impl Base {
         }
         let mentions = Mentions::gather(&base.repo.root, &base.inventory, scope.scripts(), plan)?;
         base.outside = base
-            .reroute(&mut links, &mentions, scope, sandboxed)
+            .reroute(&mut links, &mentions, scope, sandboxed, is_on_hosts)
             .doing("follow the ways out of the checkout")?;
         base.mentions = mentions.text;
         base.take_files(&links).doing("copy the checkout")?;
@@ -133,13 +141,16 @@ impl Base {
         mentions: &Mentions,
         scope: &Scope,
         sandboxed: bool,
+        is_on_hosts: bool,
     ) -> io::Result<Outside> {
+        // A host has no sandbox, and may have the user's files at the same paths.
+        let sandboxed = sandboxed && !is_on_hosts;
         let (checkout, top) = (&self.repo.root, root_in(Path::new(""), &self.repo));
         let shared =
             self.shared.iter().chain(scope.shared_beside()).map(|path| checkout.join(path));
         let followed = &self.inventory.followed;
         let mut routes = Routes::new((checkout, &top), followed, shared, &self.folder, sandboxed);
-        routes.add_neighbours(mentions, scope.shared_beside())?;
+        routes.add_neighbours(mentions, scope.shared_beside(), !is_on_hosts)?;
         for (link, target) in links {
             let (at, share) = (top.join(link), self.inventory.unit_of(link));
             *target = routes.route((&checkout.join(link), target), &at, share)?;
@@ -253,6 +264,18 @@ impl Base {
         present.extend(changes.into_iter().map(|(path, entry)| (path, entry.is_some())));
         Ok(present.into_iter().filter(|(_, there)| *there).map(|(path, _)| path).collect())
     }
+}
+
+fn take_out_virtualenvs(inventory: &mut Inventory, checkout: &Path) -> Vec<PathBuf> {
+    let folders =
+        inventory.items.iter().filter(|(_, item)| item.is_folder && item.class != Class::Tracked);
+    let all = folders.map(|(path, _)| path).chain(inventory.left_out.iter().map(|left| &left.path));
+    let is_one =
+        |path: &&PathBuf| !path.ends_with("node_modules") && is_environment(&checkout.join(path));
+    let found: Vec<PathBuf> = all.filter(is_one).cloned().collect();
+    inventory.items.retain(|path, _| !found.iter().any(|folder| path.starts_with(folder)));
+    inventory.left_out.retain(|left| !found.contains(&left.path));
+    found
 }
 
 /// A copy has the checkout's name, which some build tools take for the project's.

@@ -68,11 +68,13 @@ impl Routes {
         }
     }
 
-    /// So that `../data` means in a copy what it means in the checkout.
+    /// So that `../data` means in a copy what it means in the checkout. Without `guesses`, only the
+    /// neighbours that the project plainly uses are copied, as befits copies that leave this machine.
     pub(super) fn add_neighbours(
         &mut self,
         mentions: &Mentions,
         shared: &[PathBuf],
+        guesses: bool,
     ) -> io::Result<()> {
         let Some(parent) = self.checkout.parent().map(Path::to_owned) else { return Ok(()) };
         let mut neighbours = Vec::new();
@@ -88,7 +90,7 @@ impl Routes {
             let real = resolve(&parent.join(&name));
             let most = match mention {
                 Mention::Relative => MOST_BYTES,
-                Mention::Word if !SYSTEM.iter().any(|top| real.starts_with(top)) => {
+                Mention::Word if guesses && !SYSTEM.iter().any(|top| real.starts_with(top)) => {
                     MOST_BYTES_ON_A_GUESS
                 }
                 _ => 0,

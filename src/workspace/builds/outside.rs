@@ -30,6 +30,25 @@ impl EvalCopy {
         self.shelf.as_ref().is_some_and(|shelf| shelf.builds_outside)
     }
 
+    /// For a host, which must look itself: the places that are named, and whether the build had
+    /// commands. None unless `find_build_outside` would look.
+    pub fn build_to_check(&self, eval: &str) -> Result<Option<(Vec<String>, bool)>> {
+        let Some(shelf) = self.shelf.as_ref().filter(|it| !it.builds_outside) else {
+            return Ok(None);
+        };
+        match shelf.unchecked {
+            Some((_, ended)) if ended.is_some() || shelf.now.has_products() => {
+                Ok(Some((self.named_places(eval)?, ended.is_some())))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    pub fn note_build_outside(&mut self) -> Result<()> {
+        self.shelf().builds_outside = true;
+        self.shelf().write_index()
+    }
+
     /// Called after a good run of `eval`. Returns the file that shows it, the first time that one does.
     pub fn find_build_outside(&mut self, eval: &str, has_warm: bool) -> Result<Option<PathBuf>> {
         let Some(shelf) = self.shelf.as_mut().filter(|it| !it.builds_outside) else {
@@ -55,12 +74,11 @@ impl EvalCopy {
         }) else {
             return Ok(None);
         };
-        self.shelf().builds_outside = true;
-        self.shelf().write_index().map(|()| Some(entry.into_path()))
+        self.note_build_outside().map(|()| Some(entry.into_path()))
     }
 
-    /// Where a build might write that is not stored with it, and how deep to look there.
-    fn places(&self, eval: &str, has_warm: bool) -> Result<BTreeSet<(PathBuf, usize)>> {
+    /// The words of the commands and their settings that may be paths from the root.
+    fn named_places(&self, eval: &str) -> Result<Vec<String>> {
         let (base, root) = (&self.mirror.base, &self.mirror.root);
         let commands = &self.prepared.commands;
         let mut texts = vec![eval.to_owned()];
@@ -71,7 +89,13 @@ impl EvalCopy {
             texts.extend(read_script(&file)?);
         }
         let named = texts.iter().flat_map(|text| ROOTED.captures_iter(text));
-        let mut places: Vec<PathBuf> = named.map(|found| expanded(&found[1])).collect();
+        Ok(BTreeSet::from_iter(named.map(|found| found[1].to_owned())).into_iter().collect())
+    }
+
+    /// Where a build might write that is not stored with it, and how deep to look there.
+    fn places(&self, eval: &str, has_warm: bool) -> Result<BTreeSet<(PathBuf, usize)>> {
+        let (base, root) = (&self.mirror.base, &self.mirror.root);
+        let mut places = Vec::from_iter(self.named_places(eval)?.iter().map(|it| expanded(it)));
         places.retain(|path| {
             let is_systems = ["/dev", "/proc", "/sys"].iter().any(|top| path.starts_with(top));
             let is_wide = base.folder.starts_with(path) || base.repo.root.starts_with(path);
