@@ -23,6 +23,8 @@ use sim::NoiseKind;
 
 /// For reporting only. The settings were tuned on seed 1 and on the seeds of the tests.
 const SEED: u64 = 40_961;
+/// The paired test was made stricter after one look at `SEED`, so its table takes another.
+const PAIRED_SEED: u64 = SEED + 1;
 const COSTLY: Costs = Costs { run: 300.0, proposal: 120.0 };
 const CHEAP: Costs = Costs { run: 1.2, proposal: 60.0 };
 const INSTANT: Costs = Costs { run: 0.01, proposal: 0.01 };
@@ -147,13 +149,15 @@ fn main() -> ExitCode {
         return quick::status(suites::table(SEED, [COSTLY, CHEAP], quick::or(200, 1)));
     }
     if quick::words() == ["seeds"] {
-        return quick::status(seeds::table(SEED, COSTLY));
+        return quick::status(seeds::table(PAIRED_SEED, COSTLY));
     }
     let misses = table("Climbs of 30 to 200 cycles, five-minute evals", COSTLY, (30, 200), 600);
     table("Climbs of 30 cycles, five-minute evals", COSTLY, (30, 30), 1200);
     table("Climbs of 30 cycles, evals and proposals of 10 ms", INSTANT, (30, 30), 1200);
     hazards();
-    if !(suites::table(SEED, [COSTLY, CHEAP], quick::or(200, 1)) & seeds::table(SEED, COSTLY)) {
+    if !(suites::table(SEED, [COSTLY, CHEAP], quick::or(200, 1))
+        & seeds::table(PAIRED_SEED, COSTLY))
+    {
         return quick::status(false);
     }
     if misses > 0 {

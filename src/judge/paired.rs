@@ -15,8 +15,8 @@ use super::{Costs, Gain, Judge, Outcome, Side, Trial, TrialStep, Verdict};
 /// Once the chance of luck is this low, the new seed's pair is likely to complete the proof.
 const PROMISING: f64 = 0.02;
 /// Smaller gains take more looks, and each look is another chance for luck.
-const STRICTER: f64 = 0.6;
-const UNSHARED_WEIGHT: f64 = 6.0;
+const STRICTER: f64 = 0.5;
+const UNSHARED_WEIGHT: f64 = 8.0;
 /// The parent's runs that its level is taken from.
 const RECENT: usize = 12;
 

@@ -158,11 +158,6 @@ impl Sharing {
         self.chances.is_some_and(|chances| chances[PAYS_FROM..].iter().sum::<f64>() > 0.45)
     }
 
-    /// Whether it may well share some.
-    pub(super) fn is_likely(&self) -> bool {
-        self.chances.is_some_and(|chances| chances[UNSHARED + 1..].iter().sum::<f64>() > 0.3)
-    }
-
     /// The middle one of the sizes that the next candidate may have.
     pub(super) fn typical(&self) -> Option<Leftover> {
         let mut sum = 0.0;

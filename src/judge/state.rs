@@ -250,7 +250,7 @@ impl Judge {
 
     pub(super) fn effort(&self, costs: &Costs) -> Effort {
         // Two runs in a row on one seed look like drift.
-        let drift = if self.sharing.is_likely() { 0.0 } else { self.noise.drift_shown() };
+        let drift = if self.rules.is_seeded { 0.0 } else { self.noise.drift_shown() };
         Effort::new(&self.rules, costs, self.keep_rate, drift)
     }
 

@@ -80,6 +80,14 @@ fn a_seed_in_the_code_is_varied_for_the_eval_only_and_both_sides_share_it() {
 }
 
 #[test]
+fn an_eval_that_reads_its_seed_shows_a_gain_far_below_its_noise() {
+    let train = TRAIN.replace("3407", "int(os.environ['UPSLOPE_SEED'])").replace("SEED =", "S =");
+    let project = training(&train.replace("(SEED", "(S"), &["GAIN += 0.002"], "");
+    project.run().says("Confirmed afresh");
+    assert_eq!(project.column("status"), ["keep"]);
+}
+
+#[test]
 fn a_lucky_draw_is_not_kept_however_a_change_comes_by_it() {
     // On this seed the draw is 2 sd above the mean.
     let changes = [

@@ -47,8 +47,6 @@ pub struct Seeded {
     /// The numbers that are varied, in order. A version's seeds are paired with the start's by it.
     numbers: Vec<String>,
     left: Vec<(PathBuf, String, Purpose)>,
-    /// The code takes its seed from `UPSLOPE_SEED`.
-    pub is_given: bool,
     /// The files that hold a seed, or name one.
     pub files: BTreeSet<PathBuf>,
     /// Those that are left alone because they pick the data.
@@ -88,7 +86,6 @@ impl Seeded {
             of_data: of_data.map(|site| written(&all, site, 0)).collect(),
             left: left.iter().map(|site| identity(&all, site)).collect(),
             files: files.filter(|file| !file.is_command()).map(|file| file.path.clone()).collect(),
-            is_given: found.reads_upslope_seed,
             numbers,
         }
     }

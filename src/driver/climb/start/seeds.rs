@@ -9,9 +9,11 @@ use crate::journal::{Sample, SeedHandling, Seeds, WhyFixed};
 use crate::judge::{Judge, OWN_SEED};
 use crate::metric::require::{self, Relation};
 use crate::scope::read_script;
-use crate::scope::seeds::{Seeded, Source, Written, sources_behind};
+use crate::scope::seeds::{Seeded, Source, Written, may_hold_seed, sources_behind};
 use crate::slot::Ran;
 use crate::text;
+
+const VARIABLE: &str = "UPSLOPE_SEED";
 
 /// Leaves out the files that the eval is known to write.
 pub(super) fn find(climb: &Climb) -> Result<Seeds> {
@@ -62,9 +64,14 @@ pub(super) fn find(climb: &Climb) -> Result<Seeds> {
         let is_file = seeded.files.contains(&seed.path);
         seed.path.is_absolute() || (target.in_place && is_file && !scope.is_editable(&seed.path))
     };
+    // Compiled code and packages are out of the search's reach, but not out of git's.
+    let mentions = repo.files_holding(&[VARIABLE])?.iter().any(|path| may_hold_seed(path))
+        || of_eval.iter().any(|source| source.text.contains(VARIABLE));
     let fixed = |why| SeedHandling::Fixed(why);
     let handling = match varied.iter().chain(&in_holdout).find(has_no_copy) {
-        _ if seeded.is_given => SeedHandling::Given { varies_added: !target.fixes_seeds },
+        _ if varied.is_empty() && mentions => {
+            SeedHandling::Given { varies_added: !target.fixes_seeds }
+        }
         _ if varied.is_empty() && !seeded.of_data.is_empty() => fixed(WhyFixed::PicksData),
         _ if varied.is_empty() && target.fixes_seeds => SeedHandling::Untouched,
         _ if varied.is_empty() => SeedHandling::Unseeded,
@@ -158,7 +165,9 @@ pub(super) fn settle(seeds: &mut Seeds, is_exact: bool) {
         SeedHandling::Varied if is_exact => {
             seeds.handling = SeedHandling::Fixed(WhyFixed::ChangesNothing)
         }
-        SeedHandling::Unseeded if is_exact => seeds.handling = SeedHandling::Untouched,
+        SeedHandling::Unseeded | SeedHandling::Given { .. } if is_exact => {
+            seeds.handling = SeedHandling::Untouched
+        }
         _ => {}
     }
 }
