@@ -71,9 +71,11 @@ fn a_climb_is_read_from_its_journal_and_a_copy_of_its_log_says_the_same() {
     project.write("tmp/optimize_results.tsv", &log.replace("\t12\t", "\t99\t"));
     let (journal, copy) = (summary(&[]), summary(&["copy.tsv"]));
     assert_eq!(journal["best"], 12.0);
-    for key in ["segments", "statuses", "failures", "runs", "tokens", "cost"] {
+    for key in ["segments", "statuses", "failures", "tokens", "cost"] {
         assert_eq!(journal[key], copy[key], "{key}");
     }
+    // No row has the runs of the probe or of the closing comparison.
+    assert!(journal["runs"].as_f64().unwrap() > copy["runs"].as_f64().unwrap());
     assert_eq!(summary(&["tmp/optimize_results.tsv"])["best"], 99.0);
     assert_eq!(summary(&["--metric", "runs", "--direction", "lower"])["column"], "runs");
 }
