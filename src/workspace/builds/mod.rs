@@ -137,8 +137,8 @@ impl EvalCopy {
             let inside = build.files.iter_mut().filter(|(path, _)| path.ancestors().any(is_setups));
             inside.for_each(|(_, kept)| *kept = Kept::Gone);
         }
-        for path in changed {
-            path.ancestors().for_each(|path| drop(build.files.remove(path)));
+        for path in changed.iter().flat_map(|path| path.ancestors()) {
+            build.files.remove(path);
         }
     }
 
