@@ -69,7 +69,10 @@ fn py_spy_names_the_hot_line() {
     // py-spy does not follow a shim, such as pyenv's.
     let python = "$(python3 -c 'import sys; print(sys.executable)')";
     let eval = &format!("eval: PYTHONPATH=src {python} bench.py 15000000");
-    has(&first_prompt(&PYTHON, eval).0, &["By py-spy", "crunch (src/work.py:4): total += i * i"]);
+    // It also loses a process that it first sees between fork and exec, and cProfile then serves.
+    let mut prompts = (0..4).map(|_| first_prompt(&PYTHON, eval).0);
+    let prompt = prompts.find(|prompt| prompt.contains("By py-spy")).expect("py-spy works");
+    has(&prompt, &["crunch (src/work.py:4): total += i * i"]);
 }
 
 #[test]

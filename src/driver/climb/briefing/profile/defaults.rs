@@ -51,6 +51,8 @@ impl Profiler {
     pub(super) fn around(&self, eval: &str, span: Duration) -> Result<String> {
         // An eval that sets the path would lose the hook.
         let eval = eval.replace("PYTHONPATH=", "PYTHONPATH=${UPSLOPE_HOOK:+$UPSLOPE_HOOK:}");
+        // Without a trap the shell becomes its last command, which py-spy then takes for a shell.
+        let eval = format!("trap : EXIT; {eval}");
         let Job { program, args, .. } = Job::shell(&eval, "", span);
         let words: Vec<_> =
             [&program].into_iter().chain(&args).map(|it| it.to_string_lossy()).collect();
