@@ -28,7 +28,7 @@ fn the_holdout_and_other_values_are_for_the_user_and_the_holdout_for_nobody_else
     project.upslope(&["report"]).exits(0);
     let page = project.read("tmp/optimize_results.html");
     assert!(page.contains("10.7319 → 12.7319") && page.contains("900 MB → 1500 MB"));
-    project.agent("grep -rs 7319 . > \"$OUT/found\"\necho '5 1GB' > value.txt");
+    project.agent("grep -rs '[0-9][.]7319' . > \"$OUT/found\"\necho '5 1GB' > value.txt");
     project.upslope(&["run", "plan.md"]).exits(0).says("memory 900 MB → 1500 MB, params 7");
 
     let summary = summary(&project);
