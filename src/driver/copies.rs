@@ -1,9 +1,10 @@
 //! The places where work is done under one scope: a copy for each agent, and the slots.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 
 use super::Session;
 use super::control::ticker::TICK;
@@ -28,8 +29,8 @@ pub struct CopyHandle {
     pub root: PathBuf,
     pub(super) hides_history: bool,
     copy: Shared<AgentCopy>,
-    /// Where the `run` tool works for this copy's agent.
-    scratch: Arc<OnceCell<CopyHandle>>,
+    /// Where the `run` tool works for this copy's agent, by name.
+    scratch: Arc<Mutex<HashMap<String, CopyHandle>>>,
 }
 
 /// A handle that nobody else gets until this is dropped.
@@ -99,14 +100,27 @@ impl Copies {
     }
 
     /// The copy in which the commands of the agent in `copy` run. It lacks the files in `unseen`.
+    /// There is one for each host, since what is made on one is of no use on another.
     pub async fn scratch_copy(
         &self,
         copy: &CopyHandle,
         unseen: Vec<PathBuf>,
+        host: Option<&str>,
     ) -> Result<CopyHandle> {
         let room = copy.root.parent().and_then(|room| room.file_name()).unwrap_or_default();
-        let name = format!("{}-scratch", room.display());
-        copy.scratch.get_or_try_init(|| self.open(name, unseen)).await.cloned()
+        let host = host.map(|host| format!("-{:.8}", crate::text::digest(host.as_bytes())));
+        let name = format!("{}-scratch{}", room.display(), host.unwrap_or_default());
+        let mut all = copy.scratch.lock().await;
+        if !all.contains_key(&name) {
+            all.insert(name.clone(), self.open(name.clone(), unseen).await?);
+        }
+        Ok(all[&name].clone())
+    }
+
+    /// Removes one of `copy`'s scratch copies, so that it is made anew.
+    pub async fn discard_scratch(&self, copy: &CopyHandle, scratch: &CopyHandle) -> Result<()> {
+        copy.scratch.lock().await.retain(|_, other| other.root != scratch.root);
+        crate::files::remove(scratch.root.parent().expect("a copy is in a room"))
     }
 
     async fn open(&self, name: String, unseen: Vec<PathBuf>) -> Result<CopyHandle> {

@@ -119,6 +119,8 @@ pub enum Stage {
     Run,
     /// It may use what the eval left, in `TMPDIR` too.
     Gate,
+    /// An agent's own command, in a copy that is for nothing else.
+    Aside,
 }
 
 impl Stage {

@@ -41,7 +41,7 @@ impl Slot {
         job.confinement = machine.rules.for_run(aside, &own);
 
         let is_setup = machine.work.setup.as_deref() == Some(order.command);
-        let stage = if is_setup { Stage::Setup } else { Stage::Run };
+        let stage = if is_setup { Stage::Setup } else { Stage::Aside };
         let copy = Some(InCopy { root: aside.copy, scope: &self.scope, stage });
         let placing = Placing { slot: self.number, beside: None, progress: order.progress, copy };
         let mut capture = Capture::new(order, &machine.secrets)?;

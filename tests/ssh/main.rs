@@ -7,6 +7,7 @@ mod starts;
 mod state;
 #[path = "../support/mod.rs"]
 mod support;
+mod tools;
 
 use hosts::Host;
 use support::Project;

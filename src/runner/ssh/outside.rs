@@ -11,7 +11,7 @@ lazy_regex!(VARIABLE = r#"^~|\$\{?([A-Za-z_]\w*)\}?"?"#);
 /// Lines for the start of a job. They undo what the last run made under one of the names that were
 /// watched then, and watch `named` from now on.
 pub(super) fn tidy(stage: Stage, named: &[(PathBuf, bool)], script: &mut Script) {
-    if stage == Stage::Gate {
+    if matches!(stage, Stage::Gate | Stage::Aside) {
         return;
     }
     script.plain("tidy_outside");

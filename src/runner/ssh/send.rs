@@ -35,7 +35,10 @@ impl Visit<'_> {
         }
         for _ in 0..MOST_ROUNDS {
             // What `setup` did outside the copy has most likely gone too.
-            if self.twin.is_absent && self.has_setup && self.copy.stage != Stage::Setup {
+            if self.twin.is_absent
+                && self.has_setup
+                && !matches!(self.copy.stage, Stage::Setup | Stage::Aside)
+            {
                 return Err(Setback::Spoilt("the copy".into()));
             }
             let (mut twin, may_go) = (std::mem::take(&mut self.twin), self.may_go.clone());

@@ -11,14 +11,14 @@ use walkdir::WalkDir;
 use crate::driver::climb::actions::Acting;
 use crate::driver::climb::{Climb, has_shell};
 use crate::driver::{CopyHandle, Session};
-use crate::error::{Doing, Error, Result};
+use crate::error::{Doing, Error, Kind, Result};
 use crate::files;
 use crate::plan::AgentSpec;
 use crate::process::End;
 use crate::repo::Id;
 use crate::scope::{read_script, scripts_behind};
 use crate::slot::{FIRST_TIME_BOX, Order, Ran, Seeding, Slot};
-use crate::text;
+use crate::text::{self, lazy_regex};
 use crate::workspace::{self, Aside, Edit, Needs, Outputs};
 
 const MOST_BYTES: u64 = 1 << 30;
@@ -53,12 +53,13 @@ fn make_room(session: &Session) -> Result<bool> {
 pub(crate) async fn equip_for(job: &Acting, agent: &AgentSpec, copy: &CopyHandle) -> Result<()> {
     let session = &job.climb.session;
     match has_shell(session, agent) && session.machine.runner.is_local() {
-        true => equip(job, copy).await,
+        true => equip(job, copy, None).await,
         false => Ok(()),
     }
 }
 
-async fn equip(job: &Acting, copy: &CopyHandle) -> Result<()> {
+/// `held` is the slot for `setup`, if one has been taken.
+async fn equip(job: &Acting, copy: &CopyHandle, held: Option<&Slot>) -> Result<()> {
     let (climb, session) = (&job.climb, &job.climb.session);
     make_room(session)?;
     let needs = Needs {
@@ -73,17 +74,22 @@ async fn equip(job: &Acting, copy: &CopyHandle) -> Result<()> {
     let is_due = copy.with(move |copy| copy.equip(needs, for_equipping)).await?;
     let Some(setup) = setup.filter(|_| is_due) else { return Ok(()) };
 
-    let slot = climb.copies.slot().await;
+    let taken = if held.is_none() { Some(climb.copies.slot().await) } else { None };
+    let slot = held.or(taken.as_deref()).expect("it is one or the other");
     let is_taken_over = match slot.local_copy() {
         Some(name) => copy.with(move |copy| copy.take_over_setup(&name, commands)).await?,
         None => false,
     };
     // Unconfined, it could point what is installed for the eval at this copy.
-    if !is_taken_over && session.machine.rules.sandbox.is_some() {
+    let is_harmless = match slot.host() {
+        Some(_) => stays_in_copy(&with_scripts(climb, &setup)?),
+        None => session.machine.rules.sandbox.is_some(),
+    };
+    if !is_taken_over && is_harmless {
         let seeding = any_seed();
         let progress = |line: &str| job.activity.say(line);
         let order = order(&session.base.start, &seeding, &setup, FIRST_TIME_BOX, &progress);
-        let ran = run_in(climb, (&slot, copy), &[], &order, &session.cancel).await?;
+        let ran = run_in(climb, (slot, copy), &[], &order, &session.cancel).await?;
         match ran.end {
             End::Cancelled => return Err(Error::interrupted()),
             End::Exited(0) => {}
@@ -97,13 +103,23 @@ async fn equip(job: &Acting, copy: &CopyHandle) -> Result<()> {
     copy.with(|copy| copy.accept_setup()).await
 }
 
+/// Whether `setup` installs no package, or only into an environment of the copy's own.
+fn stays_in_copy(setup: &str) -> bool {
+    lazy_regex!(
+        INSTALLS =
+            r"\bpip3?\s+install\b|\bsetup\.py\b|\bdevelop\b|\b(?:make|cargo|go)\b.*\binstall\b"
+    );
+    !INSTALLS.is_match(setup) || setup.contains("venv")
+}
+
 /// Where an agent's commands run during one call. It is made ready for the first.
 pub(super) struct ScratchCopy {
     pub job: Acting,
     pub agents_copy: CopyHandle,
     /// The commit that the agent started from.
     pub files: Id,
-    pub ready: tokio::sync::OnceCell<CopyHandle>,
+    /// The copies that have been made ready for this call.
+    pub ready: tokio::sync::Mutex<BTreeSet<PathBuf>>,
 }
 
 impl ScratchCopy {
@@ -116,25 +132,38 @@ impl ScratchCopy {
         cancel: &CancellationToken,
     ) -> Result<Result<Ran>> {
         let (job, climb, unseen) = (&self.job, &self.job.climb, holdouts_own(&self.job.climb)?);
-        let ready = || async {
-            let copy = climb.copies.scratch_copy(&self.agents_copy, unseen.clone()).await?;
-            equip(job, &copy).await?;
-            copy.reset(&self.files, &self.files).await.map(|()| copy)
+        let Some(slot) = cancel.run_until_cancelled(climb.copies.slot()).await else {
+            return Ok(Err(Error::interrupted()));
         };
-        let copy = self.ready.get_or_try_init(ready).await?;
+        let copy =
+            &climb.copies.scratch_copy(&self.agents_copy, unseen.clone(), slot.host()).await?;
+        let mut ready = self.ready.lock().await;
+        if !ready.contains(&copy.root) {
+            match equip(job, copy, Some(&slot)).await {
+                // A lost link is no reason to end the climb.
+                Err(error) if slot.host().is_some() && error.kind == Kind::Failed => {
+                    return Ok(Err(error));
+                }
+                equipped => equipped?,
+            }
+            copy.reset(&self.files, &self.files).await?;
+            ready.insert(copy.root.clone());
+        }
+        drop(ready);
         let (session, progress) = (&climb.session, |line: &str| job.activity.say(line));
         // As in a terminal, a line that fails does not end the others.
         let (command, seeding) = (format!("set +e; {command}"), any_seed());
         let order =
             Order { cycle: job.attempt, ..order(&commit, &seeding, &command, time_box, &progress) };
 
-        let Some(slot) = cancel.run_until_cancelled(climb.copies.slot()).await else {
-            return Ok(Err(Error::interrupted()));
-        };
         let (to, from) = (commit.clone(), self.agents_copy.root.clone());
         copy.with(move |copy| copy.follow(&to, &from, &edit)).await?;
         let mut ran = run_in(climb, (&slot, copy), &unseen, &order, cancel).await;
-        if workspace::check_room(&copy.root).is_err() {
+        if ran.is_err() && slot.host().is_some() {
+            // The host may have lost what the copy needs.
+            self.ready.lock().await.remove(&copy.root);
+            climb.copies.discard_scratch(&self.agents_copy, copy).await?;
+        } else if workspace::check_room(&copy.root).is_err() {
             copy.reset(&self.files, &self.files).await?;
         }
         if let (true, Ok(ran)) = (make_room(session)?, &mut ran) {
