@@ -107,8 +107,10 @@ fn folders_named(commands: &str, is_common: &dyn Fn(&Path) -> bool) -> BTreeSet<
 /// Not the system's, no cache, and none of the dot folders in which programs keep their state.
 fn is_for_results(folder: &Path, temporary: &[PathBuf]) -> bool {
     let in_home = env::home_dir().and_then(|home| Some(folder.strip_prefix(home).ok()?.to_owned()));
-    !SYSTEM.iter().any(|top| folder.starts_with(top))
-        && !(folder.starts_with("/var") && !temporary.iter().any(|top| folder.starts_with(top)))
-        && !folder.to_string_lossy().to_lowercase().contains("cache")
-        && !in_home.is_some_and(|path| path.to_string_lossy().starts_with('.'))
+    let is_temporary = temporary.iter().any(|top| folder.starts_with(top));
+    let is_systems = SYSTEM.iter().any(|top| folder.starts_with(top))
+        || folder.starts_with("/var") && !is_temporary;
+    let is_state = folder.to_string_lossy().to_lowercase().contains("cache")
+        || in_home.is_some_and(|path| path.to_string_lossy().starts_with('.'));
+    !(is_systems || is_state)
 }
