@@ -12,7 +12,7 @@ use super::{Knob, Setting, Tried};
 const OPENING: usize = 4;
 /// A fitted model soon decides that some knobs do not matter, and that neighbours score alike, which
 /// is often false of sizes and switches. Where most knobs are such, after this many tries without a
-/// better score, or once a failure has shown a cliff, it has only one turn in so many.
+/// better score, it has only one turn in so many.
 const STALL: usize = 4;
 const TURNS_IN_DOUBT: usize = 5;
 /// Rounds of settings to weigh near the most promising so far.
@@ -101,8 +101,7 @@ impl<'a> KnobSearch<'a> {
         // It takes a few tries of each knob for the fit to have had its chance.
         let has_stalled = since_best >= STALL && scores.len() > 2 * knobs.len();
         let turn = scores.len() + self.pending.len();
-        let is_in_doubt = has_stalled || scores.contains(&f64::MIN);
-        if is_in_doubt && !turn.is_multiple_of(TURNS_IN_DOUBT) { &RUGGED } else { &SMOOTH }
+        if has_stalled && !turn.is_multiple_of(TURNS_IN_DOUBT) { &RUGGED } else { &SMOOTH }
     }
 
     pub(super) fn most_promising(mut self) -> Option<Position> {
