@@ -23,19 +23,7 @@ pub(super) struct Cmd {
 #[async_trait]
 impl Backend for Cmd {
     async fn check(&self, folder: &Path) -> Result<String> {
-        if let Some(program) = plain_program(&self.command)
-            && !can_run(&program, folder).await?
-        {
-            let (state, fix) = match folder.join(&program).is_file() {
-                false => ("was not found", "install it or correct the command".to_owned()),
-                true if program.contains('/') => {
-                    ("is not executable", format!("run `chmod +x {program}`"))
-                }
-                true => ("is not on the PATH", format!("write it as `./{program}`")),
-            };
-            let cause = format!("the agent's program `{program}` {state}");
-            return Err(Error::halted(cause).fix(fix));
-        }
+        check_program(&self.command, folder).await?;
         Ok("unknown".to_owned())
     }
 
@@ -81,6 +69,23 @@ impl Backend for Cmd {
         };
         Ok(session.close(Reply { text, failure, ..Reply::default() }, end))
     }
+}
+
+pub(super) async fn check_program(command: &str, folder: &Path) -> Result<()> {
+    if let Some(program) = plain_program(command)
+        && !can_run(&program, folder).await?
+    {
+        let (state, fix) = match folder.join(&program).is_file() {
+            false => ("was not found", "install it or correct the command".to_owned()),
+            true if program.contains('/') => {
+                ("is not executable", format!("run `chmod +x {program}`"))
+            }
+            true => ("is not on the PATH", format!("write it as `./{program}`")),
+        };
+        let cause = format!("the agent's program `{program}` {state}");
+        return Err(Error::halted(cause).fix(fix));
+    }
+    Ok(())
 }
 
 /// The command's first word, unless only a shell could tell what that means.

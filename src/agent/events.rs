@@ -72,10 +72,10 @@ async fn silence(mut patience: watch::Receiver<Option<Duration>>) {
 }
 
 #[derive(Default)]
-struct Lines(Vec<u8>);
+pub(super) struct Lines(Vec<u8>);
 
 impl Lines {
-    fn push(&mut self, bytes: &[u8], mut each: impl FnMut(&[u8])) {
+    pub(super) fn push(&mut self, bytes: &[u8], mut each: impl FnMut(&[u8])) {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             self.0.extend(&piece[..piece.len().min(LONGEST_LINE - self.0.len())]);
             if piece.ends_with(b"\n") {

@@ -1,5 +1,6 @@
 //! A file per back end behind one trait, and the tools offered to agents.
 
+mod acp;
 mod api;
 mod claude;
 mod cmd;
@@ -113,6 +114,7 @@ pub fn backend(spec: &AgentSpec) -> Arc<dyn Backend> {
         AgentSpec::Codex(model) => Arc::new(codex::Codex { model }),
         AgentSpec::Gemini(model) => Arc::new(gemini::Gemini { model }),
         AgentSpec::Api(model) => Arc::new(api::Api { model }),
+        AgentSpec::Acp(command) => Arc::new(acp::Acp { command }),
         AgentSpec::Cmd(command) => Arc::new(cmd::Cmd { command }),
         AgentSpec::Tune => panic!("`tune` takes no prompts, so it has no back end"),
     }
@@ -127,12 +129,17 @@ pub fn alternatives(except: &AgentSpec) -> String {
     let state = |spec: &AgentSpec| match spec {
         AgentSpec::Tune => "built in, needs no account",
         AgentSpec::Api(_) => "an OpenAI-compatible server",
+        AgentSpec::Acp(_) => "a program that speaks the Agent Client Protocol",
         AgentSpec::Cmd(_) => "any program",
         _ if which(spec.to_string()).is_some() => "installed",
         _ => "not installed",
     };
-    let others =
-        [AgentSpec::Api("MODEL".into()), AgentSpec::Tune, AgentSpec::Cmd("COMMAND".into())];
+    let others = [
+        AgentSpec::Api("MODEL".into()),
+        AgentSpec::Acp("COMMAND".into()),
+        AgentSpec::Tune,
+        AgentSpec::Cmd("COMMAND".into()),
+    ];
     let mut names: Vec<_> = (PROGRAMS.iter().chain(&others))
         .filter(|&spec| std::mem::discriminant(spec) != std::mem::discriminant(except))
         .map(|spec| format!("`{spec}` ({})", state(spec)))

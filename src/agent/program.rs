@@ -50,26 +50,7 @@ impl Program {
             .into_iter()
             .try_for_each(std::fs::create_dir_all)
             .doing("make a temporary folder")?;
-        let call = Call {
-            role: "check".into(),
-            cycle: 0,
-            prompt: String::new(),
-            copy,
-            folder,
-            access: Access::Edit,
-            shell: None,
-            wants_verdict: true,
-            time_box: Duration::from_secs(60),
-            dollars_left: Some(0.0),
-            confinement: None,
-            environment: Vec::new(),
-            scratch,
-            tools: None,
-            secrets: Arc::default(),
-            cancel: CancellationToken::new(),
-            activity: Arc::new(|_| {}),
-        };
-        match backend.call(call).await?.failure {
+        match backend.call(empty_call(copy, folder, scratch)).await?.failure {
             Some(Failure::NeedsPerson(why)) => {
                 Err(Error::halted(Secrets::from_env().mask(&why)).fix("mend that"))
             }
@@ -126,6 +107,29 @@ impl Program {
 
     fn install(&self) -> String {
         format!("run `npm install -g {}`", self.package)
+    }
+}
+
+/// A call with no prompt, which reaches no model.
+pub(super) fn empty_call(copy: PathBuf, folder: PathBuf, scratch: PathBuf) -> Call {
+    Call {
+        role: "check".into(),
+        cycle: 0,
+        prompt: String::new(),
+        copy,
+        folder,
+        access: Access::Edit,
+        shell: None,
+        wants_verdict: true,
+        time_box: Duration::from_secs(60),
+        dollars_left: Some(0.0),
+        confinement: None,
+        environment: Vec::new(),
+        scratch,
+        tools: None,
+        secrets: Arc::default(),
+        cancel: CancellationToken::new(),
+        activity: Arc::new(|_| {}),
     }
 }
 

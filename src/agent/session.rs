@@ -58,10 +58,14 @@ impl<'a> CallSession<'a> {
     /// A job for an agent program, with the prompt on standard input.
     pub(super) fn job(&self, program: &str, args: Vec<impl Into<OsString>>) -> Job {
         let mut job = Job::program(program, args, &self.call.folder, FOREVER);
-        // The programs take a prompt that starts with a slash for a command of their own.
-        let opening = if self.call.prompt.trim_start().starts_with('/') { "Task:\n" } else { "" };
-        job.stdin = format!("{opening}{}", self.call.prompt).into_bytes();
+        job.stdin = self.prompt().into_bytes();
         job
+    }
+
+    /// The programs take a prompt that starts with a slash for a command of their own.
+    pub(super) fn prompt(&self) -> String {
+        let opening = if self.call.prompt.trim_start().starts_with('/') { "Task:\n" } else { "" };
+        format!("{opening}{}", self.call.prompt)
     }
 
     /// Runs the job in the sandbox until it ends, its time is up, or `give_up` completes.

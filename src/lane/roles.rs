@@ -144,7 +144,7 @@ impl Lane {
         }
         let mut fixes = Vec::from_iter(error.fix);
         let lack = match (working.is_empty(), &absent) {
-            (_, AgentSpec::Cmd(_) | AgentSpec::Api(_)) => "",
+            (_, AgentSpec::Cmd(_) | AgentSpec::Api(_) | AgentSpec::Acp(_)) => "",
             (true, _) => "; no built-in lane works here as it stands",
             (false, _) => {
                 fixes.push(format!("{} would work here", working.join(" or ")));

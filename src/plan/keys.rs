@@ -129,7 +129,7 @@ keys! {
     Probe probe: Option, Target, Switch "BOOL", "false";
     /// Confine evals and agents where the system allows (default: true)
     Sandbox sandbox: Option, Work, Switch "BOOL", "false";
-    /// Who proposes: claude, codex or gemini (each with an optional :MODEL), api:MODEL, tune, cmd:COMMAND
+    /// Who proposes: claude, codex or gemini (each with an optional :MODEL), api:MODEL, acp:COMMAND, tune, cmd:COMMAND
     Agent agent: Vec, Work, Plain "AGENT", "claude";
     /// Give the agent its own shell
     Shell shell: Option, Work, Switch "BOOL", "true";
@@ -264,8 +264,7 @@ impl Key {
     /// Whether every character of the value counts, so that nothing in it is a comment.
     pub(super) fn is_verbatim(self, value: &str) -> bool {
         let runs_command = |item: &str| {
-            let kind = item.trim_start_matches([' ', '`', '"', '\'', '“']).get(..4);
-            kind.is_some_and(|kind| kind.eq_ignore_ascii_case("cmd:"))
+            super::AgentSpec::opens_command(item.trim_start_matches([' ', '`', '"', '\'', '“']))
         };
         let names_agents = self != Key::Constraints && value.split(',').any(runs_command);
         self.is_command() || self == Key::Pattern || names_agents

@@ -127,6 +127,7 @@ pub enum AgentSpec {
     Codex(Option<String>),
     Gemini(Option<String>),
     Api(String),
+    Acp(String),
     Tune,
     Cmd(String),
 }
@@ -134,6 +135,12 @@ pub enum AgentSpec {
 impl AgentSpec {
     /// How the tuner is named in a plan, and so in the journal.
     pub const TUNE: &str = "tune";
+
+    /// Whether the text begins with a kind of agent that is followed by a command line.
+    pub(super) fn opens_command(text: &str) -> bool {
+        let kind = text.get(..4).unwrap_or_default();
+        ["cmd:", "acp:"].iter().any(|known| kind.eq_ignore_ascii_case(known))
+    }
 }
 
 impl Work {
@@ -158,6 +165,7 @@ impl std::fmt::Display for AgentSpec {
             AgentSpec::Codex(model) => ("codex", model.as_ref()),
             AgentSpec::Gemini(model) => ("gemini", model.as_ref()),
             AgentSpec::Api(model) => ("api", Some(model)),
+            AgentSpec::Acp(command) => ("acp", Some(command)),
             AgentSpec::Tune => ("tune", None),
             AgentSpec::Cmd(command) => ("cmd", Some(command)),
         };

@@ -275,17 +275,17 @@ pub(super) fn helper(value: &str) -> Result<AgentSpec> {
     match value.parse()? {
         AgentSpec::Tune => {
             Err(Error::usage("`tune` only proposes settings, and cannot take this role")
-                .fix("name claude, codex, gemini, api:MODEL or cmd:COMMAND"))
+                .fix("name claude, codex, gemini, api:MODEL, acp:COMMAND or cmd:COMMAND"))
         }
         agent => Ok(agent),
     }
 }
 
-/// The agents on one line. A `cmd:` takes the rest of the line, commas and all.
+/// The agents on one line. A command takes the rest of the line, commas and all.
 pub(super) fn agents(value: &str) -> Result<Vec<AgentSpec>> {
     let (mut agents, mut rest) = (Vec::new(), value);
     while let Some((first, others)) = rest.split_once(',') {
-        if first.trim().to_lowercase().starts_with("cmd:") {
+        if AgentSpec::opens_command(first.trim()) {
             break;
         }
         agents.push(first.parse()?);
@@ -299,7 +299,7 @@ impl FromStr for AgentSpec {
     type Err = Error;
 
     fn from_str(value: &str) -> Result<Self> {
-        const KINDS: [&str; 6] = ["claude", "codex", "gemini", "api", "tune", "cmd"];
+        const KINDS: [&str; 7] = ["claude", "codex", "gemini", "api", "acp", "tune", "cmd"];
         let value = value.trim();
         let (kind, detail) = value.split_once(':').unwrap_or((value, ""));
         let (kind, detail) = (kind.trim().to_lowercase().replace(' ', "-"), detail.trim());
@@ -307,6 +307,7 @@ impl FromStr for AgentSpec {
         let one_word = !detail.contains(char::is_whitespace) && !detail.starts_with('-');
         match (&*kind, model) {
             ("cmd", Some(line)) => command(&line).map(AgentSpec::Cmd),
+            ("acp", Some(line)) => command(&line).map(AgentSpec::Acp),
             ("claude" | "claude-code", model) if one_word => Ok(AgentSpec::Claude(model)),
             ("codex" | "codex-cli", model) if one_word => Ok(AgentSpec::Codex(model)),
             ("gemini" | "gemini-cli", model) if one_word => Ok(AgentSpec::Gemini(model)),
@@ -315,7 +316,7 @@ impl FromStr for AgentSpec {
             _ => {
                 let near = KINDS.into_iter().find(|known| strsim::osa_distance(known, &kind) == 1);
                 let near = near.map_or(String::new(), |near| format!("did you mean `{near}`? "));
-                let all = "claude[:MODEL], codex[:MODEL], gemini[:MODEL], api:MODEL, tune and cmd:COMMAND";
+                let all = "claude[:MODEL], codex[:MODEL], gemini[:MODEL], api:MODEL, acp:COMMAND, tune and cmd:COMMAND";
                 Err(is_not(value, "an agent", &format!("{near}The agents are {all}")))
             }
         }

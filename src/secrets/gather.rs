@@ -103,7 +103,8 @@ fn names_in(plan: &Plan) -> String {
     let target = plan.target.as_ref().map(|it| (&it.metric, &it.files, &it.pattern, &it.require));
     let reviewer = if let Reviewer::Agent(agent) = &work.reviewer { Some(agent) } else { None };
     let agents = work.proposers.iter().chain(&work.planner).chain(reviewer);
-    let models: Vec<_> = agents.filter(|agent| !matches!(agent, AgentSpec::Cmd(_))).collect();
+    let models: Vec<_> =
+        agents.filter(|agent| !matches!(agent, AgentSpec::Cmd(_) | AgentSpec::Acp(_))).collect();
     let paths = [Some(&work.log), plan.source.as_ref()].map(|it| it.map(|it| it.to_string_lossy()));
     json!([work.name, work.hide, work.share, paths, target, models]).to_string()
 }

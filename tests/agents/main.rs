@@ -1,5 +1,6 @@
 //! The back ends, driven through `Backend::call` against a scripted model on loopback.
 
+mod acp;
 mod api;
 mod checks;
 mod climbs;

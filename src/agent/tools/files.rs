@@ -70,7 +70,7 @@ impl FileTools {
     }
 
     /// The real place of `path`, which need not exist yet, if it is in the copy and not in `.git`.
-    fn resolve(&self, path: &str) -> Result<PathBuf, String> {
+    pub(crate) fn resolve(&self, path: &str) -> Result<PathBuf, String> {
         let mut real = PathBuf::new();
         for part in self.folder.join(path).components() {
             if part == Component::ParentDir {

@@ -128,7 +128,7 @@ impl Session {
             let is_missing = said.contains("No such file") || said.contains("not found");
             let fix = match agent {
                 _ if is_slow => "raise `agent_timeout`",
-                AgentSpec::Cmd(_) if is_missing => {
+                AgentSpec::Cmd(_) | AgentSpec::Acp(_) if is_missing => {
                     "it runs in a copy that has no ignored files, so name such a file by its absolute path"
                 }
                 _ => "mend that",

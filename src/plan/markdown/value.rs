@@ -26,7 +26,7 @@ fn verbatim(raw: &str) -> String {
     lazy_regex!(HTML_COMMENT = r"\s+<!--.*-->$");
     let raw = HTML_COMMENT.replace(raw, "");
     if let Some((kind, line)) =
-        raw.split_once(':').filter(|(kind, _)| kind.eq_ignore_ascii_case("cmd"))
+        raw.split_once(':').filter(|_| crate::plan::AgentSpec::opens_command(&raw))
     {
         return format!("{kind}:{}", code_or_quoted(line.trim()));
     }

@@ -1,4 +1,4 @@
-//! Anthropic's Messages API, as Claude Code uses it.
+//! Anthropic's Messages API, as Claude Code and opencode use it.
 
 use serde_json::{Value, json};
 
@@ -26,7 +26,17 @@ pub fn answer(request: &Request, action: Action) -> Response {
         (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}))
     };
     let structured = items(&request.body["tools"]).iter().any(|t| t["name"] == "StructuredOutput");
+    let is_opencode = request.headers.contains("opencode");
     let blocks = match action {
+        Action::Write { path, content } if is_opencode => {
+            vec![call("write", json!({"filePath": path, "content": content}))]
+        }
+        Action::Tool { name, arguments } if is_opencode => {
+            vec![call(&format!("upslope_{name}"), arguments)]
+        }
+        Action::Shell(command) if is_opencode => {
+            vec![call("bash", json!({"command": command, "description": "A command"}))]
+        }
         // Claude Code overwrites only what it has read.
         Action::Write { path, content } => vec![
             call("Read", json!({"file_path": path})),
