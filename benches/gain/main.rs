@@ -1,5 +1,5 @@
 //! True gain in equal time, against the serial one-run rule, and with side lines against without.
-//! Prints the tables of docs/speed.md, and fails if they miss their targets.
+//! Prints the tables of docs/measurements.md, and fails if they miss their targets.
 //! `cargo bench --bench gain -- [time] [side-lines]`
 //!
 //! It drives the product's own engine. All draws are seeded.

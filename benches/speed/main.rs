@@ -1,5 +1,5 @@
 //! What upslope itself costs, with the real binary, real git and default settings. Prints the last
-//! table of docs/speed.md, and fails on a miss. Name `scaling`, `overhead`, `length` or `compile` to run
+//! table of docs/measurements.md, and fails on a miss. Name `scaling`, `overhead`, `length` or `compile` to run
 //! one part. The part `hosts` starts SSH servers, so it runs only through `.ci/ssh`.
 
 mod compiling;

@@ -1,4 +1,5 @@
 //! Help, completions and the command reference.
 
 mod completions;
+mod guides;
 mod reference;

@@ -164,7 +164,7 @@ fn a_faulty_template_stops_the_start_and_the_manual_lists_every_name() {
     let names = refused.text.split("can use are: ").nth(1).unwrap().trim().split(", ");
     let mut template = "{% include \"propose\" %}".to_owned();
     for name in names {
-        has(include_str!("../../docs/overnight.md"), &[&format!("`{name}`")]);
+        has(include_str!("../../docs/agents.md"), &[&format!("`{name}`")]);
         template += &format!("{{{{ {name} }}}}");
     }
     project.write("mine.md", &template).run();

@@ -83,7 +83,7 @@ pub(crate) async fn proposal(
     }
 }
 
-/// Every name that a template can use; `docs/overnight.md` lists them.
+/// Every name that a template can use; `docs/agents.md` lists them.
 /// `thinking` other agents have been given the same prompt.
 pub(crate) async fn values(
     job: &Acting,
