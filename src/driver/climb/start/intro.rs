@@ -124,7 +124,10 @@ pub(super) fn tell_what_stays(session: &Session, carried: &Carried) {
     }
     let remade = carried.remade.iter().filter(|(path, _)| {
         let is_built = carried.build_folders.iter().any(|folder| path.starts_with(folder));
-        !is_built && !path.starts_with("..") && !path.ends_with("__pycache__")
+        let typed = as_typed(session, path);
+        let is_model = carried.checkpoint.as_ref() == Some(path)
+            || work.artifacts.iter().any(|saved| Path::new(saved).starts_with(&typed));
+        !is_built && !is_model && !path.starts_with("..") && !path.ends_with("__pycache__")
     });
     if let Some((path, &bytes)) = remade.max_by_key(|(_, bytes)| **bytes)
         && (bytes >= COSTLY_BYTES || bytes > 0 && carried.seconds >= COSTLY_SECONDS)
