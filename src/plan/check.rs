@@ -337,8 +337,8 @@ impl Given<'_> {
                 .one(Key::Slots, values::slots)?
                 .unwrap_or_else(|| vec![SlotSpec { gpu: None }]),
             runner: self.one(Key::Runner, values::runner)?.unwrap_or(RunnerSpec::Local),
-        })
-        .map(Work::spread_over_hosts)
+        }
+        .spread_over_hosts())
     }
 
     fn refuse_sharing_the_checkout(&self, work: &Work) -> Result<()> {
