@@ -188,9 +188,9 @@ pub struct Afresh {
     pub cases: Vec<Change>,
     /// What the start and the best typically print by name.
     pub values: [BTreeMap<String, Value>; 2],
-    /// Of each pair of runs.
+    /// The seed of each run in turn, those that only warmed up too.
     #[serde(default)]
-    pub seeds: Vec<[Option<u32>; 2]>,
+    pub seeds: Vec<u32>,
     #[serde(default)]
     pub own_seed: Option<OwnSeed>,
 }

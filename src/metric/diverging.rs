@@ -1,5 +1,6 @@
 //! Follows the metric while a run goes on, to tell when it has turned to NaN.
 
+use super::lines::MetricLine;
 use super::number::Style;
 use super::search::NameSearch;
 use super::window::Window;
@@ -48,12 +49,16 @@ impl NanWatch {
         self.search.forget();
         self.search.scan(&window.rest());
         let prints = self.search.lines(Style::of(&window.tail()));
-        // `aux loss` is another thing than `loss`, and may never have a value.
         let mut own = prints.iter().filter(|it| matches!(it.form, Form::Assigned | Form::Adjacent));
-        let is_nan = |reading: &std::result::Result<_, NoValue>| matches!(reading, Err(NoValue::NotFinite { text, .. }) if has_nan(text.as_bytes()));
+        let is_nan = |print: &MetricLine| match &print.reading {
+            // `aux loss` is another thing than `loss`, and may never have a value.
+            _ if print.label.words.iter().any(|word| !word.contains('=')) => false,
+            Err(NoValue::NotFinite { text, .. }) => has_nan(text.as_bytes()),
+            _ => false,
+        };
         if own.clone().any(|print| print.reading.is_ok()) {
             self.in_a_row = 0;
-        } else if own.any(|print| is_nan(&print.reading)) {
+        } else if own.any(is_nan) {
             self.turns += u32::from(self.in_a_row == 0);
             self.in_a_row += 1;
         }

@@ -6,7 +6,7 @@ use crate::journal::{Afresh, Change, Comparison, Direction, Gain, Reading, Sampl
 use crate::judge::{compare, median};
 
 /// There is at least one pair, and each has the earlier version first.
-pub(super) fn of(direction: Direction, pairs: &[[Sample; 2]]) -> Afresh {
+pub(super) fn of(direction: Direction, pairs: &[[Sample; 2]], runs: &[Sample]) -> Afresh {
     let change = |name: &String| {
         let values = |[a, b]: &[Sample; 2]| Some((*a.cases.get(name)?, *b.cases.get(name)?));
         let pairs: Vec<_> = pairs.iter().map(values).collect::<Option<_>>()?;
@@ -15,7 +15,7 @@ pub(super) fn of(direction: Direction, pairs: &[[Sample; 2]]) -> Afresh {
     };
     let side = |at: usize| typical(&pairs.iter().map(|pair| &pair[at].values).collect::<Vec<_>>());
     Afresh {
-        seeds: pairs.iter().map(|pair| pair.each_ref().map(|run| run.seed)).collect(),
+        seeds: runs.iter().filter_map(|run| run.seed).collect(),
         own_seed: None,
         cases: pairs[0][0].cases.keys().filter_map(change).collect(),
         values: [0, 1].map(side),

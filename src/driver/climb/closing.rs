@@ -52,9 +52,9 @@ pub async fn compare_ends(
     let (start, best) =
         session.with_state(|state| (state.climbed_from().clone(), state.tip.clone()));
     let pairing = Pairing { holdout_seconds, ..pairing(climb, outlook, pairs) };
-    let (comparison, pairs) = compare_afresh(climb, [&start, &best], pairing, &activity).await?;
+    let (comparison, afresh) = compare_afresh(climb, [&start, &best], pairing, &activity).await?;
     let own_seed = on_own_seed(climb, &best, &activity).await?;
-    Ok((comparison, Afresh { own_seed, ..afresh::of(climb.target.direction, &pairs) }))
+    Ok((comparison, Afresh { own_seed, ..afresh }))
 }
 
 /// What someone gets who runs the best version as it is committed.
@@ -113,13 +113,13 @@ pub fn seconds_to_compare(climb: &Climb, outlook: Outlook, pairs: Option<u32>) -
     closing.seconds_left() + if climb.facts.seeds.are_varied() { outlook.costs.run } else { 0.0 }
 }
 
-/// It starts over on another host if its own is lost. Also gives the pairs of runs that count.
+/// It starts over on another host if its own is lost.
 async fn compare_afresh(
     climb: &Climb,
     versions: [&Id; 2],
     pairing: Pairing,
     activity: &Activity,
-) -> Result<(Comparison, Vec<[Sample; 2]>)> {
+) -> Result<(Comparison, Afresh)> {
     let mut own = climb.copies.slot().await;
     loop {
         let number = own.number;
@@ -143,7 +143,7 @@ async fn compare_on(
     [before, after]: [&Id; 2],
     pairing: Pairing,
     activity: &Activity,
-) -> Result<(Comparison, Vec<[Sample; 2]>)> {
+) -> Result<(Comparison, Afresh)> {
     let session = &climb.session;
     let remove_copies =
         || COPIES.iter().try_for_each(|name| workspace::EvalCopy::discard(&session.base, name));
@@ -164,7 +164,8 @@ async fn compare_on(
             ClosingStep::Run(run) => run,
             ClosingStep::Done(result) => {
                 let pairs = closing.counted().iter().map(|pair| pair.map(|at| samples[at].clone()));
-                return remove_copies().map(|()| (result, pairs.collect()));
+                let afresh = afresh::of(climb.target.direction, &Vec::from_iter(pairs), &samples);
+                return remove_copies().map(|()| (result, afresh));
             }
         };
         let slot = if stays { &mut *own } else { &mut fresh[folder] };
