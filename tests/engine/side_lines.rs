@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use upslope::engine::Action;
-use upslope::journal::{Event, SideStep, Status};
+use upslope::journal::{Event, Reason, SideStep, Source, Status};
 
 use crate::sim::driver::{self, Change, Driver, Sites};
 use crate::{Mishaps, audit, climb};
@@ -63,11 +63,23 @@ fn a_line_is_one_chain_and_joins_only_by_proof_in_any_order() {
     for seed in 0..40 {
         let driver = stairs(seed, 0.02, u32::MAX, Mishaps { restarts: 0.005, drops: 0.001 });
         audit(&driver, CYCLES);
-        let mut step_under_way = None;
+        let (mut step_under_way, mut conflicted) = (None, None);
         for event in &driver.journal {
             match event {
                 Event::Proposed(step) if step.side.is_some() => {
                     assert_eq!(*step_under_way.get_or_insert(step.attempt), step.attempt);
+                }
+                // A step that won, and conflicts with a newer keep, is made again as a plain change.
+                Event::Proposed(again) if step_under_way == Some(again.attempt) => {
+                    assert_eq!(
+                        (&again.source, conflicted),
+                        (&Source::Agent, step_under_way.take())
+                    );
+                }
+                Event::Returned { attempt, reason: Reason::Conflict(Some(_)) }
+                    if step_under_way == Some(*attempt) =>
+                {
+                    conflicted = Some(*attempt)
                 }
                 Event::Cycle(row) if let Some(step) = &row.side => {
                     assert_eq!(step_under_way.take(), Some(row.attempt));

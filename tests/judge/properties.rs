@@ -56,7 +56,10 @@ proptest! {
             prop_assert!([value, parent, gain.low, gain.high].iter().all(|x| x.is_finite()));
             prop_assert!(gain.low <= gain.estimate && gain.estimate <= gain.high);
             prop_assert!(outcome != Outcome::Better || gain.low > 0.0);
-            prop_assert!(outcome != Outcome::Worse || gain.high < 0.0);
+            // A loss by a factor of two is never called close, however wide its interval.
+            let (least, most) = (value.abs().min(parent.abs()), value.abs().max(parent.abs()));
+            let is_twice_as_bad = gain.estimate < 0.0 && most >= 2.0 * least;
+            prop_assert!(outcome != Outcome::Worse || gain.high < 0.0 || is_twice_as_bad);
             prop_assert!(runs <= 2 * rules.most_runs.unwrap_or(10) + 1);
         }
         prop_assert!(judge.noise().is_finite() && judge.level(0).is_some_and(f64::is_finite));
