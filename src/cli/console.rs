@@ -2,13 +2,13 @@
 
 use std::io::{ErrorKind, IsTerminal};
 use std::os::fd::AsFd;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::outbox;
-use crate::driver::{Notice, Observer};
+use crate::driver::{Notice, Observer, held};
 use crate::error::{Doing, Result};
 use crate::journal::{Cycle, Status};
 use crate::plan::Plan;
@@ -17,7 +17,7 @@ use crate::text;
 pub(super) struct Console {
     bar: ProgressBar,
     metric: String,
-    cycles: Option<u32>,
+    cycles: Mutex<Option<u32>>,
 }
 
 impl Console {
@@ -37,7 +37,15 @@ impl Console {
             bar.enable_steady_tick(Duration::from_millis(200));
         }
         let metric = plan.target.as_ref().map(|target| target.metric.clone()).unwrap_or_default();
-        Arc::new(Console { bar, metric, cycles })
+        Arc::new(Console { bar, metric, cycles: Mutex::new(cycles) })
+    }
+
+    /// A climb that goes on from a pushed one has more cycles than its plan says.
+    pub(super) fn count_to(&self, cycles: u32) {
+        if let Some(planned) = &mut *held(&self.cycles) {
+            *planned = cycles;
+            self.with_bar(move |bar| bar.set_length(cycles.into()));
+        }
     }
 
     pub(super) fn observer(self: &Arc<Self>) -> Observer {
@@ -91,7 +99,7 @@ impl Console {
             let runs = text::count(cycle.runs as usize, "run");
             return format!("Baseline: {}={value} ({runs}, {noise})", self.metric);
         }
-        let total = self.cycles.map(|cycles| format!("/{cycles}")).unwrap_or_default();
+        let total = held(&self.cycles).map(|cycles| format!("/{cycles}")).unwrap_or_default();
         let number = format!("{}{total}", cycle.number);
         // The interval is in the log; here it would push the description off the screen.
         let reason = text::one_line(&format!("{:#}", cycle.reason), 300);

@@ -40,6 +40,7 @@ pub(super) fn run(
         let open = Session::open(opening, console.observer(), cancel.clone());
         let opened = cancel.run_until_cancelled(open).await;
         let session = opened.ok_or_else(Error::interrupted)??;
+        session.plan.target.iter().filter_map(|it| it.cycles).for_each(|all| console.count_to(all));
         let _in_use = super::clean::label(&session.base.folder, &session.home)?;
         trace_to(&session.home)?;
         let _awake = process::stay_awake();

@@ -67,7 +67,7 @@ fn each_night_goes_on_with_the_rows_and_notes_and_is_judged_on_its_own_machine()
 
         move_main(&project, "echo other > notes.txt");
         new_job(&mut project, "tuesday", 300, noise);
-        project.run().says("Going on after 2 cycles of the pushed climb");
+        project.run().says("Going on after 2 cycles of the pushed climb").says("4/4  keep");
         assert_eq!(project.column("status"), ["keep", "discard", "discard", "keep"]);
         assert_eq!(project.column("commit")[..2], monday);
         has(&project.noted("propose-3.txt"), &["tiles matter", "first gain", "a dead end"]);
