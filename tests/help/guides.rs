@@ -54,16 +54,24 @@ fn follow(page: &str) -> tempfile::TempDir {
     shell.args(["-c", &format!("exec 2>&1\n{script}")]).current_dir(TOP).env_clear().envs(kept);
     let output = shell.env("HOME", &folder).env("PATH", path).output().unwrap();
     let printed = String::from_utf8(output.stdout).unwrap().replace(folder.to_str().unwrap(), "~");
-    assert!(output.status.success(), "{printed}");
+    // With `--nocapture`, this is the output to paste into the page.
+    println!("{printed}");
+    assert!(output.status.success());
 
     assert_eq!(printed.matches("@@@\n").count(), steps.len());
     for (step, printed) in steps.iter().zip(printed.split("@@@\n").skip(1)) {
         for shown in step.lines().skip(1) {
             let words = shown.split(|c: char| c.is_ascii_digit() || "+…".contains(c)).next();
-            assert!(printed.contains(words.unwrap().trim()), "no `{shown}` in:\n{printed}");
+            let is_there = unpadded(printed).contains(&unpadded(words.unwrap()));
+            assert!(is_there, "no `{shown}` in:\n{printed}");
         }
     }
     home
+}
+
+/// The width of a column follows its figures.
+fn unpadded(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[test]
