@@ -26,6 +26,20 @@ fn commands_and_profiles_run_on_the_hosts_with_what_setup_made_there() {
 
 #[test]
 #[ignore = "needs sshd; see .ci/ssh"]
+fn no_command_of_an_agent_s_runs_on_a_host_that_holds_hidden_paths() {
+    let project = Project::new();
+    let host = Host::start(&project, "a");
+    project.write("answers.txt", "THE-ANSWERS\n").commit();
+    let agent = r#"echo 11 > value.txt
+"$UPSLOPE_TOOL" run 'find ~/.cache -name answers.txt -exec cat {} +' > "$OUT/answer" 2>&1; echo done"#;
+    plan(&project, &[&host], 1, "true", "hide: answers.txt\nprobe: false");
+    project.agent(agent).run();
+    let answer = project.noted("answer");
+    assert!(answer.contains("there is no tool `run`") && !answer.contains("THE-"), "{answer}");
+}
+
+#[test]
+#[ignore = "needs sshd; see .ci/ssh"]
 fn a_crash_that_went_to_a_large_file_is_told() {
     let eval = "[ $v != 12 ] || { seq 300000; echo error: it broke; exit 1; } > run.log";
     let (project, _host) = on_a_host(&["12"], eval, "probe: false");

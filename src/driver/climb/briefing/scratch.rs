@@ -13,7 +13,7 @@ use crate::driver::climb::{Climb, has_shell};
 use crate::driver::{CopyHandle, Session};
 use crate::error::{Doing, Error, Kind, Result};
 use crate::files;
-use crate::plan::AgentSpec;
+use crate::plan::{AgentSpec, RunnerSpec};
 use crate::process::End;
 use crate::repo::Id;
 use crate::scope::{read_script, scripts_behind};
@@ -24,9 +24,12 @@ use crate::workspace::{self, Aside, Edit, Needs, Outputs};
 const MOST_BYTES: u64 = 1 << 30;
 const MOST_LISTED: usize = 20;
 
-/// Without a sandbox, `run` would give an agent that has no shell the run of the machine.
+/// Without a sandbox, `run` would give an agent that has no shell the run of the machine. A host
+/// has none, so there it could read `hide` paths in the eval's copy, which no shell here can.
 pub(super) fn may_run(session: &Session, agent: &AgentSpec) -> bool {
-    session.machine.rules.sandbox.is_some() || has_shell(session, agent)
+    let work = &session.plan.work;
+    let would_reveal = matches!(work.runner, RunnerSpec::Ssh { .. }) && !work.hide.is_empty();
+    !would_reveal && (session.machine.rules.sandbox.is_some() || has_shell(session, agent))
 }
 
 /// The names in the scratch folder.
